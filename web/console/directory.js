@@ -1,0 +1,88 @@
+// Who is signed in, and the names that ids stand for in their space.
+/** @import { Me, Space, Status, Unit } from "./types.js" */
+import { get, item, list } from "./api.js";
+import { locale, t } from "./i18n.js";
+
+/** @type {Me} */
+export let me;
+/** @type {Space} */
+export let space;
+/** @type {Map<string, Unit>} */
+export let departments = new Map();
+/** @type {Map<string, Unit>} */
+export let positions = new Map();
+/** @type {Map<string, Status>} */
+export let statuses = new Map();
+
+export const collator = new Intl.Collator(locale, { numeric: true });
+
+export async function loadDirectory() {
+  me = await get("me");
+  if (me.role === "guest") throw new Error(t("A guest's token does not open the console."));
+  const byId = async (/** @type {string} */ path) => new Map((await list(path)).map((entry) => [entry.id, entry]));
+  [space, departments, positions, statuses] = await Promise.all([
+    get(item("spaces", me.space)),
+    byId("departments"),
+    byId("positions"),
+    byId("statuses"),
+  ]);
+}
+
+/** @param {string | null | undefined} id */
+export const departmentName = (id) => (id == null ? "" : departments.get(id)?.name || id);
+
+/** @param {string | null | undefined} id */
+export const positionName = (id) => (id == null ? "" : positions.get(id)?.name || id);
+
+/** The labels that a new space starts with are translated; those that people wrote are not. */
+const STOCK_LABELS = new Map([
+  ["Available", t("Available")],
+  ["Busy", t("Busy")],
+  ["Break", t("Break")],
+  ["On a call", t("On a call")],
+  ["In a meeting", t("In a meeting")],
+  ["Invisible", t("Invisible")],
+]);
+
+/** @param {string | null} id */
+export function statusLabel(id) {
+  const label = id == null ? "" : statuses.get(id)?.label || id;
+  return STOCK_LABELS.get(label) ?? label;
+}
+
+/** Whether a department is `ancestor` or below it. @param {string | null | undefined} id @param {string | null} ancestor */
+export function isWithin(id, ancestor) {
+  for (let at = id; at != null; at = departments.get(at)?.parent) if (at === ancestor) return true;
+  return false;
+}
+
+/** Whether the signed-in user may set this one's status, disconnect them and read their hours.
+ * @param {{ department: string | null }} user */
+export const manages = (user) =>
+  me.role === "admin" || (me.role === "supervisor" && isWithin(user.department, me.department));
+
+/** Departments in reading order, each after its parent. @returns {(Unit & { depth: number })[]} */
+export function departmentTree() {
+  const sorted = [...departments.values()].sort((a, b) => collator.compare(a.name || a.id, b.name || b.id));
+  /** @type {(parent: string | null, depth: number) => (Unit & { depth: number })[]} */
+  const below = (parent, depth) =>
+    sorted
+      .filter((unit) => (unit.parent ?? null) === parent)
+      .flatMap((unit) => [{ ...unit, depth }, ...below(unit.id, depth + 1)]);
+  return below(null, 0);
+}
+
+/** Choices for a select. @param {(unit: Unit) => boolean} [keep] @returns {[string, string][]} */
+export const departmentChoices = (keep = () => true) =>
+  departmentTree()
+    .filter(keep)
+    .map((unit) => [unit.id, "\u2003".repeat(unit.depth) + departmentName(unit.id)]);
+
+/** @returns {[string, string][]} */
+export const positionChoices = () =>
+  [...positions.keys()]
+    .map((id) => /** @type {[string, string]} */ ([id, positionName(id)]))
+    .sort((a, b) => collator.compare(a[1], b[1]));
+
+/** @returns {[string, string][]} */
+export const statusChoices = () => [...statuses.keys()].map((id) => [id, statusLabel(id)]);

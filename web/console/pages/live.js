@@ -1,0 +1,141 @@
+// Who is online now.
+/** @import { Page, Presence, Roster } from "../types.js" */
+/** @import { Column } from "../ui/table.js" */
+import { departmentName, manages, me, positionName, statusChoices, statusLabel } from "../directory.js";
+import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
+import { locale, t } from "../i18n.js";
+import { formatElapsed } from "../time.js";
+import { broadcast, presenceActions } from "../ui/actions.js";
+import { breakdown } from "../ui/charts.js";
+import { button, departmentFilter, searchFilter, searcher, selectFilter } from "../ui/controls.js";
+import { h, patch } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/layout.js";
+import { STATES, countTiles, person, stateBadge, statusBadge, statusParts } from "../ui/presence.js";
+import { createTable } from "../ui/table.js";
+
+/** Longest first when descending. @param {string | null} since */
+const age = (since) => (since ? -Date.parse(since) : -Infinity);
+
+/** @type {Column<Presence>[]} */
+const COLUMNS = [
+  {
+    id: "name",
+    label: t("Full name"),
+    by: (user) => user.name || user.user,
+    cell: (user) =>
+      person(user.user, user.name, {
+        link: manages(user) || user.user === me.user,
+        detail: positionName(user.position),
+      }),
+  },
+  {
+    id: "department",
+    label: t("Department"),
+    class: "wider",
+    width: "15%",
+    by: (user) => departmentName(user.department),
+    cell: (user) => departmentName(user.department),
+  },
+  {
+    id: "state",
+    label: t("State"),
+    class: "compact",
+    by: (user) => user.state,
+    cell: (user) => stateBadge(user.state),
+  },
+  {
+    id: "status",
+    label: t("Status"),
+    class: "status",
+    by: (user) => statusLabel(user.status),
+    cell: ({ status, status_text }) => [
+      statusBadge(status),
+      status_text && h("span", { class: "muted wide", "data-tip": status_text }, " ", status_text),
+    ],
+  },
+  {
+    id: "in-status",
+    label: t("In status"),
+    class: "number wide",
+    width: "6.5rem",
+    by: (user) => age(inStatusSince(user)),
+    cell: (user) => formatElapsed(inStatusSince(user)),
+  },
+  {
+    id: "online",
+    label: t("Online for"),
+    class: "number wider",
+    width: "7rem",
+    by: (user) => age(user.since),
+    cell: (user) => formatElapsed(user.since),
+  },
+  { label: t("Devices"), class: "wider muted", width: "13%", cell: (user) => user.devices.join(", ") },
+  { label: t("Actions"), class: "actions", cell: presenceActions },
+];
+
+/** @param {Page} page */
+export default function live(page) {
+  const figures = tiles();
+  const shown = h("span", { class: "muted count" });
+  const table = createTable({
+    label: t("People online"),
+    columns: COLUMNS,
+    key: (user) => user.user,
+    page,
+    sort: "name",
+  });
+  const body = h("div", { class: "stack" });
+
+  /** @param {Roster} roster */
+  function vacancy({ users, stale, error }) {
+    if (error) return failed(error);
+    if (stale && !users.length) return loading();
+    if (!users.length) return empty("moon", t("Nobody is online"), t("People appear here as soon as they connect."));
+    const clear = button(t("Clear filters"), () => page.set({ q: "", state: "", status: "" }));
+    return empty("search", t("Nobody matches"), undefined, clear);
+  }
+
+  /** @param {Roster} roster */
+  function draw(roster) {
+    const counts = tally(roster.users);
+    const byStatus = breakdown(statusParts(counts.byStatus), (count) => count.toLocaleString(locale));
+    patch(figures, [
+      ...countTiles(roster.stale && !counts.online ? null : counts),
+      h("div", { class: "tile double" }, h("span", { class: "tile-label" }, t("By status")), byStatus),
+    ]);
+
+    const [matches, state, status] = [searcher(page), page.get("state"), page.get("status")];
+    const users = roster.users.filter(
+      (user) =>
+        (!state || (state === "available" ? user.available : user.state === state)) &&
+        (!status || user.status === status) &&
+        matches(user.name, user.user, user.status_text),
+    );
+    table.show(users, vacancy(roster));
+    shown.textContent = t("{shown} of {all}", { shown: users.length, all: counts.online });
+    body.classList.toggle("stale", roster.stale);
+  }
+
+  const filters = toolbar(
+    searchFilter(page, t("Search people")),
+    departmentFilter(page),
+    selectFilter(page, "state", t("State"), [
+      ["", t("Any state")],
+      ["available", t("Can take work")],
+      ["active", STATES.active],
+      ["idle", STATES.idle],
+    ]),
+    selectFilter(page, "status", t("Status"), [["", t("Any status")], ...statusChoices()]),
+    shown,
+  );
+  body.append(figures, card({ flush: true }, filters, table.node));
+  page.on(
+    ["q", "state", "status"],
+    followRoster(page, () => departmentScope(page), draw),
+  );
+
+  const notice =
+    me.role === "admin" && button([icon("megaphone"), t("Broadcast")], () => broadcast(page.get("department")));
+  return [pageHeader(t("Live"), t("Who is here now, as it changes."), notice), body];
+}

@@ -1,0 +1,90 @@
+// The directory's users.
+/** @import { Page, User } from "../types.js" */
+import { list } from "../api.js";
+import { departmentChoices, departmentName, isWithin, positionChoices, positionName } from "../directory.js";
+import { t } from "../i18n.js";
+import { addButton, departmentFilter, searchFilter, searcher } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { createEditor } from "../ui/editor.js";
+import { checkField, selectField, textField } from "../ui/fields.js";
+import { card, empty, loaded, pageHeader, toolbar } from "../ui/layout.js";
+import { person } from "../ui/presence.js";
+import { createTable } from "../ui/table.js";
+
+/** @param {Partial<User>} user */
+const fields = (user) => [
+  textField("name", t("Full name"), user.name),
+  selectField("department", t("Department"), [["", t("None")], ...departmentChoices()], user.department),
+  selectField("position", t("Position"), [["", t("None")], ...positionChoices()], user.position),
+  checkField("enabled", t("Enabled"), user.enabled ?? true, t("A disabled person is disconnected and cannot connect.")),
+];
+
+/** @param {Page} page */
+export default function people(page) {
+  /** @type {User[]} */
+  let users = [];
+  const nameOf = (/** @type {User} */ user) => user.name || user.id;
+  const departmentOf = (/** @type {User} */ user) => departmentName(user.department);
+  const positionOf = (/** @type {User} */ user) => positionName(user.position);
+
+  const editor = createEditor({
+    collection: "users",
+    addTitle: t("Add a person"),
+    idHint: t("The “sub” of their token. It cannot be changed."),
+    fields,
+    deleteText: t("To keep their hours, disable them instead."),
+    deleteFields: () => checkField("erase", t("Erase their history too"), false, t("This cannot be undone.")),
+    changed: () => body.reload(),
+  });
+  const table = createTable({
+    label: t("People"),
+    page,
+    sort: "name",
+    key: (/** @type {User} */ user) => user.id,
+    columns: [
+      {
+        id: "name",
+        label: t("Full name"),
+        by: nameOf,
+        cell: ({ id, name }) => person(id, name, { link: true, detail: id }),
+      },
+      { id: "department", label: t("Department"), by: departmentOf, cell: departmentOf, class: "wide" },
+      { id: "position", label: t("Position"), by: positionOf, cell: positionOf, class: "wide" },
+      {
+        id: "enabled",
+        label: t("Access"),
+        width: "7rem",
+        by: (user) => Number(user.enabled),
+        cell: (user) => (user.enabled ? t("Enabled") : h("span", { class: "badge red" }, t("Disabled"))),
+      },
+      editor.column(nameOf),
+    ],
+  });
+  const count = h("span", { class: "muted count" });
+
+  /** @returns {HTMLElement} */
+  function draw() {
+    const [matches, department] = [searcher(page), page.get("department")];
+    const shown = users.filter(
+      (user) => matches(user.name, user.id) && (!department || isWithin(user.department, department)),
+    );
+    count.textContent = t("{shown} of {all}", { shown: shown.length, all: users.length });
+    const none = empty("people", t("No people yet"), t("People are added when they first connect, or by an import."));
+    return table.show(shown, users.length ? empty("search", t("Nobody matches")) : none);
+  }
+  const body = loaded(
+    page,
+    [],
+    (signal) => list("users", {}, signal),
+    (fetched) => {
+      users = fetched;
+      return draw();
+    },
+  );
+  page.on(["q", "department"], draw);
+
+  return [
+    pageHeader(t("People"), t("Everyone in this space, online or not."), addButton(t("Add a person"), editor.add)),
+    card({ flush: true }, toolbar(searchFilter(page, t("Search people")), departmentFilter(page), count), body.node),
+  ];
+}

@@ -1,0 +1,203 @@
+// Hours over a range of days.
+/** @import { Page, Query, Summary } from "../types.js" */
+/** @import { Column } from "../ui/table.js" */
+import { download, list } from "../api.js";
+import { departmentChoices, manages, positionChoices, space } from "../directory.js";
+import { locale, t } from "../i18n.js";
+import { formatDate, formatDuration } from "../time.js";
+import { breakdown, meter } from "../ui/charts.js";
+import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
+import { openForm } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { selectField } from "../ui/fields.js";
+import { hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
+import { icon } from "../ui/icons.js";
+import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
+import { person, statusParts } from "../ui/presence.js";
+import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
+import { createTable } from "../ui/table.js";
+
+const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
+
+/** @type {[string, string][]} */
+const GROUPS = [
+  ["", t("Person")],
+  ["department", t("Department")],
+  ["position", t("Position")],
+  ["date", t("Date")],
+];
+
+/** @param {Page} page @returns {Query} */
+const filtersOf = (page) => ({
+  ...rangeOf(page),
+  department: page.get("department"),
+  position: page.get("position"),
+  user: page.get("user"),
+});
+
+/** @param {Page} page @returns {Query} */
+const summaryOf = (page) => ({
+  ...filtersOf(page),
+  group_by: page.get("group") || "user",
+  include_absent: page.get("absent") && !page.get("group") ? true : null,
+});
+
+/** @param {Page} page @param {Summary[]} rows @returns {Column<Summary>[]} */
+function columns(page, rows) {
+  const group = page.get("group");
+  const { to } = rangeOf(page);
+  const longest = rows.reduce((most, row) => Math.max(most, row.online_seconds + row.excluded_seconds), 0);
+
+  /** @param {Summary} row */
+  function name({ key, name }) {
+    if (key == null) return h("span", { class: "muted" }, t("None"));
+    if (!group) return person(key, name, { link: true, date: to });
+    return group === "date" ? formatDate(key) : name || key;
+  }
+  /** @type {(id: string, label: string, by: (row: Summary) => number, show: (value: number) => string, when?: string) => Column<Summary>} */
+  const figure = (id, label, by, show, when = "") => ({
+    id,
+    label,
+    by,
+    class: `number ${when}`,
+    width: "7rem",
+    cell: (row) => (by(row) ? show(by(row)) : h("span", { class: "muted" }, "–")),
+  });
+  const count = (/** @type {number} */ value) => value.toLocaleString(locale);
+
+  return [
+    {
+      id: "name",
+      label: new Map(GROUPS).get(group) ?? "",
+      by: (row) => (group === "date" ? row.key : row.name || row.key) ?? "",
+      cell: name,
+    },
+    { label: t("Share"), class: "wider", width: "14%", cell: (row) => meter(kindParts(row), longest / 3600) },
+    figure("online", t("Online"), (row) => row.online_seconds, formatDuration),
+    figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wide"),
+    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wide"),
+    figure("excluded", t("Excluded"), (row) => row.excluded_seconds, formatDuration, "wider"),
+    group
+      ? figure("people", t("People"), (row) => row.users, count, "wide")
+      : figure("days", t("Days"), (row) => row.days_online, count, "wide"),
+    figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration),
+  ];
+}
+
+/** @param {Page} page @param {Summary[]} days */
+function overview(page, days) {
+  const totals = sumTotals(days);
+  const { online_seconds: online, active_seconds: active, idle_seconds: idle } = totals;
+  const personDays = days.reduce((sum, day) => sum + day.days_online, 0);
+  const ofOnline = (/** @type {number} */ part) => t("{share} of online", { share: share(part, online) });
+  const parts = statusParts(Object.entries(totals.status_seconds));
+  return [
+    tiles(
+      tile(t("Online"), formatDuration(online), t("Person-days: {count}", { count: personDays })),
+      tile(t("Active"), formatDuration(active), ofOnline(active)),
+      tile(t("Idle"), formatDuration(idle), ofOnline(idle)),
+      tile(t("Excluded"), formatDuration(totals.excluded_seconds), t("not counted as online")),
+      tile(t("Daily average"), formatDuration(online / (personDays || 1)), t("for a person who was online")),
+    ),
+    days.length > 0 && card({ title: t("Hours online"), aside: kindsLegend() }, hoursChart(days, rangeOf(page))),
+    parts.length > 0 && card({ title: t("Time by status") }, breakdown(parts, formatDuration)),
+  ];
+}
+
+/** @param {Page} page */
+function offerDownload(page) {
+  const { from, to } = rangeOf(page);
+  openForm({
+    title: t("Download this report"),
+    text: t("The file has the range and filters now chosen, with times in seconds."),
+    fields: [
+      selectField("rows", t("Rows"), [
+        ["summary", t("As in the table")],
+        ["daily", t("One for each person and day")],
+      ]),
+      selectField("format", t("Format"), [
+        ["xlsx", "Excel (.xlsx)"],
+        ["csv", "CSV"],
+      ]),
+    ],
+    action: t("Download"),
+    submit({ rows, format }) {
+      const query = rows === "daily" ? filtersOf(page) : summaryOf(page);
+      return download(`reports/${rows}`, { ...query, format }, `rollcall-${rows}-${from}-${to}.${format}`);
+    },
+  });
+}
+
+/** @param {Page} page */
+export default function reports(page) {
+  /** @param {Query} query @param {AbortSignal} signal @returns {Promise<Summary[]>} */
+  const summary = (query, signal) => list("reports/summary", query, signal);
+
+  const known = h("datalist", { id: "report-people" });
+  const user = h("input", {
+    type: "search",
+    list: known.id,
+    value: page.get("user"),
+    placeholder: t("Person's id"),
+    "aria-label": t("Person's id"),
+    onchange: () => page.set({ user: user.value }),
+    oninput: () => user.value || page.set({ user: "" }),
+  });
+  const absent = h("input", {
+    type: "checkbox",
+    checked: Boolean(page.get("absent")),
+    onchange: () => page.set({ absent: absent.checked }),
+  });
+  const absentLabel = h(
+    "label",
+    { class: "inline-check", hidden: Boolean(page.get("group")) },
+    absent,
+    t("Include absent"),
+  );
+  page.on(["group"], () => (absentLabel.hidden = Boolean(page.get("group"))));
+
+  const head = loaded(
+    page,
+    FILTERS,
+    (signal) => summary({ ...filtersOf(page), group_by: "date" }, signal),
+    (days) => overview(page, days),
+  );
+  const detail = loaded(
+    page,
+    [...FILTERS, "group", "absent"],
+    (signal) => summary(summaryOf(page), signal),
+    (rows) => {
+      const group = page.get("group");
+      if (!group && !page.get("user")) {
+        fill(
+          known,
+          rows.slice(0, 1000).map(({ key, name }) => h("option", { value: key }, name)),
+        );
+      }
+      const sort = group === "date" ? "name" : "-online";
+      const key = (/** @type {Summary} */ row) => row.key ?? "";
+      const table = createTable({ label: t("Totals"), columns: columns(page, rows), key, page, sort });
+      return table.show(rows, empty("clock", t("No time was recorded"), t("Try a longer range or fewer filters.")));
+    },
+  );
+
+  return [
+    pageHeader(
+      t("Reports"),
+      t("Overlapping sessions count once. Days are those of {zone}.", { zone: space.timezone }),
+      button([icon("download"), t("Download")], () => offerDownload(page)),
+    ),
+    toolbar(
+      rangeFilter(page),
+      departmentFilter(
+        page,
+        departmentChoices((unit) => manages({ department: unit.id })),
+      ),
+      selectFilter(page, "position", t("Position"), [["", t("All positions")], ...positionChoices()]),
+      user,
+      known,
+    ),
+    head.node,
+    card({ flush: true }, toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS), absentLabel), detail.node),
+  ];
+}

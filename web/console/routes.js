@@ -1,0 +1,26 @@
+// Every page, in the order of the navigation. A new page is a file in pages/ and an entry here.
+/** @import { Role, Route } from "./types.js" */
+import { t } from "./i18n.js";
+
+/** @type {Role[]} */
+const STAFF = ["member", "supervisor", "admin"];
+/** @type {Role[]} */
+const ADMIN = ["admin"];
+
+const [NOW, HOURS, DIRECTORY, SETTINGS] = [t("Now"), t("Hours"), t("Directory"), t("Settings")];
+
+/** The first that a role may open is its home.
+ * @type {Route[]} */
+// prettier-ignore
+export const ROUTES = [
+  { path: "live", title: t("Live"), group: NOW, icon: "pulse", roles: STAFF, load: () => import("./pages/live.js") },
+  { path: "wallboard", title: t("Wallboard"), group: NOW, icon: "screen", roles: [...STAFF, "viewer"], bare: true, load: () => import("./pages/wallboard.js") },
+  { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: ["supervisor", "admin"], load: () => import("./pages/reports.js") },
+  { path: "me", title: t("My hours"), group: HOURS, icon: "clock", roles: STAFF, load: () => import("./pages/person.js") },
+  { path: "person", title: t("Hours"), roles: STAFF, load: () => import("./pages/person.js") },
+  { path: "people", title: t("People"), group: DIRECTORY, icon: "people", roles: ADMIN, load: () => import("./pages/people.js") },
+  { path: "departments", title: t("Departments"), group: DIRECTORY, icon: "tree", roles: ADMIN, load: () => import("./pages/departments.js") },
+  { path: "import", title: t("Import"), group: DIRECTORY, icon: "upload", roles: ADMIN, load: () => import("./pages/import.js") },
+  { path: "statuses", title: t("Statuses"), group: SETTINGS, icon: "tag", roles: ADMIN, load: () => import("./pages/statuses.js") },
+  { path: "space", title: t("Space"), group: SETTINGS, icon: "sliders", roles: ADMIN, load: () => import("./pages/space.js") },
+];

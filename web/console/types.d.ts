@@ -1,0 +1,110 @@
+/** The shapes of the REST API that the console reads, and the contract between the shell and a page. */
+
+export type { Presence, Roster, Scope } from "../sdk/types.js";
+
+export type Role = "guest" | "member" | "viewer" | "supervisor" | "admin";
+
+export interface Me {
+  space: string;
+  user: string | null;
+  role: Role;
+  name: string | null;
+  department: string | null;
+  api_key?: boolean;
+}
+
+/** A department or a position. */
+export interface Unit {
+  id: string;
+  name: string | null;
+  parent?: string | null;
+}
+
+export interface Status {
+  id: string;
+  label: string | null;
+  takes_work: boolean;
+  holds_active: boolean;
+}
+
+export interface Space {
+  id: string;
+  name: string | null;
+  timezone: string;
+  public_availability: boolean;
+}
+
+export interface User {
+  id: string;
+  name: string | null;
+  department: string | null;
+  position: string | null;
+  enabled: boolean;
+}
+
+export interface Totals {
+  online_seconds: number;
+  active_seconds: number;
+  idle_seconds: number;
+  excluded_seconds: number;
+  status_seconds: Record<string, number>;
+}
+
+export interface Summary extends Totals {
+  key: string | null;
+  name: string | null;
+  users: number;
+  days_online: number;
+  average_daily_seconds: number | null;
+}
+
+/** `ended_at` is null while it is open. */
+export interface Stretch {
+  started_at: string;
+  ended_at: string | null;
+}
+
+export interface Session extends Stretch {
+  id: string;
+  device: string | null;
+  transport: string | null;
+  ip?: string | null;
+  user_agent?: string | null;
+  end_reason: string | null;
+}
+
+export interface Span extends Stretch {
+  period: string;
+  state: "active" | "idle";
+  status: string | null;
+  department: string | null;
+  excluded: boolean;
+}
+
+export type Query = Record<string, string | number | boolean | null | undefined>;
+
+/** What a page is given. */
+export interface Page {
+  /** A filter from the address, or "" if absent. */
+  get(name: string): string;
+  /** Changes filters in the address without leaving the page. An empty value removes one. */
+  set(change: Query): void;
+  /** Calls `listener` after each `set` that changes one of `names`. */
+  on(names: string[], listener: () => void): void;
+  /** Runs `action` every `ms` until the page is left. */
+  every(ms: number, action: () => void): void;
+  /** Aborts when the page is left. */
+  signal: AbortSignal;
+}
+
+export interface Route {
+  path: string;
+  title: string;
+  roles: Role[];
+  /** The heading and icon of its entry in the navigation; without them it has none. */
+  group?: string;
+  icon?: string;
+  /** Fills the window, without the navigation. */
+  bare?: boolean;
+  load(): Promise<{ default(page: Page): Node | Node[] }>;
+}

@@ -1,0 +1,111 @@
+// Charts are plain elements sized in per cent, so they follow the page's width and theme with no script.
+/** @import { Child } from "./dom.js" */
+import { h, percent } from "./dom.js";
+import { icon } from "./icons.js";
+
+/** @typedef {{ label: string, tone: string, mark?: string }} Series `tone` is a class that sets a colour or pattern */
+/** @typedef {Series & { value: number }} Part */
+/** @typedef {{ at: number, label: string }} Tick `at` is from 0 to 1 */
+
+/** @param {(Series & { text?: string })[]} series */
+export const legend = (series) =>
+  h(
+    "ul",
+    { class: "legend" },
+    series.map(({ label, tone, mark, text }) =>
+      h("li", { class: tone }, mark ? icon(mark) : h("i", { class: "fill" }), label, text && h("strong", {}, text)),
+    ),
+  );
+
+/** One bar, divided. Its figures must also stand somewhere as text. @param {Part[]} parts @param {number} [whole] */
+export function meter(parts, whole = parts.reduce((sum, { value }) => sum + value, 0)) {
+  const pieces = parts
+    .filter(({ value }) => value > 0)
+    .map(({ tone, value }) => h("i", { class: `fill ${tone}`, style: { width: percent(value, whole) } }));
+  return h("div", { class: "meter", "aria-hidden": "true" }, pieces);
+}
+
+/** A meter with its figures. @param {Part[]} parts @param {(value: number) => string} format */
+export const breakdown = (parts, format) =>
+  h("div", { class: "breakdown" }, meter(parts), legend(parts.map((part) => ({ ...part, text: format(part.value) }))));
+
+/** The labels under a chart. Every other one gives way on a phone. @param {Tick[]} ticks */
+export const axis = (ticks) =>
+  h(
+    "div",
+    { class: "axis", "aria-hidden": "true" },
+    ticks.map(({ at, label }) => h("span", { style: { left: percent(at, 1) } }, label)),
+  );
+
+/**
+ * A grid with round values up its side, around any plot.
+ * @param {{ peak: number, format(value: number): string, ticks: Tick[] }} scale
+ * @param {(top: number) => Child} plot given the value at the top of the grid
+ */
+export function chartFrame({ peak, format, ticks }, plot) {
+  const rough = (peak || 1) / 4;
+  const magnitude = 10 ** Math.floor(Math.log10(rough));
+  const step = magnitude * ([1, 2, 5].find((factor) => factor * magnitude >= rough) ?? 10);
+  const count = Math.ceil((peak || 1) / step);
+  const values = Array.from({ length: count + 1 }, (_, index) => step * (count - index));
+  const lines = values.map((value) => h("div", {}, h("span", {}, format(value))));
+  return h(
+    "div",
+    { class: "chart" },
+    h("div", { class: "plot" }, h("div", { class: "grid", "aria-hidden": "true" }, lines), plot(values[0])),
+    axis(ticks),
+  );
+}
+
+/**
+ * Stacked columns.
+ * @param {{ label: string, tip: string, parts: Part[], href?: string, current?: boolean }[]} bars
+ * @param {(value: number) => string} format
+ */
+export function barChart(bars, format) {
+  const total = (/** @type {Part[]} */ parts) => parts.reduce((sum, { value }) => sum + value, 0);
+  const every = Math.ceil(bars.length / 8);
+  const ticks = bars
+    .map(({ label }, index) => ({ label, at: (index + 0.5) / bars.length }))
+    .filter((_, index) => index % every === 0);
+  const peak = Math.max(0, ...bars.map(({ parts }) => total(parts)));
+  return chartFrame({ peak, format, ticks }, (top) => {
+    const columns = bars.map(({ tip, parts, href, current }) =>
+      h(
+        href ? "a" : "div",
+        { href, role: !href && "img", "aria-label": tip, "data-tip": tip, "aria-current": current && "date" },
+        parts.map(({ tone, value }) => h("i", { class: `fill ${tone}`, style: { height: percent(value, top) } })),
+      ),
+    );
+    return h("div", { class: "bars" }, columns);
+  });
+}
+
+/**
+ * Lanes of stretches along one stretch of time.
+ * @param {{ from: number, to: number, ticks: Tick[] }} range
+ * @param {{ label: string, pieces: { from: number, to: number, tone: string, tip: string, text?: string }[] }[]} lanes
+ */
+export function timeline({ from, to, ticks }, lanes) {
+  const rules = () => ticks.map(({ at }) => h("b", { style: { left: percent(at, 1) } }));
+  const rows = lanes.map(({ label, pieces }) => [
+    h("span", { class: "clip" }, label),
+    h(
+      "div",
+      { class: "lane" },
+      rules(),
+      pieces.map((piece) => {
+        const style = { left: percent(piece.from - from, to - from), width: percent(piece.to - piece.from, to - from) };
+        const props = {
+          class: `fill ${piece.tone}`,
+          role: "img",
+          "aria-label": piece.tip,
+          "data-tip": piece.tip,
+          style,
+        };
+        return h("i", props, piece.text && h("span", {}, piece.text));
+      }),
+    ),
+  ]);
+  return h("div", { class: "timeline" }, rows, h("span"), axis(ticks));
+}

@@ -1,0 +1,132 @@
+/**
+ * Makes this tab a session of the token's user, and keeps it one until `close`.
+ * Calls with the same `url`, `observe` and `space` share a connection, which ends when the last of them closes.
+ * Without a browser the client is inert and its connection `closed`.
+ */
+export function connect(options: Options): Client;
+
+export interface Options {
+  /** Where Rollcall is, path prefix included. May be relative to the page. */
+  url: string | URL;
+  /** A fresh token. Asked for on connecting and before expiry. Throw to be asked again; give null to close the client. */
+  getToken(): string | null | Promise<string | null>;
+  /** A label for this device, shown in rosters and history. */
+  device?: string;
+  /** Only watch: the user is not put online. Needed for the `viewer` role and the API key. */
+  observe?: boolean;
+  /** The space that an API key acts in. A token names its own. */
+  space?: string;
+  /** Use this transport only. By default a WebSocket is used where one gets through, and HTTP elsewhere. */
+  transport?: Transport;
+}
+
+export interface Client {
+  connection: Store<Connection>;
+  /** Follows who is online in a scope, or with `counts` only how many. Equal watches share one on the server. */
+  watch(scope: Scope, options?: { counts?: boolean }): Watch;
+  /** Puts this session in a room that the token grants. */
+  join(room: string, meta?: unknown): Room;
+  /** Sets the user's status. Waits up to 10 s for a connection, and rejects with a {@link Failure}. */
+  setStatus(status: string, options?: { text?: string; expiresInSeconds?: number }): Promise<void>;
+  /** Reports input that the SDK cannot see, such as speech or typing in a cross-origin frame. */
+  activity(): void;
+  /** Gets a new token now, for example one that grants another room. */
+  refresh(): Promise<void>;
+  /** Listens for broadcasts, which arrive over a WebSocket only. Returns the way to stop. */
+  onNotice(listener: (notice: Notice) => void): () => void;
+  /** Listens for refusals that no call can return, such as that of a room. Returns the way to stop. */
+  onError(listener: (error: Failure) => void): () => void;
+  /** Gives up this client with its watches, rooms and listeners. The user stays online for the grace. */
+  close(): void;
+  /** Ends this user's sessions in every tab of this browser at once. Other devices stay. */
+  logout(): Promise<void>;
+}
+
+/** A value that changes. Both functions work unbound, as React's `useSyncExternalStore` needs. */
+export interface Store<T> {
+  /** The same object until something changes. */
+  getSnapshot(): T;
+  /** Calls the listener on every later change. Returns the way to stop. */
+  subscribe(listener: (value: T) => void): () => void;
+}
+
+export type Transport = "websocket" | "http";
+
+export interface Connection {
+  state: "connecting" | "online" | "reconnecting" | "closed";
+  /** Null unless online. */
+  transport: Transport | null;
+  /** Null until first online. */
+  user: string | null;
+  session: string | null;
+  /** Why the last connection or attempt ended. */
+  error: Failure | null;
+}
+
+export interface Failure extends Error {
+  /** A WebSocket close code, an HTTP status, or the `code` of an `error` frame. Absent if the server said nothing. */
+  code?: number | string;
+}
+
+export type Scope = { all: true } | { users: string[] } | { department: string } | { room: string };
+
+export interface Watch extends Store<Roster> {
+  close(): void;
+}
+
+export interface Roster {
+  /** The scope's online users; for a `users` scope, all that were named. A presence is replaced, never changed. */
+  users: Presence[];
+  /** True until the first answer, and while what is shown may be out of date. */
+  stale: boolean;
+  /** For a watch with `counts`. */
+  counts?: Counts;
+  /** Why the server refused or ended the watch. It is tried again with each new token. */
+  error?: Failure;
+}
+
+export interface Room {
+  /** Replaces this user's `meta` in the room. */
+  update(meta: unknown): void;
+  leave(): void;
+}
+
+/** Times are RFC 3339. `department` and `position` are ids. */
+export interface Presence {
+  user: string;
+  name: string | null;
+  department: string | null;
+  position: string | null;
+  state: "active" | "idle" | "offline";
+  state_since: string | null;
+  status: string | null;
+  status_text: string | null;
+  status_since: string | null;
+  /** Whether work may be routed to this user now. */
+  available: boolean;
+  /** When this stretch online began. */
+  since: string | null;
+  /** Null while online. */
+  last_seen: string | null;
+  sessions: number;
+  devices: string[];
+  /** In a room. */
+  meta?: any;
+}
+
+export interface Counts {
+  users: number;
+  active: number;
+  idle: number;
+  available: number;
+  by_status: Record<string, number>;
+  sessions: number;
+  connections: number;
+  recent: number;
+  visitors: number;
+}
+
+export interface Notice {
+  text: string;
+  data: any;
+}

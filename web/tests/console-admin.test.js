@@ -1,0 +1,81 @@
+// The directory, imports and settings.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { HOSTILE, answer, names, openConsole, press, reads, startCompany } from "./support/console.js";
+
+const refusal = (tab) => tab.locator(".note.danger");
+
+test("people are added, edited and erased, and an id in use is not overwritten", async (t) => {
+  const server = await startCompany(t);
+  const tab = await openConsole(t, server, "people");
+  await press(tab, "Add a person");
+  await answer(tab, { Id: "ada", "Full name": "Cy" }, "Add");
+  await reads(refusal(tab), ["The id ada is already in use."]);
+  await answer(tab, { Id: "cy/1 ?#", Department: "night" }, "Add");
+  await press(tab, "Edit Cy");
+  await answer(tab, { "Full name": "Cy Young", Enabled: false }, "Save");
+  await reads(tab.locator("tr", { hasText: "Cy Young" }), ["Cy Young cy/1 ?# Night shift Disabled"]);
+
+  await server.leave.eve();
+  await press(tab, `Delete ${HOSTILE}`);
+  await answer(tab, {}, "Delete");
+  await refusal(tab).waitFor();
+  await answer(tab, { "Erase their history too": true }, "Delete");
+  await reads(names(tab), ["Ada Okafor", "Bob Ito", "Cy Young", "李雷"]);
+  await tab.getByRole("combobox", { name: "Department" }).selectOption("support");
+  await reads(names(tab), ["Ada Okafor", "Cy Young", "李雷"]);
+});
+
+test("departments form a tree that offers no cycle, beside the positions", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "departments");
+  await press(tab, "Add a department");
+  await answer(tab, { Id: "weekend", Name: "Weekend", "Part of": "night" }, "Add");
+  await reads(tab.locator(".branch"), ["Night shift", "Weekend"]);
+  await press(tab, "Edit Support");
+  await reads(tab.getByRole("dialog").locator("option"), ["None", `Sales ${HOSTILE}`]);
+  await tab.keyboard.press("Escape");
+  await press(tab, "Delete Weekend");
+  await answer(tab, {}, "Delete");
+  await reads(tab.locator(".branch"), ["Night shift"]);
+
+  await press(tab, "Add a position");
+  await answer(tab, { Id: "lead", Name: "Team lead" }, "Add");
+  await reads(tab.getByRole("table", { name: "Positions" }).locator(".root"), ["Agent", "Team lead"]);
+});
+
+test("statuses and the space are edited", async (t) => {
+  const server = await startCompany(t);
+  const tab = await openConsole(t, server, "statuses");
+  await press(tab, "Add a status");
+  await answer(tab, { Id: "training", Label: HOSTILE, "Holds active": true }, "Add");
+  await reads(tab.locator("tr", { hasText: "training" }), [`${HOSTILE} training No Yes`]);
+
+  await tab.getByRole("link", { name: "Space" }).click();
+  await tab.getByLabel("Name").fill("Acme");
+  await tab.getByLabel("Time zone").selectOption("Asia/Shanghai");
+  await press(tab, "Save");
+  await reads(tab.locator(".brand span"), ["Acme"]);
+  assert.equal((await server.get("spaces/default")).timezone, "Asia/Shanghai");
+});
+
+test("an import is previewed in the chosen encoding, and stores nothing until confirmed", async (t) => {
+  const server = await startCompany(t);
+  const tab = await openConsole(t, server, "import");
+  const choose = (...parts) =>
+    tab.getByLabel("File").setInputFiles({ name: "a.csv", mimeType: "text/csv", buffer: Buffer.concat(parts) });
+  const known = async () => (await server.get("users")).items.map((user) => user.name);
+
+  await choose(Buffer.from("id,name\nhan,"), Buffer.from("baabc3b7c3b7", "hex"));
+  await refusal(tab).waitFor();
+  await tab.getByLabel("Encoding").selectOption("gb18030");
+  await tab.getByText("Rows to import: 1.").waitFor();
+  await tab.getByText("han,韩梅梅").waitFor();
+  assert.ok(!(await known()).includes("韩梅梅"));
+  await press(tab, "Import");
+  await tab.getByText("Rows imported: 1.").waitFor();
+  assert.ok((await known()).includes("韩梅梅"));
+
+  await tab.getByRole("radio", { name: "Past sessions" }).check();
+  await choose(Buffer.from("user,start,end\nada,2026-03-05 09:00,soon"));
+  assert.match(await refusal(tab).innerText(), /soon/);
+});

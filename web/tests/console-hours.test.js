@@ -1,0 +1,54 @@
+// A person's page and the reports.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { HOSTILE, answer, figures, names, openConsole, press, reads, startCompany } from "./support/console.js";
+
+test("a day explains its total, in the space's zone", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "person?id=ada&date=2026-03-02");
+  await reads(tab.locator("h1"), ["Ada Okafor"]);
+  await reads(figures(tab), ["6h 30m", "6h 30m", "0m", "0m"]);
+  await reads(tab.locator(".sum dd"), ["8:00:00", "− 1:30:00", "+ 0:00:00", "− 0:00:00", "= 6:30:00"]);
+  await tab.getByRole("img", { name: "Phone 11:00 – 14:00 · 3h 00m" }).waitFor();
+
+  await press(tab, "Next day");
+  await tab.getByText("Not online on this day").waitFor();
+  await tab.getByRole("link", { name: /2 Mar 2026 · 6h 30m/ }).click();
+  await reads(figures(tab).first(), ["6h 30m"]);
+});
+
+test("a day is cut at local midnight, and may have 25 hours", async (t) => {
+  const server = await startCompany(t);
+  await server.call("POST", "import/sessions", "user,start,end\nli,2025-10-25 20:00,2025-10-27 03:00");
+  const tab = await openConsole(t, server, "person?id=li&date=2025-10-26");
+  await reads(figures(tab).first(), ["25h 00m"]);
+  await reads(tab.locator(".sum dd").last(), ["= 25:00:00"]);
+});
+
+test("reports group, filter, and download what is shown", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "reports");
+  await tab.getByLabel("First day").fill("2026-03-01");
+  await tab.getByLabel("Last day").fill("2026-03-31");
+  await reads(figures(tab).first(), ["11h 30m"]);
+  await reads(names(tab), ["Ada Okafor", "李雷", HOSTILE]);
+  assert.equal(await tab.locator(".bars > *").count(), 31);
+  await tab.getByLabel("Include absent").check();
+  await reads(names(tab), ["Ada Okafor", "李雷", HOSTILE, "Bob Ito"]);
+
+  await tab.getByRole("combobox", { name: "Department" }).selectOption("support");
+  await tab.getByRole("radio", { name: "Department" }).check();
+  await tab.reload();
+  await reads(tab.locator("tbody td:nth-child(-n + 3)"), ["Support", "", "6h 30m", "Night shift", "", "4h 00m"]);
+
+  await press(tab, "Download");
+  const download = { Rows: "daily", Format: "csv" };
+  const [file] = await Promise.all([tab.waitForEvent("download"), answer(tab, download, "Download")]);
+  assert.equal(file.suggestedFilename(), "rollcall-daily-2026-03-01-2026-03-31.csv");
+  const rows = readFileSync(await file.path(), "utf8")
+    .trim()
+    .split("\n");
+  assert.deepEqual(
+    rows.slice(1).map((row) => row.split(",", 3).join()),
+    ["2026-03-02,ada,Ada Okafor", "2026-03-02,li,李雷", "2026-03-03,li,李雷"],
+  );
+});

@@ -1,0 +1,50 @@
+// What must hold on every page.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { assertAccessible, openConsole, press, reads, settled, startCompany } from "./support/console.js";
+import { token } from "./support/server.js";
+
+/** Pages with data that the navigation does not lead to. */
+const DEEPER = ["#/person?id=eve&date=2026-03-02", "#/reports?from=2026-03-01&to=2026-03-31", "#/nowhere"];
+
+const LOOKS = {
+  "light and wide": { colorScheme: "light", viewport: { width: 1360, height: 850 } },
+  "dark, on a phone, in Chinese": { colorScheme: "dark", viewport: { width: 360, height: 740 }, locale: "zh-CN" },
+};
+
+for (const [look, options] of Object.entries(LOOKS)) {
+  test(`every page is accessible, fits, and keeps users' text as text: ${look}`, async (t) => {
+    const server = await startCompany(t);
+    await assertAccessible(await openConsole(t, server, "", { ...options, secret: "" }), "signing in");
+    const tab = await openConsole(t, server, "", { ...options, secret: token("ada", { role: "admin" }) });
+    const links = await tab.locator("nav a").evaluateAll((all) => all.map((link) => link.hash));
+
+    for (const hash of [...DEEPER, ...links]) {
+      const old = await tab.locator("main > *").first().elementHandle();
+      await tab.goto(`${server.url}/${hash}`);
+      await old.waitForElementState("hidden");
+      await settled(tab);
+      assert.equal(await tab.locator("main img, main [role=alert]:not(:empty)").count(), 0, hash);
+      assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${hash} overflows`);
+      await assertAccessible(tab, hash);
+    }
+
+    await tab.goto(`${server.url}/#/people`);
+    await tab.locator("td.actions button").first().click();
+    await tab.getByRole("dialog").waitFor();
+    await assertAccessible(tab, "a dialog");
+  });
+}
+
+test("the language and theme are chosen and kept, and a phone has a menu", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "live", { viewport: { width: 360, height: 740 } });
+  await press(tab, "Menu");
+  await tab.getByLabel("Theme").selectOption("dark");
+  await Promise.all([tab.waitForEvent("load"), tab.getByLabel("Language").selectOption("zh-CN")]);
+  await reads(tab.locator("h1"), ["实时"]);
+  await press(tab, "菜单");
+  await tab.getByRole("link", { name: "状态" }).click();
+  await reads(tab.locator("td.status"), ["空闲", "忙碌", "小休", "通话中", "会议中", "隐身"]);
+  const root = await tab.locator("html").evaluate((html) => [html.lang, getComputedStyle(html).colorScheme]);
+  assert.deepEqual(root, ["zh-CN", "dark"]);
+});

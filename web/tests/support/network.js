@@ -1,0 +1,67 @@
+// What can stand between a browser and Rollcall.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { answers, freePort, scratchFolder, stopProcess, until } from "./server.js";
+
+/** A TCP relay to `server` that can refuse WebSockets, cut connections, or swallow them without a word. */
+export async function startRelay(t, server) {
+  const pairs = new Set();
+  const relay = {
+    blockSockets: false,
+    /** When each WebSocket handshake arrived. */
+    handshakes: [],
+    cut: () => pairs.forEach((pair) => pair.forEach((end) => end.destroy())),
+    swallow: () => pairs.forEach((pair) => pair.forEach((end) => end.unpipe().resume())),
+  };
+  const listener = createServer((browser) => {
+    const upstream = connect(server.port, "127.0.0.1");
+    const pair = [browser, upstream];
+    pairs.add(pair);
+    for (const end of pair) end.on("error", () => browser.destroy());
+    browser.on("close", () => (pairs.delete(pair), upstream.end()));
+    browser.once("data", (head) => {
+      const handshake = head.includes("GET /v1/socket");
+      if (handshake) relay.handshakes.push(Date.now());
+      if (handshake && relay.blockSockets) return browser.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+      upstream.write(head);
+      browser.pipe(upstream).pipe(browser);
+    });
+  }).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  t.after(() => (listener.close(), relay.cut()));
+  return Object.assign(relay, { url: `http://127.0.0.1:${listener.address().port}` });
+}
+
+/** nginx with its stock timeouts and buffering, serving Rollcall at /presence/ as docs/sdk.md shows. */
+export async function startNginx(t, server) {
+  const [port, folder] = [await freePort(), scratchFolder()];
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
+  writeFileSync(
+    join(folder, "nginx.conf"),
+    `daemon off; master_process off; pid nginx.pid; events {}
+    http {
+      access_log off; ${temporary.join(" ")}
+      server {
+        listen 127.0.0.1:${port};
+        location /presence/ {
+          proxy_pass ${server.url}/;
+          proxy_http_version 1.1;
+          proxy_set_header Upgrade $http_upgrade;
+          proxy_set_header Connection $http_connection;
+        }
+      }
+    }`,
+  );
+  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+  const nginx = spawn("nginx", ["-p", folder, "-c", "nginx.conf", "-e", "stderr"], { env, stdio: "inherit" });
+  t.after(async () => {
+    await stopProcess(nginx);
+    rmSync(folder, { recursive: true, force: true });
+  });
+  const url = `http://127.0.0.1:${port}/presence`;
+  await until("nginx is ready", () => answers(`${url}/healthz`));
+  return { url };
+}
