@@ -1,0 +1,99 @@
+//! Sums spans into local days.
+
+use std::{collections::BTreeMap, ops::AddAssign};
+
+use jiff::civil::Date;
+
+use super::{Calendar, Span};
+use crate::presence::{DepartmentId, PositionId, SpanKind, State, StatusId, Time};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub active_ms: i64,
+    pub idle_ms: i64,
+    pub excluded_ms: i64,
+}
+
+impl Totals {
+    /// What the time from `from` to `to` earns in a span of this kind.
+    pub fn of(kind: &SpanKind, from: Time, to: Time) -> Self {
+        let ms = (to.0 - from.0).max(0);
+        match (kind.excluded, kind.state) {
+            (Some(_), _) => Self { excluded_ms: ms, ..Self::default() },
+            (None, State::Active) => Self { active_ms: ms, ..Self::default() },
+            (None, _) => Self { idle_ms: ms, ..Self::default() },
+        }
+    }
+
+    pub fn online_ms(&self) -> i64 {
+        self.active_ms + self.idle_ms
+    }
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.active_ms += other.active_ms;
+        self.idle_ms += other.idle_ms;
+        self.excluded_ms += other.excluded_ms;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct DayKey {
+    pub date: Date,
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Day {
+    pub totals: Totals,
+    /// Credited time only, so it adds up to the online time.
+    pub status_ms: BTreeMap<StatusId, i64>,
+    /// The sessions that started in this time, so that days add up.
+    pub sessions: i32,
+    pub first_online_at: Time,
+    pub last_offline_at: Time,
+}
+
+impl Day {
+    pub fn merge(&mut self, other: &Self) {
+        self.totals += other.totals;
+        for (status, ms) in &other.status_ms {
+            *self.status_ms.entry(status.clone()).or_default() += ms;
+        }
+        self.sessions += other.sessions;
+        self.first_online_at = self.first_online_at.min(other.first_online_at);
+        self.last_offline_at = self.last_offline_at.max(other.last_offline_at);
+    }
+}
+
+/// One user's days from their ended spans, and from the start times of their sessions in rising order.
+pub fn days<'a>(
+    spans: impl IntoIterator<Item = &'a Span>,
+    session_starts: &[Time],
+    calendar: &Calendar,
+) -> BTreeMap<DayKey, Day> {
+    let started_before = |time| session_starts.partition_point(|start| *start < time);
+    let mut days = BTreeMap::<DayKey, Day>::new();
+    for Span { started_at, ended_at, kind, .. } in spans {
+        for (date, from, to) in calendar.pieces(*started_at, ended_at.unwrap_or(*started_at)) {
+            let totals = Totals::of(kind, from, to);
+            let piece = Day {
+                totals,
+                status_ms: kind
+                    .excluded
+                    .is_none()
+                    .then(|| (kind.status.clone(), totals.online_ms()))
+                    .into_iter()
+                    .collect(),
+                sessions: (started_before(to) - started_before(from)).try_into().unwrap_or(i32::MAX),
+                first_online_at: from,
+                last_offline_at: to,
+            };
+            let key = DayKey { date, department: kind.department.clone(), position: kind.position.clone() };
+            days.entry(key).and_modify(|day| day.merge(&piece)).or_insert(piece);
+        }
+    }
+    days
+}

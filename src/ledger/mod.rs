@@ -1,0 +1,14 @@
+//! What is credited: changes become periods, spans and sessions, and spans become local days. Pure, like the rules.
+//!
+//! A [`Timeline`] is a stretch of one user's history. Recording changes into it gives the same rows whatever their
+//! order and however often each arrives.
+
+mod calendar;
+mod days;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+pub use calendar::Calendar;
+pub use days::{Day, DayKey, Totals, days};
+pub use timeline::{Span, Timeline, Versioned};

@@ -1,0 +1,120 @@
+//! One user's periods, spans and sessions, kept consistent whatever arrives.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+
+use super::{Calendar, Day, DayKey, days};
+use crate::presence::{Change, End, EndReason, PeriodId, PeriodRow, SessionId, SessionRow, SpanKind, Time};
+
+/// A row with the version of the record that it came from. An end that is only presumed has version 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Versioned<T> {
+    pub row: T,
+    pub version: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span {
+    pub period: PeriodId,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    pub kind: SpanKind,
+    /// `None` where the span only carries on its neighbour, as after a UTC midnight. Such spans are derived afresh.
+    pub version: Option<u64>,
+}
+
+/// Holds every span of each period that it holds. It may hold other spans besides, to complete a day.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    pub periods: BTreeMap<PeriodId, Versioned<PeriodRow>>,
+    /// By start: a user's spans never overlap.
+    pub spans: BTreeMap<Time, Span>,
+    pub sessions: BTreeMap<SessionId, Versioned<SessionRow>>,
+    pub days: BTreeMap<DayKey, Day>,
+}
+
+impl Timeline {
+    /// Takes in a change's rows. An ended row beats an open one, and then the later version wins.
+    /// Call [`Self::tile`] and [`Self::sum_days`] afterwards.
+    pub fn record(&mut self, change: &Change) {
+        let version = change.record.version;
+        for row in &change.periods {
+            let held = self.periods.get(&row.id).map(|held| (held.row.end.is_some(), held.version));
+            // An open period's row never differs, so it is written once.
+            if held.is_none_or(|held| row.end.is_some() && held < (true, version)) {
+                let version = if row.end.is_some() { version } else { 0 };
+                self.periods.insert(row.id, Versioned { row: row.clone(), version });
+            }
+        }
+        for row in &change.sessions {
+            let held = self.sessions.get(&row.id).map(|held| (held.row.end.is_some(), held.version));
+            if held < Some((row.end.is_some(), version)) {
+                self.sessions.insert(row.id, Versioned { row: row.clone(), version });
+            }
+        }
+        for mark in &change.marks {
+            if self.spans.get(&mark.at).is_none_or(|held| held.version <= Some(version)) {
+                let (period, kind) = (mark.period, mark.kind.clone());
+                self.spans.insert(
+                    mark.at,
+                    Span { period, started_at: mark.at, ended_at: None, kind, version: Some(version) },
+                );
+            }
+        }
+    }
+
+    /// Makes periods not overlap, and spans tile them.
+    pub fn tile(&mut self) {
+        let mut periods: Vec<&mut Versioned<PeriodRow>> = self.periods.values_mut().collect();
+        periods.sort_by_key(|period| (period.row.started_at, period.row.end.map_or(Time::NEVER, |end| end.at)));
+        let next_starts: Vec<Time> = periods.iter().skip(1).map(|next| next.row.started_at).collect();
+        for (period, next_start) in periods.iter_mut().zip(next_starts) {
+            // The true end may still come, or may be lost; either way the hour is not counted twice.
+            let end = period.row.end.get_or_insert(End { at: next_start, reason: EndReason::ServerLost });
+            end.at = end.at.min(next_start);
+        }
+
+        for session in self.sessions.values_mut().filter(|session| session.row.end.is_none()) {
+            let started = periods.partition_point(|period| period.row.started_at <= session.row.started_at);
+            let end = periods[..started].last().and_then(|period| period.row.end);
+            if let Some(end) = end.filter(|end| end.at > session.row.started_at) {
+                (session.row.end, session.version) = (Some(end), 0);
+            }
+        }
+
+        let mut marks = BTreeMap::<PeriodId, Vec<Span>>::new();
+        for (_, span) in self.spans.extract_if(.., |_, span| self.periods.contains_key(&span.period)) {
+            marks.entry(span.period).or_default().extend(span.version.is_some().then_some(span));
+        }
+        for (id, marks) in marks {
+            self.spans.extend(spans_of(&self.periods[&id].row, marks).map(|span| (span.started_at, span)));
+        }
+    }
+
+    /// Recomputes the days from `from` on, whose spans must all be here.
+    pub fn sum_days(&mut self, calendar: &Calendar, from: Date) {
+        let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
+        starts.sort_unstable();
+        self.days.retain(|key, _| key.date < from);
+        self.days.extend(days(self.spans.values(), &starts, calendar).into_iter().filter(|(key, _)| key.date >= from));
+    }
+}
+
+/// Runs each mark up to the next, drops those past the period's end, and cuts at UTC midnights.
+fn spans_of(period: &PeriodRow, mut marks: Vec<Span>) -> impl Iterator<Item = Span> {
+    let end = period.end.map(|end| end.at);
+    marks.retain(|mark| end.is_none_or(|end| mark.started_at < end));
+    if let Some(first) = marks.first().filter(|first| first.started_at > period.started_at) {
+        marks.insert(0, Span { started_at: period.started_at, version: None, ..first.clone() });
+    }
+    let ends: Vec<Option<Time>> = marks.iter().skip(1).map(|next| Some(next.started_at)).chain([end]).collect();
+    marks.into_iter().zip(ends).flat_map(|(mark, end)| {
+        let piece =
+            move |span: Span| Span { ended_at: end.map(|end| end.min(span.started_at.next_utc_midnight())), ..span };
+        std::iter::successors(Some(piece(mark)), move |last| {
+            let cut = last.ended_at.filter(|cut| Some(*cut) < end)?;
+            Some(piece(Span { started_at: cut, version: None, ..last.clone() }))
+        })
+    })
+}

@@ -1,0 +1,88 @@
+//! What one application of the rules produces. Its JSON form is queued and spooled, so a new field needs a default.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Client, DepartmentId, End, Key, PeriodId, PositionId, Record, RoomId, SessionId, SpanKind, StatusId};
+use super::{Text, Time, UserId};
+
+/// A new version of a user's record, with the events and whole rows that it brings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub key: Key,
+    pub record: Arc<Record>,
+    /// Whether history needs it. Doubt and a room's `meta` are only for watchers.
+    pub durable: bool,
+    pub events: Vec<Event>,
+    pub periods: Vec<PeriodRow>,
+    pub sessions: Vec<SessionRow>,
+    pub marks: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeriodRow {
+    pub id: PeriodId,
+    pub started_at: Time,
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionRow {
+    pub id: SessionId,
+    pub started_at: Time,
+    pub end: Option<End>,
+    pub last_input: Time,
+    pub client: Arc<Client>,
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+}
+
+/// The start of a span. It lasts until the next mark or the end of its period, so spans always tile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub period: PeriodId,
+    pub at: Time,
+    pub kind: SpanKind,
+}
+
+/// What was believed at `at`. Events are never retracted, even where the ledger later credits less.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Time,
+    pub what: Happening,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    SessionOnline {
+        session: SessionId,
+        device: Option<Text>,
+    },
+    SessionOffline {
+        session: SessionId,
+        end: End,
+    },
+    UserOnline {
+        period: PeriodId,
+    },
+    UserOffline {
+        period: PeriodId,
+        end: End,
+    },
+    UserIdle,
+    UserActive,
+    /// `by` is `None` for the API key, and when a status ran out or was reset.
+    UserStatus {
+        status: StatusId,
+        text: Option<Text>,
+        by: Option<UserId>,
+    },
+    RoomJoined {
+        room: RoomId,
+    },
+    RoomLeft {
+        room: RoomId,
+    },
+}

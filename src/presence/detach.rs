@@ -1,0 +1,165 @@
+//! Dropping connections, ending sessions, and making sense of those that a lost node or a restart left behind.
+
+use std::time::Duration;
+
+use super::{
+    ConnectionId, Effect, End, EndReason, Happening, Held, Input, Outage, SessionId, Time, Timings, Transport,
+    record::{Attention, Level, Link, Session, Tombstone},
+    step::Step,
+};
+
+/// Longer than any heartbeat can be under way, and than a hidden tab sleeps between two.
+const TOMBSTONE_LIFE: Duration = Duration::from_secs(3600);
+
+impl Step<'_> {
+    pub fn drop_connection(&mut self, connection: ConnectionId, end: End) {
+        let (now, grace) = (self.at, self.given.timings.grace);
+        let Some(session) = self.record.on_connection(connection) else { return };
+        let mut end = End { at: end.at.min(now).max(session.last_proof), ..end };
+        match (session.dropped(), end.reason) {
+            (Some(earlier), EndReason::Logout) if earlier.reason == EndReason::Closed => end.at = earlier.at,
+            // A beacon shows that a connection that was given up for lost lived until now.
+            (Some(earlier), EndReason::Closed | EndReason::Logout) if earlier.reason != EndReason::Closed => {}
+            (Some(_), _) => return,
+            (None, _) => {}
+        }
+        if end.reason == EndReason::Logout {
+            let session = session.id;
+            return self.end_session(session, end);
+        }
+        session.link = Link::Dropped { end, noticed_at: now, until: now + grace };
+        session.in_doubt |= end.reason == EndReason::Timeout;
+        self.raise(Effect::Durable);
+    }
+
+    pub fn end_grace(&mut self, id: SessionId) {
+        if let Some(end) = self.record.sessions().iter().find(|session| session.id == id).and_then(Session::dropped) {
+            self.end_session(id, end);
+        }
+    }
+
+    pub fn kick(&mut self) {
+        while let Some(session) = self.record.sessions().first() {
+            let at = session.dropped().map_or(self.at, |end| end.at);
+            self.end_session(session.id, End { at, reason: EndReason::Kicked });
+        }
+    }
+
+    fn end_session(&mut self, id: SessionId, end: End) {
+        let Some(period) = &mut self.record.period else { return };
+        let Some(index) = period.sessions.iter().position(|session| session.id == id) else { return };
+        let session = period.sessions.remove(index);
+        if period.latest_end.is_none_or(|latest| latest.at <= end.at) {
+            period.latest_end = Some(end);
+        }
+        if period.past_attention.is_none_or(|past| past.last_input < session.attention.last_input) {
+            // The level of a socket on another node is fresher than its last input.
+            period.past_attention = Some(session.attention.as_of(end.at, self.given.timings));
+        }
+        let deliberate = match end.reason {
+            EndReason::Logout | EndReason::Kicked => true,
+            EndReason::Closed => session.client.transport == Transport::Http,
+            _ => false,
+        };
+        let tombstones = &mut self.record.tombstones;
+        tombstones.retain(|tombstone| tombstone.end.at + TOMBSTONE_LIFE > self.at);
+        if deliberate {
+            tombstones.drain(..(tombstones.len() + 1).saturating_sub(self.given.timings.sessions_per_user.max(16)));
+            tombstones.push(Tombstone { session: id, end });
+        }
+        self.write_session(&session, Some(end));
+        self.emit(Happening::SessionOffline { session: id, end });
+    }
+
+    /// Corrects each session's link by what this node knows and the record does not.
+    pub fn recover(&mut self, input: &Input, now: Time) {
+        let (given, changed_at) = (self.given, self.record.changed_at);
+        let timings = given.timings;
+        let mut changed = given.lost_at.is_some() && self.record.is_online();
+        for session in self.record.sessions_mut() {
+            let before = session.link;
+            let held = given.held.iter().find(|held| held.connection == session.connection);
+            match (held, session.link, input, given.lost_at) {
+                (Some(held), ..) => session.vouch(held, Link::Socket(given.node)),
+                (None, _, Input::Restart(outage), _) => session.restore(outage, timings),
+                (None, Link::Socket(node), Input::NodeLost { node: lost, alive_at }, _) if node == *lost => {
+                    session.lose(*alive_at, now, now + timings.grace, timings);
+                }
+                // The record was rolled back past this socket's end.
+                (None, Link::Socket(node), ..) if node == given.node => {
+                    session.lose(changed_at, now, changed_at + timings.grace, timings);
+                }
+                // Only the live store knew its latest heartbeat.
+                (None, Link::Http, _, Some(lost_at)) => {
+                    session.lose(lost_at, now, now + timings.http_timeout + timings.grace, timings);
+                }
+                _ => {}
+            }
+            changed |= session.link != before;
+        }
+        if changed {
+            self.raise(Effect::Durable);
+        }
+    }
+}
+
+impl Session {
+    /// How the session ends if it is in grace and is not resumed.
+    pub fn dropped(&self) -> Option<End> {
+        match self.link {
+            Link::Dropped { end, .. } => Some(end),
+            _ => None,
+        }
+    }
+
+    /// This node holds the socket, even if others have given it up for lost.
+    fn vouch(&mut self, held: &Held, link: Link) {
+        self.attention.last_input = self.attention.last_input.max(held.last_input);
+        match self.dropped().map(|end| end.reason) {
+            None => self.link = link,
+            Some(EndReason::ServerLost) => (self.link, self.in_doubt) = (link, false),
+            Some(_) => {}
+        }
+    }
+
+    fn lose(&mut self, alive_at: Time, noticed_at: Time, until: Time, timings: &Timings) {
+        let end = End { at: alive_at.min(noticed_at).max(self.last_proof), reason: EndReason::ServerLost };
+        self.attention = self.attention.as_of(end.at, timings);
+        self.link = Link::Dropped { end, noticed_at, until };
+        self.in_doubt = true;
+    }
+
+    fn restore(&mut self, outage: &Outage, timings: &Timings) {
+        if self.last_proof >= outage.back_at {
+            return;
+        }
+        let mut until = outage.began_at();
+        if outage.back_at.since(until) <= timings.restart_window {
+            let http = self.client.transport == Transport::Http;
+            let left = self.dropped().is_some_and(|end| end.reason != EndReason::ServerLost);
+            until = outage.back_at + timings.grace + if http && !left { timings.http_timeout } else { Duration::ZERO };
+        }
+        match self.link {
+            Link::Dropped { end, noticed_at, .. } => {
+                (self.link, self.in_doubt) = (Link::Dropped { end, noticed_at, until }, true);
+            }
+            Link::Socket(node) => {
+                let alive_at = outage.signs_of_life.get(&node).copied().unwrap_or_default();
+                self.lose(alive_at, outage.back_at, until, timings);
+            }
+            Link::Http => self.lose(outage.began_at(), outage.back_at, until, timings),
+        }
+    }
+}
+
+impl Attention {
+    /// If the level was still this high at `at`, there was input that the record never saw: it is dated `at`, or as
+    /// late as the level allows.
+    fn as_of(self, at: Time, timings: &Timings) -> Self {
+        match self.level {
+            _ if self.falls_at(timings).is_none_or(|falls_at| falls_at >= at) => self,
+            Level::Active => Self { last_input: at, ..self },
+            _ => Self { last_input: at - timings.idle_after, ..self },
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! One application of the rules, from the stored record to the change.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    Attached, Change, ConnectionId, End, Event, Exclusion, Happening, Held, Input, Key, Mark, NodeId, PeriodRow,
+    Profile, Record, Refusal, RoomId, SessionRow, State, Time, Timings,
+    record::{Attention, Session},
+};
+
+/// All that the rules know besides the record and the input.
+#[derive(Clone, Copy)]
+pub struct Circumstances<'a> {
+    pub key: &'a Key,
+    pub now: Time,
+    pub timings: &'a Timings,
+    pub node: NodeId,
+    pub held: &'a [Held],
+    /// The user's directory entry, if it was just read.
+    pub directory: Option<&'a Profile>,
+    /// Set if the record is a copy that stands in for one that the live store lost at about this time.
+    pub lost_at: Option<Time>,
+}
+
+/// How far the result of an input has to travel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// Nowhere: at most a held socket's last input moved.
+    None,
+    /// To the live store, under the same version: an HTTP session's times moved.
+    Quiet,
+    /// To watchers too.
+    Live,
+    /// To history too.
+    Durable,
+}
+
+pub struct Outcome {
+    pub change: Change,
+    pub effect: Effect,
+    pub answer: Result<Option<Attached>, Refusal>,
+}
+
+pub fn apply(record: &Record, input: &Input, circumstances: Circumstances<'_>) -> Outcome {
+    let now = circumstances.now.max(record.changed_at);
+    let mut step = Step {
+        rooms: record.rooms().cloned().collect(),
+        record: record.clone(),
+        given: circumstances,
+        at: record.changed_at,
+        effect: Effect::None,
+        events: Vec::new(),
+        periods: Vec::new(),
+        sessions: Vec::new(),
+        marks: Vec::new(),
+    };
+    // What is known of the past goes first, or deadlines would run on stale times.
+    step.recover(input, now);
+    step.advance_to(now);
+    if let Some(directory) = circumstances.directory {
+        let mut profile = directory.clone();
+        profile.absorb(&step.record.profile);
+        step.set_profile(profile);
+    }
+    let answer = step.take(input);
+    step.settle();
+    // A grace of zero, or an `idle_ms` on a threshold, is due at once.
+    step.advance_to(now);
+    step.finish(answer)
+}
+
+pub(super) struct Step<'a> {
+    pub record: Record,
+    pub given: Circumstances<'a>,
+    /// When the thing being handled happened: a deadline's own time, or now.
+    pub at: Time,
+    pub effect: Effect,
+    periods: Vec<PeriodRow>,
+    /// The rooms that events have announced.
+    rooms: BTreeSet<RoomId>,
+    events: Vec<Event>,
+    sessions: Vec<SessionRow>,
+    marks: Vec<Mark>,
+}
+
+impl Step<'_> {
+    fn take(&mut self, input: &Input) -> Result<Option<Attached>, Refusal> {
+        match input {
+            Input::Attach(attach) => return self.attach(attach).map(Some),
+            Input::Activity { connection, last_input } => self.note_input(*connection, *last_input),
+            Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
+            Input::Drop { connection, end } => self.drop_connection(*connection, *end),
+            Input::Kick => self.kick(),
+            Input::Refresh { connection, claims, grants } => self.show_token(*connection, claims, grants),
+            Input::Join { connection, room, meta } => self.join(*connection, room, meta.clone())?,
+            Input::Leave { connection, room } => self.keep_rooms(*connection, |seated| seated != room),
+            Input::SetStatus { choice, lasts, by } => self.set_status(choice.clone(), *lasts, by.clone()),
+            Input::Statuses(statuses) => self.redefine_statuses(statuses),
+            Input::Directory(profile) => self.set_profile(Profile::clone(profile)),
+            Input::NodeLost { .. } | Input::Restart(_) | Input::Tick => {}
+        }
+        Ok(None)
+    }
+
+    pub fn raise(&mut self, effect: Effect) {
+        self.effect = self.effect.max(effect);
+    }
+
+    pub fn emit(&mut self, what: Happening) {
+        self.events.push(Event { at: self.at, what });
+        self.raise(Effect::Durable);
+    }
+
+    pub fn write_session(&mut self, session: &Session, end: Option<End>) {
+        self.sessions.retain(|row| row.id != session.id);
+        self.sessions.push(SessionRow {
+            id: session.id,
+            started_at: session.started_at,
+            end,
+            last_input: session.attention.last_input,
+            client: session.client.clone(),
+            department: session.department.clone(),
+            position: session.position.clone(),
+        });
+        self.raise(Effect::Durable);
+    }
+
+    pub fn set_profile(&mut self, profile: Profile) {
+        if self.record.profile != profile {
+            self.record.profile = profile;
+            self.raise(Effect::Durable);
+        }
+    }
+
+    pub fn note_input(&mut self, connection: ConnectionId, last_input: Time) {
+        let noted = Attention::at(self.at, last_input.min(self.at), self.given.timings);
+        let Some(session) = self.record.on_connection(connection) else { return };
+        if noted.last_input > session.attention.last_input {
+            let before = std::mem::replace(&mut session.attention, noted);
+            if before.level != noted.level {
+                self.raise(Effect::Live);
+            }
+        }
+    }
+
+    pub fn set_doubt(&mut self, connection: ConnectionId, in_doubt: bool) {
+        if let Some(session) = self.record.on_connection(connection).filter(|session| session.in_doubt != in_doubt) {
+            session.in_doubt = in_doubt;
+            self.raise(Effect::Live);
+        }
+    }
+
+    /// Brings the period and its open span into line with the sessions, and announces what that changed.
+    pub fn settle(&mut self) {
+        if self.effect == Effect::None {
+            return;
+        }
+        self.settle_span();
+        self.settle_rooms();
+        self.settle_end();
+    }
+
+    fn settle_span(&mut self) {
+        let Record { period: Some(period), standing, profile, .. } = &mut self.record else { return };
+        if period.sessions.is_empty() {
+            return;
+        }
+        if period.span.as_ref().is_some_and(|span| span.excluded == Some(Exclusion::Unattended)) {
+            (period.stretch_since, period.overlong) = (self.at, false);
+        }
+        let kind = period.span_kind(standing, profile);
+        if period.span.as_ref() == Some(&kind) {
+            return;
+        }
+        let (id, state) = (period.id, kind.state);
+        let before = period.span.replace(kind.clone()).map(|span| span.state);
+        if before != Some(state) {
+            period.state_since = self.at;
+        }
+        // Every mark travels with its period's row, so history can place it whatever arrives first.
+        self.periods.retain(|row| row.id != id);
+        self.periods.push(PeriodRow { id, started_at: period.started_at, end: None });
+        self.marks.push(Mark { period: id, at: self.at, kind });
+        self.raise(Effect::Durable);
+        match (before, state) {
+            (None, _) => self.emit(Happening::UserOnline { period: id }),
+            (Some(State::Active), State::Idle) => self.emit(Happening::UserIdle),
+            (Some(State::Idle), State::Active) => self.emit(Happening::UserActive),
+            _ => {}
+        }
+    }
+
+    fn settle_rooms(&mut self) {
+        let rooms: BTreeSet<RoomId> = self.record.rooms().cloned().collect();
+        let before = std::mem::take(&mut self.rooms);
+        for room in before.difference(&rooms) {
+            self.emit(Happening::RoomLeft { room: room.clone() });
+        }
+        for room in rooms.difference(&before) {
+            self.emit(Happening::RoomJoined { room: room.clone() });
+        }
+        self.rooms = rooms;
+    }
+
+    fn settle_end(&mut self) {
+        let Some(period) = self.record.period.take_if(|period| period.sessions.is_empty()) else { return };
+        let Some(end) = period.latest_end else { return };
+        self.record.last_seen = Some(end.at);
+        self.periods.retain(|row| row.id != period.id);
+        self.periods.push(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
+        self.emit(Happening::UserOffline { period: period.id, end });
+    }
+
+    fn finish(mut self, answer: Result<Option<Attached>, Refusal>) -> Outcome {
+        if self.effect >= Effect::Live {
+            // Following the clock keeps versions rising after a record is dropped or rolled back.
+            self.record.version = (self.record.version + 1).max(self.at.0.unsigned_abs() * 1000);
+            self.record.changed_at = self.at;
+        }
+        let change = Change {
+            key: self.given.key.clone(),
+            record: Arc::new(self.record),
+            durable: self.effect == Effect::Durable,
+            events: self.events,
+            periods: self.periods,
+            sessions: self.sessions,
+            marks: self.marks,
+        };
+        Outcome { change, effect: self.effect, answer }
+    }
+}

@@ -1,0 +1,137 @@
+//! What others see of a record.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{
+    DepartmentId, Meta, PositionId, Record, RoomId, Stamp, State, StatusId, Text, Time, UserId,
+    record::{Level, Period},
+};
+
+/// Whether the one who looks sees through the `invisible` status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sight {
+    Public,
+    Full,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct Presence {
+    pub user: UserId,
+    pub name: Option<Text>,
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+    pub state: State,
+    pub state_since: Option<Stamp>,
+    pub status: StatusId,
+    pub status_text: Option<Text>,
+    pub status_since: Option<Stamp>,
+    /// Whether work can be routed to this user now.
+    pub available: bool,
+    /// The start of the open period.
+    pub since: Option<Stamp>,
+    /// Null while online.
+    pub last_seen: Option<Stamp>,
+    pub sessions: usize,
+    /// The distinct `device` labels of those sessions.
+    pub devices: BTreeSet<Text>,
+    /// Only in a room.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Value>)]
+    pub meta: Option<Option<Meta>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
+pub struct Counts {
+    pub users: usize,
+    pub active: usize,
+    pub idle: usize,
+    pub available: usize,
+    #[schema(value_type = BTreeMap<String, usize>)]
+    pub by_status: BTreeMap<StatusId, usize>,
+    pub sessions: usize,
+    pub connections: usize,
+    /// Users who were online within `presence.recent_window`.
+    pub recent: usize,
+    pub visitors: usize,
+}
+
+impl Record {
+    fn is_veiled(&self, sight: Sight) -> bool {
+        sight == Sight::Public && self.standing.veil.is_some()
+    }
+
+    fn seen_period(&self, sight: Sight) -> Option<&Period> {
+        self.period.as_ref().filter(|_| !self.is_veiled(sight))
+    }
+
+    fn seen_last(&self, sight: Sight) -> Option<Time> {
+        match &self.standing.veil {
+            Some(veil) if sight == Sight::Public => veil.last_seen,
+            _ => self.last_seen.filter(|_| !self.is_online()),
+        }
+    }
+
+    pub fn status(&self) -> &StatusId {
+        &self.standing.choice.id
+    }
+
+    pub fn state(&self, sight: Sight) -> State {
+        self.seen_period(sight).and_then(|period| period.span.as_ref()).map_or(State::Offline, |span| span.state)
+    }
+
+    /// One session has to be both attentive and beyond doubt: an idle desk cannot vouch for a vanished phone.
+    pub fn is_available(&self) -> bool {
+        self.standing.choice.takes_work
+            && self.sessions().iter().any(|session| !session.in_doubt && session.attention.level == Level::Active)
+    }
+
+    /// With a `room`, the presence carries the user's `meta` there.
+    pub fn presence(&self, user: &UserId, sight: Sight, room: Option<&RoomId>) -> Presence {
+        let period = self.seen_period(sight);
+        let sessions = period.map_or(&[][..], |period| &period.sessions);
+        let (choice, status_since) = match &self.standing.veil {
+            Some(veil) if sight == Sight::Public => (&veil.choice, veil.since),
+            _ => (&self.standing.choice, self.standing.since),
+        };
+        Presence {
+            user: user.clone(),
+            name: self.profile.name().cloned(),
+            department: self.profile.department().cloned(),
+            position: self.profile.position().cloned(),
+            state: self.state(sight),
+            state_since: period.map(|period| period.state_since).or(self.seen_last(sight)).map(Stamp),
+            status: choice.id.clone(),
+            status_text: choice.text.clone(),
+            status_since: status_since.map(Stamp),
+            available: self.is_available(),
+            since: period.map(|period| Stamp(period.started_at)),
+            last_seen: self.seen_last(sight).map(Stamp),
+            sessions: sessions.len(),
+            devices: sessions.iter().filter_map(|session| session.client.device.clone()).collect(),
+            meta: room.filter(|_| period.is_some()).and_then(|room| self.meta_in(room)).map(|meta| meta.cloned()),
+        }
+    }
+}
+
+impl Counts {
+    pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>, sight: Sight, recent_since: Time) -> Self {
+        let mut counts = Self::default();
+        for record in records {
+            let Some(period) = record.seen_period(sight) else {
+                counts.recent += usize::from(record.seen_last(sight).is_some_and(|seen| seen >= recent_since));
+                continue;
+            };
+            counts.users += 1;
+            counts.recent += 1;
+            *if record.state(sight) == State::Idle { &mut counts.idle } else { &mut counts.active } += 1;
+            counts.available += usize::from(record.is_available());
+            *counts.by_status.entry(record.status().clone()).or_default() += 1;
+            counts.sessions += period.sessions.len();
+            counts.connections += period.sessions.iter().filter(|session| session.dropped().is_none()).count();
+        }
+        counts
+    }
+}
