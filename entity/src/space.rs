@@ -1,0 +1,19 @@
+//! A tenant, with its settings.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "spaces")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub name: Option<String>,
+    pub timezone: String,
+    pub public_availability: bool,
+    /// A JSON list, in the order that pickers show.
+    pub statuses: String,
+    /// Days before this one, as `yyyymmdd`, have lost their spans to retention and are never recomputed.
+    pub sealed_before: i32,
+}
+
+no_relations!();

@@ -1,0 +1,29 @@
+//! The directory entry of a user, beside the last stored copy of their live record.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "users")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub space: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub name: Option<String>,
+    /// Each `*_issued` orders the token that its value came from, and is null if an admin set the value.
+    pub name_issued: Option<i64>,
+    pub department: Option<String>,
+    pub department_issued: Option<i64>,
+    pub position: Option<String>,
+    pub position_issued: Option<i64>,
+    pub enabled: bool,
+    /// Tokens without a later `iat` are refused.
+    pub revoked_at: Option<i64>,
+    /// JSON; null for one who has never been here.
+    pub record: Option<String>,
+    pub record_version: i64,
+    /// `OPEN` while the user is online or has a status that time will change.
+    pub dormant_since: i64,
+}
+
+no_relations!();

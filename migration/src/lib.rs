@@ -1,0 +1,19 @@
+//! Rollcall's schema. A released migration is never edited: add another.
+//!
+//! This crate is a part of the server, published only because Cargo needs it to be. It promises no stable API.
+
+#![doc(hidden)]
+
+mod dialect;
+mod m0001_presence;
+
+use sea_orm_migration::MigrationTrait;
+pub use sea_orm_migration::MigratorTrait;
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m0001_presence::Migration)]
+    }
+}

@@ -1,0 +1,81 @@
+//! What the actors need of history.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use rollcall_entity::{node, user};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Error, History, Result,
+    rows::{from_json, parse},
+    users,
+};
+use crate::presence::{Change, Key, NodeId, Profile, Record, SpaceId, Time, UserId};
+
+/// A connection that hangs must not hold the queue for ever.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// One thing to write. Its JSON form is a line of the spool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Change(Arc<Change>),
+    Alive { node: NodeId, at: Time },
+}
+
+/// What is stored about a user.
+#[derive(Clone, Debug, Default)]
+pub struct Filed {
+    pub profile: Profile,
+    pub record: Option<Record>,
+}
+
+#[async_trait]
+pub trait Archive: Send + Sync {
+    /// Writes all of the entries or none. Repeating or reordering entries is harmless.
+    async fn write(&self, entries: &[Entry]) -> Result<()>;
+
+    /// Those of `users` that are known. Fails at once while the database is known to be away.
+    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, Filed>>;
+
+    /// The records that are not dormant, or have been so only from `since` on.
+    async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>>;
+
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;
+}
+
+#[async_trait]
+impl Archive for History {
+    async fn write(&self, entries: &[Entry]) -> Result<()> {
+        let written = tokio::time::timeout(WRITE_TIMEOUT, self.write_entries(entries)).await;
+        let written = written.unwrap_or_else(|_| Err(Error::Away("a write timed out".into())));
+        self.set_reachable(!matches!(written, Err(Error::Away(_))));
+        written
+    }
+
+    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, Filed>> {
+        if !self.is_reachable() {
+            return Err(Error::Away("its last write failed".into()));
+        }
+        let filed = |(id, model): (UserId, user::Model)| {
+            let record = model.record.as_deref().map(from_json).transpose()?;
+            Ok((id, Filed { profile: users::profile_of(&model)?, record }))
+        };
+        users::load(&self.lookup, space, users).await?.into_iter().map(filed).collect()
+    }
+
+    async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {
+        let found = user::Entity::find().filter(user::Column::DormantSince.gte(since.0)).all(&self.reader).await?;
+        let read = |model: &user::Model, record| {
+            Ok((Key { space: parse(&model.space)?, user: parse(&model.id)? }, from_json(record)?))
+        };
+        found.iter().filter_map(|model| Some(read(model, model.record.as_deref()?))).collect()
+    }
+
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
+        let nodes = node::Entity::find().all(&self.lookup).await?;
+        nodes.iter().map(|node| Ok((parse(&node.id)?, Time(node.alive_at)))).collect()
+    }
+}

@@ -1,0 +1,24 @@
+//! Everything that is kept in SQL: the directory, the ledger's rows and the nodes' signs of life.
+//!
+//! Writers take turns: each transaction first locks one counter row, reads what it needs, decides in Rust and
+//! writes the difference. So the same code is right on SQLite, PostgreSQL and MySQL, with any number of nodes.
+
+mod archive;
+mod daily;
+mod database;
+mod filter;
+mod lists;
+mod open;
+mod rows;
+mod spaces;
+mod sql;
+mod timelines;
+mod users;
+mod writer;
+
+pub use archive::{Archive, Entry, Filed};
+pub use daily::DayPlace;
+pub use database::{Error, History, Result};
+pub use filter::{Filter, Page, Place, Reach};
+pub use lists::Credited;
+pub use spaces::{Department, Space};

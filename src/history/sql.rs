@@ -1,0 +1,59 @@
+//! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
+
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, IdenStatic, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryTrait,
+    Select,
+    sea_query::{Expr, OnConflict},
+};
+
+use super::Result;
+
+/// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
+pub(super) const CHUNK: usize = 256;
+
+/// Inserts rows, replacing those with the same primary key.
+pub(super) async fn upsert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    let values = E::Column::iter().filter(|column| key::<E>().all(|key| key.as_str() != column.as_str()));
+    insert::<E>(db, rows, OnConflict::columns(key::<E>()).update_columns(values).to_owned()).await
+}
+
+/// Inserts the rows whose primary key is not there yet.
+pub(super) async fn insert_missing<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    insert::<E>(db, rows, OnConflict::columns(key::<E>()).do_nothing_on(key::<E>()).to_owned()).await
+}
+
+fn key<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
+    E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column)
+}
+
+async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    let mut rows = rows.into_iter();
+    while let Some(power) = rows.len().min(CHUNK).checked_ilog2() {
+        let chunk: Vec<E::ActiveModel> =
+            rows.by_ref().take(1 << power).map(IntoActiveModel::into_active_model).collect();
+        E::insert_many(chunk).on_conflict(on_conflict.clone()).exec_without_returning(db).await?;
+    }
+    Ok(())
+}
+
+/// `column IN (...)`, padded by repeating ids.
+pub(super) fn among<T: ToString>(column: impl ColumnTrait, ids: &[T]) -> Expr {
+    column.is_in(ids.iter().cycle().take(ids.len().next_power_of_two()).map(ToString::to_string))
+}
+
+/// Selects rows of `Inner`, joined to `Outer` by filters still to be added. SQLite, which may have no statistics,
+/// takes a cross join as the order to go from the few rows of `Outer` to `Inner`; to the others it is a plain join.
+pub(super) fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inner> {
+    let mut select = Inner::find();
+    select.query().from_clear().from(Outer::default()).cross_join(Inner::default());
+    select
+}

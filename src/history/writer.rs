@@ -1,0 +1,91 @@
+//! Writes a batch of changes in one transaction.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use rollcall_entity::{OPEN, node};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+
+use super::{Entry, History, Result, database::Turn, rows::to_json, sql::upsert, timelines, users};
+use crate::presence::{Change, NodeId, SpaceId, Time, UserId};
+
+/// By then every session of a node has long been restored or ended.
+const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
+
+impl History {
+    pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {
+        let mut spaces = BTreeMap::<&SpaceId, Vec<&Change>>::new();
+        let mut alive = BTreeMap::<NodeId, Time>::new();
+        for entry in entries {
+            match entry {
+                Entry::Change(change) => spaces.entry(&change.key.space).or_default().push(change),
+                Entry::Alive { node, at } => _ = alive.insert(*node, *at),
+            }
+        }
+        let turn = self.turn().await?;
+        for (space, changes) in spaces {
+            write_records(&turn, space, &changes).await?;
+            self.write_rows(&turn, space, &changes).await?;
+        }
+        for (node, at) in alive {
+            write_alive(&turn, node, at).await?;
+        }
+        turn.commit().await
+    }
+
+    async fn write_rows(&self, turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) -> Result<()> {
+        let settings = self.ensure_space(turn, space).await?;
+        let mut since = BTreeMap::<UserId, Time>::new();
+        for change in changes {
+            let periods = change.periods.iter().map(|period| period.started_at);
+            if let Some(start) = periods.chain(change.sessions.iter().map(|session| session.started_at)).min() {
+                since.entry(change.key.user.clone()).and_modify(|since| *since = start.min(*since)).or_insert(start);
+            }
+        }
+        let mut stretches = timelines::load(&**turn, space, &settings.calendar, &since).await?;
+        for change in changes {
+            if let Some(stretch) = stretches.get_mut(&change.key.user) {
+                stretch.timeline.record(change);
+            }
+        }
+        for stretch in stretches.values_mut() {
+            stretch.timeline.tile();
+            stretch.timeline.sum_days(&settings.calendar, stretch.from.max(settings.sealed_before));
+        }
+        timelines::save(&**turn, space, &stretches).await
+    }
+}
+
+/// Keeps each user's latest record, and takes what their tokens claimed into the directory.
+async fn write_records(turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) -> Result<()> {
+    let mut by_version = changes.to_vec();
+    by_version.sort_by_key(|change| change.record.version);
+    let latest: BTreeMap<&UserId, _> = by_version.iter().map(|change| (&change.key.user, &change.record)).collect();
+    let ids: Vec<UserId> = latest.keys().map(|user| (*user).clone()).collect();
+    let mut stored = users::load(&**turn, space, &ids).await?;
+    let mut rows = Vec::new();
+    for (user, record) in latest {
+        let mut row = stored.remove(user).unwrap_or_else(|| users::blank(space, user));
+        if row.record_version < record.version.cast_signed() {
+            let mut profile = users::profile_of(&row)?;
+            profile.absorb(&record.profile);
+            users::set_profile(&mut row, &profile);
+            row.record = Some(to_json(record));
+            row.record_version = record.version.cast_signed();
+            row.dormant_since = if record.is_dormant() { record.changed_at.0 } else { OPEN };
+            rows.push(row);
+        }
+    }
+    users::save(turn, rows).await
+}
+
+async fn write_alive(turn: &Turn<'_>, id: NodeId, at: Time) -> Result<()> {
+    match node::Entity::find_by_id(id.to_string()).one(&**turn).await? {
+        Some(known) if known.alive_at >= at.0 => return Ok(()),
+        Some(_) => {}
+        None => {
+            let old = node::Column::AliveAt.lt((at - NODES_KEPT).0);
+            node::Entity::delete_many().filter(old).exec(&**turn).await?;
+        }
+    }
+    upsert::<node::Entity>(&**turn, vec![node::Model { id: id.to_string(), alive_at: at.0 }]).await
+}
