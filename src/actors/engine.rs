@@ -1,0 +1,181 @@
+//! The way in to every user's record.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use futures_util::{StreamExt, future::try_join_all, stream};
+use tokio::{sync::oneshot, time::timeout};
+use uuid::Uuid;
+
+use super::{
+    registry::Registry,
+    user::{Job, Task},
+    watch::Hubs,
+};
+use crate::{
+    clock::Clock,
+    history::{Archive, Filed},
+    live::{self, Store},
+    metrics::Metrics,
+    presence::{
+        Attached, Circumstances, ConnectionId, Input, Key, Record, Refusal, SessionId, SpaceId, Time, Timings, UserId,
+        apply,
+    },
+};
+
+/// How long a caller waits for a commit. The input stays queued, with its time, after that.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a joining user waits for the directory, before going on without it.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+/// How many users are worked on at once when a task concerns many.
+const AT_ONCE: usize = 256;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("too many of this user's requests are waiting")]
+    Crowded,
+    #[error("too much history is waiting for the database; try later")]
+    Backlog,
+    #[error("the live store does not answer; try later")]
+    Unavailable,
+}
+
+impl From<live::Away> for Failure {
+    fn from(_: live::Away) -> Self {
+        Self::Unavailable
+    }
+}
+
+/// The record after an input, and the session if the input attached one.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    pub record: Arc<Record>,
+    pub attached: Option<Attached>,
+}
+
+pub type Answer = Result<Applied, Failure>;
+
+pub struct Engine {
+    pub clock: Clock,
+    pub timings: Timings,
+    pub store: Arc<dyn Store>,
+    pub archive: Arc<dyn Archive>,
+    pub metrics: Arc<Metrics>,
+    pub hubs: Hubs,
+    pub(super) registry: Registry,
+    /// All that was queued before this time is in the database.
+    written_until: AtomicI64,
+}
+
+/// Ids that sort by time, which keeps inserts at the end of their index.
+pub fn fresh_ids() -> Attached {
+    Attached { session: SessionId(Uuid::now_v7()), connection: ConnectionId(Uuid::now_v7()) }
+}
+
+impl Engine {
+    pub fn new(
+        clock: Clock,
+        timings: Timings,
+        store: Arc<dyn Store>,
+        archive: Arc<dyn Archive>,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Self> {
+        let written_until = AtomicI64::new(clock.now().0);
+        let (hubs, registry) = Default::default();
+        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until })
+    }
+
+    /// Queues a task for a user, dated now.
+    pub fn tell(self: &Arc<Self>, key: &Key, task: Task) {
+        self.registry.send(self, key, Job { task, at: self.clock.now(), reply: None });
+    }
+
+    /// Queues a task at once, and gives its answer whenever that comes.
+    pub fn submit(self: &Arc<Self>, key: &Key, task: Task) -> impl Future<Output = Answer> + use<> {
+        let (reply, answer) = oneshot::channel();
+        self.registry.send(self, key, Job { task, at: self.clock.now(), reply: Some(reply) });
+        async { answer.await.unwrap_or(Err(Failure::Unavailable)) }
+    }
+
+    /// As `submit`, but waits only as long as a client would.
+    pub fn ask(self: &Arc<Self>, key: &Key, task: Task) -> impl Future<Output = Answer> + use<> {
+        let answer = self.submit(key, task);
+        async { timeout(ANSWER_TIMEOUT, answer).await.unwrap_or(Err(Failure::Unavailable)) }
+    }
+
+    /// Runs a task for each of many users, a bounded number at a time.
+    pub async fn each(self: &Arc<Self>, tasks: impl IntoIterator<Item = (Key, Task)>) -> Result<(), Failure> {
+        let mut answers = stream::iter(tasks).map(|(key, task)| self.ask(&key, task)).buffer_unordered(AT_ONCE);
+        let mut outcome = Ok(());
+        while let Some(answer) = answers.next().await {
+            outcome = outcome.and(answer.map(drop));
+        }
+        outcome
+    }
+
+    /// The record of each of `users`, from the live store or else from history; a blank one for anyone unknown.
+    pub async fn records(&self, space: &SpaceId, users: &[UserId]) -> Result<Vec<(UserId, Arc<Record>)>, Failure> {
+        let keys: Vec<Key> = users.iter().map(|user| Key { space: space.clone(), user: user.clone() }).collect();
+        let live = try_join_all(keys.iter().map(|key| self.store.load(key))).await?;
+        let missing: Vec<UserId> =
+            users.iter().zip(&live).filter(|(_, live)| live.is_none()).map(|(user, _)| user.clone()).collect();
+        let mut filed = self.look_up(space, &missing).await.unwrap_or_default();
+        let record = |(key, live): (Key, Option<live::Stored>)| {
+            let record = live
+                .map_or_else(|| self.as_of_now(&key, filed.remove(&key.user).unwrap_or_default()), |live| live.record);
+            (key.user, record)
+        };
+        Ok(keys.into_iter().zip(live).map(record).collect())
+    }
+
+    /// A stored record with today's directory entry, and any status that has run out meanwhile.
+    fn as_of_now(&self, key: &Key, Filed { profile, record }: Filed) -> Arc<Record> {
+        let mut record = record.unwrap_or_default();
+        record.profile = profile;
+        if record.is_online() {
+            return Arc::new(record);
+        }
+        let mut current =
+            Arc::unwrap_or_clone(apply(&record, &Input::Tick, self.circumstances(key, self.clock.now())).change.record);
+        current.version = record.version;
+        Arc::new(current)
+    }
+
+    /// `None` while the database is away or slow.
+    pub(super) async fn look_up(&self, space: &SpaceId, users: &[UserId]) -> Option<BTreeMap<UserId, Filed>> {
+        timeout(LOOKUP_TIMEOUT, self.archive.find(space, users)).await.ok()?.ok()
+    }
+
+    pub(super) fn circumstances<'a>(&'a self, key: &'a Key, now: Time) -> Circumstances<'a> {
+        Circumstances {
+            key,
+            now,
+            timings: &self.timings,
+            node: self.store.node(),
+            held: &[],
+            directory: None,
+            lost_at: None,
+        }
+    }
+
+    /// How many users have an actor on this node.
+    pub fn actors(&self) -> usize {
+        self.registry.len()
+    }
+
+    pub fn written_until(&self) -> Time {
+        Time(self.written_until.load(Relaxed))
+    }
+
+    pub(super) fn note_written(&self, until: Time) {
+        self.written_until.store(until.0, Relaxed);
+    }
+}

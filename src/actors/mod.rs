@@ -1,0 +1,27 @@
+//! The parts that carry out what the rules decide.
+//!
+//! A [`session`] actor speaks to one socket. It hands inputs to its user's actor, which the [`Engine`] finds or
+//! starts; that applies the rules and commits. The reaper wakes records whose deadlines have come, the persistence
+//! actor empties the queue into history, and a [`watch`] hub turns a space's changes into frames. A [`Node`] holds
+//! them together.
+
+mod alarm;
+mod census;
+mod commit;
+mod engine;
+mod node;
+mod persistence;
+mod reaper;
+mod registry;
+pub mod session;
+mod spaces;
+#[cfg(test)]
+mod tests;
+mod user;
+pub mod watch;
+
+pub use engine::{Engine, Failure, fresh_ids};
+pub use node::{Admitted, Node, StatusRequest};
+pub use persistence::Persistence;
+pub use reaper::{reap, restore};
+pub use user::Task;

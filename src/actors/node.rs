@@ -1,0 +1,179 @@
+//! One running server: what its sockets and routes share.
+
+use std::{sync::Arc, time::Duration};
+
+use actix::Recipient;
+use parking_lot::Mutex;
+use slab::Slab;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::{Engine, Failure, Task, census::Census, spaces::Spaces, user::Order};
+use crate::{
+    auth::{self, Caller, Verifier},
+    clock::Clock,
+    history::{self, History, Space},
+    live::Signal,
+    presence::{Choice, Input, Profile, SpaceId, StatusId, Text, UserId},
+    settings::Settings,
+};
+
+const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Node {
+    pub settings: Settings,
+    pub engine: Arc<Engine>,
+    pub history: Arc<History>,
+    pub spaces: Arc<Spaces>,
+    pub census: Census,
+    /// Cancelled when the node begins to stop.
+    pub stopping: CancellationToken,
+    verifier: Verifier,
+    connections: Arc<Semaphore>,
+    /// Every socket, and whether it is an observer, which no user actor would reach.
+    pub(super) sockets: Mutex<Slab<(Recipient<Order>, bool)>>,
+}
+
+/// A caller whose credential is good, with what their token claims and the space that they act in.
+pub struct Admitted {
+    pub caller: Caller,
+    pub claims: Profile,
+    pub space: Arc<Space>,
+}
+
+impl Node {
+    pub fn new(settings: Settings, engine: Arc<Engine>, history: Arc<History>) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            verifier: Verifier::new(&settings.auth)?,
+            connections: Arc::new(Semaphore::new(settings.limits.connections.get() as usize)),
+            spaces: Arc::new(Spaces::new(history.clone())),
+            census: Census::default(),
+            stopping: CancellationToken::new(),
+            sockets: Mutex::default(),
+            settings,
+            engine,
+            history,
+        }))
+    }
+
+    /// `space` is where the API key acts; a token names its own, and creates it.
+    pub async fn admit(&self, credential: &str, space: Option<&SpaceId>) -> Result<Admitted, auth::Error> {
+        let (caller, claims) = self.verifier.verify(credential, space).await?;
+        let space = if caller.is_api_key() {
+            self.spaces.get(&caller.space).await
+        } else {
+            self.spaces.open(&caller.space).await
+        };
+        caller.check_against(&space)?;
+        Ok(Admitted { caller, claims, space })
+    }
+
+    /// Checks again, without waiting, that a caller has not been barred.
+    pub fn recheck(&self, caller: &Caller) -> Result<(), auth::Error> {
+        self.spaces.peek(&caller.space).map_or(Ok(()), |space| caller.check_against(&space))
+    }
+
+    /// A place among `limits.connections`, held for as long as a socket or stream is open.
+    pub fn connection(&self) -> Option<OwnedSemaphorePermit> {
+        self.connections.clone().try_acquire_owned().inspect_err(|_| self.engine.metrics.dropped("connections")).ok()
+    }
+
+    pub fn connections(&self) -> usize {
+        self.settings.limits.connections.get() as usize - self.connections.available_permits()
+    }
+
+    /// The input that sets a status, or what is wrong with the request.
+    pub async fn status_input(
+        &self,
+        space: &SpaceId,
+        request: StatusRequest,
+        by: Option<UserId>,
+    ) -> Result<Input, String> {
+        let lasts = request.expires_in_seconds.map(|seconds| {
+            let lasts = Duration::try_from_secs_f64(seconds)
+                .ok()
+                .filter(|lasts| !lasts.is_zero() && seconds <= 366.0 * 86_400.0);
+            lasts.ok_or("`expires_in_seconds` must be above zero and at most a year")
+        });
+        let mut known = self.spaces.get(space).await;
+        if known.status(&request.status).is_none() && self.history.is_reachable() {
+            // Another node may have added it a moment ago.
+            known = self.spaces.reload(space).await;
+        }
+        let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &*request.status);
+        let choice = Choice::new(
+            known.status(&request.status).ok_or_else(unknown)?,
+            request.text.filter(|text| !text.is_empty()),
+        );
+        Ok(Input::SetStatus { choice, lasts: lasts.transpose()?, by })
+    }
+
+    /// Acts on a signal here, and has every other node do so.
+    pub async fn signal(&self, signal: Signal) -> Result<(), Failure> {
+        self.heed(&signal).await;
+        Ok(self.engine.store.broadcast(&signal).await?)
+    }
+
+    pub(super) async fn heed(&self, signal: &Signal) {
+        match signal {
+            Signal::Space(id) => {
+                self.engine.hubs.note_space(&self.spaces.reload(id).await);
+                self.order(|observer| observer.then_some(Order::Recheck));
+            }
+            Signal::Notice(notice) => {
+                let space = self.spaces.get(&notice.space).await;
+                for key in self.engine.registry.keys(|key| key.space == notice.space) {
+                    self.engine.tell(&key, Task::Notify(notice.clone(), space.clone()));
+                }
+            }
+        }
+    }
+
+    /// Waits until what has been committed so far is in the database, so that a write over REST comes after it.
+    pub async fn flush(&self) -> history::Result<()> {
+        let now = self.engine.clock.now();
+        let written = async {
+            while self.engine.store.backlog().changes > 0 && self.engine.written_until() <= now {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::time::timeout(FLUSH_TIMEOUT, written).await.map_err(|_| history::Error::Busy)
+    }
+
+    /// For a change to presence, which has taken effect whether or not history can show it yet.
+    pub async fn flush_if_reachable(&self) {
+        if self.history.is_reachable() {
+            _ = tokio::time::timeout(Duration::from_secs(1), self.flush()).await;
+        }
+    }
+
+    /// Closes every socket with 1012, and ends every event stream.
+    pub fn begin_stopping(&self) {
+        self.stopping.cancel();
+        self.order(|_| Some(Order::Restart));
+    }
+
+    fn order(&self, order_for: impl Fn(bool) -> Option<Order>) {
+        for (_, (socket, observer)) in self.sockets.lock().iter() {
+            order_for(*observer).into_iter().for_each(|order| socket.do_send(order));
+        }
+    }
+
+    pub async fn keep_house(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(HOUSEKEEPING_EVERY).await;
+            self.engine.clock.follow(Clock::wall(), self.connections() == 0 && self.engine.actors() == 0);
+            self.census.drop_stale();
+        }
+    }
+}
+
+/// The body of a `status` frame, and of the route that sets a status.
+#[derive(Debug, serde::Deserialize, utoipa::ToSchema)]
+pub struct StatusRequest {
+    pub status: StatusId,
+    pub text: Option<Text>,
+    /// After this time, online or not, the last untimed status returns.
+    pub expires_in_seconds: Option<f64>,
+}

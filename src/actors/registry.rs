@@ -1,0 +1,71 @@
+//! Finds each user's actor, starts it when there is work, and bounds its mailbox.
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+};
+
+use actix::{Actor, Addr};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{
+    Engine, Failure,
+    user::{Job, UserActor},
+};
+use crate::presence::Key;
+
+const SHARDS: usize = 32;
+/// Jobs wait only while the live store is away. This is several minutes of a busy user's frames.
+const MAILBOX: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Registry {
+    hasher: RandomState,
+    shards: [Mutex<HashMap<Key, Slot>>; SHARDS],
+}
+
+struct Slot {
+    actor: Addr<UserActor>,
+    unfinished: usize,
+}
+
+impl Registry {
+    fn shard(&self, key: &Key) -> MutexGuard<'_, HashMap<Key, Slot>> {
+        self.shards[self.hasher.hash_one(key) as usize % SHARDS].lock()
+    }
+
+    /// A new actor runs on the caller's thread, which for a `hello` is its socket's.
+    pub fn send(&self, engine: &Arc<Engine>, key: &Key, job: Job) {
+        let mut shard = self.shard(key);
+        let start = || Slot { actor: UserActor::new(engine.clone(), key.clone()).start(), unfinished: 0 };
+        let slot = shard.entry(key.clone()).or_insert_with(start);
+        if slot.unfinished >= MAILBOX && !job.is_vital() {
+            engine.metrics.dropped("user_mailbox");
+            return job.reply.into_iter().for_each(|reply| _ = reply.send(Err(Failure::Crowded)));
+        }
+        slot.unfinished += 1;
+        slot.actor.do_send(job);
+    }
+
+    /// Counts a job as done. Returns true, having removed the actor, if it has no sockets and no more to do.
+    /// Both happen under the lock that `send` takes, so no job reaches an actor that is stopping.
+    pub fn finish(&self, key: &Key, has_sockets: bool) -> bool {
+        let mut shard = self.shard(key);
+        let Some(slot) = shard.get_mut(key) else { return true };
+        slot.unfinished -= 1;
+        slot.unfinished == 0 && !has_sockets && shard.remove(key).is_some()
+    }
+
+    /// The users who have an actor here and are `wanted`.
+    pub fn keys(&self, wanted: impl Fn(&Key) -> bool) -> Vec<Key> {
+        let of_shard = |shard: &Mutex<HashMap<Key, Slot>>| {
+            shard.lock().keys().filter(|key| wanted(key)).cloned().collect::<Vec<_>>()
+        };
+        self.shards.iter().flat_map(of_shard).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.shards.iter().map(|shard| shard.lock().len()).sum()
+    }
+}

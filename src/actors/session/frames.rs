@@ -1,0 +1,224 @@
+//! The frames of the socket, apart from those of watches.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::{
+    actors::{Failure, StatusRequest},
+    auth::{self, Forbidden},
+    presence::{
+        Attached, ConnectionId, Record, Refusal, RoomId, Scope, SessionId, SpaceId, Stamp, StatusId, Text, UserId,
+        WatchId,
+    },
+    settings,
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Request {
+    Hello(Hello),
+    Activity {},
+    Ping {},
+    Refresh {
+        token: String,
+    },
+    Status(StatusRequest),
+    Watch {
+        id: WatchId,
+        scope: Scope,
+        counts: Option<bool>,
+    },
+    Unwatch {
+        id: WatchId,
+    },
+    Join {
+        room: RoomId,
+        #[serde(default)]
+        meta: Value,
+    },
+    Leave {
+        room: RoomId,
+    },
+    Bye {},
+}
+
+#[derive(Deserialize)]
+pub(super) struct Hello {
+    pub token: String,
+    pub session: Option<Text>,
+    pub device: Option<Text>,
+    pub observe: Option<bool>,
+    pub space: Option<SpaceId>,
+}
+
+/// How many milliseconds ago the last input was.
+#[derive(Clone, Copy, Debug, ToSchema)]
+#[schema(value_type = f64)]
+pub struct Idle(pub Duration);
+
+impl<'de> Deserialize<'de> for Idle {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match f64::deserialize(deserializer)? {
+            ms if ms >= 0.0 => Ok(Self(Duration::from_millis(ms as u64))),
+            _ => Err(de::Error::custom("it cannot be negative")),
+        }
+    }
+}
+
+/// A frame's `ref` is read first, so that even a bad frame's error can repeat it.
+pub(super) struct Frame {
+    pub reference: Option<Value>,
+    pub request: Result<(Request, Option<Idle>), Fault>,
+}
+
+impl Frame {
+    pub fn bad(detail: impl ToString) -> Self {
+        Self { reference: None, request: Err(Fault::new(Code::BadFrame, detail)) }
+    }
+}
+
+pub(super) fn parse(text: &str) -> Frame {
+    let bad = |detail: String| Fault::new(Code::BadFrame, detail);
+    let mut fields: Map<String, Value> = match serde_json::from_str(text) {
+        Ok(fields) => fields,
+        Err(error) => return Frame::bad(format!("a frame is a JSON object: {error}")),
+    };
+    let reference = fields.remove("ref").filter(|reference| !reference.is_null());
+    let read = || {
+        let Some(Value::String(kind)) = fields.remove("type") else { return Err(bad("a frame needs a `type`".into())) };
+        let idle = Option::<Idle>::deserialize(fields.remove("idle_ms").unwrap_or_default());
+        let idle = idle.map_err(|error| bad(format!("idle_ms: {error}")))?;
+        let tagged = Value::Object(Map::from_iter([(kind, Value::Object(fields))]));
+        Ok((serde_path_to_error::deserialize(tagged).map_err(|error| bad(error.to_string()))?, idle))
+    };
+    Frame { reference, request: read() }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Reply {
+    Welcome(Welcome),
+    Ok,
+    Pong,
+    Refreshed,
+    Expiring { expires_at: Stamp },
+    Error(Fault),
+}
+
+impl Reply {
+    pub fn text(&self, reference: Option<&Value>) -> String {
+        #[derive(Serialize)]
+        struct Referring<'a> {
+            #[serde(flatten)]
+            reply: &'a Reply,
+            #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+            reference: Option<&'a Value>,
+        }
+        serde_json::to_string(&Referring { reply: self, reference }).unwrap_or_default()
+    }
+}
+
+/// An observer's has no session, connection or status.
+#[derive(Serialize, ToSchema)]
+pub struct Welcome {
+    user: Option<UserId>,
+    session: Option<SessionId>,
+    connection: Option<ConnectionId>,
+    status: Option<StatusId>,
+    heartbeat_ms: u64,
+    grace_ms: u64,
+}
+
+impl Welcome {
+    pub fn new(settings: &settings::Presence, user: Option<UserId>, present: Option<(Attached, &Record)>) -> Self {
+        Self {
+            user,
+            session: present.map(|(attached, _)| attached.session),
+            connection: present.map(|(attached, _)| attached.connection),
+            status: present.map(|(_, record)| record.status().clone()),
+            heartbeat_ms: settings.heartbeat.as_millis() as u64,
+            grace_ms: settings.grace.as_millis() as u64,
+        }
+    }
+}
+
+/// An `error` frame. The socket stays open.
+#[derive(Debug, Serialize)]
+pub(super) struct Fault {
+    pub code: Code,
+    pub detail: String,
+    /// The watch that this refuses or ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<WatchId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Code {
+    BadFrame,
+    Forbidden,
+    Limit,
+    Unavailable,
+}
+
+impl Fault {
+    pub fn new(code: Code, detail: impl ToString) -> Self {
+        Self { code, detail: detail.to_string(), id: None }
+    }
+}
+
+impl From<Forbidden> for Fault {
+    fn from(forbidden: Forbidden) -> Self {
+        Self::new(Code::Forbidden, forbidden)
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(Refusal::Detached | Refusal::Kicked) => Self::new(Code::Forbidden, failure),
+            Failure::Refused(_) | Failure::Crowded => Self::new(Code::Limit, failure),
+            Failure::Backlog | Failure::Unavailable => Self::new(Code::Unavailable, failure),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum CloseCode {
+    Normal = 1000,
+    Protocol = 1002,
+    NotUtf8 = 1007,
+    TooBig = 1009,
+    Restarting = 1012,
+    TryLater = 1013,
+    BadHello = 4400,
+    BadToken = 4401,
+    Kicked = 4403,
+    Timeout = 4408,
+    ResumedElsewhere = 4409,
+    OverLimit = 4429,
+}
+
+/// A close frame.
+pub(super) struct Closing(pub CloseCode, pub String);
+
+impl From<auth::Error> for Closing {
+    fn from(error: auth::Error) -> Self {
+        let code = match error {
+            auth::Error::Disabled => CloseCode::Kicked,
+            auth::Error::KeysAway => CloseCode::TryLater,
+            _ => CloseCode::BadToken,
+        };
+        Self(code, error.to_string())
+    }
+}
+
+impl From<Failure> for Closing {
+    fn from(failure: Failure) -> Self {
+        let over_limit = matches!(failure, Failure::Refused(_) | Failure::Crowded);
+        Self(if over_limit { CloseCode::OverLimit } else { CloseCode::TryLater }, failure.to_string())
+    }
+}

@@ -1,0 +1,107 @@
+//! The frames that carry a credential: `hello` and `refresh`. Later frames wait until they are answered.
+
+use std::sync::Arc;
+
+use actix::{ActorFutureExt, AsyncContext, WrapFuture};
+use serde_json::Value;
+
+use super::{
+    Context, Idle, Peer, Session, Welcome,
+    frames::{CloseCode, Closing, Hello, Reply},
+};
+use crate::{
+    actors::{Admitted, Task, engine::Applied, fresh_ids},
+    auth::Caller,
+    presence::{Attach, Client, End, EndReason, Input, Transport},
+};
+
+impl Session {
+    pub(super) fn hello(
+        &mut self,
+        hello: Hello,
+        peer: Peer,
+        idle: Option<Idle>,
+        reference: Option<Value>,
+        context: &mut Context,
+    ) {
+        let node = self.node.clone();
+        let Hello { token, session, device, observe, space } = hello;
+        let admitted = async move { (node.admit(&token, space.as_ref()).await, space) };
+        context.wait(admitted.into_actor(self).map(move |(admitted, space), this, context| {
+            let Admitted { caller, claims, .. } = match admitted {
+                Ok(admitted) if space.is_none_or(|space| space == admitted.caller.space) => admitted,
+                Ok(_) => {
+                    return this.close(Closing(CloseCode::BadToken, "the token is for another space".into()), context);
+                }
+                Err(error) => return this.close(error.into(), context),
+            };
+            let Some(key) = caller.may_be_present().ok().filter(|_| observe != Some(true)) else {
+                this.become_observer();
+                return this.welcome(caller, None, reference, context);
+            };
+            let client = Client { transport: Transport::Websocket, device, ip: peer.ip, user_agent: peer.user_agent };
+            let attach = Attach {
+                session: session.and_then(|session| session.parse().ok()),
+                continues: None,
+                new: fresh_ids(),
+                client: Arc::new(client),
+                idle: idle.map(|idle| idle.0),
+                claims,
+                grants: caller.grants.clone(),
+                rooms: None,
+            };
+            this.present = Some((key.clone(), attach.new.connection));
+            let adopted = this.node.engine.ask(&key, Task::Adopt(Box::new(attach), context.address().recipient()));
+            context.wait(adopted.into_actor(this).map(|adopted, this, context| match adopted {
+                Ok(applied) => this.welcome(caller, Some(applied), reference, context),
+                Err(failure) => this.close(failure.into(), context),
+            }));
+        }));
+    }
+
+    fn welcome(&mut self, caller: Caller, applied: Option<Applied>, reference: Option<Value>, context: &mut Context) {
+        let present = applied.as_ref().and_then(|applied| Some((applied.attached?, &*applied.record)));
+        let welcome = Welcome::new(&self.node.settings.presence, caller.user.clone(), present);
+        context.text(Reply::Welcome(welcome).text(reference.as_ref()));
+        self.open(caller);
+        // The user may have been barred, and their sessions ended, while this one was being attached.
+        self.recheck(context);
+    }
+
+    fn become_observer(&mut self) {
+        let end = End { at: self.now(), reason: EndReason::Logout };
+        self.tell(|connection| Input::Drop { connection, end });
+        self.present = None;
+        self.node.sockets.lock()[self.slot].1 = true;
+    }
+
+    pub(super) fn refresh(&mut self, token: String, reference: Option<Value>, context: &mut Context) {
+        let Some(before) = self.caller().cloned() else { return };
+        let (node, space) = (self.node.clone(), before.space.clone());
+        let admitted = async move { node.admit(&token, Some(&space)).await };
+        context.wait(admitted.into_actor(self).map(move |admitted, this, context| {
+            let Admitted { caller, claims, .. } = match admitted {
+                Ok(admitted) if (&admitted.caller.user, &admitted.caller.space) == (&before.user, &before.space) => {
+                    admitted
+                }
+                Ok(_) => {
+                    return this
+                        .close(Closing(CloseCode::BadToken, "the token is another user's or space's".into()), context);
+                }
+                Err(error) => return this.close(error.into(), context),
+            };
+            if caller.may_be_present().is_err() {
+                this.become_observer();
+            }
+            let (claims, grants) = (Box::new(claims), caller.grants.clone());
+            this.open(caller);
+            this.recheck_watches(context);
+            this.submit(
+                |connection| Input::Refresh { connection, claims, grants },
+                Some(Reply::Refreshed),
+                reference,
+                context,
+            );
+        }));
+    }
+}

@@ -1,0 +1,255 @@
+//! The user actor: one user's inputs in order, and the supervisor of their sockets on this node.
+//!
+//! It lives while it has a socket or a job. After every job it compares its sockets with the record, and closes those
+//! whose sessions have moved or ended, on whichever node that was decided.
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, Recipient, WrapFuture};
+use futures_util::FutureExt;
+use tokio::sync::oneshot;
+
+use super::{
+    Engine, Failure,
+    alarm::{Alarm, Alarmed, Ringing},
+    commit::{Desk, Source},
+    engine::{Answer, Applied, fresh_ids},
+};
+use crate::{
+    history::Space,
+    live::Notice,
+    presence::{
+        Attach, Attached, Client, ConnectionId, Fate, Grants, Held, Input, Key, Profile, Record, SessionId, Time,
+    },
+};
+
+pub enum Task {
+    Apply(Input),
+    /// Attaches a socket, and supervises it from then on.
+    Adopt(Box<Attach>, Recipient<Order>),
+    /// Applies an input only if the live store has this user.
+    Amend(Input),
+    /// Applies an input to the newest copy of the record, and sees that the live store has it. History's copy is
+    /// looked up unless it is given.
+    Restore(Input, Option<Box<Record>>),
+    /// The reaper has claimed this record's deadline.
+    Wake,
+    /// A held socket may have turned idle or unattended.
+    Ring,
+    Notify(Arc<Notice>, Arc<Space>),
+}
+
+#[derive(Message)]
+#[rtype("()")]
+pub(super) struct Job {
+    pub task: Task,
+    pub at: Time,
+    pub reply: Option<oneshot::Sender<Answer>>,
+}
+
+impl Job {
+    /// A full mailbox still takes a socket's own reports: they are few, and losing one would leave a ghost.
+    pub fn is_vital(&self) -> bool {
+        self.reply.is_none() && matches!(self.task, Task::Apply(Input::Drop { .. } | Input::Doubt { .. }) | Task::Ring)
+    }
+}
+
+/// What a socket is told to do.
+#[derive(Message)]
+#[rtype("()")]
+pub enum Order {
+    /// Its session is no longer attached to it.
+    Close(Fate),
+    Notice(Arc<Notice>),
+    /// Its user may have been disabled or revoked.
+    Recheck,
+    /// The node is stopping.
+    Restart,
+}
+
+struct Socket {
+    session: SessionId,
+    held: Held,
+    client: Arc<Client>,
+    actor: Recipient<Order>,
+}
+
+/// What a job works on. The job's future owns it meanwhile.
+struct Work {
+    engine: Arc<Engine>,
+    desk: Desk,
+    sockets: Vec<Socket>,
+}
+
+pub(super) struct UserActor {
+    work: Option<Work>,
+    alarm: Alarm,
+}
+
+impl UserActor {
+    pub fn new(engine: Arc<Engine>, key: Key) -> Self {
+        let alarm = Alarm::new(&engine.clock, Time::NEVER);
+        Self { work: Some(Work { engine, desk: Desk { key, known: None }, sockets: Vec::new() }), alarm }
+    }
+}
+
+impl Actor for UserActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        context.spawn(Ringing);
+    }
+}
+
+impl Alarmed for UserActor {
+    fn alarm(&mut self) -> &mut Alarm {
+        &mut self.alarm
+    }
+
+    fn ring(&mut self, _: &mut Context<Self>) {
+        if let Some(Work { engine, desk, .. }) = &self.work {
+            self.alarm.set(&engine.clock, Time::NEVER);
+            engine.tell(&desk.key, Task::Ring);
+        }
+    }
+}
+
+impl Handler<Job> for UserActor {
+    type Result = ();
+
+    fn handle(&mut self, job: Job, context: &mut Context<Self>) {
+        let Some(mut work) = self.work.take() else { return };
+        let done = async move {
+            work.run(job).await;
+            work
+        };
+        context.wait(done.into_actor(self).map(|work, actor, context| {
+            let Work { engine, desk, sockets } = &work;
+            if engine.registry.finish(&desk.key, !sockets.is_empty()) {
+                return context.stop();
+            }
+            let deadline =
+                desk.known.as_ref().and_then(|known| known.record.held_deadline(&engine.timings, &work.held()));
+            actor.alarm.set(&engine.clock, deadline.unwrap_or(Time::NEVER));
+            actor.work = Some(work);
+        }));
+    }
+}
+
+impl Work {
+    /// Actix would lose the mailbox to a panic, so it is caught here. The actor keeps its jobs and sockets, and
+    /// rebuilds the rest from the stored record.
+    async fn run(&mut self, Job { task, at, reply }: Job) {
+        let dropped = if let Task::Apply(Input::Drop { connection, .. }) = task { Some(connection) } else { None };
+        let rebuilding = matches!(task, Task::Restore(..));
+        let answer = AssertUnwindSafe(self.perform(task, at)).catch_unwind().await.unwrap_or_else(|_| {
+            let Self { engine, desk, .. } = self;
+            tracing::error!(space = ?&*desk.key.space, user = ?&*desk.key.user, "a user actor panicked and is rebuilt");
+            engine.metrics.panics.inc();
+            desk.known = None;
+            if !rebuilding {
+                engine.tell(&desk.key, Task::Restore(Input::Tick, None));
+            }
+            // With its socket gone, the rebuild drops that session as lost.
+            self.sockets.retain(|socket| Some(socket.held.connection) != dropped);
+            Err(Failure::Unavailable)
+        });
+        reply.into_iter().for_each(|reply| _ = reply.send(answer.clone()));
+    }
+
+    async fn perform(&mut self, task: Task, at: Time) -> Answer {
+        let wakes = matches!(task, Task::Wake);
+        let (input, source, adopted) = match task {
+            Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
+            Task::Apply(input @ Input::Activity { .. }) => (input, Source::Known, None),
+            Task::Apply(Input::Attach(attach)) if attach.continues.is_none() => {
+                (Input::Attach(attach), Source::Directory, None)
+            }
+            Task::Apply(input) => (input, Source::Live, None),
+            Task::Amend(input) => (input, Source::LiveOnly, None),
+            Task::Restore(input, copy) => (input, Source::Everywhere(copy), None),
+            Task::Wake => (Input::Tick, Source::LiveOnly, None),
+            Task::Ring => (Input::Tick, Source::Known, None),
+            Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
+        };
+        let before = self.desk.record();
+        let answer = self.commit(&input, at, source).await;
+        match (&input, &answer, adopted) {
+            (
+                Input::Attach(attach),
+                Ok(Applied { attached: Some(Attached { session, connection }), .. }),
+                Some(actor),
+            ) => {
+                let held = Held { connection: *connection, last_input: Time::default() };
+                self.sockets.reserve_exact(1);
+                self.sockets.push(Socket { session: *session, held, client: attach.client.clone(), actor });
+            }
+            (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
+            _ => {}
+        }
+        self.supervise(&input, &before, at).await;
+        if wakes {
+            self.desk.forget_if_dormant(&self.engine).await;
+        }
+        answer
+    }
+
+    async fn commit(&mut self, input: &Input, at: Time, source: Source) -> Answer {
+        let held = self.held();
+        self.desk.commit(&self.engine, input, at, &held, source).await
+    }
+
+    fn held(&self) -> Vec<Held> {
+        self.sockets.iter().map(|socket| socket.held).collect()
+    }
+
+    fn hold_input(&mut self, connection: ConnectionId, last_input: Time) {
+        for socket in self.sockets.iter_mut().filter(|socket| socket.held.connection == connection) {
+            socket.held.last_input = socket.held.last_input.max(last_input);
+        }
+    }
+
+    async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {
+        let record = self.desk.record();
+        let fate = |socket: &Socket| match (record.fate(socket.session, socket.held.connection), input) {
+            (_, Input::Drop { connection, .. }) if *connection == socket.held.connection => Fate::Left,
+            (Fate::Forgotten, Input::Kick) => Fate::Kicked,
+            (fate, _) => fate,
+        };
+        let detached: Vec<Socket> = self.sockets.extract_if(.., |socket| fate(socket) != Fate::Attached).collect();
+        for socket in detached {
+            match fate(&socket) {
+                Fate::Forgotten => Box::pin(self.reattach(socket, before, at)).await,
+                fate => socket.actor.do_send(Order::Close(fate)),
+            }
+        }
+    }
+
+    /// Gives a new session to a socket that stayed open while others took this node for lost.
+    async fn reattach(&mut self, socket: Socket, before: &Record, at: Time) {
+        let last_input = before.last_input_of(socket.session).unwrap_or(at).max(socket.held.last_input);
+        let new = Attached { connection: socket.held.connection, ..fresh_ids() };
+        let attach = Attach {
+            session: None,
+            continues: None,
+            new,
+            client: socket.client.clone(),
+            idle: Some(at.since(last_input)),
+            claims: Profile::default(),
+            grants: Grants::everything(),
+            rooms: Some(before.rooms_of(socket.session)),
+        };
+        match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live).await {
+            Ok(_) => self.sockets.push(Socket { session: new.session, ..socket }),
+            Err(_) => socket.actor.do_send(Order::Close(Fate::Forgotten)),
+        }
+    }
+
+    fn notify(&self, notice: &Arc<Notice>, space: &Space) -> Applied {
+        let record = self.desk.record();
+        if notice.scope.includes(&self.desk.key.user, &record, |department, top| space.is_within(department, top)) {
+            self.sockets.iter().for_each(|socket| socket.actor.do_send(Order::Notice(notice.clone())));
+        }
+        Applied { record, attached: None }
+    }
+}

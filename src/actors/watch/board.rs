@@ -1,0 +1,250 @@
+//! One space's mirror and its audiences. It decides what each watcher is told; the hub decides when.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use slab::Slab;
+
+use super::{
+    mirror::Mirrored,
+    outbox::{Body, Line},
+};
+use crate::{
+    history::Space,
+    presence::{Counts, Record, RoomId, Scope, Sight, State, Time, UserId},
+};
+
+const COUNTS_EVERY: Duration = Duration::from_secs(1);
+/// Some clients refuse frames above 1 MiB.
+const DIFF_FRAME_BYTES: usize = 512 << 10;
+
+/// Watchers with equal audiences are told the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Audience {
+    pub scope: Scope,
+    pub sight: Sight,
+    pub counts: bool,
+}
+
+/// Finds the audiences that a change may concern, without trying them all.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Topic {
+    Anyone,
+    User(UserId),
+    Room(RoomId),
+}
+
+struct Group {
+    audience: Audience,
+    watchers: Slab<Watcher>,
+    /// The next diff.
+    untold: HashMap<UserId, Arc<str>>,
+    /// The latest counts, unless a change has outdated them.
+    counts: Option<Arc<str>>,
+}
+
+struct Watcher {
+    line: Line,
+    counted: Option<(Time, Arc<str>)>,
+}
+
+/// A watcher's place on the board.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket {
+    group: usize,
+    watcher: usize,
+}
+
+pub(super) struct Board {
+    space: Arc<Space>,
+    recent_window: Duration,
+    users: HashMap<UserId, Mirrored>,
+    groups: Slab<Group>,
+    by_audience: HashMap<Audience, usize>,
+    by_topic: HashMap<Topic, BTreeSet<usize>>,
+}
+
+impl Audience {
+    fn topics(&self) -> Vec<Topic> {
+        match &self.scope {
+            Scope::All | Scope::Department(_) => vec![Topic::Anyone],
+            Scope::Users(users) => users.iter().cloned().map(Topic::User).collect(),
+            Scope::Room(room) => vec![Topic::Room(room.clone())],
+        }
+    }
+
+    fn includes(&self, space: &Space, user: &UserId, record: &Record) -> bool {
+        self.scope.includes(user, record, |department, top| space.is_within(department, top))
+    }
+
+    /// The user's entry in this audience's roster, if they have one. Users who were named have one even offline.
+    fn entry(&self, space: &Space, user: &UserId, mirrored: &Mirrored) -> Option<Arc<str>> {
+        let shown = matches!(self.scope, Scope::Users(_)) || mirrored.record.state(self.sight) != State::Offline;
+        (shown && self.includes(space, user, &mirrored.record))
+            .then(|| mirrored.json(user, self.sight, self.scope.room()))
+    }
+
+    /// The mirrored users who may be in the scope.
+    fn candidates<'a>(
+        &'a self,
+        users: &'a HashMap<UserId, Mirrored>,
+    ) -> Box<dyn Iterator<Item = (&'a UserId, &'a Mirrored)> + 'a> {
+        match &self.scope {
+            Scope::Users(named) => Box::new(named.iter().filter_map(|user| users.get_key_value(user))),
+            _ => Box::new(users.iter()),
+        }
+    }
+}
+
+impl Group {
+    /// Notes what to tell of a user whose record, or whose place in the tree, has changed.
+    fn compare(&mut self, user: &UserId, before: (&Space, Option<&Mirrored>), after: (&Space, &Mirrored)) {
+        if self.audience.counts {
+            self.counts = None;
+            return;
+        }
+        let was = before.1.and_then(|mirrored| self.audience.entry(before.0, user, mirrored));
+        let is = self.audience.entry(after.0, user, after.1);
+        if is != was {
+            self.untold.insert(user.clone(), is.unwrap_or_else(|| after.1.removed(user, self.audience.sight)));
+        }
+    }
+
+    fn send_diff(&mut self) {
+        let mut entries = std::mem::take(&mut self.untold).into_values();
+        while let Some(first) = entries.next() {
+            let mut users = first.to_string();
+            while users.len() < DIFF_FRAME_BYTES
+                && let Some(entry) = entries.next()
+            {
+                users.extend([",", &entry]);
+            }
+            let users: Arc<str> = users.into();
+            self.watchers.iter().for_each(|(_, watcher)| watcher.line.send(Body::Diff(users.clone())));
+        }
+    }
+
+    fn send_counts(&mut self, now: Time, count: impl Fn(&Audience) -> Counts) {
+        for (_, Watcher { line, counted }) in &mut self.watchers {
+            if counted.as_ref().is_none_or(|(at, _)| *at + COUNTS_EVERY <= now) {
+                let serialise = || serde_json::to_string(&count(&self.audience)).unwrap_or_default().into();
+                let counts = self.counts.get_or_insert_with(serialise);
+                if counted.as_ref().is_none_or(|(_, told)| told != counts) {
+                    line.send(Body::Counts(counts.clone()));
+                    *counted = Some((now, counts.clone()));
+                }
+            }
+        }
+    }
+}
+
+impl Board {
+    pub fn new(space: Arc<Space>, recent_window: Duration) -> Self {
+        let (users, groups, by_audience, by_topic) = Default::default();
+        Self { space, recent_window, users, groups, by_audience, by_topic }
+    }
+
+    /// Takes in a record, unless a later one is known.
+    pub fn note(&mut self, user: UserId, record: Arc<Record>) {
+        let before = self.users.get(&user);
+        if before.is_some_and(|before| before.record.version >= record.version) {
+            return;
+        }
+        let after = Mirrored::new(record);
+        let rooms = before.into_iter().chain([&after]).flat_map(|mirrored| mirrored.record.rooms());
+        let topics = rooms.cloned().map(Topic::Room).chain([Topic::Anyone, Topic::User(user.clone())]);
+        let concerned: BTreeSet<usize> =
+            topics.filter_map(|topic| self.by_topic.get(&topic)).flatten().copied().collect();
+        for group in concerned {
+            self.groups[group].compare(&user, (&self.space, before), (&self.space, &after));
+        }
+        self.users.insert(user, after);
+    }
+
+    /// Moves users into and out of departments' scopes as a new tree has them.
+    pub fn note_space(&mut self, space: Arc<Space>) {
+        let before = std::mem::replace(&mut self.space, space);
+        let moved = before.departments != self.space.departments;
+        for (_, group) in
+            self.groups.iter_mut().filter(|(_, group)| moved && matches!(group.audience.scope, Scope::Department(_)))
+        {
+            for (user, mirrored) in &self.users {
+                group.compare(user, (&before, Some(mirrored)), (&self.space, mirrored));
+            }
+        }
+    }
+
+    /// Sends the snapshot, or the first counts. `named` has a record for each user that the scope names.
+    pub fn add(&mut self, audience: Audience, line: Line, named: Vec<(UserId, Arc<Record>)>, now: Time) -> Ticket {
+        for (user, record) in named {
+            // A user who is not mirrored is dormant, and no watcher has named them.
+            self.users.entry(user).or_insert_with(|| Mirrored::new(record));
+        }
+        if !audience.counts {
+            let entries = audience
+                .candidates(&self.users)
+                .filter_map(|(user, mirrored)| audience.entry(&self.space, user, mirrored));
+            line.send(Body::Snapshot(entries.collect()));
+        }
+        let group = *self.by_audience.entry(audience).or_insert_with_key(|audience| {
+            let group =
+                Group { audience: audience.clone(), watchers: Slab::new(), untold: HashMap::new(), counts: None };
+            let group = self.groups.insert(group);
+            audience.topics().into_iter().for_each(|topic| _ = self.by_topic.entry(topic).or_default().insert(group));
+            group
+        });
+        let watcher = self.groups[group].watchers.insert(Watcher { line, counted: None });
+        if self.groups[group].audience.counts {
+            self.send_counts(group, now);
+        }
+        Ticket { group, watcher }
+    }
+
+    pub fn remove(&mut self, Ticket { group, watcher }: Ticket) {
+        self.groups[group].watchers.remove(watcher).line.recall();
+        if self.groups[group].watchers.is_empty() {
+            let audience = self.groups.remove(group).audience;
+            for topic in audience.topics() {
+                if self.by_topic.get_mut(&topic).is_some_and(|groups| groups.remove(&group) && groups.is_empty()) {
+                    self.by_topic.remove(&topic);
+                }
+            }
+            self.by_audience.remove(&audience);
+        }
+    }
+
+    /// Sends each audience what it has not been told. Returns whether any counts are watched, which time alone changes.
+    pub fn flush(&mut self, now: Time) -> bool {
+        self.groups.iter_mut().for_each(|(_, group)| group.send_diff());
+        let counting: Vec<usize> =
+            self.groups.iter().filter(|(_, group)| group.audience.counts).map(|(key, _)| key).collect();
+        counting.iter().for_each(|group| self.send_counts(*group, now));
+        !counting.is_empty()
+    }
+
+    fn send_counts(&mut self, group: usize, now: Time) {
+        let Self { space, users, groups, .. } = self;
+        let since = now - self.recent_window;
+        groups[group].send_counts(now, |audience| {
+            let included =
+                audience.candidates(users).filter(|(user, mirrored)| audience.includes(space, user, &mirrored.record));
+            Counts::of(included.map(|(_, mirrored)| &*mirrored.record), audience.sight, since)
+        });
+    }
+
+    /// Drops the users who no longer count as `recent`, unless a watcher names them.
+    pub fn age(&mut self, now: Time) {
+        let mut recent = false;
+        self.users.retain(|user, Mirrored { record, .. }| {
+            let lately = record.changed_at + self.recent_window.max(Duration::from_secs(60)) > now;
+            recent |= record.state(Sight::Public) == State::Offline;
+            lately || !record.is_dormant() || self.by_topic.contains_key(&Topic::User(user.clone()))
+        });
+        for (_, group) in self.groups.iter_mut().filter(|(_, group)| recent && group.audience.scope.room().is_none()) {
+            group.counts = None;
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The watch hub: keeps a space's board up to date, and flushes it at most ten times a second.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use tokio::{
+    sync::{Notify, OnceCell},
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    Audience, Line,
+    board::{Board, Ticket},
+};
+use crate::{
+    actors::{Engine, Failure},
+    history::Space,
+    presence::{Key, Record, Scope, SpaceId, UserId},
+};
+
+const MERGE: Duration = Duration::from_millis(100);
+/// How often a hub ages its mirror, and checks whether anyone still watches.
+const AGE_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Hubs(RwLock<HashMap<SpaceId, Arc<Hub>>>);
+
+struct Hub {
+    /// The latest record of each changed user, so it never holds more than the space has. Commits touch only this.
+    inbox: Mutex<HashMap<UserId, Arc<Record>>>,
+    news: Notify,
+    loaded: OnceCell<()>,
+    board: Mutex<Board>,
+}
+
+/// Frames go down its line until it is dropped.
+pub struct Watch {
+    hub: Arc<Hub>,
+    ticket: Ticket,
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.hub.board.lock().remove(self.ticket);
+    }
+}
+
+impl Hubs {
+    pub fn note(&self, key: &Key, record: &Arc<Record>) {
+        if let Some(hub) = self.0.read().get(&key.space) {
+            hub.note(key.user.clone(), record.clone());
+        }
+    }
+
+    pub fn note_space(&self, space: &Arc<Space>) {
+        if let Some(hub) = self.0.read().get(&space.id) {
+            hub.board().note_space(space.clone());
+            hub.news.notify_one();
+        }
+    }
+}
+
+impl Engine {
+    pub async fn watch(self: &Arc<Self>, space: &Arc<Space>, audience: Audience, line: Line) -> Result<Watch, Failure> {
+        let hub = self.hubs.0.write().entry(space.id.clone()).or_insert_with(|| Hub::start(self, space)).clone();
+        // The hub hears of changes before it reads the roster, and versions sort out the overlap.
+        let load = || async {
+            self.store.roster(&space.id).await?.into_iter().for_each(|(user, record)| hub.note(user, record));
+            Ok::<_, Failure>(())
+        };
+        hub.loaded.get_or_try_init(load).await?;
+        let named = match &audience.scope {
+            Scope::Users(users) => self.records(&space.id, &Vec::from_iter(users.iter().cloned())).await?,
+            _ => Vec::new(),
+        };
+        let ticket = hub.board().add(audience, line, named, self.clock.now());
+        hub.news.notify_one();
+        Ok(Watch { hub, ticket })
+    }
+}
+
+impl Hub {
+    fn start(engine: &Arc<Engine>, space: &Arc<Space>) -> Arc<Self> {
+        let board = Mutex::new(Board::new(space.clone(), engine.timings.recent_window));
+        let hub = Arc::new(Self { inbox: Mutex::default(), news: Notify::new(), loaded: OnceCell::new(), board });
+        tokio::spawn(hub.clone().run(engine.clone(), space.id.clone()));
+        hub
+    }
+
+    fn note(&self, user: UserId, record: Arc<Record>) {
+        let mut inbox = self.inbox.lock();
+        if inbox.get(&user).is_none_or(|held| held.version < record.version) {
+            inbox.insert(user, record);
+        }
+        drop(inbox);
+        self.news.notify_one();
+    }
+
+    /// The board, with every change so far taken in.
+    fn board(&self) -> MutexGuard<'_, Board> {
+        let mut board = self.board.lock();
+        let changes = std::mem::take(&mut *self.inbox.lock());
+        changes.into_iter().for_each(|(user, record)| board.note(user, record));
+        board
+    }
+
+    async fn run(self: Arc<Self>, engine: Arc<Engine>, space: SpaceId) {
+        let mut aged = Instant::now();
+        loop {
+            let counting = self.board().flush(engine.clock.now());
+            sleep(MERGE).await;
+            if !counting {
+                _ = timeout(AGE_EVERY, self.news.notified()).await;
+            }
+            if aged.elapsed() >= AGE_EVERY {
+                aged = Instant::now();
+                self.board().age(engine.clock.now());
+                let mut hubs = engine.hubs.0.write();
+                // Only the map and this task are left, and the lock keeps any new watcher out.
+                if Arc::strong_count(&self) == 2 {
+                    hubs.remove(&space);
+                    return;
+                }
+            }
+        }
+    }
+}

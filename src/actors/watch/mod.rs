@@ -1,0 +1,16 @@
+//! Watches: a snapshot, then merged diffs, with no gap between the two.
+//!
+//! A hub mirrors one space for as long as anyone watches it. Watchers who would see the same thing form an audience,
+//! and a change is serialised once for each audience. Frames wait in the watcher's [`Outbox`], so one who stops
+//! reading delays nobody.
+
+mod board;
+mod hub;
+mod mirror;
+mod outbox;
+#[cfg(test)]
+mod tests;
+
+pub use board::Audience;
+pub use hub::{Hubs, Watch};
+pub use outbox::{Line, Outbox};

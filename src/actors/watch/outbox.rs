@@ -1,0 +1,162 @@
+//! The watch frames that wait for one connection. Their bodies are shared; only the heads are the watcher's own.
+
+use std::{
+    collections::VecDeque,
+    fmt::Write,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    task::{Context, Poll},
+};
+
+use futures_util::task::AtomicWaker;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+/// A snapshot is cut into frames of about this size, each made only when the connection can take it.
+const SNAPSHOT_FRAME_BYTES: usize = 128 << 10;
+
+pub struct Outbox {
+    limit_bytes: usize,
+    waiting: Mutex<Waiting>,
+    waker: AtomicWaker,
+}
+
+#[derive(Default)]
+struct Waiting {
+    frames: VecDeque<(Arc<Label>, Body)>,
+    bytes: usize,
+    /// What the connection holds besides, of frames that did not come through here.
+    other_bytes: usize,
+    overflowed: bool,
+}
+
+struct Label {
+    /// The watch's id, as JSON.
+    id: String,
+    /// The `ref` member that the first frame repeats, if the request had one.
+    reference: String,
+    seq: AtomicU64,
+}
+
+pub(super) enum Body {
+    /// The presences still to be sent.
+    Snapshot(Vec<Arc<str>>),
+    /// Presences joined by commas.
+    Diff(Arc<str>),
+    /// A JSON object.
+    Counts(Arc<str>),
+}
+
+impl Body {
+    /// A snapshot counts for nothing, or no roster could be larger than the limit. A watch has only one.
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Snapshot(_) => 0,
+            Self::Diff(text) | Self::Counts(text) => text.len(),
+        }
+    }
+}
+
+/// Where one watch's frames go.
+#[derive(Clone)]
+pub struct Line {
+    outbox: Arc<Outbox>,
+    label: Arc<Label>,
+}
+
+impl Line {
+    pub fn new(outbox: Arc<Outbox>, id: &str, reference: Option<&Value>) -> Self {
+        let reference = reference.map(|reference| format!(r#""ref":{reference},"#)).unwrap_or_default();
+        Self { outbox, label: Arc::new(Label { id: Value::from(id).to_string(), reference, seq: AtomicU64::new(0) }) }
+    }
+
+    /// The limit is judged before adding, so that one large diff does not close a watcher who keeps up.
+    pub(super) fn send(&self, body: Body) {
+        let mut waiting = self.outbox.waiting.lock();
+        if !waiting.check(self.outbox.limit_bytes) {
+            waiting.bytes += body.bytes();
+            waiting.frames.push_back((self.label.clone(), body));
+        }
+        drop(waiting);
+        self.outbox.waker.wake();
+    }
+
+    /// Takes back the frames that have not been sent.
+    pub(super) fn recall(&self) {
+        let mut waiting = self.outbox.waiting.lock();
+        waiting.frames.retain(|(label, _)| !Arc::ptr_eq(label, &self.label));
+        waiting.bytes = waiting.frames.iter().map(|(_, body)| body.bytes()).sum();
+    }
+}
+
+impl Waiting {
+    fn check(&mut self, limit_bytes: usize) -> bool {
+        if self.bytes + self.other_bytes > limit_bytes {
+            *self = Self { overflowed: true, ..Self::default() };
+        }
+        self.overflowed
+    }
+}
+
+impl Outbox {
+    pub fn new(limit_bytes: u64) -> Arc<Self> {
+        let limit_bytes = limit_bytes.try_into().unwrap_or(usize::MAX);
+        Arc::new(Self { limit_bytes, waiting: Mutex::default(), waker: AtomicWaker::new() })
+    }
+
+    /// Counts what the connection could not write against the limit.
+    pub fn set_other_bytes(&self, bytes: usize) {
+        let mut waiting = self.waiting.lock();
+        let grew = bytes > std::mem::replace(&mut waiting.other_bytes, bytes);
+        if grew && !waiting.overflowed && waiting.check(self.limit_bytes) {
+            self.waker.wake();
+        }
+    }
+
+    /// Ready once the reader has been too slow. From then on nothing is queued.
+    pub fn poll_overflow(&self, task: &Context<'_>) -> Poll<()> {
+        self.waker.register(task.waker());
+        if self.waiting.lock().overflowed { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    /// The next frame's text. `poll_overflow` arranges the wake-up for this too.
+    pub fn pop(&self) -> Option<String> {
+        let mut waiting = self.waiting.lock();
+        let (label, mut body) = waiting.frames.pop_front()?;
+        waiting.bytes -= body.bytes();
+        let (id, seq) = (&label.id, label.seq.fetch_add(1, Relaxed) + 1);
+        let mut text = String::with_capacity(body.bytes() + id.len() + 64);
+        let reference = if seq == 1 { &*label.reference } else { "" };
+        let mut head = |kind| _ = write!(text, r#"{{"type":"{kind}","id":{id},"seq":{seq},{reference}"#);
+        match &mut body {
+            Body::Counts(counts) => {
+                head("counts");
+                text.push_str(&counts[1..]);
+            }
+            Body::Diff(users) => {
+                head("diff");
+                text.extend([r#""users":["#, users, "]}"]);
+            }
+            Body::Snapshot(users) => {
+                head("snapshot");
+                text.push_str(r#""users":["#);
+                let mut comma = "";
+                while text.len() < SNAPSHOT_FRAME_BYTES
+                    && let Some(user) = users.pop()
+                {
+                    text.extend([std::mem::replace(&mut comma, ","), &user]);
+                }
+                _ = write!(text, r#"],"more":{}}}"#, !users.is_empty());
+                if !users.is_empty() {
+                    waiting.frames.push_front((label, body));
+                }
+            }
+        }
+        if waiting.frames.is_empty() {
+            waiting.frames.shrink_to(4);
+        }
+        Some(text)
+    }
+}

@@ -1,0 +1,84 @@
+//! Queries and bodies, read so that an error names the field at fault.
+
+use std::{
+    future::{Ready, ready},
+    time::Duration,
+};
+
+use actix_web::{FromRequest, HttpRequest, dev::Payload, http::StatusCode, web};
+use futures_util::{FutureExt, future::LocalBoxFuture};
+use serde::de::DeserializeOwned;
+
+use super::problem::{Problem, Result};
+
+/// Room for a scope of 1,000 long ids, or a heartbeat with all its rooms.
+const BODY_BYTES: usize = 256 << 10;
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Some of a request's query parameters. A route may take several of these; one that none names is refused by
+/// the check in `openapi`.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> Query<T> {
+    pub fn of(request: &HttpRequest) -> Result<T> {
+        let pairs = url::form_urlencoded::parse(request.query_string().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(Problem::bad_request)
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest for Query<T> {
+    type Error = Problem;
+    type Future = Ready<Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(Self::of(request).map(Self))
+    }
+}
+
+/// A JSON body under any content type, so that beacons work. It is parsed only when the handler asks, so a caller
+/// who may not use a route learns that first.
+pub struct Body(web::Bytes);
+
+impl Body {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let fields: serde_json::Map<_, _> = serde_json::from_slice(&self.0)
+            .map_err(|error| Problem::bad_request(format!("the body must be a JSON object: {error}")))?;
+        serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Problem::unprocessable)
+    }
+}
+
+impl FromRequest for Body {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let payload = web::Payload::from_request(request, payload).into_inner();
+        let read = async {
+            let bytes = payload.map_err(Problem::bad_request)?.to_bytes_limited(BODY_BYTES);
+            match tokio::time::timeout(BODY_TIMEOUT, bytes).await {
+                Ok(Ok(bytes)) => bytes.map(Self).map_err(Problem::bad_request),
+                Ok(Err(_)) => {
+                    Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body may have {BODY_BYTES} bytes")))
+                }
+                Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")),
+            }
+        };
+        read.boxed_local()
+    }
+}
+
+/// For a field of a `PUT`: `None` if it was left out, and `Some(None)` if it was null.
+pub fn nullable<'de, D, T>(deserializer: D) -> std::result::Result<Option<Option<T>>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::Deserialize<'de>,
+{
+    serde::Deserialize::deserialize(deserializer).map(Some)
+}
+
+/// Applies such a field.
+pub fn update<T>(field: &mut T, given: Option<T>) {
+    if let Some(value) = given {
+        *field = value;
+    }
+}

@@ -1,0 +1,111 @@
+//! The OpenAPI document, generated from the handlers. Requests are checked against it, so it cannot omit a parameter.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use actix_web::{
+    App, HttpResponse, ResponseError,
+    body::MessageBody,
+    dev::{ServiceRequest, ServiceResponse},
+    get,
+    http::{Method, StatusCode, header},
+    middleware::Next,
+};
+use utoipa::{
+    IntoParams, OpenApi,
+    openapi::{
+        ContentBuilder, PathItem, Ref, RefOr, ResponseBuilder,
+        path::{Operation, Parameter, ParameterIn},
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_actix_web::AppExt;
+
+use super::{
+    access::InSpace,
+    problem::{Document, Problem},
+    routes,
+};
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Rollcall"), servers((url = ".")), security(("bearer" = [])), components(schemas(Document)))]
+struct Frame;
+
+struct Described {
+    json: String,
+    /// The query parameters of each method of each path.
+    parameters: HashMap<String, HashMap<Method, Vec<String>>>,
+}
+
+static DESCRIBED: LazyLock<Described> = LazyLock::new(|| {
+    let mut document =
+        App::new().into_utoipa_app().openapi(Frame::openapi()).configure(routes::all).split_for_parts().1;
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("bearer", bearer);
+    let mut parameters = HashMap::<_, HashMap<_, _>>::new();
+    for (path, item) in &mut document.paths.paths {
+        for (method, operation) in operations(item) {
+            complete(path, operation);
+            parameters.entry(path.clone()).or_default().insert(method, query_names(operation));
+        }
+    }
+    Described { json: document.to_json().unwrap_or_default(), parameters }
+});
+
+fn operations(item: &mut PathItem) -> impl Iterator<Item = (Method, &mut Operation)> {
+    let PathItem { get, put, post, delete, .. } = item;
+    let all = [(Method::GET, get), (Method::PUT, put), (Method::POST, post), (Method::DELETE, delete)];
+    all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
+}
+
+/// Adds what routes share: `space`, and the form of errors.
+fn complete(path: &str, operation: &mut Operation) {
+    if path.starts_with("/v1/") && path != "/v1/socket" {
+        operation.parameters.get_or_insert_default().extend(InSpace::into_params(|| None).into_iter().map(Into::into));
+    }
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let problem = ResponseBuilder::new().description("An error").content(Problem::MEDIA_TYPE, content);
+    operation.responses.responses.insert("default".into(), problem.into());
+}
+
+fn query_names(operation: &Operation) -> Vec<String> {
+    let name = |parameter: &RefOr<Parameter>| match parameter {
+        RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => Some(parameter.name.clone()),
+        _ => None,
+    };
+    operation.parameters.iter().flatten().filter_map(name).collect()
+}
+
+/// Get this document
+#[utoipa::path(tag = "Operations", security(()), responses((status = OK, body = Object)))]
+#[get("/openapi.json")]
+pub async fn describe() -> HttpResponse {
+    HttpResponse::Ok().content_type("application/json").body(DESCRIBED.json.as_str())
+}
+
+/// Refuses a method or a query parameter that the route does not have.
+pub async fn check(
+    request: ServiceRequest,
+    next: Next<impl MessageBody + 'static>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    match refusal(&request) {
+        Some(refusal) => Ok(request.into_response(refusal).map_into_right_body()),
+        None => Ok(next.call(request).await?.map_into_left_body()),
+    }
+}
+
+fn refusal(request: &ServiceRequest) -> Option<HttpResponse> {
+    let methods = DESCRIBED.parameters.get(&request.match_pattern()?)?;
+    let Some(known) = methods.get(request.method()) else {
+        let allowed = methods.keys().map(Method::as_str).collect::<Vec<_>>().join(", ");
+        let mut response =
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {allowed}")).error_response();
+        response.headers_mut().insert(header::ALLOW, allowed.parse().ok()?);
+        return Some(response);
+    };
+    let mut names = url::form_urlencoded::parse(request.query_string().as_bytes()).map(|(name, _)| name);
+    let unknown = names.find(|name| request.path().starts_with("/v1/") && !known.iter().any(|known| known == name))?;
+    Some(
+        Problem::bad_request(format!("unknown query parameter {unknown:?}; this route takes {known:?}"))
+            .error_response(),
+    )
+}

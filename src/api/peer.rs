@@ -1,0 +1,29 @@
+//! A client's address and user agent.
+
+use std::net::{IpAddr, SocketAddr};
+
+use actix_http::{RequestHead, header};
+
+use crate::{actors::session::Peer, settings};
+
+/// Each trusted proxy vouches for the address before it in `X-Forwarded-For`; the first untrusted one is the client.
+pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
+    let trusted = |ip: &IpAddr| settings.trusted_proxies.iter().any(|network| network.0.contains(ip));
+    let mut forwarded =
+        head.headers.get_all(header::X_FORWARDED_FOR).flat_map(|list| list.to_str().unwrap_or("").split(',')).rev();
+    let mut ip = head.peer_addr.map(|address| address.ip().to_canonical());
+    while ip.as_ref().is_some_and(trusted)
+        && let Some(earlier) = forwarded.next().and_then(address)
+    {
+        ip = Some(earlier);
+    }
+    let user_agent =
+        head.headers.get(header::USER_AGENT).map(|agent| (*String::from_utf8_lossy(agent.as_bytes())).into());
+    Peer { ip, user_agent }
+}
+
+/// Some proxies add the port.
+fn address(text: &str) -> Option<IpAddr> {
+    let ip = text.trim().parse().or_else(|_| text.trim().parse::<SocketAddr>().map(|address| address.ip()));
+    ip.ok().map(|ip| ip.to_canonical())
+}

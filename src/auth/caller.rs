@@ -1,0 +1,103 @@
+//! Roles. Routes and frames ask these same questions, so they cannot disagree.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    history::Space,
+    presence::{DepartmentId, Grants, Key, RoomId, Scope, Sight, SpaceId, Time, UserId},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Guest,
+    #[default]
+    Member,
+    Viewer,
+    Supervisor,
+    Admin,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Forbidden(pub &'static str);
+
+/// The holder of a token, or of the API key: an admin who is no user.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub space: SpaceId,
+    pub user: Option<UserId>,
+    pub role: Role,
+    pub grants: Grants,
+    /// On the wall clock.
+    pub issued_at: Option<Time>,
+    pub expires_at: Time,
+}
+
+fn allow(allowed: bool, otherwise: &'static str) -> Result<(), Forbidden> {
+    if allowed { Ok(()) } else { Err(Forbidden(otherwise)) }
+}
+
+impl Caller {
+    pub fn is_api_key(&self) -> bool {
+        self.user.is_none()
+    }
+
+    pub fn is(&self, user: &UserId) -> bool {
+        self.user.as_ref() == Some(user)
+    }
+
+    pub fn sight(&self) -> Sight {
+        if matches!(self.role, Role::Supervisor | Role::Admin) { Sight::Full } else { Sight::Public }
+    }
+
+    /// The record that this caller's sessions go into.
+    pub fn may_be_present(&self) -> Result<Key, Forbidden> {
+        let user = self.user.clone().filter(|_| self.role != Role::Viewer);
+        let user = user.ok_or(Forbidden("a viewer or the API key can only observe"))?;
+        Ok(Key { space: self.space.clone(), user })
+    }
+
+    pub fn may_see_space(&self) -> Result<(), Forbidden> {
+        allow(self.role != Role::Guest, "a guest sees only the rooms that their token grants")
+    }
+
+    pub fn may_enter(&self, room: &RoomId) -> Result<(), Forbidden> {
+        allow(self.grants.allows(room), "the token's `rooms` claim does not grant this room")
+    }
+
+    pub fn may_see(&self, scope: &Scope) -> Result<(), Forbidden> {
+        scope.room().map_or_else(|| self.may_see_space(), |room| self.may_enter(room))
+    }
+
+    pub fn may_have_status(&self) -> Result<(), Forbidden> {
+        allow(!matches!(self.role, Role::Guest | Role::Viewer), "a guest or viewer cannot set a status")
+    }
+
+    pub fn may_read_history(&self) -> Result<(), Forbidden> {
+        allow(!matches!(self.role, Role::Guest | Role::Viewer), "a guest or viewer cannot read history")
+    }
+
+    /// `supervised` is the department that the caller supervises, if any; `theirs` is the other user's.
+    pub fn may_oversee(
+        &self,
+        space: &Space,
+        supervised: Option<&DepartmentId>,
+        theirs: Option<&DepartmentId>,
+    ) -> Result<(), Forbidden> {
+        let within = supervised.is_some_and(|top| space.is_within(theirs, top));
+        allow(
+            self.role == Role::Admin || within,
+            "only an admin, or a supervisor of this user's department, may do that",
+        )
+    }
+
+    pub fn may_administer(&self) -> Result<(), Forbidden> {
+        allow(self.role == Role::Admin, "only an admin or the API key may do that")
+    }
+
+    pub fn may_operate(&self) -> Result<(), Forbidden> {
+        allow(self.is_api_key(), "only the API key may do that")
+    }
+}

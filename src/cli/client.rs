@@ -1,0 +1,112 @@
+//! What the commands that call the REST API share.
+
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use comfy_table::{Table, presets};
+use reqwest::{Method, RequestBuilder, Response};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{presence::SpaceId, settings::Settings};
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The server [default: from server.listen]
+    #[arg(long)]
+    url: Option<String>,
+    /// [default: default]
+    #[arg(long)]
+    space: Option<SpaceId>,
+}
+
+/// Calls a server with the API key from the settings.
+pub struct Client {
+    http: reqwest::Client,
+    url: String,
+    space: SpaceId,
+    api_key: String,
+}
+
+/// Where a server that listens on `address` is reached from its own machine.
+pub fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{address}")
+}
+
+impl Client {
+    pub fn new(mut settings: Settings, Target { url, space }: Target) -> anyhow::Result<Self> {
+        if settings.auth.api_key.is_empty() {
+            settings.ensure_secrets()?;
+        }
+        let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(5));
+        Ok(Self {
+            http: if url.is_some() { http } else { http.no_proxy().tls_certs_only([]) }.build()?,
+            url: url.map_or_else(|| local_url(settings.server.listen), |url| url.trim_end_matches('/').to_owned()),
+            space: space.unwrap_or_default(),
+            api_key: settings.auth.api_key.first().context("auth.api_key is not set")?.reveal().to_owned(),
+        })
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.api_key)
+            .query(&[("space", &self.space)])
+    }
+
+    /// Turns a refusal into an error that gives the server's reason.
+    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let response = request.send().await.map_err(reqwest::Error::without_url);
+        let response = response.with_context(|| format!("cannot reach {}; is the server running?", self.url))?;
+        let status = response.status();
+        if !status.is_success() {
+            let problem: Value = response.json().await.unwrap_or_default();
+            bail!("{status}: {}", problem["detail"].as_str().unwrap_or("the server gave no reason"));
+        }
+        Ok(response)
+    }
+
+    /// Every item of a list.
+    pub async fn items(&self, path: &str, query: &impl Serialize) -> anyhow::Result<Vec<Value>> {
+        #[derive(serde::Deserialize)]
+        struct Page {
+            items: Vec<Value>,
+            next: Option<String>,
+        }
+        let (mut items, mut after) = (Vec::new(), None);
+        loop {
+            let request = self
+                .request(Method::GET, path)
+                .query(query)
+                .query(&[("limit", Some("1000".to_owned())), ("after", after)]);
+            let page: Page = self.send(request).await?.json().await?;
+            items.extend(page.items);
+            after = page.next;
+            if after.is_none() {
+                return Ok(items);
+            }
+        }
+    }
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+/// A value for a table. Users' text cannot move the cursor or start a line.
+pub fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.replace(char::is_control, "\u{fffd}"),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,81 @@
+//! The `rollcall` command.
+
+mod client;
+mod online;
+mod serve;
+mod token;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+
+use crate::{app, settings::Settings};
+
+/// A self-hosted presence engine: who is here now, who was here, and for how long.
+#[derive(Parser)]
+#[command(name = "rollcall", version)]
+struct Arguments {
+    /// A TOML file of settings. ROLLCALL_SECTION__KEY variables override it
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Migrate the database and serve (the default)
+    Serve,
+    /// Print a token for a user
+    Token(token::Arguments),
+    /// List who is online
+    Online(online::Arguments),
+    /// Check the settings and print them, with secrets masked
+    Config,
+    /// Bring the database's schema up to date
+    Migrate,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    #[allow(deprecated, reason = "`ring` has no post-quantum key exchange, but it builds with a C compiler alone")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    match actix::System::new().block_on(run(arguments)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error)
+            if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("rollcall: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
+    let environment =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let settings = Settings::load(config.as_deref(), environment)?;
+    match command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::run(settings).await,
+        Command::Token(arguments) => token::run(settings, arguments),
+        Command::Online(arguments) => online::run(settings, arguments).await,
+        Command::Config => print(toml::to_string(&settings)?.trim_end()),
+        Command::Migrate => {
+            app::open_history(&settings).await?.close().await;
+            print("The database is up to date.")
+        }
+    }
+}
+
+fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}

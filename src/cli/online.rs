@@ -1,0 +1,29 @@
+//! `rollcall online`.
+
+use super::{
+    client::{Client, Target, cell, table},
+    print,
+};
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this department and those below it
+    #[arg(long)]
+    department: Option<String>,
+    /// Print the presences as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn run(settings: Settings, Arguments { department, json, target }: Arguments) -> anyhow::Result<()> {
+    let users = Client::new(settings, target)?.items("/v1/online", &[("department", department)]).await?;
+    let fields = ["user", "name", "department", "state", "status", "sessions", "since"];
+    match users.as_slice() {
+        _ if json => print(serde_json::to_string_pretty(&users)?),
+        [] => print("Nobody is online."),
+        _ => print(table(fields, users.iter().map(|user| fields.map(|field| cell(&user[field]))))),
+    }
+}

@@ -1,0 +1,79 @@
+//! `rollcall serve`.
+
+use std::{
+    io::{IsTerminal, stderr},
+    net::TcpListener,
+};
+
+use anyhow::Context;
+use tokio::net::TcpSocket;
+use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+
+use super::{client::local_url, print};
+use crate::{
+    app::App,
+    settings::{self, LogFormat, Settings},
+};
+
+/// Room for a whole office to reconnect at once. The kernel may lower it.
+const LISTEN_BACKLOG: u32 = 8192;
+
+pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
+    start_log(&settings.log)?;
+    settings.ensure_secrets()?;
+    let (stop, listener) = (stop_signal()?, listen(&settings)?);
+    let url = local_url(listener.local_addr()?);
+    let app = App::start(settings).await?;
+    // A server goes on when nobody reads its output.
+    _ = print(format!(
+        "Rollcall is at {url}/\nSign in to the console with the token that this prints: rollcall token you --role admin"
+    ));
+    app.run(listener, stop).await
+}
+
+pub(super) fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
+    // Each socket is a file, and the usual soft limit is 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let address = settings.server.listen;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    let listener = socket.bind(address).and_then(|()| socket.listen(LISTEN_BACKLOG));
+    Ok(listener.with_context(|| format!("cannot listen on {address} (server.listen)"))?.into_std()?)
+}
+
+/// Libraries speak only of trouble, unless a directive names them.
+pub(super) fn start_log(log: &settings::Log) -> anyhow::Result<()> {
+    let wanted: Targets = log.level.parse()?;
+    let level = wanted.default_level().unwrap_or(tracing::Level::INFO.into());
+    let filter = Targets::new()
+        .with_default(level.min(tracing::Level::WARN.into()))
+        .with_target("rollcall", level)
+        .with_targets(wanted);
+    let layer = fmt::layer().with_writer(stderr).with_ansi(stderr().is_terminal());
+    let layer = match log.format {
+        LogFormat::Text => layer.boxed(),
+        LogFormat::Json => layer.json().boxed(),
+    };
+    Ok(tracing_subscriber::registry().with(layer.with_filter(filter)).try_init()?)
+}
+
+/// Listens from this call on, so that a signal during start-up also leads to a clean stop.
+#[cfg(unix)]
+pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

@@ -1,0 +1,19 @@
+//! Rollcall, a self-hosted presence engine: who is here now, who was here, and for how long.
+//!
+//! The product is the `rollcall` binary. `docs/architecture.md` is the map of these modules, whose imports run one
+//! way: `cli → app → api → actors → auth, live → history → ledger → presence`.
+
+mod actors;
+mod api;
+mod app;
+mod auth;
+mod cli;
+mod clock;
+mod history;
+mod ledger;
+mod live;
+mod metrics;
+mod presence;
+mod settings;
+
+pub use cli::main;

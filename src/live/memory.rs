@@ -1,0 +1,158 @@
+//! The live store of a single node.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::{BuildHasher, RandomState},
+    path::Path,
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Backlog, CLAIM, Result, Signal, Store, Stored, Write, WriteId, queue::Queue};
+use crate::{
+    history::Entry,
+    presence::{Key, NodeId, Record, SpaceId, Time, UserId},
+};
+
+const SHARDS: usize = 16;
+const CLAIMS_PER_SHARD: usize = 64;
+
+pub struct Memory {
+    node: NodeId,
+    hasher: RandomState,
+    shards: [Mutex<Shard>; SHARDS],
+    queue: Queue,
+}
+
+#[derive(Default)]
+struct Shard {
+    spaces: HashMap<SpaceId, HashMap<UserId, (Stored, Time)>>,
+    wakes: BTreeSet<(Time, Key)>,
+}
+
+impl Memory {
+    /// Whatever an earlier run left in the spool is queued first.
+    pub fn open(node: NodeId, spool: &Path, backlog_bytes: u64) -> std::io::Result<Self> {
+        Ok(Self {
+            node,
+            hasher: RandomState::new(),
+            shards: Default::default(),
+            queue: Queue::open(spool, backlog_bytes)?,
+        })
+    }
+
+    fn shard(&self, key: &Key) -> MutexGuard<'_, Shard> {
+        self.shards[self.hasher.hash_one(key) as usize % SHARDS].lock()
+    }
+}
+
+impl Shard {
+    fn get(&self, key: &Key) -> Option<&Stored> {
+        self.spaces.get(&key.space)?.get(&key.user).map(|(stored, _)| stored)
+    }
+
+    fn put(&mut self, key: &Key, stored: Stored, wake_at: Time) {
+        let users = self.spaces.entry(key.space.clone()).or_default();
+        if let Some((_, before)) = users.insert(key.user.clone(), (stored, wake_at)) {
+            self.wakes.remove(&(before, key.clone()));
+        }
+        if wake_at != Time::NEVER {
+            self.wakes.insert((wake_at, key.clone()));
+        }
+    }
+
+    fn remove(&mut self, key: &Key) -> Option<()> {
+        let users = self.spaces.get_mut(&key.space)?;
+        let (_, wake_at) = users.remove(&key.user)?;
+        if users.is_empty() {
+            self.spaces.remove(&key.space);
+        }
+        self.wakes.take(&(wake_at, key.clone())).map(drop)
+    }
+}
+
+#[async_trait]
+impl Store for Memory {
+    fn node(&self) -> NodeId {
+        self.node
+    }
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored>> {
+        Ok(self.shard(key).get(key).cloned())
+    }
+
+    async fn commit(&self, write: &Write) -> Result<bool> {
+        let Write { id, change, .. } = write;
+        let mut shard = self.shard(&change.key);
+        let last = shard.get(&change.key).map(|stored| stored.write);
+        if last != write.replaces {
+            return Ok(last == Some(*id));
+        }
+        shard.put(&change.key, Stored { record: change.record.clone(), write: *id }, write.wake_at);
+        if change.durable {
+            self.queue.push(Entry::Change(change.clone()));
+        }
+        Ok(true)
+    }
+
+    async fn forget(&self, key: &Key, write: WriteId) -> Result<()> {
+        let mut shard = self.shard(key);
+        if shard.get(key).is_some_and(|stored| stored.write == write) {
+            shard.remove(key);
+        }
+        Ok(())
+    }
+
+    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
+        let mut roster = Vec::new();
+        for shard in &self.shards {
+            let shard = shard.lock();
+            let users = shard.spaces.get(space).into_iter().flatten();
+            roster.extend(users.map(|(user, (stored, _))| (user.clone(), stored.record.clone())));
+        }
+        Ok(roster)
+    }
+
+    async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {
+        let mut claimed = Vec::new();
+        for shard in &self.shards {
+            let mut shard = shard.lock();
+            let due = shard.wakes.iter().take_while(|(at, _)| *at <= now).take(CLAIMS_PER_SHARD);
+            let due: Vec<Key> = due.map(|(_, key)| key.clone()).collect();
+            for key in due {
+                if let Some(stored) = shard.get(&key).cloned() {
+                    shard.put(&key, stored, now + CLAIM);
+                }
+                claimed.push(key);
+            }
+        }
+        Ok(claimed)
+    }
+
+    async fn broadcast(&self, _: &Signal) -> Result<()> {
+        Ok(())
+    }
+
+    async fn note_alive(&self, at: Time) {
+        self.queue.push(Entry::Alive { node: self.node, at });
+        self.queue.keep_spooling().await;
+    }
+
+    async fn take(&self) -> Result<Vec<Entry>> {
+        self.queue.take().await
+    }
+
+    async fn acknowledge(&self) -> Result<()> {
+        self.queue.acknowledge().await
+    }
+
+    async fn postpone(&self) -> Result<()> {
+        self.queue.spill().await
+    }
+
+    fn backlog(&self) -> Backlog {
+        self.queue.backlog()
+    }
+}

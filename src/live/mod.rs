@@ -1,0 +1,111 @@
+//! Who is here now, and the queue of changes on their way to history.
+//!
+//! A store knows no rule of presence. It replaces a record only if the writer has seen the one before, remembers when
+//! each record wants waking, and queues the change in the same atomic step.
+
+mod memory;
+mod queue;
+mod spool;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+pub use memory::Memory;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    history::Entry,
+    presence::{Change, Key, NodeId, Record, Scope, SpaceId, Time, UserId},
+};
+
+/// A claimed deadline that has not been dealt with by then is claimed again.
+const CLAIM: Duration = Duration::from_secs(2);
+/// The most entries that one transaction writes.
+pub const BATCH: usize = 1024;
+
+pub type Result<T> = std::result::Result<T, Away>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Away(pub String);
+
+/// Tells one write from any other, even of the same version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WriteId(pub u64);
+
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub record: Arc<Record>,
+    pub write: WriteId,
+}
+
+pub struct Write {
+    pub id: WriteId,
+    /// The write that the change was made from; `None` if the store had no record.
+    pub replaces: Option<WriteId>,
+    pub change: Arc<Change>,
+    /// Whether only times moved, of which nobody needs telling.
+    pub quiet: bool,
+    pub wake_at: Time,
+}
+
+/// What one node tells the others.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    /// A space's settings, statuses, departments or barred users changed.
+    Space(SpaceId),
+    Notice(Arc<Notice>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Notice {
+    pub space: SpaceId,
+    pub scope: Scope,
+    /// As it goes to sockets.
+    pub frame: String,
+}
+
+/// The changes that wait for the database.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backlog {
+    pub changes: u64,
+    pub full: bool,
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// This node's present identity.
+    fn node(&self) -> NodeId;
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored>>;
+
+    /// False if another write came first. After an error, the same write may be tried again.
+    async fn commit(&self, write: &Write) -> Result<bool>;
+
+    /// Removes a record, unless it was written since.
+    async fn forget(&self, key: &Key, write: WriteId) -> Result<()>;
+
+    /// Every record of a space, in no order: the online users, and those who have not been offline for long.
+    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>>;
+
+    /// Some of the records that wanted waking by `now`.
+    async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;
+
+    /// Tells the other nodes.
+    async fn broadcast(&self, signal: &Signal) -> Result<()>;
+
+    /// Queues this node's sign of life.
+    async fn note_alive(&self, at: Time);
+
+    /// The entries to write next, oldest first. Each call is followed by `acknowledge` or `postpone`.
+    async fn take(&self) -> Result<Vec<Entry>>;
+
+    /// The entries last taken are in the database.
+    async fn acknowledge(&self) -> Result<()>;
+
+    /// They are not. Keeps them, and all that waits behind them, safe from a crash.
+    async fn postpone(&self) -> Result<()>;
+
+    fn backlog(&self) -> Backlog;
+}

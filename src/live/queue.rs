@@ -1,0 +1,109 @@
+//! A single node's queue: in memory while the database keeps up, in the spool once it has failed a write.
+
+use std::{
+    collections::VecDeque,
+    io,
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+
+use super::{Away, BATCH, Backlog, Result, spool::Spool};
+use crate::history::Entry;
+
+/// About 200 MB. It is reached only if the spool cannot be written either.
+const IN_MEMORY: usize = 100_000;
+
+pub(super) struct Queue {
+    /// All newer than what is in the spool.
+    waiting: Mutex<VecDeque<Entry>>,
+    reader: tokio::sync::Mutex<Reader>,
+    spooled_entries: AtomicU64,
+    spooled_bytes: AtomicU64,
+    limit_bytes: u64,
+}
+
+struct Reader {
+    spool: Spool,
+    /// How many of `waiting` were last taken; none while the spool has any.
+    taken: usize,
+}
+
+impl From<io::Error> for Away {
+    fn from(error: io::Error) -> Self {
+        Self(format!("the spool cannot be used: {error}"))
+    }
+}
+
+impl Queue {
+    pub fn open(path: &Path, limit_bytes: u64) -> io::Result<Self> {
+        let spool = Spool::open(path)?;
+        Ok(Self {
+            waiting: Mutex::default(),
+            spooled_entries: spool.entries().into(),
+            spooled_bytes: spool.bytes().into(),
+            reader: Reader { spool, taken: 0 }.into(),
+            limit_bytes,
+        })
+    }
+
+    pub fn push(&self, entry: Entry) {
+        self.waiting.lock().push_back(entry);
+    }
+
+    pub async fn take(&self) -> Result<Vec<Entry>> {
+        let mut reader = self.reader.lock().await;
+        if reader.spool.bytes() > 0 {
+            reader.taken = 0;
+            return Ok(reader.spool.read(BATCH).await?);
+        }
+        let entries: Vec<Entry> = self.waiting.lock().iter().take(BATCH).cloned().collect();
+        reader.taken = entries.len();
+        Ok(entries)
+    }
+
+    pub async fn acknowledge(&self) -> Result<()> {
+        let mut reader = self.reader.lock().await;
+        self.release(std::mem::take(&mut reader.taken));
+        reader.spool.release().await?;
+        self.measure(&reader.spool);
+        Ok(())
+    }
+
+    pub async fn spill(&self) -> Result<()> {
+        let mut reader = self.reader.lock().await;
+        let entries: Vec<Entry> = self.waiting.lock().iter().cloned().collect();
+        reader.spool.append(&entries).await?;
+        reader.taken = 0;
+        self.release(entries.len());
+        self.measure(&reader.spool);
+        Ok(())
+    }
+
+    /// While the spool is in use, new entries need not wait for the next failed write to reach it.
+    pub async fn keep_spooling(&self) {
+        if self.spooled_bytes.load(Relaxed) > 0
+            && let Err(error) = self.spill().await
+        {
+            tracing::error!(%error);
+        }
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        let waiting = self.waiting.lock().len();
+        let full = waiting >= IN_MEMORY || self.spooled_bytes.load(Relaxed) > self.limit_bytes;
+        Backlog { changes: waiting as u64 + self.spooled_entries.load(Relaxed), full }
+    }
+
+    fn release(&self, count: usize) {
+        let mut waiting = self.waiting.lock();
+        waiting.drain(..count);
+        waiting.shrink_to(BATCH);
+    }
+
+    fn measure(&self, spool: &Spool) {
+        self.spooled_entries.store(spool.entries(), Relaxed);
+        self.spooled_bytes.store(spool.bytes(), Relaxed);
+    }
+}

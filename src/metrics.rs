@@ -1,0 +1,69 @@
+//! What `/metrics` reports about this node.
+
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Metric, Registry},
+};
+
+pub struct Metrics {
+    registry: Registry,
+    pub users: Gauge,
+    pub connections: Gauge,
+    pub joins: Counter,
+    closes: Family<[(&'static str, u16); 1], Counter>,
+    drops: Family<[(&'static str, &'static str); 1], Counter>,
+    pub queue_depth: Gauge,
+    pub queue_age_seconds: Gauge,
+    pub write_seconds: Histogram,
+    pub rows_set_aside: Counter,
+    pub panics: Counter,
+}
+
+impl Metrics {
+    pub fn closed(&self, code: u16) {
+        self.closes.get_or_create(&[("code", code)]).inc();
+    }
+
+    /// Counts something that was refused or dropped at a bound.
+    pub fn dropped(&self, bound: &'static str) {
+        self.drops.get_or_create(&[("bound", bound)]).inc();
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("rollcall");
+        let write_seconds = Histogram::new(exponential_buckets(0.001, 2.0, 14));
+        registry.register("write_seconds", "Time to write one batch to the database", write_seconds.clone());
+        let all = &mut registry;
+        Self {
+            users: add(all, "users", "Users with a socket or work in hand on this node"),
+            connections: add(all, "connections", "Open sockets and event streams"),
+            joins: add(all, "joins", "Sessions started"),
+            closes: add(all, "closes", "Sockets closed, by close code; 1006 where there was no close frame"),
+            drops: add(all, "drops", "What was refused or dropped, by the bound that it met"),
+            queue_depth: add(all, "queue_depth", "Changes that wait for the database"),
+            queue_age_seconds: add(all, "queue_age_seconds", "Time since the queue was last written to its end"),
+            rows_set_aside: add(all, "rows_set_aside", "Changes that the database refused"),
+            panics: add(all, "actor_panics", "Panics that user actors survived"),
+            write_seconds,
+            registry,
+        }
+    }
+}

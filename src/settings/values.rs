@@ -1,0 +1,148 @@
+//! The kinds of value that settings hold.
+
+use std::{fmt, net::IpAddr, path::Path};
+
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_with::{DeserializeAs, OneOrMany, Same};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use url::Url;
+
+use super::Error;
+
+const MASK: &str = "********";
+
+/// Text that is never printed.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(pub(super) String);
+
+impl Secret {
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(MASK)
+    }
+}
+
+impl Serialize for Secret {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(MASK)
+    }
+}
+
+/// A URL that is printed without its password and its query, which may hold one too.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Address(Secret);
+
+impl Address {
+    pub fn reveal(&self) -> &str {
+        self.0.reveal()
+    }
+
+    pub(super) fn lacks_scheme(address: &Option<Self>, schemes: &[&str]) -> bool {
+        address
+            .as_ref()
+            .is_some_and(|url| url.reveal().split_once(':').is_none_or(|(found, _)| !schemes.contains(&found)))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Ok(mut url) = Url::parse(self.reveal()) else { return formatter.write_str(MASK) };
+        _ = url.set_password(url.password().and(Some(MASK)));
+        url.set_query(url.query().and(Some(MASK)));
+        formatter.write_str(url.as_str())
+    }
+}
+
+impl Serialize for Address {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// An IP network, or one address.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Network(pub IpNet);
+
+impl TryFrom<String> for Network {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("{text:?} is not an IP address or a network such as 10.0.0.0/8"))
+    }
+}
+
+impl From<Network> for String {
+    fn from(network: Network) -> Self {
+        network.0.to_string()
+    }
+}
+
+/// An origin as browsers send it, or `*` for any.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Origin(String);
+
+impl Origin {
+    /// An empty list allows any origin.
+    pub fn any_allows(origins: &[Self], origin: &[u8]) -> bool {
+        origins.is_empty() || origins.iter().any(|allowed| allowed.0 == "*" || allowed.0.as_bytes() == origin)
+    }
+}
+
+impl TryFrom<String> for Origin {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match Url::parse(&text) {
+            _ if text == "*" => Ok(Self(text)),
+            Ok(url) if url.has_host() && url.path().len() <= 1 && !text.contains('*') => {
+                Ok(Self(url[..url::Position::BeforePath].to_owned()))
+            }
+            _ => Err(format!("{text:?} is not an origin such as https://app.example.com")),
+        }
+    }
+}
+
+pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    OneOrMany::<Same>::deserialize_as(deserializer)
+}
+
+pub(super) mod zone {
+    use jiff::tz::TimeZone;
+
+    use super::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(zone: &TimeZone, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(zone.iana_name().unwrap_or("UTC"))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeZone, D::Error> {
+        let calendar = crate::ledger::Calendar::named(&String::deserialize(deserializer)?);
+        calendar.map(|calendar| calendar.0).map_err(de::Error::custom)
+    }
+}
+
+/// A bare word would pass for a target, and silence the log.
+pub(super) fn is_log_filter(filter: &str) -> bool {
+    filter.parse::<Targets>().is_ok()
+        && filter.split(',').all(|part| part.contains('=') || part.parse::<LevelFilter>().is_ok())
+}
+
+/// Names the line of a syntax error without quoting it, since it may hold a secret.
+pub(super) fn check_syntax(path: &Path, text: &str) -> Result<toml::Table, Error> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let line =
+            text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
+        Error::Invalid(format!("{}, line {line}: {}", path.display(), error.message()))
+    })
+}

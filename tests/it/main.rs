@@ -1,0 +1,4 @@
+//! Tests of the real binary, from outside. They share one test binary, since each costs a link.
+
+mod engine;
+mod support;
