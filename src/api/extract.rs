@@ -1,7 +1,10 @@
-//! Queries and bodies, read so that an error names the field at fault.
+//! Paths, queries and bodies, read so that an error names the field at fault.
 
 use std::{
+    fmt::Display,
     future::{Ready, ready},
+    ops::Deref,
+    str::FromStr,
     time::Duration,
 };
 
@@ -14,6 +17,33 @@ use super::problem::{Problem, Result};
 /// Room for a scope of 1,000 long ids, or a heartbeat with all its rooms.
 const BODY_BYTES: usize = 256 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The id in a request's path, as it was written. Actix's own `Path` would read `007` as the number 7: another user.
+pub struct Path<T>(T);
+
+impl<T> Path<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T> Deref for Path<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: FromStr<Err: Display>> FromRequest for Path<T> {
+    type Error = Problem;
+    type Future = Ready<Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let text = request.match_info().load::<String>().map_err(Problem::bad_request);
+        ready(text.and_then(|text| text.parse().map(Self).map_err(Problem::bad_request)))
+    }
+}
 
 /// Some of a request's query parameters. A route may take several of these; one that none names is refused by
 /// the check in `openapi`.

@@ -21,7 +21,7 @@ use actix_web::{
     dev::AppConfig,
     http::StatusCode,
     middleware::from_fn,
-    web::{self, Data, PathConfig},
+    web::{self, Data},
 };
 use problem::Problem;
 use utoipa_actix_web::AppExt;
@@ -46,7 +46,6 @@ pub fn server(node: Arc<Node>, listener: TcpListener) -> io::Result<Server> {
         let (app, _) = App::new().into_utoipa_app().configure(routes::all).split_for_parts();
         let app = app
             .app_data(Data::from(node.clone()))
-            .app_data(PathConfig::default().error_handler(|error, _| Problem::bad_request(error).into()))
             .default_service(web::to(no_route))
             .wrap(from_fn(openapi::check))
             .wrap(cors(node.settings.server.allowed_origins.clone()));

@@ -74,6 +74,11 @@ impl Record {
         }
     }
 
+    /// An offline user is in no room, so neither is one who only seems offline.
+    pub fn is_seen_in(&self, room: &RoomId, sight: Sight) -> bool {
+        !self.is_veiled(sight) && self.meta_in(room).is_some()
+    }
+
     pub fn status(&self) -> &StatusId {
         &self.standing.choice.id
     }

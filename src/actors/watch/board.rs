@@ -77,7 +77,10 @@ impl Audience {
     }
 
     fn includes(&self, space: &Space, user: &UserId, record: &Record) -> bool {
-        self.scope.includes(user, record, |department, top| space.is_within(department, top))
+        match &self.scope {
+            Scope::Room(room) => record.is_seen_in(room, self.sight),
+            scope => scope.includes(user, record, |department, top| space.is_within(department, top)),
+        }
     }
 
     /// The user's entry in this audience's roster, if they have one. Users who were named have one even offline.

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use actix_web::{
-    HttpResponse, post, put,
-    web::{Json, Path},
-};
+use actix_web::{HttpResponse, post, put, web::Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -14,7 +11,7 @@ use crate::{
     actors::{StatusRequest, Task},
     api::{
         access::Access,
-        extract::{Body, Query},
+        extract::{Body, Path, Query},
         problem::{Problem, Result},
     },
     clock::Clock,

@@ -1,16 +1,13 @@
 //! The department tree.
 
-use actix_web::{
-    get, put,
-    web::{Json, Path},
-};
+use actix_web::{get, put, web::Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     api::{
         access::Access,
-        extract::{Body, Query, nullable, update},
+        extract::{Body, Path, Query, nullable, update},
         paging::{List, Paging},
         problem::{Problem, Result},
     },

@@ -7,7 +7,7 @@ use std::{
 
 use actix_web::{
     get,
-    web::{Data, Json, Path},
+    web::{Data, Json},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -16,7 +16,7 @@ use crate::{
     actors::Node,
     api::{
         access::{Access, InSpace, Who},
-        extract::Query,
+        extract::{Path, Query},
         paging::{List, Paging},
         problem::{Problem, Result},
     },
@@ -48,7 +48,8 @@ async fn roster(access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Vec
     access.caller.may_see(&room.cloned().map_or(Scope::All, Scope::Room))?;
     let mut roster = access.node.engine.store.roster(&access.space.id).await?;
     roster.retain(|(user, record)| {
-        who.includes(&access.space, user, &record.profile) && room.is_none_or(|room| record.meta_in(room).is_some())
+        who.includes(&access.space, user, &record.profile)
+            && room.is_none_or(|room| record.is_seen_in(room, access.caller.sight()))
     });
     Ok(roster)
 }

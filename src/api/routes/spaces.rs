@@ -1,16 +1,13 @@
 //! Spaces.
 
-use actix_web::{
-    get, put,
-    web::{Json, Path},
-};
+use actix_web::{get, put, web::Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     api::{
         access::Access,
-        extract::{Body, nullable, update},
+        extract::{Body, Path, nullable, update},
         problem::{Problem, Result},
     },
     history,

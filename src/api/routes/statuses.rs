@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use actix_web::{
-    HttpResponse, delete, get, put,
-    web::{Json, Path},
-};
+use actix_web::{HttpResponse, delete, get, put, web::Json};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -13,7 +10,7 @@ use crate::{
     actors::Task,
     api::{
         access::Access,
-        extract::{Body, Query, nullable, update},
+        extract::{Body, Path, Query, nullable, update},
         paging::{List, Paging},
         problem::{Problem, Result},
     },
