@@ -67,7 +67,10 @@ impl Timeline {
     /// Makes periods not overlap, and spans tile them.
     pub fn tile(&mut self) {
         let mut periods: Vec<&mut Versioned<PeriodRow>> = self.periods.values_mut().collect();
-        periods.sort_by_key(|period| (period.row.started_at, period.row.end.map_or(Time::NEVER, |end| end.at)));
+        // Of two that start together, one has no length. Until its end arrives, their ids say which.
+        periods.sort_by_key(|Versioned { row, .. }| {
+            (row.started_at, row.end.is_none_or(|end| end.at > row.started_at), row.id)
+        });
         let next_starts: Vec<Time> = periods.iter().skip(1).map(|next| next.row.started_at).collect();
         for (period, next_start) in periods.iter_mut().zip(next_starts) {
             // The true end may still come, or may be lost; either way the hour is not counted twice.

@@ -35,11 +35,11 @@ impl PartialEq for Meta {
 
 /// The rooms that a token grants: names, or prefixes that end in `*`.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Grants(Option<Arc<[Box<str>]>>);
+pub struct Grants(Option<Arc<[RoomId]>>);
 
 impl Grants {
     pub fn everything() -> Self {
-        Self(Some(Arc::new(["*".into()])))
+        Self(Some(Arc::new([RoomId::stored("*")])))
     }
 
     pub fn allows(&self, room: &str) -> bool {

@@ -166,7 +166,7 @@ impl Step<'_> {
             standing.veil =
                 (&*choice.id == INVISIBLE).then(|| Box::new(Veil { last_seen, choice: before.clone(), since }));
         }
-        if before.holds_active && !choice.holds_active {
+        if before.holds_active && (before.id != choice.id || !choice.holds_active) {
             for session in self.record.sessions_mut() {
                 session.attention = Attention { last_input: now, level: Level::Active };
             }
