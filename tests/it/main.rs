@@ -1,4 +1,5 @@
 //! Tests of the real binary, from outside. They share one test binary, since each costs a link.
 
 mod engine;
+mod roles;
 mod support;

@@ -1,0 +1,176 @@
+//! Every route and every frame, against every role. A route without a row fails the first test.
+
+use std::collections::BTreeSet;
+
+use crate::support::*;
+
+const ANYONE: &str = "nobody guest member viewer supervisor admin key";
+const SIGNED_IN: &str = "guest member viewer supervisor admin key";
+const PRESENT: &str = "guest member supervisor admin";
+const SEES_SPACE: &str = "member viewer supervisor admin key";
+const HAS_HISTORY: &str = "member supervisor admin key";
+const OVERSEES: &str = "supervisor admin key";
+const ADMINS: &str = "admin key";
+
+/// A request, its body, its status for those who may make it, and who those are. Others get 403, and `nobody` 401.
+///
+/// Rows run in order. `$` is the caller's role, which is also their user id. They are all in `support`, and have
+/// the room `granted`. `junior` is in a department below theirs, and `stranger` in another.
+#[rustfmt::skip]
+const ROUTES: &[(&str, &str, u16, &str)] = &[
+    ("GET /healthz", "", 200, ANYONE),
+    ("GET /readyz", "", 200, ANYONE),
+    ("GET /openapi.json", "", 200, ANYONE),
+    ("GET /metrics", "", 200, "key"),
+    ("GET /v1/me", "", 200, SIGNED_IN),
+
+    ("GET /v1/socket", "", 426, ANYONE),
+    ("POST /v1/heartbeat", "{}", 200, PRESENT),
+    ("POST /v1/heartbeat", r#"{"rooms": {"other": null}}"#, 200, "admin"),
+    ("POST /v1/leave", r#"{"session": "gone", "connection": "gone"}"#, 204, PRESENT),
+    ("GET /v1/stream", "", 200, SEES_SPACE),
+    ("GET /v1/stream?watch=room:granted", "", 200, SIGNED_IN),
+    ("GET /v1/stream?watch=room:other&counts=true", "", 200, ADMINS),
+
+    ("GET /v1/online", "", 200, SEES_SPACE),
+    ("GET /v1/online?space=other", "", 200, "key"),
+    ("GET /v1/online?room=granted", "", 200, SIGNED_IN),
+    ("GET /v1/online?room=other", "", 200, ADMINS),
+    ("GET /v1/counts", "", 200, SEES_SPACE),
+    ("GET /v1/counts?room=other", "", 200, ADMINS),
+    ("GET /v1/available", "", 200, SEES_SPACE),
+    ("GET /v1/rooms?names=granted", "", 200, SIGNED_IN),
+    ("GET /v1/rooms?names=other", "", 200, ADMINS),
+    ("GET /v1/users/stranger/presence", "", 200, SEES_SPACE),
+
+    ("PUT /v1/users/$/status", r#"{"status": "busy"}"#, 200, HAS_HISTORY),
+    ("PUT /v1/users/junior/status", r#"{"status": "busy"}"#, 200, OVERSEES),
+    ("PUT /v1/users/stranger/status", r#"{"status": "busy"}"#, 200, ADMINS),
+    ("POST /v1/users/junior/disconnect", "", 204, OVERSEES),
+    ("POST /v1/users/stranger/disconnect?revoke=true", "", 204, ADMINS),
+    ("POST /v1/notices", r#"{"scope": {"all": true}, "text": "Hello"}"#, 204, ADMINS),
+
+    ("GET /v1/sessions?user=$", "", 200, HAS_HISTORY),
+    ("GET /v1/sessions?user=junior", "", 200, OVERSEES),
+    ("GET /v1/sessions?user=stranger", "", 200, ADMINS),
+    ("GET /v1/periods", "", 200, HAS_HISTORY),
+    ("GET /v1/periods?user=stranger", "", 200, ADMINS),
+    ("GET /v1/spans", "", 200, HAS_HISTORY),
+    ("GET /v1/spans?user=stranger", "", 200, ADMINS),
+    ("GET /v1/reports/daily", "", 200, HAS_HISTORY),
+    ("GET /v1/reports/daily?user=stranger", "", 200, ADMINS),
+
+    ("PUT /v1/spaces/default", r#"{"name": "Acme"}"#, 200, ADMINS),
+    ("PUT /v1/spaces/other", "{}", 200, "key"),
+    ("GET /v1/spaces/default", "", 200, SEES_SPACE),
+    ("GET /v1/spaces/other", "", 200, "key"),
+
+    ("GET /v1/departments", "", 200, SEES_SPACE),
+    ("GET /v1/departments/support", "", 200, SEES_SPACE),
+    ("PUT /v1/departments/of-$", "{}", 200, ADMINS),
+
+    ("GET /v1/statuses", "", 200, SEES_SPACE),
+    ("GET /v1/statuses/busy", "", 200, SEES_SPACE),
+    ("PUT /v1/statuses/of-$", "{}", 200, ADMINS),
+    ("DELETE /v1/statuses/of-$", "", 204, ADMINS),
+];
+
+/// A frame, its answer for those who may send it, and who those are. Others get the error `forbidden`.
+#[rustfmt::skip]
+const FRAMES: &[(&str, &str, &str)] = &[
+    (r#"{"type": "ping"}"#, "pong", SIGNED_IN),
+    (r#"{"type": "activity"}"#, "ok", SIGNED_IN),
+    (r#"{"type": "refresh"}"#, "refreshed", SIGNED_IN),
+    (r#"{"type": "status", "status": "busy"}"#, "ok", "member supervisor admin"),
+    (r#"{"type": "watch", "id": "w", "scope": {"all": true}}"#, "snapshot", SEES_SPACE),
+    (r#"{"type": "watch", "id": "w", "scope": {"all": true}, "counts": true}"#, "counts", SEES_SPACE),
+    (r#"{"type": "watch", "id": "w", "scope": {"users": ["stranger"]}}"#, "snapshot", SEES_SPACE),
+    (r#"{"type": "watch", "id": "w", "scope": {"department": "sales"}}"#, "snapshot", SEES_SPACE),
+    (r#"{"type": "watch", "id": "w", "scope": {"room": "granted"}}"#, "snapshot", SIGNED_IN),
+    (r#"{"type": "watch", "id": "w", "scope": {"room": "other"}}"#, "snapshot", ADMINS),
+    (r#"{"type": "unwatch", "id": "w"}"#, "ok", SIGNED_IN),
+    (r#"{"type": "join", "room": "granted"}"#, "ok", PRESENT),
+    (r#"{"type": "join", "room": "other"}"#, "ok", "admin"),
+    (r#"{"type": "leave", "room": "granted"}"#, "ok", PRESENT),
+];
+
+fn credential(role: &str) -> Option<String> {
+    match role {
+        "nobody" => None,
+        "key" => Some(API_KEY.into()),
+        _ => Some(token(role, json!({"role": role, "department": "support", "rooms": ["granted"]}))),
+    }
+}
+
+fn is_among(role: &str, roles: &str) -> bool {
+    roles.split(' ').any(|listed| listed == role)
+}
+
+#[tokio::test]
+async fn every_route_has_a_row() {
+    let document = Server::start(&[]).await.get("/openapi.json").await;
+    let has_row = |route: &String| {
+        ROUTES.iter().any(|(request, ..)| {
+            let (wanted, given) = (route.split('/'), request.split('?').next().unwrap().split('/'));
+            wanted.clone().count() == given.clone().count()
+                && wanted.zip(given).all(|(wanted, given)| wanted == given || wanted.starts_with('{'))
+        })
+    };
+    let routes = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
+        methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    let missing: Vec<String> = routes.filter(|route| !has_row(route)).collect();
+    assert!(missing.is_empty(), "ROUTES has no row for {missing:?}");
+}
+
+#[tokio::test]
+async fn each_route_admits_exactly_its_roles() {
+    let server = Server::start(&[]).await;
+    server.put("/v1/departments/tier-1", json!({"parent": "support"})).await;
+    for (user, department) in [("junior", "tier-1"), ("stranger", "sales")] {
+        server.hello(&token(user, json!({"department": department})), json!({})).await.bye().await;
+        server.ended(user).await;
+    }
+    let mut wrong = Vec::new();
+    for (request, body, success, roles) in ROUTES {
+        for role in ANYONE.split(' ') {
+            let request = request.replace('$', role);
+            let (method, path) = request.split_once(' ').unwrap();
+            let call = server.request(method, path).body(body.replace('$', role));
+            let call = credential(role).into_iter().fold(call, |call, credential| call.bearer_auth(credential));
+            let status = call.send().await.unwrap().status().as_u16();
+            let refusal = if role == "nobody" { 401 } else { 403 };
+            let expected = if is_among(role, roles) { *success } else { refusal };
+            if status != expected {
+                wrong.push(format!("{request} as {role}: {status}, not {expected}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[tokio::test]
+async fn each_frame_admits_exactly_its_roles() {
+    let server = Server::start(&[]).await;
+    for role in SIGNED_IN.split(' ') {
+        let credential = credential(role).unwrap();
+        let mut socket = server.hello(&credential, json!({})).await;
+        assert_eq!(socket.welcome["session"].is_string(), is_among(role, PRESENT), "{role}");
+        for (frame, success, roles) in FRAMES {
+            let answer = socket.ask(merged(frame.parse().unwrap(), json!({"token": credential}))).await;
+            let expected = if is_among(role, roles) { success } else { "forbidden" };
+            assert_eq!(answer.get("code").unwrap_or(&answer["type"]), expected, "{frame} as {role}");
+        }
+        socket.bye().await;
+    }
+}
+
+/// The error for an unknown type lists those that the server knows.
+#[tokio::test]
+async fn every_frame_has_a_row() {
+    let server = Server::start(&[]).await;
+    let error = server.connect("ada").await.ask(json!({"type": "unknown"})).await;
+    let known: BTreeSet<&str> = error["detail"].as_str().unwrap().split('`').skip(3).step_by(2).collect();
+    let tried = FRAMES.iter().map(|(frame, ..)| frame.split('"').nth(3).unwrap());
+    assert_eq!(known, tried.chain(["hello", "bye"]).collect());
+}
