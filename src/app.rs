@@ -7,18 +7,18 @@ use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::{
-    actors::{self, Engine, Node, Persistence},
+    actors::{self, Engine, Node, Persistence, Watchman},
     api,
     clock::Clock,
     history::History,
-    live::Memory,
+    live::{Memory, Redis, Store},
     presence::{NodeId, SpaceId},
     settings::Settings,
 };
 
-/// With the second that requests get, these stay within the 10 s that rule 11 allows a clean stop.
+/// Even if all of them run out, these stay within the 10 s that rule 11 allows a clean stop.
 const CLOSE_WITHIN: Duration = Duration::from_secs(2);
-const WRITE_WITHIN: Duration = Duration::from_secs(4);
+const WRITE_WITHIN: Duration = Duration::from_secs(3);
 const SPOOL_WITHIN: Duration = Duration::from_secs(1);
 
 /// A node that is ready to serve.
@@ -36,18 +36,36 @@ pub async fn open_history(settings: &Settings) -> anyhow::Result<History> {
 impl App {
     /// Migrates, writes what the last run left in the spool, and takes over the sessions that it left open.
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
-        let spool = settings.data_file("spool.jsonl")?;
-        let store = Memory::open(NodeId(Uuid::now_v7()), &spool, settings.limits.backlog.0);
-        let store = Arc::new(store.with_context(|| format!("cannot open {}", spool.display()))?);
+        let backlog_bytes = settings.limits.backlog.0;
+        let redis = (!settings.redis.url.is_empty()).then(|| Redis::new(&settings.redis, backlog_bytes));
+        let redis = redis.transpose().context("redis.url cannot be used")?;
+        let store: Arc<dyn Store> = match &redis {
+            Some(redis) => redis.clone(),
+            None => {
+                let spool = settings.data_file("spool.jsonl")?;
+                let memory = Memory::open(NodeId(Uuid::now_v7()), &spool, backlog_bytes);
+                Arc::new(memory.with_context(|| format!("cannot open {}", spool.display()))?)
+            }
+        };
         let history = Arc::new(open_history(&settings).await?);
-        history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+        if history.space(&SpaceId::default()).await?.is_none() {
+            history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+        }
 
-        let engine =
-            Engine::new(Clock::starting_at(Clock::wall()), settings.timings(), store, history.clone(), Arc::default());
+        let clock = Clock::starting_at(Clock::wall());
+        let engine = Engine::new(clock, settings.timings(), store, history.clone(), Arc::default());
         let persistence = Persistence { engine: engine.clone(), set_aside: settings.data_file("set-aside.jsonl")? };
-        persistence.drain().await.context("cannot write the spooled history")?;
-        actors::restore(&engine).await.context("cannot restore open sessions")?;
-        Ok(Self { node: Node::new(settings, engine, history)?, persistence })
+        let watchman = match redis {
+            Some(redis) => Some(
+                Watchman::join(engine.clone(), redis, settings.redis.lease).await.context("cannot join the cluster")?,
+            ),
+            None => {
+                persistence.drain().await.context("cannot write the spooled history")?;
+                actors::restore(&engine, None).await.context("cannot restore open sessions")?;
+                None
+            }
+        };
+        Ok(Self { node: Node::new(settings, engine, history, watchman)?, persistence })
     }
 
     /// Serves until `stop` is ready. Must run in an actix system.
@@ -58,6 +76,7 @@ impl App {
         let handle = server.handle();
         let mut serving = actix::spawn(server);
         let writing = actix::spawn(persistence.clone().run());
+        let watching = actix::spawn(node.clone().keep_watch());
         let chores = [actix::spawn(actors::reap(engine.clone())), actix::spawn(node.clone().keep_house())];
         tokio::select! {
             () = stop => tracing::info!("stopping"),
@@ -79,11 +98,19 @@ impl App {
         let written = timeout(WRITE_WITHIN, node.flush()).await.is_ok_and(|flushed| flushed.is_ok());
         writing.abort();
         _ = writing.await;
+        watching.abort();
+        if let Some(watchman) = &node.watchman {
+            watchman.resign().await;
+        }
         if written {
             _ = timeout(SPOOL_WITHIN, node.history.close()).await;
         } else {
             tracing::warn!("the database has not taken all history; the rest waits for the next start");
-            timeout(SPOOL_WITHIN, engine.store.postpone()).await??;
+            // Redis holds the queue already, and only the spool can fail to take it.
+            let kept = timeout(SPOOL_WITHIN, engine.store.postpone()).await;
+            if node.watchman.is_none() {
+                kept??;
+            }
         }
         Ok(())
     }

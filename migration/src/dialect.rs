@@ -69,7 +69,10 @@ impl<'a> Dialect<'a> {
         self.manager.create_table(statement).await?;
         for columns in indexes {
             let name = format!("{table}_by_{}", columns.join("_"));
-            self.manager.create_index(index_on(columns).name(name).table(table).take()).await?;
+            // MySQL cannot roll a migration back, so one that was cut short must be able to run again.
+            if !self.manager.has_index(table, &name).await? {
+                self.manager.create_index(index_on(columns).name(name).table(table).take()).await?;
+            }
         }
         Ok(())
     }

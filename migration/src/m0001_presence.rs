@@ -20,6 +20,7 @@ impl MigrationTrait for Migration {
         sql.create("counters", [sql.id("name"), big_integer("value")], &["name"], &[]).await?;
         let mut writes = Query::insert();
         writes.into_table("counters").columns(["name", "value"]).values_panic(["writes".into(), 0.into()]);
+        writes.on_conflict(OnConflict::column("name").do_nothing_on(["name"]).to_owned());
         manager.execute(writes).await
     }
 }

@@ -27,8 +27,17 @@ pub(super) enum Source {
     Live,
     /// The live store, and the user's directory entry.
     Directory,
-    /// Whichever is newest, of the live store's and this copy or else history's. The live store gets it if it lacks it.
-    Everywhere(Option<Box<Record>>),
+    /// Whichever is newest, of the live store's, history's and a spare. The live store gets it if it lacks it.
+    Everywhere(Option<Spare>),
+}
+
+/// A copy of a record from outside the live store.
+#[derive(PartialEq)]
+pub enum Spare {
+    /// Just read from history, which need not be asked again.
+    Filed(Box<Record>),
+    /// From a change that this node made and the live store lost.
+    Kept(Arc<Record>),
 }
 
 /// One user's record, as one node last saw it.
@@ -58,12 +67,7 @@ impl Desk {
         held: &[Held],
         mut source: Source,
     ) -> Answer {
-        let mut filed = match &mut source {
-            Source::Everywhere(copy) => {
-                copy.take().map(|copy| Filed { profile: copy.profile.clone(), record: Some(*copy) })
-            }
-            _ => None,
-        };
+        let mut filed = None;
         loop {
             let Some(base) = self.load(engine, &source, &mut filed).await else {
                 return Ok(Applied { record: Arc::default(), attached: None });
@@ -74,7 +78,7 @@ impl Desk {
                     .as_ref()
                     .filter(|_| source == Source::Directory || !base.live)
                     .map(|filed| &filed.profile),
-                lost_at: (!base.live).then_some(at),
+                lost_at: (!base.live).then_some(at.min(engine.lost_at())),
                 ..engine.circumstances(&self.key, at)
             };
             let outcome = apply(&base.record, input, circumstances);
@@ -111,14 +115,22 @@ impl Desk {
         if stored.is_none() && !behind && *source == Source::LiveOnly {
             return None;
         }
-        if filed.is_none()
-            && (stored.is_none() || behind || matches!(source, Source::Directory | Source::Everywhere(_)))
-        {
+        let spare = match source {
+            Source::Everywhere(Some(Spare::Filed(record))) => Some(&**record),
+            Source::Everywhere(Some(Spare::Kept(record))) => Some(&**record),
+            _ => None,
+        };
+        let needs_history = match source {
+            Source::Everywhere(Some(Spare::Filed(_))) => false,
+            Source::Everywhere(_) | Source::Directory => true,
+            _ => stored.is_none() || behind,
+        };
+        if needs_history && filed.is_none() {
             let found = engine.look_up(&self.key.space, std::slice::from_ref(&self.key.user)).await;
             *filed = found.and_then(|mut found| found.remove(&self.key.user));
         }
-        let copies =
-            [self.known.as_ref().map(|known| &*known.record), filed.as_ref().and_then(|filed| filed.record.as_ref())];
+        let known = self.known.as_ref().map(|known| &*known.record);
+        let copies = [known, spare, filed.as_ref().and_then(|filed| filed.record.as_ref())];
         let newer = copies.into_iter().flatten().filter(|copy| Some(copy.version) > version(&stored));
         Some(match (newer.max_by_key(|copy| copy.version), &stored) {
             (None, Some(stored)) => of(stored),

@@ -10,7 +10,10 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::try_join_all, stream};
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::{Notify, oneshot},
+    time::{sleep, timeout},
+};
 use uuid::Uuid;
 
 use super::{
@@ -20,7 +23,7 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    history::{Archive, Filed},
+    history::{self, Archive, Filed},
     live::{self, Store},
     metrics::Metrics,
     presence::{
@@ -33,6 +36,7 @@ use crate::{
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a joining user waits for the directory, before going on without it.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many users are worked on at once when a task concerns many.
 const AT_ONCE: usize = 256;
 
@@ -73,6 +77,9 @@ pub struct Engine {
     pub(super) registry: Registry,
     /// All that was queued before this time is in the database.
     written_until: AtomicI64,
+    pub(super) flush_wanted: Notify,
+    /// While the live store may lack records that it had: when it was last known to be whole.
+    lost_at: AtomicI64,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.
@@ -89,8 +96,8 @@ impl Engine {
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {
         let written_until = AtomicI64::new(clock.now().0);
-        let (hubs, registry) = Default::default();
-        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until })
+        let ((hubs, registry, flush_wanted), lost_at) = (Default::default(), Time::NEVER.0.into());
+        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until, flush_wanted, lost_at })
     }
 
     /// Queues a task for a user, dated now.
@@ -111,11 +118,14 @@ impl Engine {
         async { timeout(ANSWER_TIMEOUT, answer).await.unwrap_or(Err(Failure::Unavailable)) }
     }
 
-    /// Runs a task for each of many users, a bounded number at a time.
+    /// Runs a task for each of many users, a bounded number at a time. It gives up if the live store does not answer.
     pub async fn each(self: &Arc<Self>, tasks: impl IntoIterator<Item = (Key, Task)>) -> Result<(), Failure> {
         let mut answers = stream::iter(tasks).map(|(key, task)| self.ask(&key, task)).buffer_unordered(AT_ONCE);
         let mut outcome = Ok(());
         while let Some(answer) = answers.next().await {
+            if let Err(Failure::Unavailable) = answer {
+                return Err(Failure::Unavailable);
+            }
             outcome = outcome.and(answer.map(drop));
         }
         outcome
@@ -176,6 +186,27 @@ impl Engine {
     }
 
     pub(super) fn note_written(&self, until: Time) {
-        self.written_until.store(until.0, Relaxed);
+        self.written_until.fetch_max(until.0, Relaxed);
+    }
+
+    /// Waits until what has been committed so far is in the database.
+    pub async fn flush(&self) -> history::Result<()> {
+        let now = self.clock.now();
+        let written = async {
+            while self.written_until() <= now {
+                self.flush_wanted.notify_one();
+                sleep(Duration::from_millis(5)).await;
+            }
+        };
+        timeout(FLUSH_TIMEOUT, written).await.map_err(|_| history::Error::Busy)
+    }
+
+    pub(super) fn lost_at(&self) -> Time {
+        Time(self.lost_at.load(Relaxed))
+    }
+
+    /// `None` once the live store has all that it should.
+    pub(super) fn note_loss(&self, whole_at: Option<Time>) {
+        self.lost_at.store(whole_at.map_or(Time::NEVER, |at| at.min(self.lost_at())).0, Relaxed);
     }
 }

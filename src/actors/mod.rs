@@ -2,8 +2,8 @@
 //!
 //! A [`session`] actor speaks to one socket. It hands inputs to its user's actor, which the [`Engine`] finds or
 //! starts; that applies the rules and commits. The reaper wakes records whose deadlines have come, the persistence
-//! actor empties the queue into history, and a [`watch`] hub turns a space's changes into frames. A [`Node`] holds
-//! them together.
+//! actor empties the queue into history, and a [`watch`] hub turns a space's changes into frames. In a cluster, the
+//! [`Watchman`] keeps the lease and mends what faults leave. A [`Node`] holds them together.
 
 mod alarm;
 mod census;
@@ -19,9 +19,11 @@ mod spaces;
 mod tests;
 mod user;
 pub mod watch;
+mod watchman;
 
 pub use engine::{Engine, Failure, fresh_ids};
 pub use node::{Admitted, Node, StatusRequest};
 pub use persistence::Persistence;
 pub use reaper::{reap, restore};
 pub use user::Task;
+pub use watchman::Watchman;

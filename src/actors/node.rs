@@ -8,7 +8,7 @@ use slab::Slab;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Failure, Task, census::Census, spaces::Spaces, user::Order};
+use super::{Engine, Failure, Task, Watchman, census::Census, spaces::Spaces, user::Order};
 use crate::{
     auth::{self, Caller, Verifier},
     clock::Clock,
@@ -19,7 +19,6 @@ use crate::{
 };
 
 const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(2);
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Node {
     pub settings: Settings,
@@ -27,6 +26,8 @@ pub struct Node {
     pub history: Arc<History>,
     pub spaces: Arc<Spaces>,
     pub census: Census,
+    /// `None` on a single node.
+    pub watchman: Option<Arc<Watchman>>,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
     verifier: Verifier,
@@ -43,7 +44,12 @@ pub struct Admitted {
 }
 
 impl Node {
-    pub fn new(settings: Settings, engine: Arc<Engine>, history: Arc<History>) -> anyhow::Result<Arc<Self>> {
+    pub fn new(
+        settings: Settings,
+        engine: Arc<Engine>,
+        history: Arc<History>,
+        watchman: Option<Arc<Watchman>>,
+    ) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             verifier: Verifier::new(&settings.auth)?,
             connections: Arc::new(Semaphore::new(settings.limits.connections.get() as usize)),
@@ -54,6 +60,7 @@ impl Node {
             settings,
             engine,
             history,
+            watchman,
         }))
     }
 
@@ -115,7 +122,22 @@ impl Node {
         Ok(self.engine.store.broadcast(&signal).await?)
     }
 
-    pub(super) async fn heed(&self, signal: &Signal) {
+    /// Keeps this node's place in its cluster, if it has one.
+    pub async fn keep_watch(self: Arc<Self>) {
+        let Some(watchman) = &self.watchman else { return };
+        let heed = async |signal| match signal {
+            Some(signal) => self.heed(&signal).await,
+            None => {
+                self.spaces.expire();
+                for id in self.engine.hubs.spaces() {
+                    self.heed(&Signal::Space(id)).await;
+                }
+            }
+        };
+        watchman.run(heed).await;
+    }
+
+    async fn heed(&self, signal: &Signal) {
         match signal {
             Signal::Space(id) => {
                 self.engine.hubs.note_space(&self.spaces.reload(id).await);
@@ -132,13 +154,7 @@ impl Node {
 
     /// Waits until what has been committed so far is in the database, so that a write over REST comes after it.
     pub async fn flush(&self) -> history::Result<()> {
-        let now = self.engine.clock.now();
-        let written = async {
-            while self.engine.store.backlog().changes > 0 && self.engine.written_until() <= now {
-                tokio::time::sleep(Duration::from_millis(10)).await;
-            }
-        };
-        tokio::time::timeout(FLUSH_TIMEOUT, written).await.map_err(|_| history::Error::Busy)
+        self.engine.flush().await
     }
 
     /// For a change to presence, which has taken effect whether or not history can show it yet.

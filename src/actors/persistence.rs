@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Engine;
 use crate::{
@@ -36,15 +36,17 @@ impl Persistence {
         let writing = async {
             let mut failing = false;
             loop {
-                match (self.drain().await, failing) {
+                let written = self.drain().await;
+                match (&written, std::mem::replace(&mut failing, written.is_err())) {
                     (Ok(()), true) => tracing::info!("history is being written again"),
                     (Err(error), false) => tracing::warn!("history has to wait: {error}"),
-                    (written, _) => {
-                        sleep(if written.is_ok() { PAUSE } else { RETRY_AFTER }).await;
-                        continue;
-                    }
+                    _ => {}
                 }
-                failing = !failing;
+                if failing {
+                    sleep(RETRY_AFTER).await;
+                } else {
+                    _ = timeout(PAUSE, self.engine.flush_wanted.notified()).await;
+                }
             }
         };
         let living = async {
@@ -59,19 +61,18 @@ impl Persistence {
         tokio::join!(writing, living);
     }
 
-    /// Writes all that was queued before this call.
+    /// Writes until it has caught up, or until what is left is in other nodes' hands.
     pub async fn drain(&self) -> Result<(), Error> {
         let Engine { store, clock, .. } = &*self.engine;
+        let began = clock.now();
         loop {
-            let (began, backlog) = (clock.now(), store.backlog().changes);
-            let entries = store.take().await?;
+            let entries = store.take(clock.now()).await?;
             if let Err(error) = self.write(&entries).await {
                 store.postpone().await?;
                 return Err(error.into());
             }
-            store.acknowledge().await?;
-            if entries.len() < BATCH && (entries.is_empty() || entries.len() as u64 >= backlog) {
-                self.engine.note_written(began);
+            self.engine.note_written(store.acknowledge().await?);
+            if self.engine.written_until() > began || entries.len() < BATCH / 16 {
                 return Ok(());
             }
         }

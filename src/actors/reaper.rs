@@ -1,12 +1,13 @@
 //! Wakes records whose deadlines have come, and takes over those that an earlier run left open.
 
-use std::{sync::Arc, time::Duration};
-
-use super::{Engine, Task};
-use crate::{
-    history,
-    presence::{Input, Outage},
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
 };
+
+use super::{Engine, Task, commit::Spare};
+use crate::presence::{Input, Key, NodeId, Outage, Time};
 
 /// The most that the announcement of a deadline is late. What is credited does not depend on it.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -22,19 +23,29 @@ pub async fn reap(engine: Arc<Engine>) {
     }
 }
 
-/// Rule 11: gives the sessions that history holds open one grace, or ends them if the outage was long.
-pub async fn restore(engine: &Arc<Engine>) -> history::Result<()> {
-    let signs_of_life = engine.archive.signs_of_life().await?;
+/// What a shared store knows of an outage.
+pub struct Shared {
+    /// The same for all the nodes that start together.
+    pub back_at: Time,
+    pub lost: BTreeMap<NodeId, Time>,
+    pub live: BTreeSet<Key>,
+}
+
+/// Rule 11: gives the sessions that were left open one grace, or ends them if the outage was long.
+pub async fn restore(engine: &Arc<Engine>, shared: Option<Shared>) -> anyhow::Result<()> {
+    let mut signs_of_life = engine.archive.signs_of_life().await?;
     let records = engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?;
     // If the wall clock was set back meanwhile, time goes on from where history left off.
     let latest = signs_of_life.values().copied().chain(records.iter().map(|(_, record)| record.changed_at)).max();
     engine.clock.skip_to(latest.unwrap_or_default() + Duration::from_millis(1));
-    let outage = Arc::new(Outage { signs_of_life, back_at: engine.clock.now() });
-    let tasks = records
-        .into_iter()
-        .map(|(key, record)| (key, Task::Restore(Input::Restart(outage.clone()), Some(Box::new(record)))));
-    if let Err(error) = engine.each(tasks).await {
-        tracing::warn!(%error, "some sessions are not restored yet");
-    }
-    Ok(())
+
+    let alone = || Shared { back_at: engine.clock.now(), lost: BTreeMap::new(), live: BTreeSet::new() };
+    let Shared { back_at, lost, live } = shared.unwrap_or_else(alone);
+    signs_of_life.extend(lost);
+    signs_of_life.retain(|_, alive_at| *alive_at < back_at);
+    let outage = Arc::new(Outage { signs_of_life, back_at });
+    let mut spares: BTreeMap<Key, Option<Spare>> = live.into_iter().map(|key| (key, None)).collect();
+    spares.extend(records.into_iter().map(|(key, record)| (key, Some(Spare::Filed(Box::new(record))))));
+    let tasks = spares.into_iter().map(|(key, spare)| (key, Task::Restore(Input::Restart(outage.clone()), spare)));
+    Ok(engine.each(tasks).await?)
 }

@@ -57,6 +57,10 @@ impl Registry {
         slot.unfinished == 0 && !has_sockets && shard.remove(key).is_some()
     }
 
+    pub fn has(&self, key: &Key) -> bool {
+        self.shard(key).contains_key(key)
+    }
+
     /// The users who have an actor here and are `wanted`.
     pub fn keys(&self, wanted: impl Fn(&Key) -> bool) -> Vec<Key> {
         let of_shard = |shard: &Mutex<HashMap<Key, Slot>>| {

@@ -62,6 +62,13 @@ impl Spaces {
         self.known(id, true).await.space
     }
 
+    /// Has every space read again when it is next wanted.
+    pub fn expire(&self) {
+        for slot in self.cached.read().values() {
+            slot.known.write().iter_mut().for_each(|known| known.fresh_until = Instant::now());
+        }
+    }
+
     /// Without waiting, and however old.
     pub fn peek(&self, id: &SpaceId) -> Option<Arc<Space>> {
         self.cached.read().get(id)?.known.read().as_ref().map(|known| known.space.clone())

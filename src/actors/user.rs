@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use super::{
     Engine, Failure,
     alarm::{Alarm, Alarmed, Ringing},
-    commit::{Desk, Source},
+    commit::{Desk, Source, Spare},
     engine::{Answer, Applied, fresh_ids},
 };
 use crate::{
@@ -29,9 +29,8 @@ pub enum Task {
     Adopt(Box<Attach>, Recipient<Order>),
     /// Applies an input only if the live store has this user.
     Amend(Input),
-    /// Applies an input to the newest copy of the record, and sees that the live store has it. History's copy is
-    /// looked up unless it is given.
-    Restore(Input, Option<Box<Record>>),
+    /// Applies an input to the newest copy of the record, and sees that the live store has it.
+    Restore(Input, Option<Spare>),
     /// The reaper has claimed this record's deadline.
     Wake,
     /// A held socket may have turned idle or unattended.

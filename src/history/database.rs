@@ -8,14 +8,20 @@ use std::{
 
 use jiff::tz::TimeZone;
 use rollcall_entity::counter;
-use rollcall_migration::{Migrator, MigratorTrait};
+
 use sea_orm::{
     ColumnTrait, ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, EntityTrait,
     ExprTrait, IsolationLevel, QueryFilter, RuntimeErr, TransactionTrait,
     sea_query::Expr,
-    sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
+    sqlx::{
+        Executor,
+        mysql::MySqlDatabaseError,
+        sqlite::{SqliteJournalMode, SqliteSynchronous},
+    },
 };
 use tokio::sync::{Mutex, MutexGuard};
+
+use super::migrate::migrate;
 
 /// How long to wait for a connection or for another writer. It leaves room to spool within the 10 s of a clean stop.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -40,13 +46,19 @@ pub enum Error {
 
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
-        let refused = match &error {
+        let cause = match &error {
             DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) => {
-                cause.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| blames_the_row(&code))
+                cause.as_database_error()
             }
-            _ => false,
+            _ => None,
         };
-        if refused { Self::Refused(error.to_string()) } else { Self::Away(error.to_string()) }
+        let mysql = cause.and_then(|cause| cause.try_downcast_ref()).map(MySqlDatabaseError::number);
+        match (cause.and_then(|cause| cause.code()).as_deref(), mysql) {
+            // Another node has held the turn for longer than this one would wait.
+            (Some("55P03"), _) | (_, Some(1205)) => Self::Busy,
+            (Some(code), _) if blames_the_row(code) => Self::Refused(error.to_string()),
+            _ => Self::Away(error.to_string()),
+        }
     }
 }
 
@@ -81,9 +93,9 @@ pub(super) struct Turn<'a> {
 impl History {
     /// Connects, and brings the schema up to date.
     pub async fn open(url: &str, timezone: TimeZone) -> Result<Self> {
-        let writer = pool(url, 1).await?;
-        Migrator::up(&writer, None).await?;
-        let (reader, lookup) = (pool(url, 4).await?, pool(url, 2).await?);
+        migrate(connect(options(url, 1)).await?).await?;
+        let writer = connect(writing(options(url, 1))).await?;
+        let (reader, lookup) = (connect(options(url, 4)).await?, connect(options(url, 2)).await?);
         Ok(Self { writer, turn: Mutex::new(()), reader, lookup, timezone, reachable: AtomicBool::new(true) })
     }
 
@@ -137,7 +149,7 @@ impl Deref for Turn<'_> {
     }
 }
 
-async fn pool(url: &str, connections: u32) -> Result<DatabaseConnection> {
+fn options(url: &str, connections: u32) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
     options
         .max_connections(connections)
@@ -151,6 +163,31 @@ async fn pool(url: &str, connections: u32) -> Result<DatabaseConnection> {
                 .synchronous(SqliteSynchronous::Normal)
                 .busy_timeout(PATIENCE)
         });
+    options
+}
+
+/// A writer waits for its turn only so long, and one that freezes in its turn is cut off, so that others go on.
+fn writing(mut options: ConnectOptions) -> ConnectOptions {
+    options.map_sqlx_postgres_pool_opts(|pool| {
+        let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '20s'";
+        pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
+    });
+    options.map_sqlx_mysql_pool_opts(|pool| {
+        let limits = "SET innodb_lock_wait_timeout = 4, wait_timeout = 20";
+        pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
+    });
+    options
+}
+
+/// Tries twice, because SQLite does not wait for a process that is switching a new file to its write-ahead log.
+async fn connect(options: ConnectOptions) -> Result<DatabaseConnection> {
+    if options.get_url().starts_with("sqlite") {
+        if let Ok(connection) = Database::connect(options.clone()).await {
+            return Ok(connection);
+        }
+        tokio::time::sleep(Duration::from_millis(rand::random_range(100..500))).await;
+    }
     // Some errors quote the URL, and with it the password.
-    Database::connect(options).await.map_err(|error| Error::Away(error.to_string().replace(url, "database.url")))
+    let url = options.get_url().to_owned();
+    Database::connect(options).await.map_err(|error| Error::Away(error.to_string().replace(&url, "database.url")))
 }

@@ -8,6 +8,7 @@ mod daily;
 mod database;
 mod filter;
 mod lists;
+mod migrate;
 mod open;
 mod rows;
 mod spaces;

@@ -35,21 +35,18 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Takes in a change's rows. An ended row beats an open one, and then the later version wins.
-    /// Call [`Self::tile`] and [`Self::sum_days`] afterwards.
+    /// Takes in a change's rows. Call [`Self::tile`] and [`Self::sum_days`] afterwards.
     pub fn record(&mut self, change: &Change) {
         let version = change.record.version;
         for row in &change.periods {
-            let held = self.periods.get(&row.id).map(|held| (held.row.end.is_some(), held.version));
             // An open period's row never differs, so it is written once.
-            if held.is_none_or(|held| row.end.is_some() && held < (true, version)) {
-                let version = if row.end.is_some() { version } else { 0 };
+            let version = if row.end.is_some() { version } else { 0 };
+            if self.periods.get(&row.id).is_none_or(|held| rank(held.row.end, held.version) < rank(row.end, version)) {
                 self.periods.insert(row.id, Versioned { row: row.clone(), version });
             }
         }
         for row in &change.sessions {
-            let held = self.sessions.get(&row.id).map(|held| (held.row.end.is_some(), held.version));
-            if held < Some((row.end.is_some(), version)) {
+            if self.sessions.get(&row.id).is_none_or(|held| rank(held.row.end, held.version) < rank(row.end, version)) {
                 self.sessions.insert(row.id, Versioned { row: row.clone(), version });
             }
         }
@@ -102,6 +99,12 @@ impl Timeline {
         self.days.retain(|key, _| key.date < from);
         self.days.extend(days(self.spans.values(), &starts, calendar).into_iter().filter(|(key, _)| key.date >= from));
     }
+}
+
+/// Orders the forms of one row. Ended beats open, an end that was seen beats one that was inferred from a lost
+/// server or a neighbour, and then the later version wins.
+fn rank(end: Option<End>, version: u64) -> (Option<bool>, u64) {
+    (end.map(|end| end.reason != EndReason::ServerLost && version > 0), version)
 }
 
 /// Runs each mark up to the next, drops those past the period's end, and cuts at UTC midnights.

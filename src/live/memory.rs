@@ -140,11 +140,11 @@ impl Store for Memory {
         self.queue.keep_spooling().await;
     }
 
-    async fn take(&self) -> Result<Vec<Entry>> {
-        self.queue.take().await
+    async fn take(&self, now: Time) -> Result<Vec<Entry>> {
+        self.queue.take(now).await
     }
 
-    async fn acknowledge(&self) -> Result<()> {
+    async fn acknowledge(&self) -> Result<Time> {
         self.queue.acknowledge().await
     }
 

@@ -3,16 +3,20 @@
 //! A store knows no rule of presence. It replaces a record only if the writer has seen the one before, remembers when
 //! each record wants waking, and queues the change in the same atomic step.
 
+mod cluster;
 mod memory;
 mod queue;
+mod redis;
 mod spool;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use cluster::{Cluster, News, Roll};
 pub use memory::Memory;
 use serde::{Deserialize, Serialize};
 
+pub use self::redis::Redis;
 use crate::{
     history::Entry,
     presence::{Change, Key, NodeId, Record, Scope, SpaceId, Time, UserId},
@@ -99,10 +103,10 @@ pub trait Store: Send + Sync {
     async fn note_alive(&self, at: Time);
 
     /// The entries to write next, oldest first. Each call is followed by `acknowledge` or `postpone`.
-    async fn take(&self) -> Result<Vec<Entry>>;
+    async fn take(&self, now: Time) -> Result<Vec<Entry>>;
 
-    /// The entries last taken are in the database.
-    async fn acknowledge(&self) -> Result<()>;
+    /// The entries last taken are in the database. Returns a time before which all that was queued is.
+    async fn acknowledge(&self) -> Result<Time>;
 
     /// They are not. Keeps them, and all that waits behind them, safe from a crash.
     async fn postpone(&self) -> Result<()>;

@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{Away, BATCH, Backlog, Result, spool::Spool};
-use crate::history::Entry;
+use crate::{history::Entry, presence::Time};
 
 /// About 200 MB. It is reached only if the spool cannot be written either.
 const IN_MEMORY: usize = 100_000;
@@ -28,6 +28,8 @@ struct Reader {
     spool: Spool,
     /// How many of `waiting` were last taken; none while the spool has any.
     taken: usize,
+    /// When they were taken, if they were all that there was.
+    all_at: Option<Time>,
 }
 
 impl From<io::Error> for Away {
@@ -43,7 +45,7 @@ impl Queue {
             waiting: Mutex::default(),
             spooled_entries: spool.entries().into(),
             spooled_bytes: spool.bytes().into(),
-            reader: Reader { spool, taken: 0 }.into(),
+            reader: Reader { spool, taken: 0, all_at: None }.into(),
             limit_bytes,
         })
     }
@@ -52,23 +54,23 @@ impl Queue {
         self.waiting.lock().push_back(entry);
     }
 
-    pub async fn take(&self) -> Result<Vec<Entry>> {
+    pub async fn take(&self, now: Time) -> Result<Vec<Entry>> {
         let mut reader = self.reader.lock().await;
         if reader.spool.bytes() > 0 {
-            reader.taken = 0;
+            (reader.taken, reader.all_at) = (0, None);
             return Ok(reader.spool.read(BATCH).await?);
         }
         let entries: Vec<Entry> = self.waiting.lock().iter().take(BATCH).cloned().collect();
-        reader.taken = entries.len();
+        (reader.taken, reader.all_at) = (entries.len(), (entries.len() < BATCH).then_some(now));
         Ok(entries)
     }
 
-    pub async fn acknowledge(&self) -> Result<()> {
+    pub async fn acknowledge(&self) -> Result<Time> {
         let mut reader = self.reader.lock().await;
         self.release(std::mem::take(&mut reader.taken));
         reader.spool.release().await?;
         self.measure(&reader.spool);
-        Ok(())
+        Ok(reader.all_at.take().unwrap_or_default())
     }
 
     pub async fn spill(&self) -> Result<()> {

@@ -9,7 +9,7 @@ mod values;
 
 use std::{
     net::SocketAddr,
-    num::{NonZeroU32, NonZeroUsize},
+    num::{NonZeroU16, NonZeroU32, NonZeroUsize},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -25,7 +25,8 @@ use crate::presence::Timings;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.
-const LISTS: &[&str] = &["server.trusted_proxies", "server.allowed_origins", "auth.token_secret", "auth.api_key"];
+const LISTS: &[&str] =
+    &["server.trusted_proxies", "server.allowed_origins", "auth.token_secret", "auth.api_key", "redis.url"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -48,6 +49,7 @@ pub struct Settings {
     pub server: Server,
     pub auth: Auth,
     pub database: Database,
+    pub redis: Redis,
     pub presence: Presence,
     pub limits: Limits,
     pub log: Log,
@@ -81,6 +83,28 @@ pub struct Auth {
 #[serde(deny_unknown_fields)]
 pub struct Database {
     pub url: Option<Address>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Redis {
+    #[serde(deserialize_with = "one_or_many")]
+    pub url: Vec<Address>,
+    pub mode: RedisMode,
+    pub master: Option<String>,
+    pub sentinel_password: Option<Secret>,
+    pub prefix: String,
+    pub shards: NonZeroU16,
+    #[serde(with = "humantime_serde")]
+    pub lease: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RedisMode {
+    Standalone,
+    Sentinel,
+    Cluster,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -164,7 +188,7 @@ impl Settings {
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        let Self { presence, auth, database, limits, log, .. } = self;
+        let Self { presence, auth, database, redis, limits, log, .. } = self;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
         let faults = [
             (presence.heartbeat < Duration::from_millis(1), "presence.heartbeat must be at least 1ms"),
@@ -174,13 +198,27 @@ impl Settings {
             (short(&auth.token_secret), "auth.token_secret must have at least 32 characters"),
             (short(&auth.api_key), "auth.api_key must have at least 32 characters"),
             (
-                Address::lacks_scheme(&auth.jwks_url, &["http", "https"]),
+                Address::any_lacks_scheme(&auth.jwks_url, &["http", "https"]),
                 "auth.jwks_url must start with https:// or http://",
             ),
             (
-                Address::lacks_scheme(&database.url, &["sqlite", "postgres", "postgresql", "mysql"]),
+                Address::any_lacks_scheme(&database.url, &["sqlite", "postgres", "postgresql", "mysql"]),
                 "database.url must start with sqlite:, postgres:// or mysql://",
             ),
+            (
+                Address::any_lacks_scheme(&redis.url, &["redis", "rediss", "redis+unix"]),
+                "redis.url must start with redis:// or rediss://",
+            ),
+            (
+                redis.url.len() > 1 && redis.mode == RedisMode::Standalone,
+                "several redis.url need redis.mode sentinel or cluster",
+            ),
+            (
+                redis.prefix.is_empty() || redis.prefix.contains(['{', '}']),
+                "redis.prefix must not be empty or hold braces",
+            ),
+            (redis.shards.get() > 256, "redis.shards must be at most 256"),
+            (redis.lease < Duration::from_millis(10), "redis.lease must be at least 10ms"),
             (limits.frame.0 == 0 || limits.unsent.0 == 0, "limits.frame and limits.unsent must be above zero"),
             (!values::is_log_filter(&log.level), "log.level must be a level such as info, or target=level directives"),
         ];

@@ -45,10 +45,8 @@ impl Address {
         self.0.reveal()
     }
 
-    pub(super) fn lacks_scheme(address: &Option<Self>, schemes: &[&str]) -> bool {
-        address
-            .as_ref()
-            .is_some_and(|url| url.reveal().split_once(':').is_none_or(|(found, _)| !schemes.contains(&found)))
+    pub(super) fn any_lacks_scheme<'a>(addresses: impl IntoIterator<Item = &'a Self>, schemes: &[&str]) -> bool {
+        addresses.into_iter().any(|url| url.reveal().split_once(':').is_none_or(|(found, _)| !schemes.contains(&found)))
     }
 }
 

@@ -150,6 +150,10 @@ impl Board {
         Self { space, recent_window, users, groups, by_audience, by_topic }
     }
 
+    pub fn online(&self) -> impl Iterator<Item = &UserId> {
+        self.users.iter().filter(|(_, mirrored)| mirrored.record.is_online()).map(|(user, _)| user)
+    }
+
     /// Takes in a record, unless a later one is known.
     pub fn note(&mut self, user: UserId, record: Arc<Record>) {
         let before = self.users.get(&user);

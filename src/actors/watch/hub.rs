@@ -52,6 +52,10 @@ impl Hubs {
         }
     }
 
+    pub fn spaces(&self) -> Vec<SpaceId> {
+        self.0.read().keys().cloned().collect()
+    }
+
     pub fn note_space(&self, space: &Arc<Space>) {
         if let Some(hub) = self.0.read().get(&space.id) {
             hub.board().note_space(space.clone());
@@ -61,6 +65,19 @@ impl Hubs {
 }
 
 impl Engine {
+    /// Reads every watched roster again. Watchers get what differs as a diff.
+    ///
+    /// A user whom the store lacks has not left unless history says so: their node may be about to restore them.
+    pub(in crate::actors) async fn resynchronise_watches(&self) -> Result<(), Failure> {
+        let hubs: Vec<_> = self.hubs.0.read().iter().map(|(space, hub)| (space.clone(), hub.clone())).collect();
+        for (space, hub) in hubs {
+            let roster: HashMap<_, _> = self.store.roster(&space).await?.into_iter().collect();
+            let missing: Vec<_> = hub.board().online().filter(|user| !roster.contains_key(*user)).cloned().collect();
+            let filed = self.records(&space, &missing).await?;
+            roster.into_iter().chain(filed).for_each(|(user, record)| hub.note(user, record));
+        }
+        Ok(())
+    }
     pub async fn watch(self: &Arc<Self>, space: &Arc<Space>, audience: Audience, line: Line) -> Result<Watch, Failure> {
         let hub = self.hubs.0.write().entry(space.id.clone()).or_insert_with(|| Hub::start(self, space)).clone();
         // The hub hears of changes before it reads the roster, and versions sort out the overlap.

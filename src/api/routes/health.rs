@@ -40,7 +40,9 @@ pub async fn readyz(node: Data<Node>) -> Result<Json<Health>> {
         (!node.history.is_reachable(), "the database is unavailable"),
         (node.engine.store.backlog().full, "the backlog for the database is full"),
     ];
-    let faults: Vec<&str> = checks.into_iter().filter_map(|(failing, fault)| failing.then_some(fault)).collect();
+    let cluster = node.watchman.as_ref().and_then(|watchman| watchman.fault());
+    let faults: Vec<&str> =
+        checks.into_iter().filter_map(|(failing, fault)| failing.then_some(fault)).chain(cluster).collect();
     if faults.is_empty() {
         Ok(Json(Health { status: "ok" }))
     } else {

@@ -1,5 +1,6 @@
 use std::{
     collections::BTreeMap,
+    ffi::OsString,
     fs::File,
     io::{BufRead, BufReader},
     path::Path,
@@ -10,6 +11,7 @@ use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use tempfile::TempDir;
 
 use super::{API_KEY, EVER, SECRET, Socket, Value, json, merged, token, until, until_some};
+use crate::services;
 
 /// Short enough for a test to wait for, and long enough for a busy machine. Tests of a timing set their own.
 const USUAL: [(&str, &str); 7] = [
@@ -26,6 +28,8 @@ const USUAL: [(&str, &str); 7] = [
 pub struct Server {
     /// By dotted key. A change takes effect at the next `launch`.
     pub settings: BTreeMap<String, String>,
+    /// Variables that are not settings.
+    pub environment: BTreeMap<String, OsString>,
     /// `host:port`, which a restart changes.
     pub address: String,
     child: Option<Child>,
@@ -53,8 +57,16 @@ impl Server {
     pub fn new(settings: &[(&str, &str)]) -> Self {
         #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
+        let chosen = services::database::chosen();
+        let database = chosen.as_deref().map(|url| ("database.url", url));
         Self {
-            settings: USUAL.iter().chain(settings).map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            settings: USUAL
+                .iter()
+                .chain(&database)
+                .chain(settings)
+                .map(|(key, value)| (key.to_string(), value.to_string()))
+                .collect(),
+            environment: BTreeMap::new(),
             address: String::new(),
             child: None,
             folder: TempDir::new().unwrap(),
@@ -85,7 +97,7 @@ impl Server {
         if self.folder().join("rollcall.toml").exists() {
             command.args(["--config", "rollcall.toml"]);
         }
-        command.current_dir(self.folder());
+        command.envs(&self.environment).current_dir(self.folder());
         command
     }
 

@@ -1,0 +1,281 @@
+//! A node's part in a cluster: it keeps its lease, hears what others do, and mends what a fault has left.
+//!
+//! After any disturbance the order is always the same. Each node first restores what it knows best, its own changes
+//! and sockets, while reaping is held. Then history is reconciled with the store, and only then are the sessions of
+//! nodes without a lease given up.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Notify, mpsc},
+    time::{sleep, timeout},
+};
+
+use super::{Engine, Failure, Task, commit::Spare, reaper};
+use crate::{
+    live::{self, Cluster, News, Roll, Signal},
+    presence::{Input, Key, NodeId, Time},
+};
+
+/// Also how soon a node notices an emptied store, and how exact a lost node's last sign of life is.
+const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_millis(500);
+const RETRY_AFTER: Duration = Duration::from_millis(100);
+/// Catches whatever no disturbance announced.
+const RECONCILE_EVERY: Duration = Duration::from_secs(300);
+/// Past this much unheard news the streams are not read, and fall behind into a gap.
+const NEWS_WAITING: usize = 4096;
+
+pub struct Watchman {
+    engine: Arc<Engine>,
+    cluster: Arc<dyn Cluster>,
+    lease: Duration,
+    state: Mutex<State>,
+    renewed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    roll: Roll,
+    /// When the renewal that gave `roll` began.
+    renewed_at: Time,
+    away: bool,
+    /// How many disturbances there have been, and after how many this node last restored its users.
+    disturbances: u64,
+    restored: u64,
+    missed_news: bool,
+    claimed: BTreeSet<NodeId>,
+    /// Reconciling is due once history has all that was queued before this time.
+    reconcile_after: Time,
+}
+
+impl Watchman {
+    /// Joins the cluster. If no other node is there, the service was down, and rule 11 applies.
+    pub async fn join(engine: Arc<Engine>, cluster: Arc<dyn Cluster>, lease: Duration) -> anyhow::Result<Arc<Self>> {
+        let now = engine.clock.now();
+        let roll = cluster.join(now).await?;
+        if let Some(back_at) = roll.back_at {
+            let live = cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
+            reaper::restore(&engine, Some(reaper::Shared { back_at, lost: roll.lost.clone(), live })).await?;
+        }
+        let state = State { roll, renewed_at: now, reconcile_after: now + lease, ..State::default() };
+        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed: Notify::new() }))
+    }
+
+    /// `heed` is given each signal from another node, and `None` when some may have been missed.
+    pub async fn run(&self, heed: impl AsyncFn(Option<Signal>)) {
+        let (sender, mut news) = mpsc::channel(NEWS_WAITING);
+        let (signal_sender, mut signals) = mpsc::channel(NEWS_WAITING);
+        let hearing = async {
+            while let Some(item) = news.recv().await {
+                self.hear(item, &signal_sender).await;
+            }
+        };
+        // Apart, because heeding may wait for the database and changes must not.
+        let heeding = async {
+            while let Some(signal) = signals.recv().await {
+                heed(signal).await;
+            }
+        };
+        let mending = async {
+            loop {
+                self.renewed.notified().await;
+                if let Err(error) = self.mend(&signal_sender).await {
+                    tracing::debug!("mending has to wait: {error:#}");
+                }
+            }
+        };
+        tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, heeding, mending);
+    }
+
+    /// What keeps this node from being ready, if anything.
+    pub fn fault(&self) -> Option<&'static str> {
+        let state = self.state.lock();
+        if state.away || self.engine.clock.now().since(state.renewed_at) > self.between_renewals() * 4 {
+            Some("Redis is unavailable")
+        } else {
+            state.is_restoring().then_some("presence is being restored in Redis")
+        }
+    }
+
+    /// For a clean stop, once the sockets have closed.
+    pub async fn resign(&self) {
+        _ = timeout(LONGEST_BETWEEN_RENEWALS, self.cluster.resign(self.engine.clock.now())).await;
+    }
+
+    fn between_renewals(&self) -> Duration {
+        (self.lease / 4).min(LONGEST_BETWEEN_RENEWALS)
+    }
+
+    async fn keep_lease(&self) {
+        loop {
+            let now = self.engine.clock.now();
+            let restoring = self.state.lock().is_restoring();
+            let renewed = self.cluster.renew(now, restoring).await;
+            let pause = if renewed.is_ok() { self.between_renewals() } else { RETRY_AFTER };
+            self.note_renewal(renewed, now);
+            sleep(pause).await;
+        }
+    }
+
+    fn note_renewal(&self, renewed: live::Result<Roll>, began: Time) {
+        let mut state = self.state.lock();
+        if renewed.as_ref().map_or(true, |roll| roll.disturbed) {
+            self.engine.note_loss(Some(state.renewed_at));
+        }
+        match renewed {
+            Ok(roll) => {
+                if roll.disturbed {
+                    tracing::info!("restoring this node's users in Redis");
+                    state.disturbances += 1;
+                }
+                if roll.held {
+                    state.reconcile_after = self.engine.clock.now();
+                }
+                state.claimed.extend(&roll.claimed);
+                (state.roll, state.renewed_at, state.away) = (roll, began, false);
+                self.renewed.notify_one();
+            }
+            Err(error) if !std::mem::replace(&mut state.away, true) => tracing::warn!("presence has to wait: {error}"),
+            Err(_) => {}
+        }
+    }
+
+    async fn hear(&self, news: News, signals: &mpsc::Sender<Option<Signal>>) {
+        match news {
+            News::Changed(change) => {
+                self.engine.hubs.note(&change.key, &change.record);
+                if self.engine.registry.has(&change.key) {
+                    self.engine.tell(&change.key, Task::Amend(Input::Tick));
+                }
+            }
+            News::Signal(signal) => _ = signals.send(Some(signal)).await,
+            News::Gap => self.state.lock().missed_news = true,
+        }
+    }
+
+    /// Does whatever is owed. What fails stays owed, and is tried after the next renewal.
+    async fn mend(&self, signals: &mpsc::Sender<Option<Signal>>) -> anyhow::Result<()> {
+        let (disturbances, restoring) = {
+            let state = self.state.lock();
+            (state.disturbances, state.is_restoring())
+        };
+        let replayed = self.replay(restoring).await?;
+        if restoring {
+            self.refresh_actors(|| Task::Restore(Input::Tick, None)).await?;
+            let mut state = self.state.lock();
+            (state.restored, state.missed_news) = (disturbances, true);
+        } else if replayed {
+            // The store lost data with no other sign.
+            self.state.lock().disturbances += 1;
+        }
+
+        if std::mem::take(&mut self.state.lock().missed_news) {
+            _ = signals.send(None).await;
+            let refreshed = self.refresh_actors(|| Task::Amend(Input::Tick)).await;
+            let caught_up = refreshed.and(self.engine.resynchronise_watches().await);
+            self.state.lock().missed_news |= caught_up.is_err();
+        }
+
+        let (settled, claimed, reconcile_after) = {
+            let state = self.state.lock();
+            (!state.roll.held && !state.is_restoring(), !state.claimed.is_empty(), state.reconcile_after)
+        };
+        let reconciling = reconcile_after < self.engine.written_until();
+        if settled && reconciling {
+            self.reconcile().await?;
+        }
+        if settled && (claimed || reconciling) {
+            self.sweep().await?;
+        }
+        let mut state = self.state.lock();
+        if settled && reconciling && state.reconcile_after == reconcile_after {
+            state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
+            self.engine.note_loss(None);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the store had lost any of this node's changes.
+    async fn replay(&self, thorough: bool) -> Result<bool, Failure> {
+        let mut lost = self.cluster.replay(thorough).await?;
+        lost.sort_by_key(|change| change.record.version);
+        let latest: BTreeMap<&Key, _> = lost.iter().map(|change| (&change.key, &change.record)).collect();
+        let restores = latest
+            .into_iter()
+            .map(|(key, record)| (key.clone(), Task::Restore(Input::Tick, Some(Spare::Kept(record.clone())))));
+        self.engine.each(restores.collect::<Vec<_>>()).await?;
+        Ok(!lost.is_empty())
+    }
+
+    async fn refresh_actors(&self, task: impl Fn() -> Task) -> Result<(), Failure> {
+        self.engine.each(self.engine.registry.keys(|_| true).into_iter().map(|key| (key, task()))).await
+    }
+
+    /// Gives the store what history knows better: records that it lacks, and those that it has an older version of.
+    async fn reconcile(&self) -> anyhow::Result<()> {
+        let engine = &self.engine;
+        let filed: BTreeMap<Key, _> =
+            engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?.into_iter().collect();
+        let live: HashMap<Key, _> = self.cluster.scan().await?.into_iter().collect();
+        // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
+        let doubtful = live.iter().filter(|(key, record)| record.is_online() && !filed.contains_key(key));
+        let mut tasks: Vec<_> = doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))).collect();
+        let behind =
+            filed.into_iter().filter(|(key, record)| live.get(key).is_none_or(|live| live.version < record.version));
+        tasks.extend(behind.map(|(key, _)| (key, Task::Restore(Input::Tick, None))));
+        engine.each(tasks).await?;
+        Ok(engine.resynchronise_watches().await?)
+    }
+
+    /// Drops the sockets that records place on nodes without a lease, or on this node though it does not have them.
+    async fn sweep(&self) -> anyhow::Result<()> {
+        let engine = &self.engine;
+        let claimed = self.state.lock().claimed.clone();
+        let mut users = BTreeMap::<NodeId, BTreeSet<Key>>::new();
+        for (key, record) in self.cluster.scan().await? {
+            record.nodes().for_each(|node| _ = users.entry(node).or_default().insert(key.clone()));
+        }
+        // A node may have joined during the scan, so one that the roll does not know is judged by a later roll.
+        let scanned_at = engine.clock.now();
+        let known = |roll: &Roll| users.keys().all(|node| roll.live.contains(node) || roll.lost.contains_key(node));
+        let mut signs_of_life = BTreeMap::new();
+        if !known(&self.state.lock().roll) {
+            while self.state.lock().renewed_at <= scanned_at {
+                self.renewed.notified().await;
+            }
+            signs_of_life = engine.archive.signs_of_life().await?;
+        }
+        let roll = self.state.lock().roll.clone();
+        anyhow::ensure!(!roll.held, "another node is restoring its users");
+        signs_of_life.extend(roll.lost);
+
+        let mut tasks = Vec::new();
+        for (node, keys) in users {
+            if node == engine.store.node() {
+                let orphans = keys.into_iter().filter(|key| !engine.registry.has(key));
+                tasks.extend(orphans.map(|key| (key, Task::Restore(Input::Tick, None))));
+            } else if !roll.live.contains(&node) {
+                tracing::info!(%node, users = keys.len(), "a node is lost");
+                let alive_at = signs_of_life.get(&node).copied().unwrap_or_default();
+                tasks.extend(keys.into_iter().map(|key| (key, Task::Amend(Input::NodeLost { node, alive_at }))));
+            }
+        }
+        engine.each(tasks).await?;
+        for node in claimed {
+            self.cluster.bury(node).await?;
+            self.state.lock().claimed.remove(&node);
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    fn is_restoring(&self) -> bool {
+        self.restored != self.disturbances
+    }
+}

@@ -1,0 +1,61 @@
+//! What a store offers besides, when several nodes share it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use tokio::sync::mpsc;
+
+use super::{Result, Signal, Store};
+use crate::presence::{Change, Key, NodeId, Record, Time};
+
+/// The nodes, as of one renewal of a lease.
+#[derive(Clone, Debug, Default)]
+pub struct Roll {
+    pub live: BTreeSet<NodeId>,
+    /// The last sign of life of each node whose lease has run out.
+    pub lost: BTreeMap<NodeId, Time>,
+    /// The lost nodes that this one is to deal with. If it does not bury them within a lease, they are claimed again.
+    pub claimed: Vec<NodeId>,
+    /// The store has been away or may have lost data, or this node's lease lapsed and it has a new identity.
+    pub disturbed: bool,
+    /// Some node is restoring its users, so nobody is reaped.
+    pub held: bool,
+    /// For a lease after a node has started and found no other: when that was.
+    pub back_at: Option<Time>,
+}
+
+/// What other nodes have done.
+pub enum News {
+    Changed(Arc<Change>),
+    Signal(Signal),
+    /// Something before this may have been missed.
+    Gap,
+}
+
+#[async_trait]
+pub trait Cluster: Store {
+    /// Takes this node's first lease.
+    async fn join(&self, now: Time) -> Result<Roll>;
+
+    /// While any node says that it is `restoring`, and for a moment after, reaping is held on all of them.
+    async fn renew(&self, now: Time, restoring: bool) -> Result<Roll>;
+
+    /// Ends this node's lease at once.
+    async fn resign(&self, now: Time) -> Result<()>;
+
+    /// Removes the lease of a lost node whose sessions have been dealt with.
+    async fn bury(&self, node: NodeId) -> Result<()>;
+
+    /// Queues again this node's changes that the store has lost, and returns them. Unless `thorough`, it looks only
+    /// at those that should have reached history by now.
+    async fn replay(&self, thorough: bool) -> Result<Vec<Arc<Change>>>;
+
+    /// Every record of every space.
+    async fn scan(&self) -> Result<Vec<(Key, Arc<Record>)>>;
+
+    /// Reports what other nodes do, for ever.
+    async fn listen(&self, news: mpsc::Sender<News>);
+}

@@ -1,0 +1,120 @@
+//! The streams as history's queue, and the copies that outlive a Redis that loses them.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use futures_util::future::{join_all, try_join_all};
+
+use super::{
+    MISSING, RELEASE, Redis, TAKE,
+    shard::{EntryId, RawEntry, Shard, read_entry, to_json},
+};
+use crate::{
+    history::Entry,
+    live::{BATCH, Result},
+    presence::{Change, Time},
+};
+
+/// A node that dies in its turn holds a shard's history up this long. A slower write is only repeated.
+const TURN: Duration = Duration::from_secs(2);
+const CHECKED_AT_ONCE: usize = 500;
+
+pub(super) struct Taken {
+    pub alive: Option<Entry>,
+    shards: Vec<FromShard>,
+}
+
+#[derive(Clone, Default)]
+struct FromShard {
+    ids: Vec<String>,
+    /// Set if `ids` were all that the shard had at this time.
+    all_at: Option<Time>,
+    written_until: Time,
+}
+
+impl Taken {
+    pub fn new(shards: usize) -> Self {
+        Self { alive: None, shards: vec![FromShard::default(); shards] }
+    }
+}
+
+impl Redis {
+    /// A shard that cannot be read gives nothing, so that the node's sign of life is written even while Redis is away.
+    pub(super) async fn take_entries(&self, now: Time) -> Vec<Entry> {
+        let reads = join_all(self.shards.iter().map(|shard| self.take_from(shard))).await;
+        let (mut taken, mut entries) = (self.taken.lock(), Vec::new());
+        for (from, (raw, all)) in taken.shards.iter_mut().zip(reads) {
+            let changes = raw.iter().filter_map(|entry| read_entry::<Arc<Change>>(entry, "change"));
+            entries.extend(changes.filter(|change| change.durable).map(Entry::Change));
+            (from.ids, from.all_at) = (raw.into_iter().map(|(id, _)| id).collect(), all.then_some(now));
+        }
+        entries.extend(taken.alive.take());
+        entries
+    }
+
+    async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
+        if !shard.unread.swap(false, Relaxed) {
+            return (Vec::new(), self.link.generation().is_some());
+        }
+        let mut script = TAKE.key(&shard.changes);
+        script.key(&shard.turn).arg((&self.origin, TURN.as_millis() as u64, BATCH.div_ceil(self.shards.len())));
+        let (entries, all): (_, bool) = self.link.run::<Option<_>>(&script).await.ok().flatten().unwrap_or_default();
+        shard.unread.fetch_or(!all, Relaxed);
+        (entries, all)
+    }
+
+    /// Gives up this node's turns. Returns the time before which every shard's entries are written.
+    pub(super) async fn release_entries(&self, written: bool) -> Result<Time> {
+        let taken: Vec<Vec<String>> =
+            self.taken.lock().shards.iter_mut().map(|from| std::mem::take(&mut from.ids)).collect();
+        let releases =
+            self.shards.iter().zip(taken).filter(|(_, ids)| !ids.is_empty()).map(|(shard, ids)| async move {
+                let mut script = RELEASE.key(&shard.changes);
+                script.key(&shard.turn).key(&shard.waiting).arg(&self.origin).arg(if written { &ids[..] } else { &[] });
+                let released = self.link.run::<()>(&script).await;
+                shard.unread.fetch_or(!written || released.is_err(), Relaxed);
+                released
+            });
+        join_all(releases).await.into_iter().collect::<Result<()>>()?;
+        let mut taken = self.taken.lock();
+        for from in &mut taken.shards {
+            from.written_until = from.all_at.take().filter(|_| written).unwrap_or(from.written_until);
+        }
+        Ok(taken.shards.iter().map(|from| from.written_until).min().unwrap_or_default())
+    }
+
+    /// Lets go of the copies of acknowledged entries, and queues again those that the stream lacks.
+    ///
+    /// An id below the first unacknowledged one proves nothing by itself: the entry may have been lost in a failover,
+    /// and later ones acknowledged since. So each is looked for, while it still stays in the stream.
+    pub(super) async fn check_copies(&self, all: bool) -> Result<Vec<Arc<Change>>> {
+        Ok(try_join_all(self.shards.iter().map(|shard| self.check_copies_in(shard, all))).await?.concat())
+    }
+
+    async fn check_copies_in(&self, shard: &Shard, all: bool) -> Result<Vec<Arc<Change>>> {
+        let unwritten = shard.seen.lock().unwritten;
+        let copies: Vec<_> = shard.kept.lock().iter().take_while(|(id, _)| all || *id < unwritten).cloned().collect();
+        let (mut kept, mut lost) = (Vec::new(), Vec::new());
+        for chunk in copies.chunks(CHECKED_AT_ONCE) {
+            let ids: Vec<String> = chunk.iter().map(|(id, _)| id.to_string()).collect();
+            let missing: Vec<bool> = self.link.run(MISSING.key(&shard.changes).arg(ids)).await?;
+            for ((id, change), missing) in chunk.iter().zip(missing) {
+                if missing {
+                    kept.push((self.append(shard, "change", to_json(change)).await?, change.clone()));
+                    lost.extend((*id != EntryId::default()).then(|| change.clone()));
+                } else if *id >= unwritten {
+                    kept.push((*id, change.clone()));
+                }
+            }
+        }
+        // Only this function takes from the front.
+        let mut all_kept = shard.kept.lock();
+        all_kept.drain(..copies.len());
+        all_kept.extend(kept);
+        all_kept.make_contiguous().sort_by_key(|(id, _)| *id);
+        all_kept.shrink_to(BATCH);
+        Ok(lost)
+    }
+}

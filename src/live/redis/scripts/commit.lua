@@ -1,0 +1,25 @@
+-- Replaces a record if the writer has seen the one before, and queues its change in the same step.
+-- KEYS: the space's records, spaces, wakes, changes, waiting
+-- ARGV: user, space, key, the write replaced ('' for none), this write, record, wake time ('' for never),
+--       origin, change ('' if quiet)
+-- Returns nil on a conflict; otherwise the entry's id, or '' if this call added none.
+local last = string.sub(redis.call('HGET', KEYS[1], ARGV[1]) or '', 1, #ARGV[5])
+if last == ARGV[5] then
+  return '' -- The reply to an earlier try was lost.
+elseif last ~= ARGV[4] then
+  return false
+end
+
+if redis.call('HSET', KEYS[1], ARGV[1], ARGV[5] .. ARGV[6]) == 1 then
+  redis.call('SADD', KEYS[2], ARGV[2])
+end
+if ARGV[7] == '' then
+  redis.call('ZREM', KEYS[3], ARGV[3])
+else
+  redis.call('ZADD', KEYS[3], ARGV[7], ARGV[3])
+end
+if ARGV[9] == '' then
+  return ''
+end
+redis.call('INCR', KEYS[5])
+return redis.call('XADD', KEYS[4], '*', 'origin', ARGV[8], 'change', ARGV[9])

@@ -1,0 +1,93 @@
+use std::{
+    os::unix::{fs::MetadataExt, process::CommandExt},
+    process::Command,
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use super::{Service, installed, output, wait_for};
+
+/// A PostgreSQL or MariaDB server.
+pub struct Database {
+    pub service: Service,
+    server: Command,
+    /// A client's command line, up to the statement.
+    client: Vec<String>,
+    url: String,
+    databases: AtomicUsize,
+}
+
+/// With `ROLLCALL_TEST_DATABASE` set to `postgres` or `mysql`, the URL of an empty database on one shared server.
+pub fn chosen() -> Option<String> {
+    static SHARED: LazyLock<Option<Database>> = LazyLock::new(|| {
+        Some(match std::env::var("ROLLCALL_TEST_DATABASE").ok()?.as_str() {
+            "postgres" => Database::postgres().unwrap(),
+            "mysql" => Database::mariadb().unwrap(),
+            other => panic!("ROLLCALL_TEST_DATABASE is {other}, not postgres or mysql"),
+        })
+    });
+    SHARED.as_ref().map(Database::fresh_url)
+}
+
+impl Database {
+    pub fn postgres() -> Option<Self> {
+        let (initdb, service) = (installed("initdb")?, Service::new());
+        let (folder, port) = (service.folder.path(), service.port);
+        // PostgreSQL refuses to run as root.
+        let root = folder.metadata().unwrap().uid() == 0;
+        let owner = root.then(|| output(Command::new("id").args(["-u", "postgres"])).trim().parse().unwrap());
+        std::os::unix::fs::chown(folder, owner, None).unwrap();
+        let tool = |name, arguments: &str| {
+            let mut command = Command::new(initdb.with_file_name(name));
+            command.args(arguments.split(' ')).current_dir(folder);
+            owner.into_iter().for_each(|owner| _ = command.uid(owner));
+            command
+        };
+        output(&mut tool("initdb", "-D db -U postgres -A trust -E UTF8 --no-sync"));
+        let server = tool("postgres", &format!("-F -D db -h 127.0.0.1 -p {port} -N 400 -c unix_socket_directories="));
+        let client = format!("{} -X -h 127.0.0.1 -p {port} -U postgres -c", initdb.with_file_name("psql").display());
+        Some(Self::launched(service, server, &client, format!("postgres://postgres@127.0.0.1:{port}")))
+    }
+
+    pub fn mariadb() -> Option<Self> {
+        let (mut server, service) = (Command::new(installed("mariadbd")?), Service::new());
+        let (data, port) = (service.folder.path().join("db"), service.port);
+        // With no grant tables to read, an empty folder is all that it needs.
+        std::fs::create_dir(&data).unwrap();
+        let options = format!(
+            "--no-defaults --user=root --bind-address=127.0.0.1 --port={port} --socket=socket --skip-grant-tables \
+             --max-connections=400 --innodb-flush-log-at-trx-commit=0 --innodb-file-per-table=0 --innodb-log-file-size=16M"
+        );
+        server.args(options.split_whitespace()).arg(format!("--datadir={}", data.display()));
+        let client = format!("{} --no-defaults -h 127.0.0.1 -P {port} -u root -e", installed("mariadb")?.display());
+        Some(Self::launched(service, server, &client, format!("mysql://root@127.0.0.1:{port}")))
+    }
+
+    fn launched(service: Service, server: Command, client: &str, url: String) -> Self {
+        let client = client.split(' ').map(String::from).collect();
+        let mut database = Self { service, server, client, url, databases: AtomicUsize::new(0) };
+        database.launch();
+        database
+    }
+
+    /// Starts it again after `service.stop()`, with its data.
+    pub fn launch(&mut self) {
+        self.service.start(&mut self.server, if self.url.starts_with("postgres") { "QUIT" } else { "KILL" });
+        wait_for("the database answers", || self.statement("SELECT 1").output().unwrap().status.success());
+    }
+
+    fn statement(&self, sql: &str) -> Command {
+        let mut client = Command::new(&self.client[0]);
+        client.args(&self.client[1..]).arg(sql);
+        client
+    }
+
+    /// Creates an empty database.
+    pub fn fresh_url(&self) -> String {
+        let name = format!("rollcall{}", self.databases.fetch_add(1, Ordering::Relaxed));
+        output(&mut self.statement(&format!("CREATE DATABASE {name}")));
+        format!("{}/{name}", self.url)
+    }
+}
