@@ -1,0 +1,55 @@
+//! A load generator. Each scenario starts its own servers on loopback, in temporary folders, and prints what it
+//! measured. It reads memory and CPU time from /proc, so it runs on Linux only.
+//!
+//! `cargo build --release --workspace && target/release/rollcall-bench --help`
+
+mod client;
+mod crowd;
+mod process;
+mod scenarios;
+mod server;
+mod wait;
+
+use clap::Parser;
+use scenarios::{compare, cost, latency, roster, rounds, storm};
+
+/// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
+#[derive(Parser)]
+enum Scenario {
+    /// Memory a user, CPU a join and a heartbeat, and how soon history is stored
+    Cost(cost::Options),
+    /// Memory over rounds of everyone leaving and returning
+    Rounds(rounds::Options),
+    /// Frames and CPU for users who all watch each other
+    Roster(roster::Options),
+    /// The time from a join until a watcher sees it
+    Latency(latency::Options),
+    /// Everyone loses their socket and reconnects at once
+    Storm(storm::Options),
+    /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
+    Compare(compare::Options),
+}
+
+/// One thread, so that the server has the other cores.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let scenario = Scenario::parse();
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let run = async {
+        match scenario {
+            Scenario::Cost(options) => cost::run(options).await,
+            Scenario::Rounds(options) => rounds::run(options).await,
+            Scenario::Roster(options) => roster::run(options).await,
+            Scenario::Latency(options) => latency::run(options).await,
+            Scenario::Storm(options) => storm::run(options).await,
+            Scenario::Compare(options) => compare::run(options).await,
+        }
+    };
+    // Dropping the scenario stops its servers and removes their folders.
+    tokio::select! {
+        outcome = run => outcome,
+        _ = tokio::signal::ctrl_c() => anyhow::bail!("interrupted"),
+    }
+}

@@ -1,0 +1,8 @@
+//! One file a scenario, each with its `Options` and its `run`.
+
+pub mod compare;
+pub mod cost;
+pub mod latency;
+pub mod roster;
+pub mod rounds;
+pub mod storm;
