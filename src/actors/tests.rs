@@ -1,1 +1,207 @@
+//! The real actors on the memory store, under a paused clock.
 
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use actix::{Actor, Context, Handler};
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::{sync::mpsc, time::sleep};
+
+use super::{user::Order, *};
+use crate::{
+    clock::Clock,
+    history::{self, Archive, Entry, Filed},
+    live::{Memory, Stored},
+    presence::{
+        Attach, Attached, End, EndReason, Fate, Happening, Input, Key, NodeId, Record, SpaceId, Time, Transport,
+        UserId,
+        tests::{NODE, at, attach, default_timings, key, minutes, seconds},
+    },
+};
+
+/// Keeps what it is given, knows nobody, and can panic once.
+#[derive(Default)]
+struct Notebook {
+    entries: Mutex<Vec<Entry>>,
+    panics: AtomicBool,
+}
+
+#[async_trait]
+impl Archive for Notebook {
+    async fn write(&self, entries: &[Entry]) -> history::Result<()> {
+        self.entries.lock().extend_from_slice(entries);
+        Ok(())
+    }
+
+    async fn find(&self, _: &SpaceId, _: &[UserId]) -> history::Result<BTreeMap<UserId, Filed>> {
+        assert!(!self.panics.swap(false, Relaxed), "the panic that the test asked for");
+        Ok(BTreeMap::new())
+    }
+
+    async fn wakeful(&self, _: Time) -> history::Result<Vec<(Key, Record)>> {
+        Ok(Vec::new())
+    }
+
+    async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, Time>> {
+        Ok(BTreeMap::new())
+    }
+}
+
+/// Stands in for a socket, and passes on why it is told to close.
+struct Listener(mpsc::UnboundedSender<Fate>);
+
+impl Actor for Listener {
+    type Context = Context<Self>;
+}
+
+impl Handler<Order> for Listener {
+    type Result = ();
+
+    fn handle(&mut self, order: Order, _: &mut Context<Self>) {
+        if let Order::Close(fate) = order {
+            _ = self.0.send(fate);
+        }
+    }
+}
+
+struct Bench {
+    engine: Arc<Engine>,
+    notebook: Arc<Notebook>,
+    ada: Key,
+    _folder: TempDir,
+}
+
+impl Bench {
+    fn start() -> Self {
+        tokio::time::pause();
+        let (folder, notebook) = (TempDir::new().unwrap(), Arc::<Notebook>::default());
+        let store = Arc::new(Memory::open(NODE, &folder.path().join("spool"), u64::MAX).unwrap());
+        let engine =
+            Engine::new(Clock::starting_at(at(9, 0)), default_timings(), store, notebook.clone(), Arc::default());
+        actix::spawn(reap(engine.clone()));
+        actix::spawn(Persistence { engine: engine.clone(), set_aside: folder.path().join("aside") }.run());
+        Self { engine, notebook, ada: key("ada"), _folder: folder }
+    }
+
+    /// The answer need not be awaited.
+    fn hello(&self) -> (Attached, impl Future<Output = engine::Answer> + use<>, mpsc::UnboundedReceiver<Fate>) {
+        let (ids, (fate, fates)) = (fresh_ids(), mpsc::unbounded_channel());
+        let adopt = Task::Adopt(Box::new(attach(ids, Transport::Websocket)), Listener(fate).start().recipient());
+        (ids, self.engine.submit(&self.ada, adopt), fates)
+    }
+
+    async fn apply(&self, input: Input) -> Arc<Record> {
+        self.engine.ask(&self.ada, Task::Apply(input)).await.unwrap().record
+    }
+
+    async fn stored(&self) -> Option<Stored> {
+        self.engine.store.load(&self.ada).await.unwrap()
+    }
+
+    /// The events of each change that history was given.
+    fn written(&self) -> Vec<Vec<Happening>> {
+        let events = |entry: &Entry| match entry {
+            Entry::Change(change) => Some(change.events.iter().map(|event| event.what.clone()).collect()),
+            _ => None,
+        };
+        self.notebook.entries.lock().iter().filter_map(events).collect()
+    }
+}
+
+#[actix::test]
+async fn a_user_actor_survives_a_panic_with_its_sockets() {
+    let bench = Bench::start();
+    let (tab, welcomed, mut fates) = bench.hello();
+    welcomed.await.unwrap();
+    bench.notebook.panics.store(true, Relaxed);
+    let ((_, panicked, _), (_, queued_behind, _)) = (bench.hello(), bench.hello());
+    assert!(matches!(panicked.await, Err(Failure::Unavailable)));
+    queued_behind.await.unwrap();
+    assert_eq!(bench.engine.metrics.panics.get(), 1);
+
+    sleep(minutes(6)).await;
+    assert_eq!(bench.written().last().unwrap(), &[Happening::UserIdle], "its timer still runs");
+    assert_eq!(bench.stored().await.unwrap().record.fate(tab.session, tab.connection), Fate::Attached);
+    bench.apply(Input::Kick).await;
+    assert_eq!(fates.recv().await, Some(Fate::Kicked));
+}
+
+#[actix::test]
+async fn reloads_leave_no_actor_record_or_deadline() {
+    let bench = Bench::start();
+    for reload in 0..10 {
+        let (Attached { connection, .. }, welcomed, _) = bench.hello();
+        if reload % 2 == 0 {
+            welcomed.await.unwrap();
+        }
+        let end = End { at: bench.engine.clock.now(), reason: EndReason::Closed };
+        bench.engine.tell(&bench.ada, Task::Apply(Input::Drop { connection, end }));
+        sleep(Duration::from_millis(200)).await;
+    }
+    assert_eq!(bench.engine.actors(), 0);
+    sleep(minutes(6)).await;
+    let of_user = |what: &Happening| matches!(what, Happening::UserOnline { .. } | Happening::UserOffline { .. });
+    assert_eq!(bench.written().into_iter().flatten().filter(of_user).count(), 2);
+    assert!(bench.engine.actors() == 0 && bench.stored().await.is_none());
+    assert_eq!(bench.engine.store.claim_due(at(10_000, 0)).await.unwrap(), []);
+}
+
+#[actix::test]
+async fn input_that_changes_nothing_is_never_committed() {
+    let bench = Bench::start();
+    let (Attached { connection, .. }, welcomed, _) = bench.hello();
+    welcomed.await.unwrap();
+    let write = bench.stored().await.unwrap().write;
+    for _ in 0..12 {
+        sleep(minutes(1)).await;
+        bench.apply(Input::Activity { connection, last_input: bench.engine.clock.now() }).await;
+    }
+    sleep(seconds(299)).await;
+    assert_eq!((bench.stored().await.unwrap().write, bench.written().len()), (write, 1));
+    sleep(seconds(2)).await;
+    assert_eq!(bench.written()[1..], [[Happening::UserIdle]]);
+}
+
+#[actix::test]
+async fn a_heartbeat_that_changes_nothing_is_no_new_version() {
+    let (bench, tab) = (Bench::start(), fresh_ids());
+    let version = bench.apply(Input::Attach(Box::new(attach(tab, Transport::Http)))).await.version;
+    for _ in 0..12 {
+        sleep(minutes(1)).await;
+        let (session, continues, idle) = (Some(tab.session), Some(tab.connection), Some(Duration::ZERO));
+        let beat = Attach { session, continues, idle, ..attach(fresh_ids(), Transport::Http) };
+        assert_eq!(bench.apply(Input::Attach(Box::new(beat))).await.version, version);
+    }
+    sleep(seconds(1)).await;
+    assert_eq!((bench.written().len(), bench.engine.actors()), (1, 0));
+}
+
+#[actix::test]
+async fn a_full_mailbox_refuses_requests_but_never_a_sockets_end() {
+    let bench = Bench::start();
+    let (Attached { connection, .. }, _, mut fates) = bench.hello();
+    (0..1024).for_each(|_| bench.engine.tell(&bench.ada, Task::Apply(Input::Tick)));
+    let refused = bench.engine.submit(&bench.ada, Task::Apply(Input::Tick));
+    let end = End { at: bench.engine.clock.now(), reason: EndReason::Logout };
+    bench.engine.tell(&bench.ada, Task::Apply(Input::Drop { connection, end }));
+    assert!(matches!(refused.await, Err(Failure::Crowded)));
+    assert_eq!(fates.recv().await, Some(Fate::Left));
+}
+
+#[actix::test]
+async fn a_node_records_that_it_is_alive_every_two_seconds() {
+    let bench = Bench::start();
+    for _ in 0..100 {
+        sleep(Duration::from_millis(130)).await;
+        let Some(Entry::Alive { at, .. }) = bench.notebook.entries.lock().last().cloned() else { panic!("no sign") };
+        assert!(bench.engine.clock.now().since(at) <= seconds(2));
+    }
+}

@@ -1,5 +1,8 @@
 //! Writes a batch of changes in one transaction.
 
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use rollcall_entity::{OPEN, node};

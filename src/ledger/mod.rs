@@ -6,7 +6,7 @@
 mod calendar;
 mod days;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod timeline;
 
 pub use calendar::Calendar;

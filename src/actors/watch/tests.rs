@@ -1,1 +1,279 @@
+//! Snapshot plus diffs equals the true roster: random churn through the real rules, board and outboxes.
 
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use jiff::tz::TimeZone;
+use proptest::{prelude::*, sample::Index};
+use serde_json::{Value, json};
+
+use super::{
+    Audience, Line, Outbox,
+    board::{Board, Ticket},
+    outbox::Body,
+};
+use crate::{
+    history::{Department, Space},
+    presence::{
+        Attached, Counts, DepartmentId, Fact, Input, Profile, Record, Scope, Sight, SpaceId, Time,
+        tests::{Rig, at, default_timings, seconds, seeded},
+    },
+};
+
+const USERS: [&str; 4] = ["ada", "bob", "cy", "di"];
+const SCOPES: [&str; 5] = ["all", "users:ada,bob,nobody", "department:support", "department:tier-1", "room:a"];
+
+#[derive(Clone, Debug)]
+enum Act {
+    Connect,
+    Close,
+    Bye,
+    Status(&'static str),
+    Join(&'static str, u64),
+    Leave,
+    Move(&'static str),
+}
+
+#[derive(Clone, Debug)]
+enum Turn {
+    User(usize, Act),
+    /// An old change arrives again.
+    Echo(usize, Index),
+    Wait(u64),
+    /// Puts `tier-1` below `support`, or takes it out.
+    Reorganise,
+    /// Starts one watch afresh.
+    Watch(Index),
+    Check,
+}
+
+fn turns() -> impl Strategy<Value = Vec<Turn>> {
+    let one_of = prop::sample::select::<&str>;
+    let act = prop_oneof![
+        3 => Just(Act::Connect),
+        1 => Just(Act::Close),
+        2 => Just(Act::Bye),
+        2 => one_of(vec!["available", "busy", "invisible"]).prop_map(Act::Status),
+        3 => (one_of(vec!["a", "b"]), 0..3u64).prop_map(|(room, meta)| Act::Join(room, meta)),
+        1 => Just(Act::Leave),
+        2 => one_of(vec!["support", "tier-1", "sales"]).prop_map(Act::Move),
+    ];
+    let turn = prop_oneof![
+        12 => (0..USERS.len(), act).prop_map(|(user, act)| Turn::User(user, act)),
+        1 => (0..USERS.len(), any::<Index>()).prop_map(|(user, which)| Turn::Echo(user, which)),
+        2 => prop_oneof![1..20u64, 200..400u64].prop_map(Turn::Wait),
+        1 => Just(Turn::Reorganise),
+        3 => any::<Index>().prop_map(Turn::Watch),
+        2 => Just(Turn::Check),
+    ];
+    prop::collection::vec(turn, 1..80)
+}
+
+/// A client, which knows only its frames.
+struct Client {
+    audience: Audience,
+    ticket: Ticket,
+    outbox: Arc<Outbox>,
+    seq: u64,
+    roster: BTreeMap<String, Value>,
+    counts: Value,
+}
+
+impl Client {
+    fn read(&mut self) {
+        while let Some(frame) = self.outbox.pop() {
+            let mut frame: serde_json::Map<String, Value> = serde_json::from_str(&frame).unwrap();
+            self.seq += 1;
+            let [kind, _, seq] = ["type", "id", "seq"].map(|name| frame.remove(name).unwrap());
+            assert_eq!(seq, self.seq);
+            if kind == "counts" {
+                self.counts = frame.into();
+                continue;
+            }
+            assert_eq!(kind, if self.seq == 1 { "snapshot" } else { "diff" });
+            for entry in frame["users"].as_array().unwrap() {
+                self.roster.insert(entry["user"].as_str().unwrap().into(), entry.clone());
+            }
+            self.roster.retain(|_, entry| entry["removed"] != true);
+        }
+    }
+}
+
+struct World {
+    now: Time,
+    users: Vec<(Rig, Vec<Attached>)>,
+    nested: bool,
+    board: Board,
+    clients: Vec<Client>,
+}
+
+fn space(nested: bool) -> Arc<Space> {
+    let tier = Department { name: None, parent: nested.then(|| DepartmentId::stored("support")) };
+    let departments = [(DepartmentId::stored("tier-1"), tier)].into();
+    Arc::new(Space { departments, ..Space::new(SpaceId::default(), TimeZone::UTC) })
+}
+
+impl World {
+    /// A role decides nothing about a watch that it may have but its sight, so these are all the audiences.
+    fn new() -> Self {
+        let timings = default_timings();
+        let users =
+            USERS.iter().chain(&["nobody"]).map(|user| (Rig::with(user, at(9, 0), timings.clone()), Vec::new()));
+        let board = Board::new(space(true), timings.recent_window);
+        let mut world = Self { now: at(9, 0), users: users.collect(), nested: true, board, clients: Vec::new() };
+        for scope in SCOPES {
+            for (sight, counts) in
+                [Sight::Public, Sight::Full].into_iter().flat_map(|sight| [(sight, false), (sight, true)])
+            {
+                // Two of a kind, so that one may join an audience that has a diff waiting.
+                for _ in 0..2 {
+                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, counts });
+                    world.clients.push(client);
+                }
+            }
+        }
+        world
+    }
+
+    fn watch(&mut self, audience: Audience) -> Client {
+        let rigs = self.users.iter().map(|(rig, _)| rig);
+        let named = rigs.filter(|rig| matches!(&audience.scope, Scope::Users(users) if users.contains(&rig.key.user)));
+        let named = named.map(|rig| (rig.key.user.clone(), rig.record.clone())).collect();
+        let outbox = Outbox::new(u64::MAX);
+        let ticket = self.board.add(audience.clone(), Line::new(outbox.clone(), "w", None), named, self.now);
+        Client { audience, ticket, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
+    }
+
+    fn take(&mut self, turn: &Turn) {
+        match turn {
+            Turn::User(user, act) => act.perform(&mut self.users[*user]),
+            Turn::Echo(user, which) => {
+                let Rig { key, changes, .. } = &self.users[*user].0;
+                // The board remembers a user who has left for a minute at least.
+                let lately: Vec<_> =
+                    changes.iter().filter(|old| old.record.changed_at + seconds(60) > self.now).collect();
+                if !lately.is_empty() {
+                    self.board.note(key.user.clone(), which.get(&lately).record.clone());
+                }
+                return;
+            }
+            Turn::Wait(count) => {
+                self.now = self.now + seconds(*count);
+                self.users.iter_mut().for_each(|(rig, _)| rig.wait_until(self.now));
+            }
+            Turn::Reorganise => {
+                self.nested = !self.nested;
+                self.board.note_space(space(self.nested));
+            }
+            Turn::Watch(which) => {
+                let old = self.clients.swap_remove(which.index(self.clients.len()));
+                self.board.remove(old.ticket);
+                let new = self.watch(old.audience);
+                self.clients.push(new);
+            }
+            Turn::Check => return self.check(),
+        }
+        for (rig, _) in &self.users {
+            self.board.note(rig.key.user.clone(), rig.record.clone());
+        }
+    }
+
+    fn belongs(&self, Rig { key, record, .. }: &Rig, Audience { scope, sight, .. }: &Audience) -> bool {
+        let department = record.profile.department().map_or("", |department| department);
+        match scope {
+            Scope::All => true,
+            Scope::Users(users) => users.contains(&key.user),
+            Scope::Department(top) => {
+                department == &**top || self.nested && (department, &**top) == ("tier-1", "support")
+            }
+            Scope::Room(room) => record.rooms().any(|joined| joined == room) && seems_online(record, *sight),
+        }
+    }
+
+    fn check(&mut self) {
+        // Counts come once a second.
+        self.take(&Turn::Wait(1));
+        self.board.age(self.now);
+        self.board.flush(self.now);
+        self.clients.iter_mut().for_each(Client::read);
+        for Client { audience: audience @ Audience { scope, sight, .. }, roster, counts, .. } in &self.clients {
+            let members = self.users.iter().map(|(rig, _)| rig).filter(|rig| self.belongs(rig, audience));
+            if audience.counts {
+                let truth = Counts::of(members.map(|rig| &*rig.record), *sight, self.now - seconds(300));
+                assert_eq!(*counts, json!(truth), "{audience:?}");
+            } else {
+                let listed =
+                    members.filter(|rig| matches!(scope, Scope::Users(_)) || seems_online(&rig.record, *sight));
+                let entry = |Rig { key, record, .. }: &Rig| {
+                    (key.user.to_string(), json!(record.presence(&key.user, *sight, scope.room())))
+                };
+                assert_eq!(*roster, listed.map(entry).collect(), "{audience:?}");
+            }
+        }
+    }
+}
+
+fn seems_online(record: &Record, sight: Sight) -> bool {
+    record.is_online() && (sight == Sight::Full || &**record.status() != "invisible")
+}
+
+impl Act {
+    fn perform(&self, (rig, tabs): &mut (Rig, Vec<Attached>)) {
+        match (self, tabs.last().copied()) {
+            (Self::Connect, _) => tabs.push(rig.connect()),
+            (Self::Status(status), _) => rig.set_status(status, None),
+            (Self::Move(department), _) => {
+                let department = Some(Fact { value: department.parse().unwrap(), issued: None });
+                rig.tell(Input::Directory(Box::new(Profile { department, ..Profile::default() })));
+            }
+            (_, None) => {}
+            (Self::Close, Some(_)) => rig.close(tabs.remove(0)),
+            (Self::Bye, Some(_)) => rig.bye(tabs.remove(0)),
+            (Self::Join(room, meta), Some(tab)) => rig.join(tab, room, *meta).unwrap(),
+            (Self::Leave, Some(tab)) => {
+                rig.tell(Input::Leave { connection: tab.connection, room: "a".parse().unwrap() })
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn snapshot_plus_diffs_is_the_true_roster(turns in turns()) {
+        let mut world = World::new();
+        turns.iter().chain([&Turn::Check]).for_each(|turn| world.take(turn));
+    }
+}
+
+#[test]
+fn changes_between_two_flushes_are_one_diff() {
+    let (mut board, mut ada) = (Board::new(space(true), Duration::ZERO), Rig::new("ada"));
+    let outboxes = [(); 3].map(|()| Outbox::new(u64::MAX));
+    for outbox in &outboxes {
+        let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false };
+        board.add(audience, Line::new(outbox.clone(), "w", None), Vec::new(), ada.now);
+        outbox.pop();
+    }
+    ada.connect();
+    board.note(ada.key.user.clone(), ada.record.clone());
+    ada.set_status("busy", None);
+    board.note(ada.key.user.clone(), ada.record.clone());
+    board.flush(ada.now);
+    for outbox in outboxes {
+        assert!(outbox.pop().unwrap().contains("busy") && outbox.pop().is_none());
+    }
+}
+
+#[test]
+fn a_large_snapshot_comes_in_parts_before_any_diff() {
+    let outbox = Outbox::new(1000);
+    let line = Line::new(outbox.clone(), "w", None);
+    line.send(Body::Snapshot(vec![json!("x".repeat(1000)).to_string().into(); 300]));
+    line.send(Body::Diff("0".into()));
+    let frames: Vec<Value> = std::iter::from_fn(|| outbox.pop()?.parse().ok()).collect();
+    let heads = frames.iter().map(|frame| json!([frame["type"], frame["seq"], frame["more"]]));
+    let expected = json!([["snapshot", 1, true], ["snapshot", 2, true], ["snapshot", 3, false], ["diff", 4, null]]);
+    assert_eq!(Value::from_iter(heads), expected);
+    assert_eq!(frames.iter().map(|frame| frame["users"].as_array().unwrap().len()).sum::<usize>(), 301);
+}
