@@ -1,7 +1,14 @@
 //! Tests of the real binary, from outside. They share one test binary, since each costs a link.
 
 mod cluster;
+mod commands;
 mod engine;
+mod fallback;
+mod rest;
+mod restart;
 mod roles;
 mod services;
+mod socket;
 mod support;
+mod tokens;
+mod watch;

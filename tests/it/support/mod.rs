@@ -1,7 +1,9 @@
 //! Starts the real binary on loopback, and talks to it as any client would.
 
+mod probes;
 mod server;
 mod socket;
+mod wire;
 
 use std::time::{Duration, Instant};
 
@@ -10,6 +12,7 @@ use jsonwebtoken::{EncodingKey, Header};
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server};
 pub use socket::Socket;
+pub use wire::Wire;
 
 pub const SECRET: &str = "test-token-secret-0123456789abcdef";
 pub const API_KEY: &str = "test-api-key-0123456789abcdef012345";
@@ -17,6 +20,8 @@ pub const API_KEY: &str = "test-api-key-0123456789abcdef012345";
 pub const EVER: &str = "from=2000-01-01&to=2100-01-01";
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+/// The most that a server's clock is from the wall clock, which it follows.
+pub const CLOCK_SLACK_MS: i64 = 60;
 
 /// A token for `user` that lasts an hour, with these claims besides.
 pub fn token(user: &str, claims: Value) -> String {

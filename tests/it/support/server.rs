@@ -195,6 +195,13 @@ impl Server {
         socket.welcome = socket.expect("welcome").await;
         socket
     }
+
+    /// The code that a socket is closed with after this first frame.
+    pub async fn refusal(&self, first: Value) -> Value {
+        let mut socket = Socket::open(self).await;
+        socket.send(first);
+        socket.next().await["code"].clone()
+    }
 }
 
 impl Drop for Server {

@@ -1,0 +1,27 @@
+//! Looks at a server from the side: its metrics and its SQLite file.
+
+use sea_orm::{ConnectionTrait, Database, DatabaseConnection};
+
+use super::{API_KEY, Server, until};
+
+impl Server {
+    /// A sample by its name and labels, without the `rollcall_` before them. Zero if there is none yet.
+    pub async fn metric(&self, name: &str) -> u64 {
+        let text = String::from_utf8(self.call("GET", "/metrics", Some(API_KEY), None).await.bytes).unwrap();
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("rollcall_{name} ")));
+        value.map_or(0, |value| value.parse().unwrap())
+    }
+
+    /// Waits until history has all that has happened.
+    pub async fn written(&self) {
+        until("the queue is empty", async || self.metric("queue_depth").await == 0).await;
+    }
+
+    pub async fn sqlite(&self) -> DatabaseConnection {
+        Database::connect(format!("sqlite:{}", self.folder().join("data/rollcall.db").display())).await.unwrap()
+    }
+
+    pub async fn execute(&self, sql: &str) {
+        self.sqlite().await.execute_unprepared(sql).await.unwrap();
+    }
+}
