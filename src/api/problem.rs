@@ -11,7 +11,7 @@ use crate::{
     actors::Failure,
     auth::{self, Forbidden},
     history, live,
-    presence::Refusal,
+    presence::{Refusal, RoomId},
 };
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -21,6 +21,7 @@ pub type Result<T> = std::result::Result<T, Problem>;
 pub struct Problem {
     pub status: StatusCode,
     detail: String,
+    room: Option<RoomId>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -31,13 +32,20 @@ pub struct Document<'a> {
     status: u16,
     /// Names the cause.
     detail: &'a str,
+    /// The room that a heartbeat was refused for. Without that room it may be sent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    room: Option<&'a RoomId>,
 }
 
 impl Problem {
     pub const MEDIA_TYPE: &str = "application/problem+json";
 
     pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string() }
+        Self { status, detail: detail.to_string(), room: None }
+    }
+
+    pub fn about(self, room: &RoomId) -> Self {
+        Self { room: Some(room.clone()), ..self }
     }
 
     /// For a query, path or body that cannot be read.
@@ -56,7 +64,8 @@ impl Problem {
 
     pub fn body(&self) -> String {
         let title = self.status.canonical_reason().unwrap_or_default();
-        let document = Document { r#type: "about:blank", title, status: self.status.as_u16(), detail: &self.detail };
+        let (status, detail, room) = (self.status.as_u16(), &self.detail, self.room.as_ref());
+        let document = Document { r#type: "about:blank", title, status, detail, room };
         serde_json::to_string(&document).unwrap_or_default()
     }
 }

@@ -62,8 +62,8 @@ export function connect(options) {
   };
 }
 
-/** @param {string} message @param {Failure["code"]} [code] @returns {Failure} */
-const failure = (message, code) => Object.assign(new Error(message), { code });
+/** @param {string} message @param {Failure["code"]} [code] @param {string} [room] @returns {Failure} */
+const failure = (message, code, room) => Object.assign(new Error(message), { code, room });
 
 let [clock, skew, lastId] = [0, 0, 0];
 /** Counts sleep, as `performance.now` may not, but never steps back. */
@@ -145,6 +145,7 @@ class Session {
   me = {};
   token = "";
   tokenAt = 0;
+  bornAt = Date.now();
   inputAt = now();
   reportedAt = 0;
   onlineAt = 0;
@@ -187,12 +188,12 @@ class Session {
     return setTimeout(() => signal.aborted || action(), ms);
   }
 
-  /** Replaces a stored list, unless storage is forbidden.
-   * @param {"localStorage" | "sessionStorage"} area @param {(old: any[]) => any[]} change @returns {any[]} */
+  /** Reads a stored list and may replace it, unless storage is forbidden.
+   * @param {"localStorage" | "sessionStorage"} area @param {(old: any[]) => any[]} [change] @returns {any[]} */
   swap(area, change) {
     try {
       const old = parse(window[area][this.key] ?? "[]");
-      window[area][this.key] = stringify(change(old));
+      if (change) window[area][this.key] = stringify(change(old));
       return old;
     } catch {
       return [];
@@ -254,7 +255,8 @@ class Session {
     const response = await fetch(url, { signal: AbortSignal.timeout(2 * PATIENCE_MS), headers, ...init });
     if (response.ok) return response;
     if (response.status !== 401 || !retry) {
-      throw failure((await response.json().catch(ignore))?.detail ?? response.statusText, response.status);
+      const problem = await response.json().catch(ignore);
+      throw failure(problem?.detail ?? response.statusText, response.status, problem?.room);
     }
     await this.renew();
     this.life.signal.throwIfAborted();
@@ -278,6 +280,8 @@ class Session {
     this.detach();
     this.waiting = false;
     const { signal } = this.attempt;
+    const marks = this.swap("localStorage");
+    if (marks.some(({ user, outAt }) => user === this.me.user && outAt > this.bornAt)) this.end();
     if (this.life.signal.aborted) return;
     // A run of retries shares a token, to spare the host's backend. If that is away too, the old token may do.
     if (now() - this.tokenAt > 30000) {
@@ -293,6 +297,7 @@ class Session {
     this.me = { user, session, connection };
     if (session) this.swap("localStorage", (tabs) => [this.me, ...this.others(tabs)].slice(0, 64));
     if (!this.link) {
+      if (transport !== "http") this.upgrades = 0;
       [this.link, this.onlineAt, this.heartbeat, this.grace] = [link, now(), heartbeat_ms, grace_ms];
       this.feeds.forEach((_, id) => link.watch(id));
       const tick = () => this.after(heartbeat_ms, () => (tick(), this.listen(), link.pulse()));
@@ -392,12 +397,13 @@ class Session {
     this.end();
   }
 
-  /** Also ends each tab's session by name, because a frozen tab would go on answering pings. */
+  /** A frozen tab hears nothing yet answers pings, so its session is ended by name and a mark keeps it away. */
   async logout() {
     const { user } = this.me;
     if (!this.life.signal.aborted) this.channel?.postMessage(user);
     this.quit();
-    const tabs = this.swap("localStorage", (tabs) => tabs.filter((tab) => tab.user !== user));
+    const mark = { user, session: "", outAt: Date.now() };
+    const tabs = this.swap("localStorage", (tabs) => [mark, ...tabs.filter((tab) => tab.user !== user)]);
     const mine = [this.me, ...this.others(tabs).filter((tab) => tab.user === user)];
     await Promise.all(mine.map((tab) => this.leave(tab, true)));
   }
@@ -449,8 +455,8 @@ function overSocket(session, signal) {
     },
     room(room) {
       const held = session.rooms.get(room);
-      session.joined[held ? "add" : "delete"](room);
-      send(held ? "join" : "leave", { room, meta: held?.meta }, `room ${room}`);
+      if (held) session.joined.add(room);
+      send(held ? "join" : "leave", { room, meta: held?.meta, ref: { room, left: !held } }, `room ${room}`);
     },
     watch(id) {
       const feed = session.feeds.get(id);
@@ -477,14 +483,15 @@ function overSocket(session, signal) {
     deadline = 0;
     const frame = parse(data);
     const { type } = frame;
-    const id = frame.id ?? frame.ref;
+    const feed = session.feeds.get(frame.id ?? frame.ref);
     if (type === "welcome" || type === "refreshed") rejoin();
     if (type === "welcome") session.welcomed(frame, link, "websocket");
     else if (type === "refreshed") session.rewatch();
     else if (type === "expiring") session.refresh().catch(session.errors.set);
     else if (type === "notice") session.notices.set({ text: frame.text, data: frame.data });
-    else if (type === "error" && !id) session.errors.set(failure(frame.detail, frame.code));
-    else if (type !== "ok") session.feeds.get(id)?.take(frame);
+    else if (frame.ref?.left && !session.rooms.has(frame.ref.room)) session.joined.delete(frame.ref.room);
+    else if (feed) feed.take(frame);
+    else if (type === "error") session.errors.set(failure(frame.detail, frame.code, frame.ref?.room));
   };
   signal.onabort = () => {
     if (session.link && socket.readyState === 1) report();
@@ -496,12 +503,14 @@ function overSocket(session, signal) {
 /** @param {Session} session @param {AbortSignal} signal */
 function overHttp(session, signal) {
   const { device, observe, transport } = session.options;
+  const refused = new Set();
   let [busy, again] = [false, false];
   async function beat() {
     again = busy;
     if (busy) return;
     busy = true;
-    const rooms = Object.fromEntries([...session.rooms].map(([name, { meta }]) => [name, meta ?? null]));
+    const names = [...session.rooms.keys()].filter((name) => !refused.has(name));
+    const rooms = Object.fromEntries(names.map((name) => [name, session.rooms.get(name)?.meta ?? null]));
     const connection = session.link && session.me.connection;
     try {
       const body = stringify({ session: session.me.session, connection, device, idle_ms: session.idle(), rooms });
@@ -509,10 +518,18 @@ function overHttp(session, signal) {
       const welcome = await (await answer).json();
       const fresh = welcome.connection !== connection;
       if (signal.aborted) return void (fresh && session.leave(welcome));
-      session.joined = new Set(Object.keys(rooms));
-      if (fresh || !session.link) session.welcomed(welcome, link, "http");
+      session.joined = new Set(names);
+      const first = !session.link;
+      if (first || fresh) session.welcomed(welcome, link, "http");
+      if (first && !transport && !signal.aborted) upgrade();
     } catch (/** @type {any} */ error) {
-      if (!signal.aborted) session.lost(error);
+      // One bad room, or one too many, refuses the whole beat.
+      error.room ??= error.code === 422 ? names.at(-1) : undefined;
+      if (error.room) {
+        refused.add(error.room);
+        session.errors.set(error);
+        again = true;
+      } else if (!signal.aborted) session.lost(error);
     }
     busy = false;
     if (again && !signal.aborted) beat();
@@ -524,7 +541,7 @@ function overHttp(session, signal) {
   const link = {
     input: beat,
     pulse: beat,
-    room: beat,
+    room: (name) => (refused.delete(name), beat()),
     watch(id) {
       streams.get(id)?.abort();
       streams.delete(id);
@@ -532,7 +549,7 @@ function overHttp(session, signal) {
       if (feed) streams.set(id, stop);
       if (feed) follow(session, feed, stop.signal);
     },
-    refresh: () => (beat(), session.rewatch()),
+    refresh: () => (refused.clear(), beat(), session.rewatch()),
     bye: () => session.leave(session.me, true),
   };
   signal.onabort = () => streams.forEach((stop) => stop.abort());
@@ -544,7 +561,6 @@ function overHttp(session, signal) {
       const probe = openSocket(session);
       probe.onopen = () => (probe.close(), signal.aborted || session.attach());
     });
-  if (!transport) upgrade();
 }
 
 /** HTTP/1.1 allows a browser six connections, so its visible tabs share three streams. Other watches poll.

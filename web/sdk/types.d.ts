@@ -66,6 +66,8 @@ export interface Connection {
 export interface Failure extends Error {
   /** A WebSocket close code, an HTTP status, or the `code` of an `error` frame. Absent if the server said nothing. */
   code?: number | string;
+  /** The room that was refused. It is tried again on `update` and on `refresh`. */
+  room?: string;
 }
 
 export type Scope = { all: true } | { users: string[] } | { department: string } | { room: string };

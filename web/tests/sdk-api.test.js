@@ -41,9 +41,9 @@ for (const transport of ["websocket", "http"]) {
     assert.deepEqual((await here.holds("ada"))[0].meta, { typing: false });
 
     const refusal = await tab.evaluate(
-      () => new Promise((heard) => (rollcall.client.onError((e) => heard(e.message)), rollcall.client.join("payroll"))),
+      () => new Promise((heard) => (rollcall.client.onError((e) => heard(e.room)), rollcall.client.join("payroll"))),
     );
-    assert.match(refusal, /payroll/);
+    assert.equal(refusal, "payroll");
     const payroll = await watch(tab, { room: "payroll" });
     await until("the watch is refused", async () => (await payroll.snapshot()).error);
 

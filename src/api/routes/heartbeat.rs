@@ -61,8 +61,9 @@ pub async fn heartbeat(request: HttpRequest, body: Body) -> Result<Json<Beaten>>
     let Access { node, caller, claims, .. } = Access::of(&request, beat.token.as_deref()).await?;
     let key = caller.may_be_present()?;
     let seat = |(room, meta): (RoomId, Value)| {
-        caller.may_enter(&room)?;
-        Ok((room, Meta::new(&meta).map_err(Problem::unprocessable)?))
+        caller.may_enter(&room).map_err(|forbidden| Problem::from(forbidden).about(&room))?;
+        let meta = Meta::new(&meta).map_err(|fault| Problem::unprocessable(fault).about(&room))?;
+        Ok((room, meta))
     };
     let Peer { ip, user_agent } = peer(request.head(), &node.settings.server);
     let attach = Attach {
