@@ -1,6 +1,7 @@
 //! HTTP: the routes, their errors, and the socket's way in.
 
 mod access;
+mod assets;
 mod extract;
 mod openapi;
 mod paging;
@@ -46,6 +47,7 @@ pub fn server(node: Arc<Node>, listener: TcpListener) -> io::Result<Server> {
         let (app, _) = App::new().into_utoipa_app().configure(routes::all).split_for_parts();
         let app = app
             .app_data(Data::from(node.clone()))
+            .configure(assets::all)
             .default_service(web::to(no_route))
             .wrap(from_fn(openapi::check))
             .wrap(cors(node.settings.server.allowed_origins.clone()));

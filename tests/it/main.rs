@@ -1,5 +1,6 @@
 //! Tests of the real binary, from outside. They share one test binary, since each costs a link.
 
+mod assets;
 mod cluster;
 mod commands;
 mod engine;
