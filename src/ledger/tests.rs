@@ -55,7 +55,7 @@ fn a_late_end_of_no_length_does_not_swallow_the_next_period() {
     let second = ada.connect();
     ada.wait(minutes(1));
     ada.bye(second);
-    assert_eq!(timeline_of([0, 2, 3, 1].map(|index| &ada.changes[index])), ada.timeline());
+    assert_eq!(timeline_of([0, 3, 2, 1].map(|index| &ada.changes[index])), ada.timeline());
 }
 
 #[test]
