@@ -84,9 +84,13 @@ pub async fn describe() -> HttpResponse {
 
 /// Refuses a method or a query parameter that the route does not have.
 pub async fn check(
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    // Uptime monitors ask with HEAD. The connection remembers that, and leaves out the body.
+    if request.method() == Method::HEAD && !request.path().starts_with("/v1/") {
+        request.head_mut().method = Method::GET;
+    }
     match refusal(&request) {
         Some(refusal) => Ok(request.into_response(refusal).map_into_right_body()),
         None => Ok(next.call(request).await?.map_into_left_body()),

@@ -19,6 +19,7 @@ const ADMINS: &str = "admin key";
 #[rustfmt::skip]
 const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /healthz", "", 200, ANYONE),
+    ("HEAD /healthz", "", 200, ANYONE),
     ("GET /readyz", "", 200, ANYONE),
     ("GET /openapi.json", "", 200, ANYONE),
     ("GET /metrics", "", 200, "key"),
@@ -28,6 +29,7 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("POST /v1/heartbeat", "{}", 200, PRESENT),
     ("POST /v1/heartbeat", r#"{"rooms": {"other": null}}"#, 200, "admin"),
     ("POST /v1/leave", r#"{"session": "gone", "connection": "gone"}"#, 204, PRESENT),
+    ("POST /v1/leave", "{}", 422, PRESENT),
     ("GET /v1/stream", "", 200, SEES_SPACE),
     ("GET /v1/stream?watch=room:granted", "", 200, SIGNED_IN),
     ("GET /v1/stream?watch=room:other&counts=true", "", 200, ADMINS),

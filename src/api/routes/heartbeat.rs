@@ -93,8 +93,14 @@ pub async fn heartbeat(request: HttpRequest, body: Body) -> Result<Json<Beaten>>
 }
 
 #[derive(Deserialize, ToSchema)]
-struct Leave {
+struct Credential {
     token: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Leave {
+    #[serde(flatten)]
+    _credential: Credential,
     connection: Text,
     /// Ends the session at once, with no grace.
     r#final: Option<bool>,
@@ -106,13 +112,14 @@ struct Leave {
 #[utoipa::path(tag = "Connecting", request_body = Leave, security((), ("bearer" = [])), responses((status = NO_CONTENT)))]
 #[post("/v1/leave")]
 pub async fn leave(request: HttpRequest, body: Body) -> Result<HttpResponse> {
-    let leaving: Leave = body.json()?;
-    let Access { node, caller, .. } = Access::of(&request, leaving.token.as_deref()).await?;
+    let Credential { token } = body.json()?;
+    let Access { node, caller, .. } = Access::of(&request, token.as_deref()).await?;
+    let (key, leaving) = (caller.may_be_present()?, body.json::<Leave>()?);
     let reason = if leaving.r#final == Some(true) { EndReason::Logout } else { EndReason::Closed };
     let input = Input::Drop {
         connection: connection_named(&leaving.connection),
         end: End { at: node.engine.clock.now(), reason },
     };
-    node.engine.ask(&caller.may_be_present()?, Task::Apply(input)).await?;
+    node.engine.ask(&key, Task::Apply(input)).await?;
     Ok(HttpResponse::NoContent().finish())
 }
