@@ -77,7 +77,11 @@ impl App {
         let mut serving = actix::spawn(server);
         let writing = actix::spawn(persistence.clone().run());
         let watching = actix::spawn(node.clone().keep_watch());
-        let chores = [actix::spawn(actors::reap(engine.clone())), actix::spawn(node.clone().keep_house())];
+        let chores = [
+            actix::spawn(actors::reap(engine.clone())),
+            actix::spawn(node.clone().keep_house()),
+            actix::spawn(actors::retain(node.clone())),
+        ];
         tokio::select! {
             () = stop => tracing::info!("stopping"),
             ended = &mut serving => return Ok(ended??),

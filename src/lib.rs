@@ -15,5 +15,6 @@ mod live;
 mod metrics;
 mod presence;
 mod settings;
+mod sheets;
 
 pub use cli::main;

@@ -20,6 +20,7 @@ macro_rules! no_relations {
 pub mod counter;
 pub mod day;
 pub mod department;
+pub mod month;
 pub mod node;
 pub mod period;
 pub mod position;

@@ -12,8 +12,10 @@ pub struct Model {
     pub public_availability: bool,
     /// A JSON list, in the order that pickers show.
     pub statuses: String,
-    /// Days before this one, as `yyyymmdd`, have lost their spans to retention and are never recomputed.
+    /// Days before this one, as `yyyymmdd`, have lost rows to retention and are never recomputed.
     pub sealed_before: i32,
+    /// When the sealed days end, in the zone that they were summed in.
+    pub sealed_at: i64,
 }
 
 no_relations!();

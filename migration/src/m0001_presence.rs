@@ -33,6 +33,7 @@ async fn directory(sql: &Dialect<'_>) -> Result<(), DbErr> {
         boolean("public_availability"),
         sql.text("statuses"),
         integer("sealed_before"),
+        big_integer("sealed_at"),
     ];
     sql.create("spaces", spaces, &["id"], &[]).await?;
     let users = [
@@ -89,19 +90,13 @@ async fn ledger(sql: &Dialect<'_>) -> Result<(), DbErr> {
     ];
     sql.create("sessions", interval().into_iter().chain(sessions), &["id"], &[by_user, by_start]).await?;
 
-    let days = [
-        sql.id("space"),
-        integer("date"),
-        sql.id("user"),
-        sql.id("department"),
-        sql.id("position"),
-        big_integer("active_ms"),
-        big_integer("idle_ms"),
-        big_integer("excluded_ms"),
-        sql.text("status_ms"),
-        integer("sessions"),
-        big_integer("first_online_at"),
-        big_integer("last_offline_at"),
-    ];
+    let sums = |more: Vec<ColumnDef>| {
+        let key = [sql.id("space"), integer("date"), sql.id("user"), sql.id("department"), sql.id("position")];
+        let totals = ["active_ms", "idle_ms", "excluded_ms"].map(big_integer);
+        key.into_iter().chain(totals).chain([sql.text("status_ms")]).chain(more)
+    };
+    let months = sums(vec![big_integer("sessions"), integer("dates")]);
+    sql.create("months", months, &["space", "user", "date", "department", "position"], &[]).await?;
+    let days = sums(vec![integer("sessions"), big_integer("first_online_at"), big_integer("last_offline_at")]);
     sql.create("days", days, &["space", "date", "user", "department", "position"], &[&["space", "user", "date"]]).await
 }

@@ -9,10 +9,12 @@ mod alarm;
 mod census;
 mod commit;
 mod engine;
+mod lanes;
 mod node;
 mod persistence;
 mod reaper;
 mod registry;
+mod retention;
 pub mod session;
 mod spaces;
 #[cfg(test)]
@@ -22,8 +24,10 @@ pub mod watch;
 mod watchman;
 
 pub use engine::{Engine, Failure, fresh_ids};
+pub use lanes::Unserved;
 pub use node::{Admitted, Node, StatusRequest};
 pub use persistence::Persistence;
 pub use reaper::{reap, restore};
+pub use retention::retain;
 pub use user::Task;
 pub use watchman::Watchman;

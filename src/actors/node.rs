@@ -8,7 +8,7 @@ use slab::Slab;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Failure, Task, Watchman, census::Census, spaces::Spaces, user::Order};
+use super::{Engine, Failure, Task, Watchman, census::Census, lanes::Lanes, spaces::Spaces, user::Order};
 use crate::{
     auth::{self, Caller, Verifier},
     clock::Clock,
@@ -28,6 +28,7 @@ pub struct Node {
     pub census: Census,
     /// `None` on a single node.
     pub watchman: Option<Arc<Watchman>>,
+    pub lanes: Lanes,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
     verifier: Verifier,
@@ -50,12 +51,14 @@ impl Node {
         history: Arc<History>,
         watchman: Option<Arc<Watchman>>,
     ) -> anyhow::Result<Arc<Self>> {
+        let stopping = CancellationToken::new();
         Ok(Arc::new(Self {
             verifier: Verifier::new(&settings.auth)?,
             connections: Arc::new(Semaphore::new(settings.limits.connections.get() as usize)),
             spaces: Arc::new(Spaces::new(history.clone())),
             census: Census::default(),
-            stopping: CancellationToken::new(),
+            lanes: Lanes::new(&stopping),
+            stopping,
             sockets: Mutex::default(),
             settings,
             engine,

@@ -2,6 +2,7 @@
 
 mod access;
 mod assets;
+mod export;
 mod extract;
 mod openapi;
 mod paging;
@@ -27,7 +28,10 @@ use actix_web::{
 use problem::Problem;
 use utoipa_actix_web::AppExt;
 
-use crate::{actors::Node, settings::Origin};
+use crate::{
+    actors::{Node, Unserved},
+    settings::Origin,
+};
 
 /// Longer than a heartbeat, so that HTTP clients keep their connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
@@ -80,6 +84,11 @@ fn cors(origins: Vec<Origin>) -> Cors {
         .allow_any_header()
         .expose_headers(["content-disposition", "retry-after"])
         .max_age(7200)
+}
+
+/// Carries a change of several steps through, even if its client goes away.
+async fn to_the_end<T: 'static>(change: impl Future<Output = Result<T, Problem>> + 'static) -> Result<T, Problem> {
+    actix::spawn(change).await.map_err(|_| Unserved::CutOff)?
 }
 
 async fn no_route() -> Result<HttpResponse, Problem> {

@@ -9,6 +9,8 @@ use crate::history::Page;
 
 const DEFAULT_LIMIT: usize = 100;
 const MOST: usize = 1000;
+/// The rows that an export has in memory at a time.
+const EXPORTED: usize = 4096;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -17,6 +19,9 @@ pub struct Paging {
     after: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<usize>,
+    #[serde(skip)]
+    #[param(ignore)]
+    exporting: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -27,10 +32,14 @@ pub struct List<T> {
 }
 
 impl Paging {
+    pub fn of_export(after: Option<String>) -> Self {
+        Self { after, limit: Some(EXPORTED), exporting: true }
+    }
+
     /// Asks for one row more than will be shown, to learn whether there is another page.
     pub fn page<P: DeserializeOwned>(&self) -> Result<Page<P>> {
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
-        if !(1..=MOST).contains(&limit) {
+        if !self.exporting && !(1..=MOST).contains(&limit) {
             return Err(Problem::bad_request(format!("limit: it must be from 1 to {MOST}")));
         }
         let decode = |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();

@@ -8,10 +8,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    actors::Failure,
+    actors::{Failure, Unserved},
     auth::{self, Forbidden},
     history, live,
     presence::{Refusal, RoomId},
+    sheets,
 };
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -122,13 +123,39 @@ impl From<live::Away> for Problem {
     }
 }
 
+impl From<Unserved> for Problem {
+    fn from(unserved: Unserved) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, unserved)
+    }
+}
+
+impl From<sheets::Error> for Problem {
+    fn from(error: sheets::Error) -> Self {
+        match error {
+            sheets::Error::Invalid(_) => Self::unprocessable(error),
+            sheets::Error::TooBig(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, error),
+        }
+    }
+}
+
+/// Imports and exports pass through the data folder.
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        tracing::warn!(%error, "a temporary file failed");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("cannot use the data folder: {}", error.kind()))
+    }
+}
+
 /// The database's own words go to the log, not to the caller.
 impl From<history::Error> for Problem {
     fn from(error: history::Error) -> Self {
         let (status, detail) = match error {
             history::Error::Invalid(detail) => return Self::unprocessable(detail),
+            history::Error::InUse(detail) => return Self::new(StatusCode::CONFLICT, detail),
             history::Error::Busy => return Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
-            history::Error::Away(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable"),
+            history::Error::Away(_) | history::Error::File { .. } => {
+                (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable")
+            }
             history::Error::Refused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "the database refused the data"),
             history::Error::Unreadable(_) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "the database holds an unreadable value")

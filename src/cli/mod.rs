@@ -1,9 +1,12 @@
 //! The `rollcall` command.
 
 mod client;
+mod import;
 mod online;
+mod report;
 mod serve;
 mod token;
+mod upkeep;
 
 use std::{
     io::{self, Write},
@@ -34,6 +37,18 @@ enum Command {
     Token(token::Arguments),
     /// List who is online
     Online(online::Arguments),
+    /// Show or export hours
+    Report(report::Arguments),
+    /// Import users or past sessions from a CSV or xlsx file
+    Import(import::Arguments),
+    /// Recompute the totals from spans and check the ledger; exit with 1 on a difference
+    Verify {
+        /// Mend the differences, and exit with 0
+        #[arg(long)]
+        repair: bool,
+    },
+    /// Copy the SQLite database to a new file, even while the server runs
+    Backup { file: PathBuf },
     /// Check the settings and print them, with secrets masked
     Config,
     /// Bring the database's schema up to date
@@ -68,6 +83,10 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Serve => serve::run(settings).await,
         Command::Token(arguments) => token::run(settings, arguments),
         Command::Online(arguments) => online::run(settings, arguments).await,
+        Command::Report(arguments) => report::run(settings, arguments).await,
+        Command::Import(arguments) => import::run(settings, arguments).await,
+        Command::Verify { repair } => upkeep::verify(settings, repair).await,
+        Command::Backup { file } => upkeep::backup(settings, &file).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),
         Command::Migrate => {
             app::open_history(&settings).await?.close().await;

@@ -2,6 +2,7 @@
 
 use std::{
     ops::Deref,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
@@ -10,8 +11,8 @@ use jiff::tz::TimeZone;
 use rollcall_entity::counter;
 
 use sea_orm::{
-    ColumnTrait, ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, EntityTrait,
-    ExprTrait, IsolationLevel, QueryFilter, RuntimeErr, TransactionTrait,
+    ColumnTrait, ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
+    EntityTrait, ExprTrait, IsolationLevel, QueryFilter, RuntimeErr, Statement, TransactionTrait,
     sea_query::Expr,
     sqlx::{
         Executor,
@@ -42,6 +43,11 @@ pub enum Error {
     /// The request contradicts what is stored.
     #[error("{0}")]
     Invalid(String),
+    /// Something else still depends on what was to be deleted.
+    #[error("{0}")]
+    InUse(String),
+    #[error("cannot write {path}: {cause}")]
+    File { path: PathBuf, cause: std::io::Error },
 }
 
 impl From<DbErr> for Error {
@@ -95,7 +101,7 @@ impl History {
     pub async fn open(url: &str, timezone: TimeZone) -> Result<Self> {
         migrate(connect(options(url, 1)).await?).await?;
         let writer = connect(writing(options(url, 1))).await?;
-        let (reader, lookup) = (connect(options(url, 4)).await?, connect(options(url, 2)).await?);
+        let (reader, lookup) = (connect(options(url, 8)).await?, connect(options(url, 2)).await?);
         Ok(Self { writer, turn: Mutex::new(()), reader, lookup, timezone, reachable: AtomicBool::new(true) })
     }
 
@@ -132,6 +138,19 @@ impl History {
             .exec(&transaction)
             .await?;
         Ok(Turn { transaction, _turn: turn })
+    }
+
+    /// A turn that will write many rows.
+    pub(super) async fn long_turn(&self) -> Result<Turn<'_>> {
+        self.turn().await
+    }
+
+    /// Copies a SQLite database as of one moment into `file`, which must be empty, while writers go on.
+    pub async fn back_up(&self, file: &Path) -> Result<()> {
+        let copy =
+            Statement::from_sql_and_values(DbBackend::Sqlite, "VACUUM INTO ?", [(*file.to_string_lossy()).into()]);
+        self.reader.execute_raw(copy).await?;
+        Ok(())
     }
 }
 

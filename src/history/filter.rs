@@ -2,7 +2,7 @@
 
 use sea_orm::{
     Condition, ExprTrait,
-    sea_query::{Expr, IntoIden},
+    sea_query::{DynIden, Expr, IntoIden},
 };
 use serde::{Deserialize, Serialize};
 
@@ -44,23 +44,44 @@ impl Place {
 }
 
 impl Filter {
+    pub fn all(space: SpaceId) -> Self {
+        Self { space, user: None, departments: None, position: None, reach: None }
+    }
+
+    /// The one user whose rows can pass, if there is only one.
+    pub(super) fn only_user(&self) -> Option<&UserId> {
+        let only_own = self.reach.as_ref().filter(|reach| reach.departments.is_empty());
+        self.user.as_ref().or(only_own.map(|reach| &reach.user))
+    }
+
     /// The part of the filter that any table with `space` and `user` can answer.
     pub(super) fn on_users(&self, table: impl IntoIden) -> Condition {
-        let table = table.into_iden();
-        let only_own = self.reach.iter().filter(|reach| reach.departments.is_empty()).map(|reach| &reach.user);
-        let users = self.user.iter().chain(only_own).map(|user| Expr::col((table.clone(), "user")).eq(&**user));
-        users.fold(Condition::all().add(Expr::col((table.clone(), "space")).eq(&*self.space)), Condition::add)
+        self.on_ids(table.into_iden(), "user")
     }
 
     /// The whole filter, for a table that also has `department` and `position`.
     pub(super) fn on(&self, table: impl IntoIden) -> Condition {
-        let table = table.into_iden();
+        self.on_all(table.into_iden(), "user")
+    }
+
+    /// The whole filter, for users as they are now.
+    pub(super) fn on_directory(&self) -> Condition {
+        self.on_all(rollcall_entity::user::Entity.into_iden(), "id")
+    }
+
+    fn on_ids(&self, table: DynIden, user: &'static str) -> Condition {
+        let only_own = self.reach.iter().filter(|reach| reach.departments.is_empty()).map(|reach| &reach.user);
+        let users = self.user.iter().chain(only_own).map(|id| Expr::col((table.clone(), user)).eq(&**id));
+        users.fold(Condition::all().add(Expr::col((table.clone(), "space")).eq(&*self.space)), Condition::add)
+    }
+
+    fn on_all(&self, table: DynIden, user: &'static str) -> Condition {
         let column = |name: &'static str| Expr::col((table.clone(), name));
         let within = |departments: &[DepartmentId]| column("department").is_in(departments.iter().map(|id| &**id));
-        self.on_users(table.clone())
+        self.on_ids(table.clone(), user)
             .add_option(self.departments.as_deref().map(within))
             .add_option(self.position.as_ref().map(|position| column("position").eq(&**position)))
-            .add_option(self.reach.as_ref().map(|reach| column("user").eq(&*reach.user).or(within(&reach.departments))))
+            .add_option(self.reach.as_ref().map(|reach| column(user).eq(&*reach.user).or(within(&reach.departments))))
     }
 
     /// Whether it matters where a user's time belonged.

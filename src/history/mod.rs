@@ -4,15 +4,22 @@
 //! writes the difference. So the same code is right on SQLite, PostgreSQL and MySQL, with any number of nodes.
 
 mod archive;
+mod audit;
 mod daily;
 mod database;
+mod directory;
+mod erasure;
 mod filter;
+mod import;
 mod lists;
 mod migrate;
+mod months;
 mod open;
+mod retention;
 mod rows;
 mod spaces;
 mod sql;
+mod summary;
 mod timelines;
 mod users;
 mod writer;
@@ -20,6 +27,11 @@ mod writer;
 pub use archive::{Archive, Entry, Filed};
 pub use daily::DayPlace;
 pub use database::{Error, History, Result};
+pub use directory::{User, UserEdit};
+pub use erasure::Erasure;
 pub use filter::{Filter, Page, Place, Reach};
+pub use import::PastSession;
 pub use lists::Credited;
+pub use retention::Keep;
 pub use spaces::{Department, Space};
+pub use summary::{Group, GroupBy, Question};

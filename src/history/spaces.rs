@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::{civil::Date, tz::TimeZone};
 use rollcall_entity::{department, space, user};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
-    Error, History, Result,
+    Error, History, Page, Result,
+    audit::rebuild_days,
     database::Turn,
     rows::{date_number, date_of, from_json, parse, parse_some, some_string, to_json, unreadable},
     sql::{insert_missing, upsert},
@@ -29,7 +30,10 @@ pub struct Space {
     pub calendar: Calendar,
     pub public_availability: bool,
     pub statuses: Vec<Status>,
+    /// Retention has removed rows of the days before this one, so they are never summed again.
     pub sealed_before: Date,
+    /// When those days end. After a change of zone, that is not when `sealed_before` begins.
+    pub sealed_at: Time,
     pub departments: BTreeMap<DepartmentId, Department>,
     /// For each barred user, the time that a token must have been issued after: never, for one who is disabled.
     pub barred: BTreeMap<UserId, Time>,
@@ -50,6 +54,7 @@ impl Space {
             public_availability: false,
             statuses: Status::defaults(),
             sealed_before: NOTHING_SEALED,
+            sealed_at: Time::default(),
             departments: BTreeMap::new(),
             barred: BTreeMap::new(),
         }
@@ -86,11 +91,12 @@ impl Space {
             public_availability: row.public_availability,
             statuses: from_json(&row.statuses)?,
             sealed_before: date_of(row.sealed_before)?,
+            sealed_at: Time(row.sealed_at),
             ..Self::new(parse(&row.id)?, TimeZone::get(&row.timezone).map_err(unreadable)?)
         })
     }
 
-    fn model(&self) -> space::Model {
+    pub(super) fn model(&self) -> space::Model {
         space::Model {
             id: self.id.to_string(),
             name: some_string(self.name.as_ref()),
@@ -98,6 +104,7 @@ impl Space {
             public_availability: self.public_availability,
             statuses: to_json(&self.statuses),
             sealed_before: date_number(self.sealed_before),
+            sealed_at: self.sealed_at.0,
         }
     }
 }
@@ -123,11 +130,28 @@ impl History {
         Ok(Some(Space { departments: departments(&self.lookup, id).await?, barred, ..Space::of(&row)? }))
     }
 
+    /// In the order of their ids, and without departments or users.
+    pub async fn spaces(&self, page: &Page<SpaceId>) -> Result<Vec<Space>> {
+        let after = space::Column::Id.gt(page.after.as_deref().unwrap_or_default());
+        let found = space::Entity::find().filter(after).order_by_asc(space::Column::Id).limit(page.limit as u64);
+        found.all(&self.reader).await?.iter().map(Space::of).collect()
+    }
+
+    pub async fn space_ids(&self) -> Result<Vec<SpaceId>> {
+        let ids = space::Entity::find().select_only().column(space::Column::Id).order_by_asc(space::Column::Id);
+        ids.into_tuple::<String>().all(&self.reader).await?.iter().map(|id| parse(id)).collect()
+    }
+
     /// Changes a space's own settings and statuses, creating it if need be. `edit` sees no departments or users.
+    /// A new zone rebuilds the days, which can take long.
     pub async fn edit_space(&self, id: &SpaceId, edit: impl FnOnce(&mut Space) -> Result<()>) -> Result<Space> {
         let turn = self.turn().await?;
         let mut space = self.ensure_space(&turn, id).await?;
+        let zone = space.timezone().to_owned();
         edit(&mut space)?;
+        if space.timezone() != zone {
+            rebuild_days(&turn, &space).await?;
+        }
         upsert::<space::Entity>(&*turn, vec![space.model()]).await?;
         turn.commit().await?;
         Ok(space)
@@ -175,13 +199,18 @@ impl History {
 
     /// The space's own row, created if it is missing; without departments or users.
     pub(super) async fn ensure_space(&self, turn: &Turn<'_>, id: &SpaceId) -> Result<Space> {
-        if let Some(row) = space::Entity::find_by_id(&**id).one(&**turn).await? {
-            return Space::of(&row);
+        if let Some(space) = stored_space(&**turn, id).await? {
+            return Ok(space);
         }
         let space = self.new_space(id);
         upsert::<space::Entity>(&**turn, vec![space.model()]).await?;
         Ok(space)
     }
+}
+
+/// Without departments or users.
+pub(super) async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Option<Space>> {
+    space::Entity::find_by_id(&**id).one(db).await?.as_ref().map(Space::of).transpose()
 }
 
 async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<BTreeMap<DepartmentId, Department>> {

@@ -1,8 +1,8 @@
 //! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
 
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, IdenStatic, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryTrait,
-    Select,
+    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, PrimaryKeyToColumn,
+    QueryTrait, Select,
     sea_query::{Expr, OnConflict},
 };
 
@@ -56,4 +56,19 @@ pub(super) fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inn
     let mut select = Inner::find();
     select.query().from_clear().from(Outer::default()).cross_join(Inner::default());
     select
+}
+
+/// A column's sum as a 64-bit integer. Left alone, PostgreSQL and MySQL would give a decimal.
+pub(super) fn sum(db: &impl ConnectionTrait, column: &'static str) -> Expr {
+    let integer = if db.get_database_backend() == DbBackend::MySql { "SIGNED" } else { "BIGINT" };
+    Expr::cust(format!("CAST(SUM({column}) AS {integer})"))
+}
+
+/// A group's values of an expression as one text, with spaces between them.
+pub(super) fn joined(db: &impl ConnectionTrait, expression: &str) -> Expr {
+    Expr::cust(match db.get_database_backend() {
+        DbBackend::Postgres => format!("string_agg(CAST({expression} AS text), ' ')"),
+        DbBackend::MySql => format!("GROUP_CONCAT({expression} SEPARATOR ' ')"),
+        _ => format!("group_concat({expression}, ' ')"),
+    })
 }

@@ -1,93 +1,127 @@
 //! Loads stretches of users' history for the ledger to edit, and writes back what it changed.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
 
 use jiff::civil::Date;
 use rollcall_entity::{day, period, session, span};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
-    Result,
+    Result, Space,
+    months::{self, DayChange},
     rows::{date_number, day_model, day_of, period_model, period_of, session_model, session_of, span_model, span_of},
     sql::{CHUNK, among, upsert},
 };
 use crate::{
-    ledger::{Calendar, Timeline},
+    ledger::Timeline,
     presence::{Key, SpaceId, Time, UserId},
 };
 
-/// A user's history from the start of a local day on.
+/// Where the clocks go back across midnight, a date returns for a while after the next has begun.
+const DATE_RETURNS_WITHIN: Duration = Duration::from_secs(3 * 3600);
+
+/// Some whole local days of a user's history.
 pub(super) struct Stretch {
     pub timeline: Timeline,
-    pub from: Date,
-    stored: Timeline,
+    pub stored: Timeline,
+    dates: RangeInclusive<Date>,
 }
 
-/// Loads, for each user, every period that reaches past their time in `since`, and all of the days that those touch.
+impl Stretch {
+    /// Recomputes the days that are not sealed.
+    pub fn sum_days(&mut self, space: &Space) {
+        self.timeline.sum_days(&space.calendar, space.sealed_before, space.sealed_at);
+        self.timeline.days.retain(|key, _| self.dates.contains(&key.date));
+    }
+}
+
+/// Loads, for each user, every period that touches their extent, and all of the days that those touch.
 pub(super) async fn load(
     db: &impl ConnectionTrait,
-    space: &SpaceId,
-    calendar: &Calendar,
-    since: &BTreeMap<UserId, Time>,
+    space: &Space,
+    extents: &BTreeMap<UserId, Range<Time>>,
 ) -> Result<BTreeMap<UserId, Stretch>> {
+    let (id, calendar) = (&*space.id, &space.calendar);
     let mut timelines = BTreeMap::<String, Timeline>::new();
-    for (midnight, users) in grouped(since.iter().map(|(user, since)| (since.utc_midnight(), user))) {
+    let midnights = |extent: &Range<Time>| (extent.start.utc_midnight(), extent.end.next_utc_midnight());
+    for ((from, to), users) in grouped(extents.iter().map(|(user, extent)| (midnights(extent), user))) {
         let found = period::Entity::find()
-            .filter(period::Column::Space.eq(&**space))
+            .filter(period::Column::Space.eq(id))
             .filter(among(period::Column::User, &users))
-            .filter(period::Column::EndedAt.gte(midnight.0));
-        for model in found
-            .all(db)
-            .await?
-            .into_iter()
-            .filter(|model| since.get(&*model.user).is_some_and(|since| model.ended_at >= since.0))
-        {
-            let period = period_of(&model)?;
-            timelines.entry(model.user).or_default().periods.insert(period.row.id, period);
+            .filter(period::Column::EndedAt.gte(from.0))
+            .filter(not_after(period::Column::StartedAt, to));
+        for model in found.all(db).await? {
+            let touches = |extent: &Range<Time>| model.ended_at >= extent.start.0 && model.started_at <= extent.end.0;
+            if extents.get(&*model.user).is_some_and(touches) {
+                let period = period_of(&model)?;
+                timelines.entry(model.user).or_default().periods.insert(period.row.id, period);
+            }
         }
     }
 
-    let first_day = |(user, since): (&UserId, &Time)| {
-        let periods = timelines.get(&**user).into_iter().flat_map(|timeline| timeline.periods.values());
-        calendar.date_of(periods.map(|period| period.row.started_at).fold(*since, Time::min))
+    let dates = |user: &UserId, extent: &Range<Time>| {
+        let periods = || timelines.get(&**user).into_iter().flat_map(|timeline| timeline.periods.values());
+        let start = periods().map(|period| period.row.started_at).fold(extent.start, Time::min);
+        let end = periods().map(|period| period.row.end.map_or(Time::NEVER, |end| end.at)).fold(extent.end, Time::max);
+        let last = if end == Time::NEVER {
+            Date::MAX
+        } else {
+            calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end))
+        };
+        (calendar.date_of(start), last)
     };
-    let first_days: Vec<(Date, &UserId)> = since.iter().map(|entry| (first_day(entry), entry.0)).collect();
-    for (date, users) in grouped(first_days.iter().copied()) {
-        let from = calendar.start_of(date);
+    let dates: Vec<((Date, Date), &UserId)> =
+        extents.iter().map(|(user, extent)| (dates(user, extent), user)).collect();
+    for ((first, last), users) in grouped(dates.iter().copied()) {
+        let from = calendar.start_of(first);
+        let from = if first <= space.sealed_before { from.min(space.sealed_at) } else { from };
+        let to = calendar.end_of(last) + DATE_RETURNS_WITHIN;
         let spans = span::Entity::find()
-            .filter(span::Column::Space.eq(&**space))
+            .filter(span::Column::Space.eq(id))
             .filter(among(span::Column::User, &users))
-            .filter(span::Column::StartedAt.gte(from.utc_midnight().0));
+            .filter(span::Column::StartedAt.between(from.utc_midnight().0, to.0));
         for model in spans.all(db).await? {
             let span = span_of(&model)?;
             timelines.entry(model.user).or_default().spans.insert(span.started_at, span);
         }
         let sessions = session::Entity::find()
-            .filter(session::Column::Space.eq(&**space))
+            .filter(session::Column::Space.eq(id))
             .filter(among(session::Column::User, &users))
-            .filter(session::Column::EndedAt.gte(from.0));
+            .filter(session::Column::EndedAt.gte(from.0))
+            .filter(not_after(session::Column::StartedAt, to));
         for model in sessions.all(db).await? {
             let session = session_of(&model)?;
             timelines.entry(model.user).or_default().sessions.insert(session.row.id, session);
         }
         let days = day::Entity::find()
-            .filter(day::Column::Space.eq(&**space))
+            .filter(day::Column::Space.eq(id))
             .filter(among(day::Column::User, &users))
-            .filter(day::Column::Date.gte(date_number(date)));
+            .filter(day::Column::Date.between(date_number(first), date_number(last)));
         for model in days.all(db).await? {
             let (key, day) = day_of(&model)?;
             timelines.entry(model.user).or_default().days.insert(key, day);
         }
     }
 
-    let stretch = |(from, user): (Date, &UserId)| {
+    let stretch = |((first, last), user): ((Date, Date), &UserId)| {
         let timeline = timelines.remove(&**user).unwrap_or_default();
-        (user.clone(), Stretch { stored: timeline.clone(), timeline, from })
+        (user.clone(), Stretch { stored: timeline.clone(), timeline, dates: first..=last })
     };
-    Ok(first_days.into_iter().map(stretch).collect())
+    Ok(dates.into_iter().map(stretch).collect())
 }
 
-/// Users with the same lower bound share a query; mostly that is all of them.
+/// An upper bound that no database takes for a reason to leave the index by user.
+fn not_after(column: impl ColumnTrait, time: Time) -> Expr {
+    use sea_orm::ExprTrait;
+
+    column.into_expr().add(0).lte(time.0)
+}
+
+/// Users with the same bounds share a query; mostly that is all of them.
 fn grouped<'a, B: Ord + Copy>(users: impl Iterator<Item = (B, &'a UserId)>) -> Vec<(B, Vec<&'a UserId>)> {
     let mut groups = BTreeMap::<B, Vec<&UserId>>::new();
     users.for_each(|(bound, user)| groups.entry(bound).or_default().push(user));
@@ -101,7 +135,10 @@ pub(super) async fn save(
     stretches: &BTreeMap<UserId, Stretch>,
 ) -> Result<()> {
     let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut changes = Vec::new();
     for (user, Stretch { timeline, stored, .. }) in stretches {
+        let change = |(key, before, after)| DayChange { user, key, before, after };
+        changes.extend(differences(&stored.days, &timeline.days).map(change));
         let key = &Key { space: space.clone(), user: user.clone() };
         periods.extend(changed(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
         spans.extend(changed(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
@@ -122,7 +159,17 @@ pub(super) async fn save(
     upsert::<period::Entity>(db, periods).await?;
     upsert::<span::Entity>(db, spans).await?;
     upsert::<session::Entity>(db, sessions).await?;
-    upsert::<day::Entity>(db, days).await
+    upsert::<day::Entity>(db, days).await?;
+    months::follow(db, space, &changes).await
+}
+
+/// Each key whose value differs, with what it was and what it is.
+pub(super) fn differences<'a, K: Ord, V: PartialEq>(
+    stored: &'a BTreeMap<K, V>,
+    now: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
+    let changed = changed(now, stored).map(|(key, value)| (key, stored.get(key), Some(value)));
+    changed.chain(gone(now, stored).map(|(key, value)| (key, Some(value), None)))
 }
 
 fn changed<'a, K: Ord, V: PartialEq>(

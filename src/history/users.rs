@@ -11,10 +11,10 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter,
 use super::{
     History, Result,
     database::Turn,
-    rows::{parse, parse_some},
+    rows::{from_json, parse, parse_some, to_json},
     sql::{CHUNK, among, insert_missing, upsert},
 };
-use crate::presence::{Fact, Key, Profile, SpaceId, Text, Time, UserId};
+use crate::presence::{Fact, Key, Profile, Record, SpaceId, Text, Time, UserId};
 
 impl History {
     /// Refuses, from now on, the user's tokens that were not issued after `at`.
@@ -106,4 +106,12 @@ pub(super) fn set_profile(row: &mut user::Model, profile: &Profile) {
     (row.name, row.name_issued) = columns(&profile.name);
     (row.department, row.department_issued) = columns(&profile.department);
     (row.position, row.position_issued) = columns(&profile.position);
+}
+
+/// Changes the stored copy of a user's record, or a blank one. The live store's, if it has one, is told separately.
+pub(super) fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Result<()> {
+    let mut record = row.record.as_deref().map(from_json).transpose()?.unwrap_or_default();
+    edit(&mut record);
+    row.record = Some(to_json(&record));
+    Ok(())
 }

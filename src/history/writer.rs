@@ -44,7 +44,8 @@ impl History {
                 since.entry(change.key.user.clone()).and_modify(|since| *since = start.min(*since)).or_insert(start);
             }
         }
-        let mut stretches = timelines::load(&**turn, space, &settings.calendar, &since).await?;
+        let extents = since.into_iter().map(|(user, since)| (user, since..Time::NEVER)).collect();
+        let mut stretches = timelines::load(&**turn, &settings, &extents).await?;
         for change in changes {
             if let Some(stretch) = stretches.get_mut(&change.key.user) {
                 stretch.timeline.record(change);
@@ -52,7 +53,7 @@ impl History {
         }
         for stretch in stretches.values_mut() {
             stretch.timeline.tile();
-            stretch.timeline.sum_days(&settings.calendar, stretch.from.max(settings.sealed_before));
+            stretch.sum_days(&settings);
         }
         timelines::save(&**turn, space, &stretches).await
     }

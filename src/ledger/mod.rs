@@ -5,10 +5,13 @@
 
 mod calendar;
 mod days;
+mod fill;
+mod months;
 #[cfg(test)]
 pub(crate) mod tests;
 mod timeline;
 
 pub use calendar::Calendar;
 pub use days::{Day, DayKey, Totals, days};
+pub use months::{Month, Tally, months};
 pub use timeline::{Span, Timeline, Versioned};

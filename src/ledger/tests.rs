@@ -66,7 +66,7 @@ fn a_period_is_shared_among_local_days() {
     ada.work_until(tab, at(18, 33));
     ada.bye(tab);
     let mut timeline = ada.timeline();
-    timeline.sum_days(&Calendar(TimeZone::get("Asia/Kolkata").unwrap()), Date::MIN);
+    timeline.sum_days(&Calendar(TimeZone::get("Asia/Kolkata").unwrap()), Date::MIN, Time::default());
     let days = timeline.days.iter().map(|(key, day)| (key.date.day(), day.totals.online_ms(), day.sessions));
     assert_eq!(Vec::from_iter(days), [(2, 120_000, 1), (3, 180_000, 0)]);
 }

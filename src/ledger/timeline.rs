@@ -92,12 +92,19 @@ impl Timeline {
         }
     }
 
-    /// Recomputes the days from `from` on, whose spans must all be here.
-    pub fn sum_days(&mut self, calendar: &Calendar, from: Date) {
+    /// Recomputes the days from `first` on, whose spans must all be here, out of the time from `since` on.
+    /// `first` takes whatever of that time lies before it, so no hour is lost or counted twice where the days before
+    /// were summed in another zone.
+    pub fn sum_days(&mut self, calendar: &Calendar, first: Date, since: Time) {
         let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
         starts.sort_unstable();
-        self.days.retain(|key, _| key.date < from);
-        self.days.extend(days(self.spans.values(), &starts, calendar).into_iter().filter(|(key, _)| key.date >= from));
+        let clipped = |span: &Span| Span { started_at: span.started_at.max(since), ..span.clone() };
+        let spans: Vec<Span> = self.spans.values().map(clipped).collect();
+        self.days.retain(|key, _| key.date < first);
+        for (key, day) in days(&spans, &starts, calendar) {
+            let key = DayKey { date: key.date.max(first), ..key };
+            self.days.entry(key).and_modify(|held| held.merge(&day)).or_insert(day);
+        }
     }
 }
 

@@ -52,6 +52,10 @@ pub enum Input {
     Statuses(Arc<[Status]>),
     /// An admin changed the user's directory entry.
     Directory(Box<Profile>),
+    /// An import says that the user was online until then.
+    Seen(Time),
+    /// The user is being erased, and has been kicked.
+    Erase,
     /// A node is gone, and was last known to be alive at `alive_at`.
     NodeLost {
         node: NodeId,

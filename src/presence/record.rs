@@ -172,6 +172,13 @@ impl Record {
         !self.is_online() && self.standing.is_initial()
     }
 
+    /// Moves `last_seen` forward, and tells whether it moved.
+    pub fn note_seen(&mut self, at: Time) -> bool {
+        let before = self.last_seen;
+        self.last_seen = before.max(Some(at));
+        self.last_seen != before
+    }
+
     pub(super) fn sessions(&self) -> &[Session] {
         self.period.as_ref().map_or(&[], |period| &period.sessions)
     }

@@ -97,6 +97,8 @@ impl Step<'_> {
             Input::SetStatus { choice, lasts, by } => self.set_status(choice.clone(), *lasts, by.clone()),
             Input::Statuses(statuses) => self.redefine_statuses(statuses),
             Input::Directory(profile) => self.set_profile(Profile::clone(profile)),
+            Input::Seen(at) => self.note_seen(*at),
+            Input::Erase => self.erase(),
             Input::NodeLost { .. } | Input::Restart(_) | Input::Tick => {}
         }
         Ok(None)
@@ -129,6 +131,23 @@ impl Step<'_> {
         if self.record.profile != profile {
             self.record.profile = profile;
             self.raise(Effect::Durable);
+        }
+    }
+
+    fn note_seen(&mut self, at: Time) {
+        if self.record.note_seen(at) {
+            self.raise(Effect::Durable);
+        }
+    }
+
+    /// Leaves only the ids of the kicked sessions, whose late heartbeats would bring the user back. History is not
+    /// told, or it would make a row for them again.
+    fn erase(&mut self) {
+        let Record { version, changed_at, ref tombstones, .. } = self.record;
+        let blank = Record { version, changed_at, tombstones: tombstones.clone(), ..Record::default() };
+        if !self.record.is_online() && self.record != blank {
+            self.record = blank;
+            self.raise(Effect::Live);
         }
     }
 

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use values::{Address, Network, Origin, Secret};
 use values::{one_or_many, zone};
 
-use crate::presence::Timings;
+use crate::{history::Keep, presence::Timings};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.
@@ -52,6 +52,7 @@ pub struct Settings {
     pub redis: Redis,
     pub presence: Presence,
     pub limits: Limits,
+    pub retention: Retention,
     pub log: Log,
 }
 
@@ -147,6 +148,27 @@ pub struct Limits {
     pub frames_per_second: NonZeroU32,
     pub connections: NonZeroU32,
     pub backlog: ByteSize,
+    pub import: ByteSize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retention {
+    #[serde(default, with = "humantime_serde")]
+    pub sessions: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    pub spans: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    pub days: Option<Duration>,
+    pub archive: Option<PathBuf>,
+}
+
+impl Retention {
+    /// Sessions are shown with their spans' totals, and spans would bring days back, so neither outlives the next.
+    pub fn keep(&self) -> Option<Keep> {
+        let spans = self.spans.into_iter().chain(self.days).min();
+        Some(Keep { sessions: self.sessions.into_iter().chain(spans).min()?, spans, days: self.days })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

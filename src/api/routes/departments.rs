@@ -1,6 +1,6 @@
 //! The department tree.
 
-use actix_web::{get, put, web::Json};
+use actix_web::{HttpResponse, delete, get, put, web::Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -69,4 +69,19 @@ pub async fn put_department(access: Access, id: Path<DepartmentId>, body: Body) 
     let department = edited.await?;
     access.node.signal(Signal::Space(access.space.id.clone())).await?;
     Ok(Json((id.into_inner(), department).into()))
+}
+
+/// Delete a department
+///
+/// It must have no users and no departments below it. The hours recorded under it stay.
+#[utoipa::path(tag = "Directory", responses((status = NO_CONTENT)))]
+#[delete("/v1/departments/{id}")]
+pub async fn delete_department(access: Access, id: Path<DepartmentId>) -> Result<HttpResponse> {
+    access.caller.may_administer()?;
+    access.node.flush().await?;
+    if !access.node.history.delete_department(&access.space.id, &id).await? {
+        return Err(Problem::not_found("department", &id));
+    }
+    access.node.signal(Signal::Space(access.space.id.clone())).await?;
+    Ok(HttpResponse::NoContent().finish())
 }

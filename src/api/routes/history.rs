@@ -2,13 +2,14 @@
 
 use std::net::IpAddr;
 
-use actix_web::{get, web::Json};
+use actix_web::{HttpResponse, get};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
     api::{
         access::{Access, Who},
+        export::{Formatting, Tabular},
         extract::Query,
         paging::{List, Paging},
         problem::Result,
@@ -88,19 +89,45 @@ impl Session {
     }
 }
 
+impl Tabular for Session {
+    const NAME: &str = "sessions";
+    const FIELDS: &[&str] = &[
+        "id",
+        "user",
+        "department",
+        "position",
+        "device",
+        "transport",
+        "ip",
+        "user_agent",
+        "started_at",
+        "ended_at",
+        "last_input_at",
+        "online_seconds",
+        "active_seconds",
+        "end_reason",
+    ];
+}
+
 /// List sessions
-#[utoipa::path(tag = "History", params(Who, Between, Paging), responses((status = OK, body = List<Session>)))]
+#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Session>)))]
 #[get("/v1/sessions")]
 pub async fn sessions(
     access: Access,
     Query(who): Query<Who>,
     Query(between): Query<Between>,
     Query(paging): Query<Paging>,
-) -> Result<Json<List<Session>>> {
-    let (filter, page, now) = (access.filter(who).await?, paging.page()?, access.node.engine.clock.now());
-    let rows = access.node.history.sessions(&filter, between.times(&access.space.calendar, now)?, &page, now).await?;
-    let list = List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id));
-    Ok(Json(list.map(|session| Session::new(session, &access.caller))))
+    Query(formatting): Query<Formatting>,
+) -> Result<HttpResponse> {
+    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
+    let range = between.times(&access.space.calendar, now)?;
+    let list = async move |access: &Access, paging: &Paging| {
+        let page = paging.page()?;
+        let rows = access.node.history.sessions(&filter, range.clone(), &page, now).await?;
+        let list = List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id));
+        Ok(list.map(|session| Session::new(session, &access.caller)))
+    };
+    formatting.answer(access, paging, list).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -122,20 +149,42 @@ impl From<Credited<PeriodRow>> for Period {
     }
 }
 
+impl Tabular for Period {
+    const NAME: &str = "periods";
+    const FIELDS: &[&str] = &[
+        "id",
+        "user",
+        "started_at",
+        "ended_at",
+        "online_seconds",
+        "active_seconds",
+        "idle_seconds",
+        "excluded_seconds",
+        "end_reason",
+        "flags",
+    ];
+}
+
 /// List periods
 ///
 /// With `department` or `position`, and for a supervisor, the totals hold only the time that belonged there.
-#[utoipa::path(tag = "History", params(Who, Between, Paging), responses((status = OK, body = List<Period>)))]
+#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Period>)))]
 #[get("/v1/periods")]
 pub async fn periods(
     access: Access,
     Query(who): Query<Who>,
     Query(between): Query<Between>,
     Query(paging): Query<Paging>,
-) -> Result<Json<List<Period>>> {
-    let (filter, page, now) = (access.filter(who).await?, paging.page()?, access.node.engine.clock.now());
-    let rows = access.node.history.periods(&filter, between.times(&access.space.calendar, now)?, &page, now).await?;
-    Ok(Json(List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id)).map(Period::from)))
+    Query(formatting): Query<Formatting>,
+) -> Result<HttpResponse> {
+    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
+    let range = between.times(&access.space.calendar, now)?;
+    let list = async move |access: &Access, paging: &Paging| {
+        let page = paging.page()?;
+        let rows = access.node.history.periods(&filter, range.clone(), &page, now).await?;
+        Ok(List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id)).map(Period::from))
+    };
+    formatting.answer(access, paging, list).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -167,16 +216,28 @@ impl From<(UserId, ledger::Span)> for Span {
     }
 }
 
+impl Tabular for Span {
+    const NAME: &str = "spans";
+    const FIELDS: &[&str] =
+        &["period", "user", "started_at", "ended_at", "state", "status", "department", "position", "excluded"];
+}
+
 /// List spans
-#[utoipa::path(tag = "History", params(Who, Between, Paging), responses((status = OK, body = List<Span>)))]
+#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Span>)))]
 #[get("/v1/spans")]
 pub async fn spans(
     access: Access,
     Query(who): Query<Who>,
     Query(between): Query<Between>,
     Query(paging): Query<Paging>,
-) -> Result<Json<List<Span>>> {
-    let (filter, page, now) = (access.filter(who).await?, paging.page()?, access.node.engine.clock.now());
-    let rows = access.node.history.spans(&filter, between.times(&access.space.calendar, now)?, &page).await?;
-    Ok(Json(List::of(rows, &page, |(user, span)| Place::new(span.started_at, user)).map(Span::from)))
+    Query(formatting): Query<Formatting>,
+) -> Result<HttpResponse> {
+    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
+    let range = between.times(&access.space.calendar, now)?;
+    let list = async move |access: &Access, paging: &Paging| {
+        let page = paging.page()?;
+        let rows = access.node.history.spans(&filter, range.clone(), &page).await?;
+        Ok(List::of(rows, &page, |(user, span)| Place::new(span.started_at, user)).map(Span::from))
+    };
+    formatting.answer(access, paging, list).await
 }

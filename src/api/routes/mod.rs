@@ -5,11 +5,14 @@ mod departments;
 mod health;
 mod heartbeat;
 mod history;
+mod import;
 mod online;
+mod positions;
 mod reports;
 mod spaces;
 mod statuses;
 mod stream;
+mod users;
 
 use utoipa_actix_web::service_config::ServiceConfig;
 
@@ -23,12 +26,18 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(online::presence).service(online::me);
     routes.service(control::set_status).service(control::disconnect).service(control::broadcast);
     routes.service(history::sessions).service(history::periods).service(history::spans);
-    routes.service(reports::daily);
+    routes.service(reports::daily).service(reports::summary);
+    routes.service(import::import_users).service(import::import_sessions);
+    routes.service(users::list_users).service(users::get_user).service(users::put_user).service(users::delete_user);
+    routes.service(positions::list_positions).service(positions::get_position);
+    routes.service(positions::put_position).service(positions::delete_position);
+    routes.service(spaces::list_spaces).service(spaces::delete_space);
     routes.service(spaces::get_space).service(spaces::put_space);
     routes
         .service(departments::list_departments)
         .service(departments::get_department)
-        .service(departments::put_department);
+        .service(departments::put_department)
+        .service(departments::delete_department);
     routes.service(statuses::list_statuses).service(statuses::get_status);
     routes.service(statuses::put_status).service(statuses::delete_status);
     routes.service(health::healthz).service(health::readyz).service(health::metrics).service(super::openapi::describe);

@@ -22,13 +22,13 @@ proptest! {
             for batch in entries.chunks(batch) {
                 history.write(batch).await?;
             }
-            let since = [(key.user.clone(), Time(0))].into();
-            let mut stored = timelines::load(&history.reader, &key.space, &calendar, &since).await?;
+            let extents = [(key.user.clone(), Time(0)..Time::NEVER)].into();
+            let mut stored = timelines::load(&history.reader, &history.new_space(&key.space), &extents).await?;
             let mut filed = history.find(&key.space, std::slice::from_ref(&key.user)).await?;
             Result::<_>::Ok((stored.remove(&key.user).unwrap().timeline, filed.remove(&key.user)))
         })?;
         let mut expected = timeline_of(&changes);
-        expected.sum_days(&calendar, Date::MIN);
+        expected.sum_days(&calendar, Date::MIN, Time::default());
         prop_assert_eq!(stored, expected);
         prop_assert_eq!(filed.and_then(|filed| filed.record).map(Arc::new), changes.last().map(|last| last.record.clone()));
     }

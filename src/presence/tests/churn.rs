@@ -232,7 +232,7 @@ proptest! {
             *if excluded { excluded_ms } else if active { active_ms } else { idle_ms } += 1000;
         }
         let mut reported = Totals::default();
-        timeline.sum_days(&Calendar(TimeZone::UTC), Date::MIN);
+        timeline.sum_days(&Calendar(TimeZone::UTC), Date::MIN, Time::default());
         timeline.days.values().for_each(|day| reported += day.totals);
         prop_assert_eq!(reported, counted);
     }

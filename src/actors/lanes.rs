@@ -1,0 +1,81 @@
+//! Long work, such as imports and exports, kept off the threads that serve sockets.
+
+use std::sync::Arc;
+
+use tokio::{
+    runtime::Handle,
+    sync::{OwnedSemaphorePermit, Semaphore},
+};
+use tokio_util::sync::CancellationToken;
+
+/// How many jobs may be under way or waiting in a lane.
+const PLACES: usize = 64;
+
+/// Together they leave some of history's reading connections to short requests.
+pub struct Lanes {
+    pub reports: Lane,
+    pub exports: Lane,
+    /// Imports, and the rebuild after a change of zone. Writers take turns anyway, and an import fills memory.
+    pub writes: Lane,
+    pub chores: Lane,
+}
+
+impl Lanes {
+    pub(super) fn new(stopping: &CancellationToken) -> Self {
+        let lane = |at_once| Lane {
+            places: Arc::new(Semaphore::new(PLACES)),
+            running: Arc::new(Semaphore::new(at_once)),
+            stopping: stopping.clone(),
+        };
+        Self { reports: lane(3), exports: lane(2), writes: lane(1), chores: lane(1) }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unserved {
+    #[error("{PLACES} requests of this kind are already under way; try again")]
+    Full,
+    #[error("the work was cut off before it was done; try again")]
+    CutOff,
+}
+
+#[derive(Clone)]
+pub struct Lane {
+    places: Arc<Semaphore>,
+    running: Arc<Semaphore>,
+    stopping: CancellationToken,
+}
+
+/// A place in a lane, held until it is dropped.
+pub struct Place {
+    lane: Lane,
+    _held: OwnedSemaphorePermit,
+}
+
+impl Lane {
+    pub fn enter(&self) -> Result<Place, Unserved> {
+        let held = self.places.clone().try_acquire_owned().map_err(|_| Unserved::Full)?;
+        Ok(Place { lane: self.clone(), _held: held })
+    }
+}
+
+impl Place {
+    /// Runs `work` on a thread of its own, where it may block but cannot reach a user actor. It is cut off at its
+    /// next await if the node stops, or if this future is dropped.
+    pub async fn run<T: Send + 'static>(&self, work: impl AsyncFnOnce() -> T + Send + 'static) -> Result<T, Unserved> {
+        let running = self.lane.running.clone().acquire_owned().await.map_err(|_| Unserved::CutOff)?;
+        let (runtime, cut_off) = (Handle::current(), self.lane.stopping.child_token());
+        let _on_drop = cut_off.clone().drop_guard();
+        let thread = tokio::task::spawn_blocking(move || {
+            let _running = running;
+            runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    () = cut_off.cancelled() => None,
+                    done = work() => Some(done),
+                }
+            })
+        });
+        thread.await.ok().flatten().ok_or(Unserved::CutOff)
+    }
+}

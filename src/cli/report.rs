@@ -1,0 +1,151 @@
+//! `rollcall report`.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
+};
+
+use anyhow::{Context, ensure};
+use jiff::civil::Date;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::client::{Client, Target, cell, table};
+use crate::{history::GroupBy, settings::Settings};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The first day, such as 2026-03-01 [default: today]
+    #[arg(long, value_name = "DATE")]
+    from: Option<Date>,
+    /// The last day [default: today]
+    #[arg(long, value_name = "DATE")]
+    to: Option<Date>,
+    /// A whole month, such as 2026-03
+    #[arg(long, conflicts_with_all = ["from", "to"], value_parser = first_of_month)]
+    month: Option<Date>,
+    /// What a row stands for [default: user]
+    #[arg(long, visible_alias = "by")]
+    group_by: Option<GroupBy>,
+    /// A row for each user and day, instead of totals
+    #[arg(long, conflicts_with_all = ["group_by", "include_absent"])]
+    daily: bool,
+    /// Also list those who have no time
+    #[arg(long)]
+    include_absent: bool,
+    #[arg(long)]
+    user: Option<String>,
+    /// Only this department and those below it
+    #[arg(long)]
+    department: Option<String>,
+    #[arg(long)]
+    position: Option<String>,
+    /// [default: by the output's extension, or else table]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Xlsx,
+    Json,
+}
+
+fn first_of_month(month: &str) -> Result<Date, &'static str> {
+    format!("{month}-01").parse().map_err(|_| "write a month as 2026-03")
+}
+
+pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments {
+        from,
+        to,
+        month,
+        group_by,
+        daily,
+        include_absent,
+        user,
+        department,
+        position,
+        format,
+        output,
+        target,
+    } = arguments;
+    let by_extension = || clap::ValueEnum::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
+    let format = format.or_else(by_extension).unwrap_or(Format::Table);
+    let to_terminal = output.is_none() && io::stdout().is_terminal();
+    ensure!(format != Format::Xlsx || !to_terminal, "a workbook needs a file: add --output hours.xlsx");
+    let mut query = json!({
+        "from": month.or(from), "to": month.map(Date::last_of_month).or(to), "group_by": group_by,
+        "include_absent": include_absent.then_some(true), "user": user, "department": department, "position": position,
+    });
+    query.as_object_mut().into_iter().for_each(|query| query.retain(|_, value| !value.is_null()));
+    let (client, path) =
+        (Client::new(settings, target)?, if daily { "/v1/reports/daily" } else { "/v1/reports/summary" });
+    // Opened only once the server has answered, so that a refusal leaves an earlier file alone.
+    let open = || -> anyhow::Result<Box<dyn Write>> {
+        let Some(file) = &output else { return Ok(Box::new(io::stdout())) };
+        Ok(Box::new(File::create(file).with_context(|| format!("cannot write {}", file.display()))?))
+    };
+
+    if let Format::Csv | Format::Xlsx = format {
+        query["format"] = if format == Format::Csv { "csv" } else { "xlsx" }.into();
+        let mut response = client.send(client.request(Method::GET, path).query(&query)).await?;
+        let mut output = open()?;
+        while let Some(chunk) = response.chunk().await? {
+            output.write_all(&chunk)?;
+        }
+        return Ok(output.flush()?);
+    }
+    let rows = client.items(path, &query).await?;
+    let text = match (format, rows.as_slice()) {
+        (Format::Json, _) => serde_json::to_string_pretty(&rows)?,
+        (_, []) => "No time was recorded in this range.".into(),
+        _ if daily => daily_table(&rows),
+        _ => summary_table(&rows, group_by.unwrap_or_default()),
+    };
+    Ok(writeln!(open()?, "{text}")?)
+}
+
+const TIMES: [&str; 4] = ["online_seconds", "active_seconds", "idle_seconds", "excluded_seconds"];
+
+/// Hours, minutes and seconds, padded so that they line up.
+fn clock(seconds: f64) -> String {
+    let seconds = seconds.round() as i64;
+    format!("{:>4}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_default()
+}
+
+fn daily_table(rows: &[Value]) -> String {
+    let line = |row: &Value| {
+        let [date, user, name, department] = ["date", "user", "name", "department"].map(|field| cell(&row[field]));
+        let [online, active, idle, excluded] = TIMES.map(|field| clock(number(&row[field])));
+        [date, user, name, department, online, active, idle, excluded]
+    };
+    let header = ["date", "user", "name", "department", "    online", "    active", "      idle", "  excluded"];
+    table(header, rows.iter().map(line))
+}
+
+fn summary_table(rows: &[Value], group_by: GroupBy) -> String {
+    let line = |key: String, name: String, of: &dyn Fn(&str) -> f64| {
+        let [online, active, idle, excluded] = TIMES.map(|field| clock(of(field)));
+        let (days, average) = (of("days_online"), of("online_seconds") / of("days_online").max(1.0));
+        [key, name, format!("{days:>4}"), online, active, idle, excluded, clock(average)]
+    };
+    let key = |row: &Value| if row["key"].is_null() { "(none)".into() } else { cell(&row["key"]) };
+    let lines = rows.iter().map(|row| line(key(row), cell(&row["name"]), &|field| number(&row[field])));
+    let total = line("total".into(), String::new(), &|field| rows.iter().map(|row| number(&row[field])).sum());
+    let group = cell(&json!(group_by));
+    let header = [&*group, "name", "days", "    online", "    active", "      idle", "  excluded", "     a day"];
+    table(header, lines.chain([total]))
+}

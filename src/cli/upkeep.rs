@@ -1,0 +1,55 @@
+//! `rollcall verify` and `rollcall backup`, which go to the database itself and are safe beside a running server.
+
+use std::path::{Path, absolute};
+
+use anyhow::{Context, ensure};
+
+use super::print;
+use crate::{app, clock::Clock, history::History, settings::Settings};
+
+/// Past this many, differences are only counted.
+const SHOWN: usize = 100;
+
+/// Opening would create a database, and then find nothing wrong with it.
+async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
+    let file = settings.server.data_dir.join("rollcall.db");
+    let remedy = "run this where the server runs, with its settings";
+    ensure!(settings.database.url.is_some() || file.exists(), "there is no database at {}; {remedy}", file.display());
+    app::open_history(settings).await
+}
+
+pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
+    let history = open_existing(&settings).await?;
+    let (mut users, mut differences) = (0, 0);
+    for space in history.space_ids().await? {
+        let report = |difference| {
+            differences += 1;
+            if differences <= SHOWN {
+                // The exit status still tells, if nobody reads on.
+                _ = print(difference);
+            }
+        };
+        users += history.verify(&space, repair, Clock::wall(), report).await?;
+    }
+    history.close().await;
+    ensure!(repair || differences == 0, "differences found: {differences}; `rollcall verify --repair` mends them");
+    print(match differences {
+        0 => format!("The ledger is sound. Users checked: {users}."),
+        _ => format!("Differences repaired: {differences}. Users checked: {users}."),
+    })
+}
+
+/// The copy gets its name only once it is whole, and only its owner can read it.
+pub async fn backup(settings: Settings, file: &Path) -> anyhow::Result<()> {
+    let sqlite = settings.database.url.as_ref().is_none_or(|url| url.reveal().starts_with("sqlite:"));
+    ensure!(sqlite, "this copies only SQLite; use pg_dump or mysqldump");
+    ensure!(!file.exists(), "{} exists already; name a new file", file.display());
+    let (history, file) = (open_existing(&settings).await?, absolute(file)?);
+    let cannot = || format!("cannot write {}", file.display());
+    let copy = tempfile::NamedTempFile::new_in(file.parent().with_context(cannot)?).with_context(cannot)?;
+    history.back_up(copy.path()).await.with_context(cannot)?;
+    history.close().await;
+    copy.as_file().sync_all().with_context(cannot)?;
+    copy.persist_noclobber(&file).with_context(cannot)?;
+    print(format!("The database is copied to {}.", file.display()))
+}

@@ -1,0 +1,186 @@
+//! Removes old rows in small batches. Each kind of row that expires is a step of [`History::expire`].
+//!
+//! The days concerned are sealed first, so their totals stand for good. Periods go together with their spans.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use flate2::{Compression, write::GzEncoder};
+use jiff::civil::Date;
+use rollcall_entity::{day, month, period, session, span};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, IdenStatic, Iterable, ModelTrait, QueryFilter, QueryOrder,
+    QuerySelect, Value,
+};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{
+    Error, Filter, History, Result, Space,
+    open::open_spans,
+    rows::{date_number, to_json},
+    spaces::stored_space,
+    sql::{CHUNK, among, upsert},
+};
+use crate::presence::{SpaceId, Time};
+
+/// Between batches, so that writers on other nodes get their turn.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// How long each kind of row is kept; `None` is for ever. None may be kept longer than the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Keep {
+    pub sessions: Duration,
+    pub spans: Option<Duration>,
+    pub days: Option<Duration>,
+}
+
+impl History {
+    /// Removes what has expired in a space, having archived it if there is a folder for that. Gives the number of rows.
+    pub async fn expire(&self, space: &SpaceId, keep: Keep, archive: Option<&Path>, now: Time) -> Result<usize> {
+        let Some(space) = self.seal(space, now - keep.sessions).await? else { return Ok(0) };
+        let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
+        let time = |kept| Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
+        let mut sweep = Sweep { space: &space.id, archive, run: Uuid::now_v7(), removed: 0 };
+        self.in_batches(async |db| sweep.sessions(db, time(keep.sessions)).await).await?;
+        if let Some(kept) = keep.spans {
+            self.in_batches(async |db| sweep.periods(db, time(kept)).await).await?;
+        }
+        if let Some(kept) = keep.days {
+            self.in_batches(async |db| sweep.days(db, date(kept).first_of_month()).await).await?;
+        }
+        Ok(sweep.removed)
+    }
+
+    /// Seals the days before that of `until`, if any has a session, and gives the space as it then is.
+    async fn seal(&self, id: &SpaceId, until: Time) -> Result<Option<Space>> {
+        let old = session::Column::Space.eq(&**id).and(session::Column::StartedAt.lt(until.0));
+        if session::Entity::find().filter(old).one(&self.reader).await?.is_none() {
+            return stored_space(&self.reader, id).await;
+        }
+        let turn = self.turn().await?;
+        let Some(mut space) = stored_space(&*turn, id).await? else { return Ok(None) };
+        // An open span is not in its days yet.
+        let open = open_spans(&*turn, &Filter::all(id.clone())).await?;
+        let before = space.calendar.date_of(open.values().map(|span| span.started_at).fold(until, Ord::min));
+        if before > space.sealed_before {
+            (space.sealed_before, space.sealed_at) =
+                (before, Ord::max(space.sealed_at, space.calendar.start_of(before)));
+            upsert::<rollcall_entity::space::Entity>(&*turn, vec![space.model()]).await?;
+        }
+        turn.commit().await?;
+        Ok(Some(space))
+    }
+
+    /// Runs `batch` in a transaction of its own for as long as it finds rows.
+    async fn in_batches(
+        &self,
+        mut batch: impl AsyncFnMut(&sea_orm::DatabaseTransaction) -> Result<bool>,
+    ) -> Result<()> {
+        loop {
+            let turn = self.turn().await?;
+            if !batch(&turn).await? {
+                return Ok(());
+            }
+            turn.commit().await?;
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+}
+
+struct Sweep<'a> {
+    space: &'a SpaceId,
+    archive: Option<&'a Path>,
+    /// Each run has files of its own, so a crash can tear only a batch that was not deleted, at a file's end.
+    run: Uuid,
+    removed: usize,
+}
+
+impl Sweep<'_> {
+    async fn sessions(&mut self, db: &impl ConnectionTrait, before: Time) -> Result<bool> {
+        let old = session::Entity::find()
+            .filter(session::Column::Space.eq(&**self.space))
+            .filter(session::Column::StartedAt.lt(before.0).and(session::Column::EndedAt.lt(before.0)));
+        let old = old.order_by_asc(session::Column::StartedAt).limit(CHUNK as u64).all(db).await?;
+        let ids: Vec<&String> = old.iter().map(|session| &session.id).collect();
+        if self.keep_copy::<session::Entity>(&old)? {
+            session::Entity::delete_many().filter(among(session::Column::Id, &ids)).exec(db).await?;
+        }
+        Ok(!old.is_empty())
+    }
+
+    async fn periods(&mut self, db: &impl ConnectionTrait, before: Time) -> Result<bool> {
+        let old = period::Column::Space.eq(&**self.space).and(period::Column::EndedAt.lt(before.0));
+        let old = period::Entity::find()
+            .filter(old)
+            .order_by_asc(period::Column::EndedAt)
+            .limit(CHUNK as u64)
+            .all(db)
+            .await?;
+        let Some(last) = old.last() else { return Ok(false) };
+        let (ids, users): (Vec<_>, Vec<_>) = old.iter().map(|period| (&period.id, &period.user)).unzip();
+        let theirs = span::Column::Space
+            .eq(&**self.space)
+            .and(among(span::Column::User, &users))
+            .and(span::Column::StartedAt.lt(last.ended_at))
+            .and(among(span::Column::Period, &ids));
+        self.keep_copy::<span::Entity>(&span::Entity::find().filter(theirs.clone()).all(db).await?)?;
+        self.keep_copy::<period::Entity>(&old)?;
+        span::Entity::delete_many().filter(theirs).exec(db).await?;
+        period::Entity::delete_many().filter(among(period::Column::Id, &ids)).exec(db).await?;
+        Ok(true)
+    }
+
+    /// A user's month goes at once with its days, so the two always agree.
+    async fn days(&mut self, db: &impl ConnectionTrait, before: Date) -> Result<bool> {
+        let old = day::Column::Space.eq(&**self.space).and(day::Column::Date.lt(date_number(before)));
+        let oldest =
+            day::Entity::find().filter(old).order_by_asc(day::Column::Date).limit(CHUNK as u64 / 8).all(db).await?;
+        let Some(first) = oldest.first().map(|day| day.date / 100 * 100 + 1) else { return Ok(false) };
+        let users = Vec::from_iter(BTreeSet::from_iter(oldest.iter().map(|day| &day.user)));
+        let theirs = day::Column::Space
+            .eq(&**self.space)
+            .and(among(day::Column::User, &users))
+            .and(day::Column::Date.between(first, first + 30));
+        self.keep_copy::<day::Entity>(&day::Entity::find().filter(theirs.clone()).all(db).await?)?;
+        day::Entity::delete_many().filter(theirs).exec(db).await?;
+        let month = month::Column::Space.eq(&**self.space).and(month::Column::Date.eq(first));
+        month::Entity::delete_many().filter(month.and(among(month::Column::User, &users))).exec(db).await?;
+        Ok(true)
+    }
+
+    /// Counts rows that are about to go, and has them safely on disk if they are archived. False if there are none.
+    fn keep_copy<E: EntityTrait>(&mut self, rows: &[E::Model]) -> Result<bool> {
+        self.removed += rows.len();
+        if let Some(folder) = self.archive.filter(|_| !rows.is_empty()) {
+            let file = folder.join(format!("{}-{}.jsonl.gz", E::default().table_name(), self.run));
+            append::<E>(folder, &file, rows).map_err(|cause| Error::File { path: PathBuf::from(&file), cause })?;
+        }
+        Ok(!rows.is_empty())
+    }
+}
+
+/// Adds a gzip member with a line of JSON for each row.
+fn append<E: EntityTrait>(folder: &Path, file: &Path, rows: &[E::Model]) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let mut member = GzEncoder::new(File::options().create(true).append(true).open(file)?, Compression::default());
+    for row in rows {
+        let field = |column: E::Column| {
+            let value = match row.get(column) {
+                Value::String(text) => json!(text),
+                Value::BigInt(number) => json!(number),
+                Value::Int(number) => json!(number),
+                Value::Bool(flag) => json!(flag),
+                other => json!(other.to_string()),
+            };
+            (column.as_str().to_owned(), value)
+        };
+        writeln!(member, "{}", to_json(&E::Column::iter().map(field).collect::<serde_json::Map<_, _>>()))?;
+    }
+    member.finish()?.sync_all()
+}

@@ -1,0 +1,73 @@
+//! Sums days into months, and either into the totals of a report.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+
+use super::{Day, DayKey, Totals};
+use crate::presence::StatusId;
+
+/// What adds up over any number of days and users.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub totals: Totals,
+    pub status_ms: BTreeMap<StatusId, i64>,
+    pub sessions: i64,
+}
+
+impl Tally {
+    pub fn add_day(&mut self, day: &Day) {
+        self.count(day, 1);
+    }
+
+    pub fn add_status(&mut self, status: &str, ms: i64) {
+        match self.status_ms.get_mut(status) {
+            Some(held) if *held + ms == 0 => _ = self.status_ms.remove(status),
+            Some(held) => *held += ms,
+            None => _ = self.status_ms.insert(StatusId::stored(status), ms),
+        }
+    }
+
+    fn count(&mut self, day: &Day, sign: i64) {
+        let Totals { active_ms, idle_ms, excluded_ms } = day.totals;
+        self.totals += Totals { active_ms: sign * active_ms, idle_ms: sign * idle_ms, excluded_ms: sign * excluded_ms };
+        self.sessions += sign * i64::from(day.sessions);
+        day.status_ms.iter().for_each(|(status, ms)| self.add_status(status, sign * ms));
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Month {
+    pub tally: Tally,
+    /// The [`Self::bit`] of each day. Unlike a count, it shows which days two departments' rows share.
+    pub dates: i32,
+}
+
+impl Month {
+    pub fn bit(date: Date) -> i32 {
+        1 << (date.day() - 1)
+    }
+
+    pub fn add(&mut self, date: Date, day: &Day) {
+        self.tally.count(day, 1);
+        self.dates |= Self::bit(date);
+    }
+
+    pub fn remove(&mut self, date: Date, day: &Day) {
+        self.tally.count(day, -1);
+        self.dates &= !Self::bit(date);
+    }
+}
+
+impl DayKey {
+    /// The key of the month that this day is summed into.
+    pub fn month(&self) -> Self {
+        Self { date: self.date.first_of_month(), ..self.clone() }
+    }
+}
+
+pub fn months(days: &BTreeMap<DayKey, Day>) -> BTreeMap<DayKey, Month> {
+    let mut months = BTreeMap::<DayKey, Month>::new();
+    days.iter().for_each(|(key, day)| months.entry(key.month()).or_default().add(key.date, day));
+    months
+}

@@ -1,0 +1,109 @@
+//! Reads text whose fields are separated by commas, semicolons or tabs.
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::{
+    Error, Result, looks_like_formula, quoted,
+    table::{Cell, Columns, Header, Line, Row, Upload},
+};
+
+const SEPARATORS: [char; 3] = [',', ';', '\t'];
+const BREAKS: [char; 2] = ['\r', '\n'];
+
+pub(super) fn read(
+    upload: &Upload,
+    columns: &'static Columns,
+    mut take: impl FnMut(Row<'_>) -> Result<()>,
+) -> Result<Header> {
+    let (text, encoding, undecodable) = upload.encoding.decode(&upload.bytes);
+    if undecodable {
+        let (before, after) = text.split_once('\u{fffd}').unwrap_or_default();
+        let line = [before.rsplit(BREAKS).next(), after.split(BREAKS).next()].map(Option::unwrap_or_default);
+        return Err(Error::Invalid(format!(
+            "row {}: {} is not {} text; save the file as CSV UTF-8, or name its encoding, such as gb18030 or \
+             windows-1252, with --encoding or the content type's charset",
+            breaks(before) + 1,
+            quoted(&line.join("\u{fffd}")),
+            encoding.name(),
+        )));
+    }
+
+    // The separator is the one under which a row reads as the header.
+    let header_under = |separator| {
+        let lines = records(&text, separator).map(|record| record.line());
+        columns.best_header(lines.filter(|line| !line.cells.is_empty())).map(|best| (best, separator))
+    };
+    let best = SEPARATORS.into_iter().rev().filter_map(header_under).max_by_key(|((likeness, _), _)| *likeness);
+    let separator = best.as_ref().map_or(',', |(_, separator)| *separator);
+    let header = Header::new(columns, best.map(|(best, _)| best))?;
+
+    let mut width = 0;
+    for record in records(&text, separator).filter(|record| record.number >= header.number()) {
+        width = if record.number == header.number() { record.fields.len() } else { width };
+        let line = record.line();
+        record.check(&line, separator, width)?;
+        header.row(&line).filter(|_| !line.cells.is_empty()).map(&mut take).transpose()?;
+    }
+    Ok(header)
+}
+
+struct Record<'a> {
+    number: u32,
+    fields: StringRecord,
+    /// As it stands in the file.
+    written: &'a str,
+}
+
+/// Numbers them as a spreadsheet does: an empty line is a row, and a break within quotes starts none.
+fn records(text: &str, separator: char) -> impl Iterator<Item = Record<'_>> {
+    let mut reader = ReaderBuilder::new();
+    let mut reader = reader.delimiter(separator as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let (mut number, mut read) = (1, 0);
+    std::iter::from_fn(move || {
+        let mut fields = StringRecord::with_capacity(128, 8);
+        // Text in memory, with rows of any length, leaves the reader nothing to fail at.
+        reader.read_record(&mut fields).ok().filter(|more| *more)?;
+        let taken = &text[read..reader.position().byte() as usize];
+        let skipped = taken.len() - taken.trim_start_matches(BREAKS).len();
+        let written = taken.trim_matches(BREAKS);
+        number += breaks(&taken[..skipped]);
+        read += skipped + written.len();
+        Some(Record { number, fields, written })
+    })
+}
+
+fn breaks(text: &str) -> u32 {
+    (text.matches(BREAKS).count() - text.matches("\r\n").count()) as u32
+}
+
+impl Record<'_> {
+    fn line(&self) -> Line {
+        let cell = |field: &str| {
+            // After a space, the reader takes quotes for text.
+            let spaced = field.strip_prefix(" \"").and_then(|field| field.trim_end().strip_suffix('"'));
+            let guarded = field.strip_prefix('\'').filter(|text| looks_like_formula(text));
+            spaced.map_or_else(|| Cell::text(guarded.unwrap_or(field)), |text| Cell::text(&text.replace("\"\"", "\"")))
+        };
+        let cells = self.fields.iter().enumerate().filter_map(|(place, field)| Some((place, cell(field)?)));
+        Line { number: self.number, cells: cells.collect() }
+    }
+
+    /// Refuses what would put values into the wrong column, or swallow rows.
+    fn check(&self, line: &Line, separator: char, width: usize) -> Result<()> {
+        let unclosed = |field: &str| {
+            field.contains([separator, '\r', '\n'])
+                && !self.written.contains(&format!("\"{}\"", field.replace('"', "\"\"")))
+        };
+        let fault = if self.fields.iter().any(unclosed) {
+            "opens a quote that it does not close; close it, and write any quote within as two"
+        } else if line.cells.last().is_some_and(|(place, _)| *place >= width) {
+            "has more values than the header has columns; put quotes around a value that holds the separator, with \
+             no space before them"
+        } else if self.fields.len() == 1 && !self.written.starts_with('"') && self.written.contains(SEPARATORS) {
+            "has another separator than the header; use one throughout"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(format!("row {}: {} {fault}", self.number, quoted(self.written))))
+    }
+}

@@ -1,0 +1,80 @@
+//! The two tables that can be imported.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    time::Duration,
+};
+
+use super::{
+    DateOrder, Result, Upload,
+    table::{Columns, Row},
+    times,
+};
+use crate::{
+    history::{PastSession, UserEdit},
+    ledger::Calendar,
+    presence::{Text, UserId},
+};
+
+/// Anything longer is a slip in the year.
+const LONGEST_SESSION: Duration = Duration::from_secs(366 * 86_400);
+
+const USERS: Columns = Columns { names: &[&["id", "userid"], &["name"], &["department"], &["position"]], required: 1 };
+/// The other names let an export of sessions be imported.
+const SESSIONS: Columns = Columns {
+    names: &[&["user", "userid"], &["start", "starttime", "startedat"], &["end", "endtime", "endedat"], &["device"]],
+    required: 3,
+};
+
+#[derive(Debug)]
+pub struct Import<T> {
+    pub content: T,
+    pub rows: usize,
+    /// The names of the columns that were not read.
+    pub ignored: Vec<Text>,
+}
+
+/// An empty cell leaves its field as it is.
+pub fn users(upload: Upload) -> Result<Import<BTreeMap<UserId, UserEdit>>> {
+    let (mut users, mut rows) = (BTreeMap::new(), 0);
+    let header = upload.read(&USERS, |row| {
+        let id: UserId = row.id(0)?.ok_or_else(|| row.missing(0))?;
+        let edit = UserEdit {
+            name: row.text(1)?.map(|name| Some(name.into())),
+            department: row.id(2)?.map(Some),
+            position: row.id(3)?.map(Some),
+            enabled: None,
+        };
+        rows += 1;
+        match users.entry(id) {
+            Entry::Vacant(entry) => _ = entry.insert((row.number(), edit)),
+            Entry::Occupied(entry) if entry.get().1 == edit => {}
+            Entry::Occupied(entry) => {
+                return Err(row.fault(0, format!("is also in row {}, with other values; keep one", entry.get().0)));
+            }
+        }
+        Ok(())
+    })?;
+    let content = users.into_iter().map(|(id, (_, edit))| (id, edit)).collect();
+    Ok(Import { content, rows, ignored: header.ignored() })
+}
+
+pub fn sessions(upload: Upload, calendar: &Calendar, order: Option<DateOrder>) -> Result<Import<Vec<PastSession>>> {
+    let time = |row: &Row<'_>, column| {
+        let cell = row.cell(column).ok_or_else(|| row.missing(column))?;
+        times::read(cell, calendar, order).map_err(|what| row.fault(column, what))
+    };
+    let mut sessions = Vec::new();
+    let header = upload.read(&SESSIONS, |row| {
+        let (user, start, end) = (row.id(0)?.ok_or_else(|| row.missing(0))?, time(&row, 1)?, time(&row, 2)?);
+        if end < start {
+            return Err(row.fault(2, "is before the start; correct one, and give a night shift's end the next date"));
+        }
+        if end.since(start) > LONGEST_SESSION {
+            return Err(row.fault(2, "is more than a year after the start; correct one, or split the session"));
+        }
+        sessions.push(PastSession { row: row.number(), user, start, end, device: row.text(3)?.map(Text::from) });
+        Ok(())
+    })?;
+    Ok(Import { rows: sessions.len(), content: sessions, ignored: header.ignored() })
+}

@@ -1,0 +1,191 @@
+//! Finds a table's header among the rows of a file, and reads the rows below it by column.
+
+use std::{fmt, str::FromStr};
+
+use bytesize::ByteSize;
+use encoding_rs::Encoding;
+use jiff::civil::DateTime;
+
+use super::{Error, Result, delimited, quoted, workbook};
+use crate::presence::Text;
+
+/// How many rows of titles and notes may stand above the header.
+pub(super) const HEADER_WITHIN: usize = 100;
+/// What spreadsheets show, and save, for a formula that failed.
+const FAILURES: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"];
+
+pub struct Upload {
+    pub bytes: Vec<u8>,
+    /// For text without a byte-order mark.
+    pub encoding: &'static Encoding,
+    /// The most that a workbook may unpack to.
+    pub limit: ByteSize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Cell {
+    /// Trimmed, and not empty.
+    Text(String),
+    Time(DateTime),
+}
+
+impl Cell {
+    pub fn text(text: &str) -> Option<Self> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
+        (!text.is_empty()).then(|| Self::Text(text.to_owned()))
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => formatter.write_str(text),
+            Self::Time(time) => time.fmt(formatter),
+        }
+    }
+}
+
+/// The cells of a row that are not empty, each with its column.
+#[derive(Debug)]
+pub(super) struct Line {
+    /// As a spreadsheet numbers it.
+    pub number: u32,
+    pub cells: Vec<(usize, Cell)>,
+}
+
+/// The columns of a kind of table, each with the other names that it goes by.
+pub(super) struct Columns {
+    pub names: &'static [&'static [&'static str]],
+    /// This many of the first must be there.
+    pub required: usize,
+}
+
+impl Columns {
+    /// Case, spaces and underscores make no difference.
+    fn named(&self, cell: &Cell) -> Option<usize> {
+        let name = cell.to_string().to_lowercase().replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-'), "");
+        self.names.iter().position(|names| names.contains(&name.as_str()))
+    }
+
+    /// The line that is most like the header, with how like it is.
+    pub fn best_header(&self, lines: impl Iterator<Item = Line>) -> Option<(Likeness, Line)> {
+        let likeness = |line: Line| {
+            let has = |column: &usize| line.cells.iter().any(|(_, cell)| self.named(cell) == Some(*column));
+            let complete = (0..self.required).all(|column| has(&column));
+            (Likeness { complete, columns: (0..self.names.len()).filter(has).count() }, line)
+        };
+        lines.take(HEADER_WITHIN).map(likeness).reduce(|best, next| if next.0 > best.0 { next } else { best })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Likeness {
+    pub complete: bool,
+    columns: usize,
+}
+
+pub(super) struct Header {
+    columns: &'static Columns,
+    line: Line,
+    /// Where each of the columns is.
+    places: Vec<Option<usize>>,
+}
+
+impl Header {
+    pub fn new(columns: &'static Columns, best: Option<(Likeness, Line)>) -> Result<Self> {
+        let required = columns.names[..columns.required].iter().map(|names| names[0]).collect::<Vec<_>>();
+        let remedy = format!("the table needs a header row with the columns {}", required.join(", "));
+        let (_, line) = best.ok_or_else(|| Error::Invalid(format!("the file is empty; {remedy}")))?;
+        let mut places = vec![None; columns.names.len()];
+        for (place, cell) in &line.cells {
+            if let Some(column) = columns.named(cell).filter(|column| places[*column].replace(*place).is_some()) {
+                let (row, name) = (line.number, columns.names[column][0]);
+                return Err(Error::Invalid(format!("row {row}: two columns stand for {name:?}; remove or rename one")));
+            }
+        }
+        if let Some((missing, _)) = required.iter().zip(&places).find(|(_, place)| place.is_none()) {
+            let found = line.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", ");
+            let remedy = if found.contains('\0') { "if this is UTF-16, name the charset utf-16le" } else { &remedy };
+            let (row, found) = (line.number, quoted(&found));
+            return Err(Error::Invalid(format!("row {row}: there is no column {missing:?} in {found}; {remedy}")));
+        }
+        Ok(Self { columns, line, places })
+    }
+
+    pub fn number(&self) -> u32 {
+        self.line.number
+    }
+
+    /// The names of the columns that are not read.
+    pub fn ignored(&self) -> Vec<Text> {
+        let unknown = self.line.cells.iter().filter(|(place, _)| !self.places.contains(&Some(*place)));
+        unknown.map(|(_, cell)| cell.to_string().as_str().into()).collect()
+    }
+
+    /// The line as a row of the table. It is none if it lies above, or repeats the header as joined files do.
+    pub fn row<'a>(&'a self, line: &'a Line) -> Option<Row<'a>> {
+        (line.number > self.number() && line.cells != self.line.cells).then_some(Row { header: self, line })
+    }
+}
+
+/// Its methods take the index of one of the [`Columns`].
+pub(super) struct Row<'a> {
+    header: &'a Header,
+    line: &'a Line,
+}
+
+impl Row<'_> {
+    pub fn number(&self) -> u32 {
+        self.line.number
+    }
+
+    pub fn cell(&self, column: usize) -> Option<&Cell> {
+        let place = self.header.places[column]?;
+        self.line.cells.iter().find(|(at, _)| *at == place).map(|(_, cell)| cell)
+    }
+
+    /// `what` goes on from the value.
+    pub fn fault(&self, column: usize, what: impl fmt::Display) -> Error {
+        let value = quoted(&self.cell(column).map(Cell::to_string).unwrap_or_default());
+        Error::Invalid(format!("row {}: {} {value} {what}", self.number(), self.header.columns.names[column][0]))
+    }
+
+    pub fn missing(&self, column: usize) -> Error {
+        let others = quoted(&self.line.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", "));
+        let (row, name) = (self.number(), self.header.columns.names[column][0]);
+        Error::Invalid(format!("row {row}: {name} is empty in {others}; fill it in, or remove the row"))
+    }
+
+    pub fn text(&self, column: usize) -> Result<Option<&str>> {
+        match self.cell(column) {
+            Some(Cell::Time(_)) => Err(self.fault(column, "is a date; format the column as text and enter it again")),
+            Some(Cell::Text(text)) if FAILURES.contains(&text.as_str()) => {
+                Err(self.fault(column, "is a formula's error; mend the formula, or empty the cell"))
+            }
+            Some(Cell::Text(text)) => Ok(Some(text)),
+            None => Ok(None),
+        }
+    }
+
+    pub fn id<T: FromStr<Err: fmt::Display>>(&self, column: usize) -> Result<Option<T>> {
+        let Some(text) = self.text(column)? else { return Ok(None) };
+        if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
+            let remedy = "format the column as text and enter it again";
+            return Err(self.fault(column, format!("is a number that a spreadsheet has rounded; {remedy}")));
+        }
+        text.parse().map(Some).map_err(|error| self.fault(column, format!("cannot be used: {error}")))
+    }
+}
+
+impl Upload {
+    /// Gives each row of the table to `take`, and then gives the header.
+    pub(super) fn read(&self, columns: &'static Columns, take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
+        match self.bytes.as_slice() {
+            [b'P', b'K', 3, 4, ..] => workbook::read(self, columns, take),
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(Error::Invalid(
+                "this is an .xls workbook, or one with a password; save it as .xlsx without one, or as CSV".into(),
+            )),
+            _ => delimited::read(self, columns, take),
+        }
+    }
+}

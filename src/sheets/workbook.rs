@@ -1,0 +1,146 @@
+//! Reads the table of an xlsx workbook, a row at a time.
+
+use std::{
+    fmt::Display,
+    io::{self, Cursor, Read},
+};
+
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
+use jiff::{ToSpan, civil::Date};
+use zip::ZipArchive;
+
+use super::{
+    Error, Result,
+    table::{Cell, Columns, HEADER_WITHIN, Header, Line, Row, Upload},
+};
+
+/// A spreadsheet keeps 15 digits of a number.
+const EXACT_BELOW: f64 = 1e15;
+
+type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+fn damaged(cause: impl Display) -> Error {
+    Error::Invalid(format!("this is not an xlsx workbook that can be read ({cause}); save it again as .xlsx or CSV"))
+}
+
+/// The table is on the one visible sheet that has its header.
+pub(super) fn read(
+    upload: &Upload,
+    columns: &'static Columns,
+    mut take: impl FnMut(Row<'_>) -> Result<()>,
+) -> Result<Header> {
+    check_size(upload)?;
+    let mut book = Xlsx::new(Cursor::new(upload.bytes.as_slice())).map_err(damaged)?;
+    let mut sheets = book.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible);
+    let mut headers = Vec::new();
+    for sheet in sheets {
+        let top = lines(&mut book, &sheet.name)?.take(HEADER_WITHIN).collect::<Result<Vec<_>>>()?;
+        headers.extend(columns.best_header(top.into_iter()).map(|best| (best, sheet.name)));
+    }
+    headers.sort_by_key(|((likeness, _), _)| std::cmp::Reverse(*likeness));
+    if let [(_, one), ((likeness, _), other), ..] = headers.as_slice()
+        && likeness.complete
+    {
+        let remedy = "put all rows on one sheet, or hide the other";
+        return Err(Error::Invalid(format!("the sheets {one:?} and {other:?} both have the header; {remedy}")));
+    }
+    let (best, sheet) = headers.into_iter().next().unzip();
+    let (header, sheet) = (Header::new(columns, best)?, sheet.unwrap_or_default());
+
+    let mut merged = Merged::new(book.merge_cells_by_sheet_name(&sheet).map_err(damaged)?, header.number());
+    for line in lines(&mut book, &sheet)? {
+        header.row(&merged.fill(line?)).map(&mut take).transpose()?;
+    }
+    Ok(header)
+}
+
+/// The sizes that an archive states refuse most at once. They can lie, so it is then unpacked, into nothing.
+fn check_size(upload: &Upload) -> Result<()> {
+    let mut archive = ZipArchive::new(Cursor::new(upload.bytes.as_slice())).map_err(damaged)?;
+    let mut room = upload.limit.0;
+    for index in 0..archive.len() {
+        let part = archive.by_index(index).map_err(damaged)?;
+        let size = match part.size() {
+            stated if stated > room => stated,
+            _ => io::copy(&mut part.take(room.saturating_add(1)), &mut io::sink()).map_err(damaged)?,
+        };
+        room = room.checked_sub(size).ok_or(Error::TooBig(upload.limit))?;
+    }
+    Ok(())
+}
+
+/// The rows that are not empty.
+fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result<Line>>> {
+    let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
+    let codes = reader.styles().iter().map(|style| style.number_format.as_ref().map(|format| &*format.format_code));
+    let digits: Vec<usize> =
+        codes.map(|code| code.filter(|code| code.bytes().all(|b| b == b'0')).map_or(0, str::len)).collect();
+    let mut line: Option<Line> = None;
+    Ok(std::iter::from_fn(move || {
+        loop {
+            let (found, style) = match reader.next_cell_with_style_id() {
+                Ok(Some(found)) => found,
+                Ok(None) => return line.take().map(Ok),
+                Err(error) => return Some(Err(damaged(error))),
+            };
+            let Some(cell) = cell(found.get_value(), digits.get(style).copied().unwrap_or(0)) else { continue };
+            let (row, column) = found.get_position();
+            let number = row.saturating_add(1);
+            let done = line.take_if(|line| line.number != number);
+            line.get_or_insert(Line { number, cells: Vec::new() }).cells.push((column as usize, cell));
+            if done.is_some() {
+                return done.map(Ok);
+            }
+        }
+    }))
+}
+
+/// A number reads as it is shown where its format pads it to so many `digits`, as staff numbers often are.
+fn cell(value: &DataRef<'_>, digits: usize) -> Option<Cell> {
+    match value {
+        DataRef::Empty => None,
+        DataRef::SharedString(text) => Cell::text(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::text(text),
+        DataRef::Float(number) if number.abs() >= EXACT_BELOW => Cell::text(&format!("{number:E}").replace('E', "E+")),
+        DataRef::Float(number) => Cell::text(&format!("{number:0digits$}")),
+        DataRef::Int(number) => Cell::text(&format!("{number:0digits$}")),
+        DataRef::Bool(flag) => Cell::text(if *flag { "TRUE" } else { "FALSE" }),
+        DataRef::Error(error) => Cell::text(&error.to_string()),
+        DataRef::DateTime(serial) => {
+            let (year, month, day, hour, minute, second, ms) = serial.to_ymd_hms_milli();
+            let clock = [(hour, 3_600_000), (minute, 60_000), (second, 1000)].map(|(count, ms)| i64::from(count) * ms);
+            let since_midnight = (clock.iter().sum::<i64>() + i64::from(ms)).milliseconds();
+            let time = Date::new(year as i16, month as i8, day as i8)
+                .and_then(|date| date.at(0, 0, 0, 0).checked_add(since_midnight));
+            time.ok().map(Cell::Time).or_else(|| Cell::text(&serial.as_f64().to_string()))
+        }
+    }
+}
+
+/// Cells below the header that are merged down a column. The value stands in the first row and holds for all.
+struct Merged {
+    /// The next to begin is last.
+    ahead: Vec<Dimensions>,
+    /// With the number of their last row.
+    running: Vec<(u32, (usize, Cell))>,
+}
+
+impl Merged {
+    fn new(mut ahead: Vec<Dimensions>, header: u32) -> Self {
+        ahead.retain(|region| region.start.0 >= header && region.end.0 > region.start.0);
+        ahead.sort_by_key(|region| std::cmp::Reverse(region.start));
+        Self { ahead, running: Vec::new() }
+    }
+
+    fn fill(&mut self, mut line: Line) -> Line {
+        self.running.retain(|(last, _)| *last >= line.number);
+        let carried = self.running.len();
+        while let Some(region) = self.ahead.pop_if(|region| region.start.0 < line.number) {
+            let first = line.cells.iter().find(|(column, _)| (line.number - 1, *column as u32) == region.start);
+            self.running.extend(first.map(|first| (region.end.0.saturating_add(1), first.clone())));
+        }
+        line.cells.extend(self.running[..carried].iter().map(|(_, cell)| cell.clone()));
+        line
+    }
+}
