@@ -11,7 +11,7 @@ mod server;
 mod wait;
 
 use clap::Parser;
-use scenarios::{compare, cost, latency, roster, rounds, storm};
+use scenarios::{compare, cost, latency, reports, roster, rounds, storm};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
@@ -26,6 +26,8 @@ enum Scenario {
     Latency(latency::Options),
     /// Everyone loses their socket and reconnects at once
     Storm(storm::Options),
+    /// Importing, reporting and exporting a year of hours
+    Reports(reports::Options),
     /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
     Compare(compare::Options),
 }
@@ -44,6 +46,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Roster(options) => roster::run(options).await,
             Scenario::Latency(options) => latency::run(options).await,
             Scenario::Storm(options) => storm::run(options).await,
+            Scenario::Reports(options) => reports::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,
         }
     };

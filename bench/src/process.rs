@@ -35,6 +35,11 @@ impl Process {
         self.status_bytes("VmHWM:")
     }
 
+    /// Starts the peak again from what is resident now.
+    pub fn reset_peak(&self) -> Result<()> {
+        Ok(fs::write(format!("/proc/{}/clear_refs", self.0.id()), "5")?)
+    }
+
     fn status_bytes(&self, field: &str) -> Result<f64> {
         let status = self.read("status")?;
         let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));

@@ -140,11 +140,6 @@ impl History {
         Ok(Turn { transaction, _turn: turn })
     }
 
-    /// A turn that will write many rows.
-    pub(super) async fn long_turn(&self) -> Result<Turn<'_>> {
-        self.turn().await
-    }
-
     /// Copies a SQLite database as of one moment into `file`, which must be empty, while writers go on.
     pub async fn back_up(&self, file: &Path) -> Result<()> {
         let copy =
@@ -155,6 +150,17 @@ impl History {
 }
 
 impl Turn<'_> {
+    /// Lets SQLite hold many changed pages while `work` runs. With its usual 2 MB, it would write each many times.
+    pub async fn in_bulk<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        if self.get_database_backend() != DbBackend::Sqlite {
+            return work.await;
+        }
+        self.execute_unprepared("PRAGMA cache_size = -131072").await?;
+        let done = work.await;
+        self.execute_unprepared("PRAGMA cache_size = -2000").await?;
+        done
+    }
+
     pub async fn commit(self) -> Result<()> {
         Ok(self.transaction.commit().await?)
     }

@@ -44,16 +44,11 @@ impl History {
         now: Time,
     ) -> Result<BTreeMap<UserId, Time>> {
         sessions.sort_by(|one, other| (&one.user, one.start).cmp(&(&other.user, other.start)));
-        let turn = self.long_turn().await?;
+        let turn = self.turn().await?;
         let space = self.ensure_space(&turn, space).await?;
         check(&*turn, &space, &sessions, now).await?;
         let mut import = Import { space, now, last_id: Uuid::now_v7().as_u128(), last_seen: BTreeMap::new() };
-        let mut rest = sessions.as_slice();
-        while !rest.is_empty() {
-            let (batch, later) = rest.split_at(batch_length(rest));
-            import.store(&turn, batch).await?;
-            rest = later;
-        }
+        turn.in_bulk(import.store_all(&turn, &sessions)).await?;
         turn.commit().await?;
         Ok(import.last_seen)
     }
@@ -117,6 +112,15 @@ struct Import {
 }
 
 impl Import {
+    async fn store_all(&mut self, turn: &Turn<'_>, mut rest: &[PastSession]) -> Result<()> {
+        while !rest.is_empty() {
+            let (batch, later) = rest.split_at(batch_length(rest));
+            self.store(turn, batch).await?;
+            rest = later;
+        }
+        Ok(())
+    }
+
     async fn store(&mut self, turn: &Turn<'_>, batch: &[PastSession]) -> Result<()> {
         let by_user = || batch.chunk_by(|one, other| one.user == other.user);
         let extent = |sessions: &[PastSession]| {

@@ -150,7 +150,7 @@ impl History {
         let zone = space.timezone().to_owned();
         edit(&mut space)?;
         if space.timezone() != zone {
-            rebuild_days(&turn, &space).await?;
+            turn.in_bulk(rebuild_days(&turn, &space)).await?;
         }
         upsert::<space::Entity>(&*turn, vec![space.model()]).await?;
         turn.commit().await?;

@@ -3,6 +3,7 @@
 pub mod compare;
 pub mod cost;
 pub mod latency;
+pub mod reports;
 pub mod roster;
 pub mod rounds;
 pub mod storm;
