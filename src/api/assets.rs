@@ -5,11 +5,14 @@ use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
     http::header::{self, ETag, EntityTag, IfNoneMatch},
     routes,
-    web::{Path, ServiceConfig},
+    web::ServiceConfig,
 };
 use rust_embed::Embed;
 
-use super::problem::{Problem, Result};
+use super::{
+    extract::Path,
+    problem::{Problem, Result},
+};
 
 /// No inline code, no other origin, and no string parsed as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
