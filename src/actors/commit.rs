@@ -63,22 +63,26 @@ impl Desk {
         &mut self,
         engine: &Engine,
         input: &Input,
-        at: Time,
+        mut at: Time,
         held: &[Held],
         mut source: Source,
     ) -> Answer {
-        let mut filed = None;
+        let (mut filed, mut looking_up) = (None, Duration::ZERO);
         loop {
-            let Some(base) = self.load(engine, &source, &mut filed).await else {
+            let Some(base) = self.load(engine, &source, &mut filed, &mut looking_up).await else {
                 return Ok(Applied { record: Arc::default(), attached: None });
             };
+            if !base.record.is_online() {
+                // A period starts when its user can be listed, not while a slow database is being asked who they are.
+                at = at + std::mem::take(&mut looking_up);
+            }
             let circumstances = Circumstances {
                 held,
                 directory: filed
                     .as_ref()
                     .filter(|_| source == Source::Directory || !base.live)
                     .map(|filed| &filed.profile),
-                lost_at: (!base.live).then_some(at.min(engine.lost_at())),
+                lost_at: (!base.live).then(|| engine.troubled_since().unwrap_or(at)),
                 ..engine.circumstances(&self.key, at)
             };
             let outcome = apply(&base.record, input, circumstances);
@@ -104,7 +108,13 @@ impl Desk {
         }
     }
 
-    async fn load(&self, engine: &Engine, source: &Source, filed: &mut Option<Filed>) -> Option<Base> {
+    async fn load(
+        &self,
+        engine: &Engine,
+        source: &Source,
+        filed: &mut Option<Filed>,
+        looking_up: &mut Duration,
+    ) -> Option<Base> {
         let of = |stored: &Stored| Base { record: stored.record.clone(), write: Some(stored.write), live: true };
         if let Some(known) = self.known.as_ref().filter(|_| *source == Source::Known) {
             return Some(of(known));
@@ -123,11 +133,13 @@ impl Desk {
         let needs_history = match source {
             Source::Everywhere(Some(Spare::Filed(_))) => false,
             Source::Everywhere(_) | Source::Directory => true,
-            _ => stored.is_none() || behind,
+            _ => stored.is_none() || behind || engine.troubled_since().is_some(),
         };
         if needs_history && filed.is_none() {
+            let began = engine.clock.now();
             let found = engine.look_up(&self.key.space, std::slice::from_ref(&self.key.user)).await;
             *filed = found.and_then(|mut found| found.remove(&self.key.user));
+            *looking_up += engine.clock.now().since(began);
         }
         let known = self.known.as_ref().map(|known| &*known.record);
         let copies = [known, spare, filed.as_ref().and_then(|filed| filed.record.as_ref())];

@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::try_join_all, stream};
+use parking_lot::RwLock;
 use tokio::{
     sync::{Notify, oneshot},
     time::{sleep, timeout},
@@ -78,8 +79,8 @@ pub struct Engine {
     /// All that was queued before this time is in the database.
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
-    /// While the live store may lack records that it had: when it was last known to be whole.
-    lost_at: AtomicI64,
+    /// The latest trouble with the live store: from when it was last known to be whole, until it was so again.
+    trouble: RwLock<Option<(Time, Time)>>,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.
@@ -96,8 +97,8 @@ impl Engine {
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {
         let written_until = AtomicI64::new(clock.now().0);
-        let ((hubs, registry, flush_wanted), lost_at) = (Default::default(), Time::NEVER.0.into());
-        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until, flush_wanted, lost_at })
+        let (hubs, registry, flush_wanted, trouble) = Default::default();
+        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until, flush_wanted, trouble })
     }
 
     /// Queues a task for a user, dated now.
@@ -173,6 +174,7 @@ impl Engine {
             held: &[],
             directory: None,
             lost_at: None,
+            blind: self.troubled_since().map(|since| (since, Time::NEVER)).or_else(|| *self.trouble.read()),
         }
     }
 
@@ -201,12 +203,18 @@ impl Engine {
         timeout(FLUSH_TIMEOUT, written).await.map_err(|_| history::Error::Busy)
     }
 
-    pub(super) fn lost_at(&self) -> Time {
-        Time(self.lost_at.load(Relaxed))
+    /// While the live store may lack what it once had: when it was last known to be whole.
+    pub(super) fn troubled_since(&self) -> Option<Time> {
+        let noted = self.trouble.read().filter(|(_, until)| *until == Time::NEVER).map(|(since, _)| since);
+        noted.or_else(|| self.store.is_disturbed().then(|| self.clock.now()))
     }
 
-    /// `None` once the live store has all that it should.
-    pub(super) fn note_loss(&self, whole_at: Option<Time>) {
-        self.lost_at.store(whole_at.map_or(Time::NEVER, |at| at.min(self.lost_at())).0, Relaxed);
+    pub(super) fn begin_trouble(&self, whole_at: Time) {
+        let mut trouble = self.trouble.write();
+        *trouble = trouble.filter(|(_, until)| *until == Time::NEVER).or(Some((whole_at, Time::NEVER)));
+    }
+
+    pub(super) fn end_trouble(&self) {
+        self.trouble.write().iter_mut().for_each(|(_, until)| *until = self.clock.now().min(*until));
     }
 }

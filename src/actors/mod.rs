@@ -16,6 +16,8 @@ mod reaper;
 mod registry;
 mod retention;
 pub mod session;
+#[cfg(test)]
+mod simulation;
 mod spaces;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! Finds each user's actor, starts it when there is work, and bounds its mailbox.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
     sync::Arc,
 };
@@ -62,7 +62,7 @@ impl Registry {
     }
 
     /// The users who have an actor here and are `wanted`.
-    pub fn keys(&self, wanted: impl Fn(&Key) -> bool) -> Vec<Key> {
+    pub fn keys(&self, wanted: impl Fn(&Key) -> bool) -> BTreeSet<Key> {
         let of_shard = |shard: &Mutex<HashMap<Key, Slot>>| {
             shard.lock().keys().filter(|key| wanted(key)).cloned().collect::<Vec<_>>()
         };

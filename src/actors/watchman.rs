@@ -5,7 +5,7 @@
 //! nodes without a lease given up.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::Duration,
 };
@@ -124,8 +124,8 @@ impl Watchman {
 
     fn note_renewal(&self, renewed: live::Result<Roll>, began: Time) {
         let mut state = self.state.lock();
-        if renewed.as_ref().map_or(true, |roll| roll.disturbed) {
-            self.engine.note_loss(Some(state.renewed_at));
+        if renewed.as_ref().map_or(true, |roll| roll.disturbed || roll.held) {
+            self.engine.begin_trouble(state.renewed_at);
         }
         match renewed {
             Ok(roll) => {
@@ -195,7 +195,7 @@ impl Watchman {
         let mut state = self.state.lock();
         if settled && reconciling && state.reconcile_after == reconcile_after {
             state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
-            self.engine.note_loss(None);
+            self.engine.end_trouble();
         }
         Ok(())
     }
@@ -221,7 +221,7 @@ impl Watchman {
         let engine = &self.engine;
         let filed: BTreeMap<Key, _> =
             engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?.into_iter().collect();
-        let live: HashMap<Key, _> = self.cluster.scan().await?.into_iter().collect();
+        let live: BTreeMap<Key, _> = self.cluster.scan().await?.into_iter().collect();
         // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
         let doubtful = live.iter().filter(|(key, record)| record.is_online() && !filed.contains_key(key));
         let mut tasks: Vec<_> = doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))).collect();

@@ -59,6 +59,22 @@ impl Timeline {
                 );
             }
         }
+        if let Some(last_seen) = change.record.last_seen() {
+            self.close_before(change.record.changed_at, last_seen);
+        }
+    }
+
+    /// The user is offline, so whatever is still open has lost its end, or has yet to be told of it.
+    fn close_before(&mut self, before: Time, last_seen: Time) {
+        let periods =
+            self.periods.values_mut().map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
+        let sessions =
+            self.sessions.values_mut().map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
+        for (started_at, end, version) in periods.chain(sessions) {
+            if end.is_none() && started_at < before {
+                (*end, *version) = (Some(End { at: last_seen.max(started_at), reason: EndReason::ServerLost }), 0);
+            }
+        }
     }
 
     /// Makes periods not overlap, and spans tile them.
@@ -68,11 +84,16 @@ impl Timeline {
         periods.sort_by_key(|Versioned { row, .. }| {
             (row.started_at, row.end.is_none_or(|end| end.at > row.started_at), row.id)
         });
-        let next_starts: Vec<Time> = periods.iter().skip(1).map(|next| next.row.started_at).collect();
-        for (period, next_start) in periods.iter_mut().zip(next_starts) {
+        for index in 1..periods.len() {
+            let [.., Versioned { row, version }, next] = &mut periods[..=index] else { continue };
             // The true end may still come, or may be lost; either way the hour is not counted twice.
-            let end = period.row.end.get_or_insert(End { at: next_start, reason: EndReason::ServerLost });
-            end.at = end.at.min(next_start);
+            let end = row.end.get_or_insert(End { at: next.row.started_at, reason: EndReason::ServerLost });
+            // Periods overlap only if the live store was rolled back. Then the later one takes the earlier's rest.
+            if let Some(next_end) = next.row.end.as_mut().filter(|next_end| *version > 0 && next_end.at < end.at) {
+                *next_end = *end;
+                next.version = *version;
+            }
+            end.at = end.at.min(next.row.started_at);
         }
 
         for session in self.sessions.values_mut().filter(|session| session.row.end.is_none()) {
@@ -108,10 +129,10 @@ impl Timeline {
     }
 }
 
-/// Orders the forms of one row. Ended beats open, an end that was seen beats one that was inferred from a lost
-/// server or a neighbour, and then the later version wins.
-fn rank(end: Option<End>, version: u64) -> (Option<bool>, u64) {
-    (end.map(|end| end.reason != EndReason::ServerLost && version > 0), version)
+/// Orders the forms of one row: open, presumed to have ended, ended by a lost server, and seen to end. A row has two
+/// ends of one kind only if the live store was rolled back, and then the later end knew more.
+fn rank(end: Option<End>, version: u64) -> (Option<(bool, bool, Time)>, u64) {
+    (end.map(|end| (version > 0, end.reason != EndReason::ServerLost, end.at)), version)
 }
 
 /// Runs each mark up to the next, drops those past the period's end, and cuts at UTC midnights.

@@ -8,6 +8,8 @@ mod memory;
 mod queue;
 mod redis;
 mod spool;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 
@@ -81,6 +83,11 @@ pub struct Backlog {
 pub trait Store: Send + Sync {
     /// This node's present identity.
     fn node(&self) -> NodeId;
+
+    /// Whether records may have been rolled back, and no renewal of the lease has reported it yet.
+    fn is_disturbed(&self) -> bool {
+        false
+    }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored>>;
 

@@ -93,6 +93,7 @@ impl Step<'_> {
                 (None, Link::Http, _, Some(lost_at)) => {
                     session.lose(lost_at, now, now + timings.http_timeout + timings.grace, timings);
                 }
+                (None, Link::Http, ..) => given.blind.into_iter().for_each(|blind| session.excuse(blind, now, timings)),
                 _ => {}
             }
             changed |= session.link != before;
@@ -127,6 +128,16 @@ impl Session {
         self.attention = self.attention.as_of(end.at, timings);
         self.link = Link::Dropped { end, noticed_at, until };
         self.in_doubt = true;
+    }
+
+    /// An HTTP session does not time out on heartbeats that the live store could not take, or has forgotten.
+    fn excuse(&mut self, (from, until): (Time, Time), now: Time, timings: &Timings) {
+        let times_out_at = self.last_proof + timings.http_timeout;
+        if times_out_at <= until.min(now) {
+            // Had its heartbeats really stopped that early, it would have been ended before the trouble began.
+            let alive_at = if times_out_at + timings.grace < from { from } else { self.last_proof };
+            self.lose(alive_at, now, now + timings.http_timeout + timings.grace, timings);
+        }
     }
 
     fn restore(&mut self, outage: &Outage, timings: &Timings) {

@@ -167,6 +167,11 @@ impl Record {
         self.period.is_some()
     }
 
+    /// The end of the latest period; `None` while online.
+    pub fn last_seen(&self) -> Option<Time> {
+        self.last_seen.filter(|_| !self.is_online())
+    }
+
     /// Offline with the initial status: time alone will never change this record.
     pub fn is_dormant(&self) -> bool {
         !self.is_online() && self.standing.is_initial()

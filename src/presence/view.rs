@@ -70,7 +70,7 @@ impl Record {
     fn seen_last(&self, sight: Sight) -> Option<Time> {
         match &self.standing.veil {
             Some(veil) if sight == Sight::Public => veil.last_seen,
-            _ => self.last_seen.filter(|_| !self.is_online()),
+            _ => self.last_seen(),
         }
     }
 

@@ -45,7 +45,10 @@ impl Redis {
     }
 
     async fn call_roll(&self, now: Time, restoring: bool, starting: bool) -> Result<Roll> {
-        self.disturbed.fetch_or(self.link.mend(&self.dialer).await? && !starting, Relaxed);
+        if self.link.generation().is_none() {
+            self.disturbed.fetch_or(!starting, Relaxed);
+            self.link.dial(&self.dialer).await?;
+        }
         try_join_all(self.shards.iter().map(|shard| self.tend(shard))).await?;
 
         let (before, lease) = (*self.node.lock(), self.settings.lease);

@@ -146,15 +146,11 @@ struct Dialled {
 }
 
 impl Link {
-    /// Dials if there is no connection. Returns whether it did.
-    pub async fn mend(&self, dialer: &Dialer) -> Result<bool> {
-        if self.0.read().connection.is_some() {
-            return Ok(false);
-        }
+    pub async fn dial(&self, dialer: &Dialer) -> Result<()> {
         let connection = Some(dialer.dial().await?);
         let mut dialled = self.0.write();
         *dialled = Dialled { connection, generation: dialled.generation + 1 };
-        Ok(true)
+        Ok(())
     }
 
     /// After a failover the old master may go on taking writes for some seconds, so the sentinels are asked.

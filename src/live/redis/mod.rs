@@ -109,6 +109,10 @@ impl Store for Redis {
         *self.node.lock()
     }
 
+    fn is_disturbed(&self) -> bool {
+        self.disturbed.load(Relaxed)
+    }
+
     async fn load(&self, key: &Key) -> Result<Option<Stored>> {
         self.load_record(key).await
     }
@@ -127,11 +131,7 @@ impl Store for Redis {
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {
-        if self.reaping.load(Relaxed) && !self.disturbed.load(Relaxed) {
-            self.claim_wakes(now).await
-        } else {
-            Ok(Vec::new())
-        }
+        if self.reaping.load(Relaxed) && !self.is_disturbed() { self.claim_wakes(now).await } else { Ok(Vec::new()) }
     }
 
     async fn broadcast(&self, signal: &Signal) -> Result<()> {

@@ -91,7 +91,8 @@ impl Rig {
 
     pub fn apply(&mut self, input: Input) -> Result<Option<Attached>, Refusal> {
         let Self { key, now, timings, held, .. } = &*self;
-        let given = Circumstances { key, now: *now, timings, node: NODE, held, directory: None, lost_at: None };
+        let given =
+            Circumstances { key, now: *now, timings, node: NODE, held, directory: None, lost_at: None, blind: None };
         let outcome = apply(&self.record, &input, given);
         if outcome.effect > Effect::None {
             self.record = outcome.change.record.clone();

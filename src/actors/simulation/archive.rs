@@ -1,0 +1,78 @@
+//! A stand-in for the database: the real ledger, kept in memory. It can be away, and every fifth write is done but
+//! reported as failed, so that its entries come again.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::time::Instant;
+
+use crate::{
+    history::{Archive, Entry, Error, Filed, Result},
+    ledger::Timeline,
+    presence::{Key, NodeId, Record, SpaceId, Time, UserId},
+};
+
+#[derive(Default)]
+pub struct Books(pub Mutex<Pages>);
+
+#[derive(Default)]
+pub struct Pages {
+    pub timelines: BTreeMap<Key, Timeline>,
+    pub records: BTreeMap<Key, Record>,
+    nodes: BTreeMap<NodeId, Time>,
+    away_until: Option<Instant>,
+    writes: u64,
+}
+
+impl Books {
+    pub fn stay_away(&self, time: Duration) {
+        self.0.lock().away_until = Some(Instant::now() + time);
+    }
+
+    async fn open(&self) -> Result<MutexGuard<'_, Pages>> {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+        let pages = self.0.lock();
+        if pages.away_until > Some(Instant::now()) { Err(Error::Away("it is stopped".into())) } else { Ok(pages) }
+    }
+}
+
+#[async_trait]
+impl Archive for Books {
+    async fn write(&self, entries: &[Entry]) -> Result<()> {
+        let mut pages = self.open().await?;
+        for entry in entries {
+            match entry {
+                Entry::Alive { node, at } => _ = pages.nodes.insert(*node, *at),
+                Entry::Change(change) => {
+                    let timeline = pages.timelines.entry(change.key.clone()).or_default();
+                    timeline.record(change);
+                    timeline.tile();
+                    let record = pages.records.entry(change.key.clone()).or_default();
+                    if record.version < change.record.version {
+                        *record = Record::clone(&change.record);
+                    }
+                }
+            }
+        }
+        pages.writes += 1;
+        if pages.writes.is_multiple_of(5) { Err(Error::Away("the reply was lost".into())) } else { Ok(()) }
+    }
+
+    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, Filed>> {
+        let pages = self.open().await?;
+        let wanted = pages.records.iter().filter(|(key, _)| key.space == *space && users.contains(&key.user));
+        Ok(wanted
+            .map(|(key, record)| (key.user.clone(), Filed { record: Some(record.clone()), ..Filed::default() }))
+            .collect())
+    }
+
+    async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {
+        let records = self.open().await?.records.clone().into_iter();
+        Ok(records.filter(|(_, record)| !record.is_dormant() || record.changed_at >= since).collect())
+    }
+
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
+        Ok(self.open().await?.nodes.clone())
+    }
+}

@@ -1,0 +1,82 @@
+//! Virtual nodes. Each has its own set of tasks: a crash drops the set, and a pause stops polling it.
+
+use std::{cell::OnceCell, future::poll_fn, rc::Rc, sync::Arc, task::Poll, time::Duration};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::task::{JoinHandle, LocalSet};
+
+use super::{
+    LEASE,
+    archive::Books,
+    store::{Handle, Shared},
+    timings,
+};
+use crate::{
+    actors::{Engine, Persistence, Watchman, reap},
+    clock::Clock,
+    presence::Time,
+};
+
+#[derive(Default)]
+pub struct Machine {
+    running: Option<Running>,
+    stopped_until: Time,
+}
+
+pub struct Running {
+    pub process: usize,
+    pub tasks: LocalSet,
+    /// Set once the node has joined and serves.
+    engine: Rc<OnceCell<Arc<Engine>>>,
+    main: JoinHandle<()>,
+}
+
+impl Machine {
+    pub fn crash(&mut self, until: Time, shared: &Mutex<Shared>) {
+        if let Some(running) = self.running.take() {
+            shared.lock().crash(running.process);
+        }
+        self.stopped_until = until;
+    }
+
+    pub fn pause(&mut self, until: Time) {
+        self.stopped_until = until;
+    }
+
+    /// Starts a new process if there is none, or if the last one could not join.
+    pub fn recover(&mut self, now: Time, shared: &Arc<Mutex<Shared>>, books: &Arc<Books>) {
+        if self.running.as_ref().is_some_and(|running| running.main.is_finished()) {
+            self.crash(now, shared);
+        }
+        if self.running.is_some() || now < self.stopped_until {
+            return;
+        }
+        let store = Arc::new(Handle::new(shared, now));
+        let (process, tasks, serving) = (store.process, LocalSet::new(), Rc::new(OnceCell::new()));
+        let engine = Engine::new(Clock::starting_at(now), timings(), store.clone(), books.clone(), Arc::default());
+        let started = serving.clone();
+        let main = tasks.spawn_local(async move {
+            let Ok(watchman) = Watchman::join(engine.clone(), store, LEASE).await else { return };
+            started.get_or_init(|| engine.clone());
+            let persistence = Persistence { engine: engine.clone(), set_aside: "unused".into() };
+            tokio::join!(watchman.run(async |_| {}), persistence.run(), reap(engine));
+        });
+        self.running = Some(Running { process, tasks, engine: serving, main });
+    }
+
+    /// Even a paused node takes what arrives on its sockets, to handle it later.
+    pub fn serving(&self) -> Option<(&Running, &Arc<Engine>)> {
+        self.running.as_ref().and_then(|running| Some((running, running.engine.get()?)))
+    }
+}
+
+/// Lets the nodes that are not paused run for a time.
+pub async fn run(machines: &mut [Machine], now: Time, time: Duration) {
+    let all = poll_fn(|task| {
+        let awake = machines.iter_mut().filter(|machine| machine.stopped_until <= now);
+        awake.flat_map(|machine| &mut machine.running).for_each(|running| _ = running.tasks.poll_unpin(task));
+        Poll::<()>::Pending
+    });
+    _ = tokio::time::timeout(time, all).await;
+}

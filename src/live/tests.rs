@@ -1,0 +1,226 @@
+//! One contract for every store: memory, and Redis alone, under Sentinel and as a Cluster.
+
+#[path = "../../tests/it/services/mod.rs"]
+mod services;
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use services::redis::{self as servers, Sentinel};
+use tokio::sync::mpsc;
+use uuid::Uuid;
+
+use super::{Cluster, Memory, News, Redis, Signal, Store, Write, WriteId};
+use crate::{
+    history::Entry,
+    presence::{Change, Key, NodeId, Record, SpaceId, Time, UserId},
+    settings::Settings,
+};
+
+const NOW: Time = Time(1_700_000_000_000);
+
+fn key(space: &str, user: &str) -> Key {
+    Key { space: SpaceId::stored(space), user: UserId::stored(user) }
+}
+
+/// The write of a record's `version`, made from the version before. Its id is the version too.
+fn write(key: &Key, version: u64) -> Write {
+    let mut record = Record::default();
+    record.version = version;
+    let (events, periods, sessions, marks) = Default::default();
+    let change = Change { key: key.clone(), record: Arc::new(record), durable: true, events, periods, sessions, marks };
+    let replaces = (version > 1).then_some(WriteId(version - 1));
+    Write { id: WriteId(version), replaces, change: Arc::new(change), quiet: false, wake_at: Time::NEVER }
+}
+
+async fn version(store: &dyn Store, key: &Key) -> Option<u64> {
+    store.load(key).await.unwrap().map(|stored| stored.record.version)
+}
+
+async fn taken(store: &dyn Store) -> Vec<(Key, u64)> {
+    let change = |entry| {
+        if let Entry::Change(change) = entry { Some((change.key.clone(), change.record.version)) } else { None }
+    };
+    store.take(NOW).await.unwrap().into_iter().filter_map(change).collect()
+}
+
+/// `space` tells one round of the contract from another on the same store.
+async fn contract(store: &dyn Store, space: &str) {
+    let ada = key(space, "ada");
+
+    // A write needs the one before, and a repeat is recognised without being queued again.
+    assert_eq!(version(store, &ada).await, None);
+    assert!(!store.commit(&write(&ada, 2)).await.unwrap());
+    for _ in 0..2 {
+        assert!(store.commit(&write(&ada, 1)).await.unwrap());
+    }
+    assert!(!store.commit(&Write { id: WriteId(99), ..write(&ada, 1) }).await.unwrap());
+    assert!(store.commit(&write(&ada, 2)).await.unwrap());
+    assert_eq!(version(store, &ada).await, Some(2));
+
+    // Changes come in order, and again until they are acknowledged.
+    for _ in 0..2 {
+        assert_eq!(taken(store).await, [(ada.clone(), 1), (ada.clone(), 2)]);
+        store.postpone().await.unwrap();
+    }
+    assert_eq!(taken(store).await.len(), 2);
+    store.acknowledge().await.unwrap();
+    assert_eq!(taken(store).await, []);
+    assert_eq!(store.acknowledge().await.unwrap(), NOW);
+
+    // A quiet write moves the deadline, and defeats a writer who has not seen it, but is not queued.
+    let mut quiet = Write { quiet: true, wake_at: NOW, ..write(&ada, 3) };
+    Arc::make_mut(&mut quiet.change).durable = false;
+    assert!(store.commit(&quiet).await.unwrap());
+    assert!(!store.commit(&Write { id: WriteId(99), ..write(&ada, 3) }).await.unwrap());
+    assert_eq!(taken(store).await, []);
+    store.acknowledge().await.unwrap();
+
+    // A deadline is claimed once it has come, and again only if nothing is done about it.
+    assert_eq!(store.claim_due(Time(NOW.0 - 1)).await.unwrap(), []);
+    for now in [NOW, NOW + super::CLAIM] {
+        assert_eq!(store.claim_due(now).await.unwrap(), std::slice::from_ref(&ada));
+        assert_eq!(store.claim_due(now).await.unwrap(), []);
+    }
+
+    // Only a record that has not been written since is forgotten, and its deadline goes with it.
+    store.forget(&ada, WriteId(2)).await.unwrap();
+    assert_eq!(version(store, &ada).await, Some(3));
+    store.forget(&ada, WriteId(3)).await.unwrap();
+    assert_eq!((version(store, &ada).await, store.claim_due(NOW + super::CLAIM * 9).await.unwrap()), (None, vec![]));
+
+    // A roster has all of its space and nothing else, whatever the ids hold.
+    let users: BTreeSet<String> = (0..40).map(|number| format!("{{{number}}}: \"*\r\n")).collect();
+    for user in &users {
+        assert!(store.commit(&write(&key(space, user), 1)).await.unwrap());
+    }
+    assert!(store.commit(&write(&key(&format!("{space}}}:records:"), "ada"), 1)).await.unwrap());
+    let roster = store.roster(&ada.space).await.unwrap();
+    assert_eq!(roster.iter().map(|(user, _)| user.to_string()).collect::<BTreeSet<_>>(), users);
+    assert_eq!(taken(store).await.len(), 41);
+    store.acknowledge().await.unwrap();
+
+    store.note_alive(NOW).await;
+    assert_eq!(store.take(NOW).await.unwrap(), [Entry::Alive { node: store.node(), at: NOW }]);
+    store.acknowledge().await.unwrap();
+}
+
+async fn joined(url: &str, mode: &str, lease: &str) -> Arc<Redis> {
+    let settings = [("URL", url), ("MODE", mode), ("LEASE", lease)];
+    let settings = Settings::load(None, settings.map(|(key, value)| (format!("ROLLCALL_REDIS__{key}"), value.into())));
+    let store = Redis::new(&settings.unwrap().redis, u64::MAX).unwrap();
+    store.join(NOW).await.unwrap();
+    store
+}
+
+async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let waiting = async {
+        loop {
+            match probe().await {
+                Some(value) => return value,
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(30), waiting).await.unwrap()
+}
+
+#[tokio::test]
+async fn memory_keeps_the_contract() {
+    let folder = tempfile::tempdir().unwrap();
+    contract(&Memory::open(NodeId(Uuid::nil()), &folder.path().join("spool"), u64::MAX).unwrap(), "shop").await;
+}
+
+#[tokio::test]
+async fn redis_keeps_the_contract() {
+    let Some(server) = servers::Redis::start() else { return };
+    contract(&*joined(&server.url(), "standalone", "1h").await, "shop").await;
+}
+
+#[tokio::test]
+async fn sentinel_keeps_the_contract_through_a_failover() {
+    let Some(mut servers) = Sentinel::start() else { return };
+    let store = joined(&servers.sentinel.url(), "sentinel", "1h").await;
+    contract(&*store, "before").await;
+    servers.master.command("wait 1 10000");
+    servers.fail_over();
+    assert!(eventually(async || store.renew(NOW, false).await.ok()).await.disturbed);
+    eventually(async || store.renew(NOW, false).await.ok().filter(|roll| !roll.held)).await;
+    contract(&*store, "after").await;
+}
+
+#[tokio::test]
+async fn redis_cluster_keeps_the_contract_on_all_its_masters() {
+    let Some(masters) = servers::cluster() else { return };
+    contract(&*joined(&masters[0].url(), "cluster", "1h").await, "shop").await;
+    assert!(masters.iter().all(|master| master.command("dbsize") != "0"));
+}
+
+#[tokio::test]
+async fn entries_that_one_node_took_and_never_acknowledged_go_to_another() {
+    let Some(server) = servers::Redis::start() else { return };
+    let (dies, survives) =
+        (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1h").await);
+    let ada = key("shop", "ada");
+    dies.commit(&write(&ada, 1)).await.unwrap();
+    assert_eq!(taken(&*dies).await.len(), 1);
+    survives.commit(&write(&ada, 2)).await.unwrap();
+    let first = eventually(async || taken(&*survives).await.into_iter().next()).await;
+    assert_eq!(first, (ada, 1));
+}
+
+#[tokio::test]
+async fn a_change_is_replayed_only_if_redis_loses_it_before_it_is_acknowledged() {
+    let Some(server) = servers::Redis::start() else { return };
+    let (store, ada) = (joined(&server.url(), "standalone", "1h").await, key("shop", "ada"));
+    store.commit(&write(&ada, 1)).await.unwrap();
+    taken(&*store).await;
+    store.acknowledge().await.unwrap();
+    store.commit(&write(&ada, 2)).await.unwrap();
+    store.renew(NOW, false).await.unwrap();
+    assert_eq!(store.replay(true).await.unwrap(), []);
+
+    let before = store.node();
+    server.command("flushall");
+    let roll = store.renew(NOW, false).await.unwrap();
+    assert!(roll.disturbed && roll.held && store.node() != before);
+    assert_eq!(store.replay(true).await.unwrap(), [write(&ada, 2).change]);
+    assert_eq!(taken(&*store).await, [(ada, 2)]);
+}
+
+#[tokio::test]
+async fn a_lost_node_is_claimed_until_it_is_buried() {
+    let Some(server) = servers::Redis::start() else { return };
+    let (lost, survivor) =
+        (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1s").await);
+    assert!(survivor.renew(NOW, false).await.unwrap().live.contains(&lost.node()));
+    lost.resign(NOW).await.unwrap();
+    for _ in 0..2 {
+        let claiming =
+            async || survivor.renew(NOW, false).await.ok().filter(|roll| roll.claimed.contains(&lost.node()));
+        assert_eq!(eventually(claiming).await.lost[&lost.node()], NOW);
+    }
+    survivor.bury(lost.node()).await.unwrap();
+    assert!(!survivor.renew(NOW, false).await.unwrap().lost.contains_key(&lost.node()));
+}
+
+#[tokio::test]
+async fn a_node_hears_what_others_do_and_not_itself() {
+    let Some(server) = servers::Redis::start() else { return };
+    let (one, other) =
+        (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1h").await);
+    let (sender, mut news) = mpsc::channel(64);
+    let hearing = async {
+        for _ in 0..8 {
+            assert!(matches!(news.recv().await, Some(News::Gap)));
+        }
+        one.commit(&write(&key("shop", "ada"), 1)).await.unwrap();
+        other.commit(&write(&key("shop", "ada"), 2)).await.unwrap();
+        assert!(matches!(news.recv().await, Some(News::Changed(change)) if change.record.version == 2));
+        other.broadcast(&Signal::Space(SpaceId::default())).await.unwrap();
+        assert!(matches!(news.recv().await, Some(News::Signal(Signal::Space(_)))));
+    };
+    tokio::select! {
+        () = one.listen(sender) => unreachable!(),
+        () = hearing => {}
+    }
+}
