@@ -3,11 +3,14 @@
 use std::{net::TcpListener, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use tokio::time::{sleep, timeout};
+use tokio::{
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 use uuid::Uuid;
 
 use crate::{
-    actors::{self, Engine, Node, Persistence, Watchman},
+    actors::{self, Engine, Node, Persistence, Watchman, Webhooks},
     api,
     clock::Clock,
     history::History,
@@ -25,6 +28,7 @@ const SPOOL_WITHIN: Duration = Duration::from_secs(1);
 pub struct App {
     node: Arc<Node>,
     persistence: Persistence,
+    webhooks: Webhooks,
 }
 
 pub async fn open_history(settings: &Settings) -> anyhow::Result<History> {
@@ -51,6 +55,7 @@ impl App {
         if history.space(&SpaceId::default()).await?.is_none() {
             history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
         }
+        let webhooks = Webhooks::enrol(&settings.webhooks, &history).await.context("cannot set up webhooks")?;
 
         let clock = Clock::starting_at(Clock::wall());
         let engine = Engine::new(clock, settings.timings(), store, history.clone(), Arc::default());
@@ -65,12 +70,12 @@ impl App {
                 None
             }
         };
-        Ok(Self { node: Node::new(settings, engine, history, watchman)?, persistence })
+        Ok(Self { node: Node::new(settings, engine, history, watchman)?, persistence, webhooks })
     }
 
     /// Serves until `stop` is ready. Must run in an actix system.
     pub async fn run(self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        let Self { node, persistence } = self;
+        let Self { node, persistence, webhooks } = self;
         let engine = &node.engine;
         let server = api::server(node.clone(), listener)?;
         let handle = server.handle();
@@ -82,6 +87,8 @@ impl App {
             actix::spawn(node.clone().keep_house()),
             actix::spawn(actors::retain(node.clone())),
         ];
+        // These end by themselves when the node begins to stop, so that they can hand their leases on.
+        let duties = [actix::spawn(webhooks.run(node.clone())), actix::spawn(actors::keep_sentry(node.clone()))];
         tokio::select! {
             () = stop => tracing::info!("stopping"),
             ended = &mut serving => return Ok(ended??),
@@ -91,11 +98,12 @@ impl App {
         chores.iter().for_each(|chore| chore.abort());
         node.begin_stopping();
         let closed = async {
-            while node.connections() + engine.actors() > 0 {
+            while node.connections() + engine.actors() > 0 || !duties.iter().all(JoinHandle::is_finished) {
                 sleep(Duration::from_millis(5)).await;
             }
         };
         _ = timeout(CLOSE_WITHIN, closed).await;
+        duties.iter().for_each(JoinHandle::abort);
         _ = timeout(CLOSE_WITHIN, handle.stop(true)).await;
 
         engine.store.note_alive(engine.clock.now()).await;

@@ -1,9 +1,10 @@
 //! Rollcall, a self-hosted presence engine: who is here now, who was here, and for how long.
 //!
 //! The product is the `rollcall` binary. `docs/architecture.md` is the map of these modules, whose imports run one
-//! way: `cli → app → api → actors → auth, live → history → ledger → presence`.
+//! way: `cli → app → api → actors → auth, live → history → alerts → ledger → presence`.
 
 mod actors;
+mod alerts;
 mod api;
 mod app;
 mod auth;

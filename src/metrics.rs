@@ -1,5 +1,7 @@
 //! What `/metrics` reports about this node.
 
+use std::time::Duration;
+
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -22,6 +24,32 @@ pub struct Metrics {
     pub write_seconds: Histogram,
     pub rows_set_aside: Counter,
     pub panics: Counter,
+    pub webhooks: Webhooks,
+}
+
+/// By the endpoint's name.
+pub struct Webhooks {
+    outcomes: Family<[(&'static str, String); 2], Counter>,
+    failing: Family<[(&'static str, String); 1], Gauge>,
+    lag_seconds: Family<[(&'static str, String); 1], Gauge>,
+}
+
+impl Webhooks {
+    pub fn count(&self, name: &str, outcome: &str) {
+        self.outcomes.get_or_create(&[("webhook", name.into()), ("outcome", outcome.into())]).inc();
+    }
+
+    pub fn report(&self, name: &str, failing: bool, lag: Duration) {
+        let labels = [("webhook", name.into())];
+        self.failing.get_or_create(&labels).set(i64::from(failing));
+        self.lag_seconds.get_or_create(&labels).set(lag.as_secs().cast_signed());
+    }
+
+    pub fn forget(&self, name: &str) {
+        let labels = [("webhook", name.into())];
+        self.failing.remove(&labels);
+        self.lag_seconds.remove(&labels);
+    }
 }
 
 impl Metrics {
@@ -62,6 +90,11 @@ impl Default for Metrics {
             queue_age_seconds: add(all, "queue_age_seconds", "Time since the queue was last written to its end"),
             rows_set_aside: add(all, "rows_set_aside", "Changes that the database refused"),
             panics: add(all, "actor_panics", "Panics that user actors survived"),
+            webhooks: Webhooks {
+                outcomes: add(all, "webhook_outcomes", "Requests delivered or failed, and events abandoned or expired"),
+                failing: add(all, "webhook_failing", "Whether the endpoint's latest request failed"),
+                lag_seconds: add(all, "webhook_lag_seconds", "Age of the event in hand, at its latest try"),
+            },
             write_seconds,
             registry,
         }

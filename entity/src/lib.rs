@@ -17,9 +17,12 @@ macro_rules! no_relations {
     };
 }
 
+pub mod alert;
 pub mod counter;
 pub mod day;
 pub mod department;
+pub mod event;
+pub mod lease;
 pub mod month;
 pub mod node;
 pub mod period;
@@ -28,3 +31,4 @@ pub mod session;
 pub mod space;
 pub mod span;
 pub mod user;
+pub mod webhook;

@@ -8,6 +8,7 @@
 mod alarm;
 mod census;
 mod commit;
+mod duty;
 mod engine;
 mod lanes;
 mod node;
@@ -15,6 +16,7 @@ mod persistence;
 mod reaper;
 mod registry;
 mod retention;
+mod sentry;
 pub mod session;
 #[cfg(test)]
 mod simulation;
@@ -24,6 +26,7 @@ mod tests;
 mod user;
 pub mod watch;
 mod watchman;
+mod webhooks;
 
 pub use engine::{Engine, Failure, fresh_ids};
 pub use lanes::Unserved;
@@ -31,5 +34,7 @@ pub use node::{Admitted, Node, StatusRequest};
 pub use persistence::Persistence;
 pub use reaper::{reap, restore};
 pub use retention::retain;
+pub use sentry::keep_sentry;
 pub use user::Task;
 pub use watchman::Watchman;
+pub use webhooks::Webhooks;

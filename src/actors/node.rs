@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use actix::Recipient;
 use parking_lot::Mutex;
 use slab::Slab;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::{Engine, Failure, Task, Watchman, census::Census, lanes::Lanes, spaces::Spaces, user::Order};
@@ -32,6 +32,8 @@ pub struct Node {
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
     verifier: Verifier,
+    /// Tells the sentry that some alert may have changed.
+    pub(super) alerts_changed: Notify,
     connections: Arc<Semaphore>,
     /// Every socket, and whether it is an observer, which no user actor would reach.
     pub(super) sockets: Mutex<Slab<(Recipient<Order>, bool)>>,
@@ -60,6 +62,7 @@ impl Node {
             lanes: Lanes::new(&stopping),
             stopping,
             sockets: Mutex::default(),
+            alerts_changed: Notify::new(),
             settings,
             engine,
             history,
@@ -132,6 +135,7 @@ impl Node {
             Some(signal) => self.heed(&signal).await,
             None => {
                 self.spaces.expire();
+                self.alerts_changed.notify_one();
                 for id in self.engine.hubs.spaces() {
                     self.heed(&Signal::Space(id)).await;
                 }
@@ -143,6 +147,7 @@ impl Node {
     async fn heed(&self, signal: &Signal) {
         match signal {
             Signal::Space(id) => {
+                self.alerts_changed.notify_one();
                 self.engine.hubs.note_space(&self.spaces.reload(id).await);
                 self.order(|observer| observer.then_some(Order::Recheck));
             }

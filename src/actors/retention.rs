@@ -3,16 +3,35 @@
 use std::{sync::Arc, time::Duration};
 
 use super::Node;
-use crate::history::{self, Keep};
+use crate::{
+    clock::Clock,
+    history::{self, Keep},
+};
 
 const EVERY: Duration = Duration::from_secs(3600);
+const EVENTS_EVERY: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// Every node does this. They take turns at the database, so no row is removed or archived twice.
 pub async fn retain(node: Arc<Node>) {
+    tokio::join!(retain_ledger(&node), retain_events(&node));
+}
+
+/// More often than the ledger, because a busy feed has far more rows.
+async fn retain_events(node: &Node) {
+    let kept = node.settings.retention.events;
+    loop {
+        if let Err(error) = node.history.expire_events(Clock::wall() - kept).await {
+            tracing::debug!(error = ?error.to_string(), "the retention of events has to wait");
+        }
+        tokio::time::sleep(kept.min(EVENTS_EVERY)).await;
+    }
+}
+
+async fn retain_ledger(node: &Arc<Node>) {
     let Some(keep) = node.settings.retention.keep() else { return };
     loop {
-        let pause = match expire(&node, keep).await {
+        let pause = match expire(node, keep).await {
             Ok(()) => EVERY,
             Err(error) => {
                 tracing::warn!(error = ?error.to_string(), "retention has to wait");

@@ -31,6 +31,11 @@ pub struct List<T> {
     pub next: Option<String>,
 }
 
+pub fn checked_limit(limit: Option<usize>) -> Result<usize> {
+    let limit = Some(limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MOST).contains(limit));
+    limit.ok_or_else(|| Problem::bad_request(format!("limit: it must be from 1 to {MOST}")))
+}
+
 impl Paging {
     pub fn of_export(after: Option<String>) -> Self {
         Self { after, limit: Some(EXPORTED), exporting: true }
@@ -38,10 +43,7 @@ impl Paging {
 
     /// Asks for one row more than will be shown, to learn whether there is another page.
     pub fn page<P: DeserializeOwned>(&self) -> Result<Page<P>> {
-        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
-        if !self.exporting && !(1..=MOST).contains(&limit) {
-            return Err(Problem::bad_request(format!("limit: it must be from 1 to {MOST}")));
-        }
+        let limit = if self.exporting { EXPORTED } else { checked_limit(self.limit)? };
         let decode = |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
         let after = self.after.as_ref().map(|cursor| decode(cursor).ok_or("after: this is not a cursor of this list"));
         Ok(Page { after: after.transpose().map_err(Problem::bad_request)?, limit: limit + 1 })

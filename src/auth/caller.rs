@@ -93,6 +93,10 @@ impl Caller {
         )
     }
 
+    pub fn may_see_alerts(&self) -> Result<(), Forbidden> {
+        allow(matches!(self.role, Role::Supervisor | Role::Admin), "only supervisors and admins see alerts")
+    }
+
     pub fn may_administer(&self) -> Result<(), Forbidden> {
         allow(self.role == Role::Admin, "only an admin or the API key may do that")
     }

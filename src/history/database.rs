@@ -22,7 +22,7 @@ use sea_orm::{
 };
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::migrate::migrate;
+use super::{feed::Head, migrate::migrate};
 
 /// How long to wait for a connection or for another writer. It leaves room to spool within the 10 s of a clean stop.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -88,6 +88,7 @@ pub struct History {
     /// The zone of new spaces.
     pub(super) timezone: TimeZone,
     reachable: AtomicBool,
+    pub(super) head: Head,
 }
 
 /// A transaction that is the only writer, on any node, until it ends.
@@ -102,7 +103,15 @@ impl History {
         migrate(connect(options(url, 1)).await?).await?;
         let writer = connect(writing(options(url, 1))).await?;
         let (reader, lookup) = (connect(options(url, 8)).await?, connect(options(url, 2)).await?);
-        Ok(Self { writer, turn: Mutex::new(()), reader, lookup, timezone, reachable: AtomicBool::new(true) })
+        Ok(Self {
+            writer,
+            turn: Mutex::new(()),
+            reader,
+            lookup,
+            timezone,
+            reachable: AtomicBool::new(true),
+            head: Head::default(),
+        })
     }
 
     /// Lets SQLite fold its write-ahead log into the file.

@@ -1,9 +1,15 @@
 //! Erases a user, or a whole space. A table that names either is listed in [`History::erase`].
 
-use rollcall_entity::{day, department, month, period, position, session, space, span, user};
-use sea_orm::{Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, sea_query::Expr};
+use rollcall_entity::{alert, day, department, event, month, period, position, session, space, span, user};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
+    sea_query::{Expr, Func},
+};
 
-use super::{History, Result};
+use super::{
+    EventType, History, Result,
+    rows::{to_json, to_word},
+};
 use crate::presence::{SpaceId, UserId};
 
 /// Whom to erase.
@@ -43,8 +49,29 @@ impl History {
         turn.commit().await
     }
 
+    /// The events in which a user set someone's status, rewritten without their id. Too slow for a turn.
+    async fn statuses_set_by(&self, Erasure { space, user }: &Erasure) -> Result<Vec<(i64, String)>> {
+        let Some(user) = user else { return Ok(Vec::new()) };
+        let named = format!(r#""by":{}"#, to_json(user));
+        let data = || Expr::col(event::Column::Data);
+        let unnamed: Expr = Func::cust("REPLACE").args([data(), named.into(), r#""by":null"#.into()]).into();
+        let found = event::Entity::find()
+            .select_only()
+            .column(event::Column::Cursor)
+            .expr(unnamed.clone())
+            .filter(event::Column::Space.eq(&**space).and(event::Column::User.ne(&**user)))
+            .filter(event::Column::Kind.eq(to_word(EventType::UserStatus)).and(unnamed.ne(data())));
+        Ok(found.into_tuple().all(&self.reader).await?)
+    }
+
     pub async fn erase(&self, erasure: &Erasure) -> Result<()> {
+        let mentions = self.statuses_set_by(erasure).await?;
         let turn = self.turn().await?;
+        for (cursor, data) in mentions {
+            let rewritten = event::Entity::update_many().col_expr(event::Column::Data, data.into());
+            rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&*turn).await?;
+        }
+        erasure.delete::<event::Entity>(&*turn, "user").await?;
         erasure.delete::<session::Entity>(&*turn, "user").await?;
         erasure.delete::<period::Entity>(&*turn, "user").await?;
         erasure.delete::<span::Entity>(&*turn, "user").await?;
@@ -52,6 +79,7 @@ impl History {
         erasure.delete::<month::Entity>(&*turn, "user").await?;
         erasure.delete::<user::Entity>(&*turn, "id").await?;
         if erasure.user.is_none() {
+            erasure.delete::<alert::Entity>(&*turn, "id").await?;
             erasure.delete::<department::Entity>(&*turn, "id").await?;
             erasure.delete::<position::Entity>(&*turn, "id").await?;
             space::Entity::delete_by_id(&*erasure.space).exec(&*turn).await?;

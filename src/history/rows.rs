@@ -38,11 +38,11 @@ pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// An enum is stored under its name on the wire.
-fn to_word(value: impl Serialize) -> String {
+pub(super) fn to_word(value: impl Serialize) -> String {
     serde_plain::to_string(&value).expect("stored enums have only unit variants")
 }
 
-fn from_word<T: DeserializeOwned>(word: &str) -> Result<T> {
+pub(super) fn from_word<T: DeserializeOwned>(word: &str) -> Result<T> {
     serde_plain::from_str(word).map_err(unreadable)
 }
 

@@ -1,5 +1,6 @@
 //! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
 
+use rollcall_entity::counter;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, PrimaryKeyToColumn,
     QueryTrait, Select,
@@ -43,6 +44,15 @@ where
         E::insert_many(chunk).on_conflict(on_conflict.clone()).exec_without_returning(db).await?;
     }
     Ok(())
+}
+
+/// Zero until it is first set.
+pub(super) async fn counter(db: &impl ConnectionTrait, name: &str) -> Result<i64> {
+    Ok(counter::Entity::find_by_id(name).one(db).await?.map_or(0, |counter| counter.value))
+}
+
+pub(super) async fn set_counter(db: &impl ConnectionTrait, name: &str, value: i64) -> Result<()> {
+    upsert::<counter::Entity>(db, vec![counter::Model { name: name.into(), value }]).await
 }
 
 /// `column IN (...)`, padded by repeating ids.

@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, time::Duration};
 use rollcall_entity::{OPEN, node};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::{Entry, History, Result, database::Turn, rows::to_json, sql::upsert, timelines, users};
+use super::{Entry, History, Result, database::Turn, events, rows::to_json, sql::upsert, timelines, users};
 use crate::presence::{Change, NodeId, SpaceId, Time, UserId};
 
 /// By then every session of a node has long been restored or ended.
@@ -24,6 +24,9 @@ impl History {
                 Entry::Alive { node, at } => _ = alive.insert(*node, *at),
             }
         }
+        let mut events: Vec<_> = spaces.values().flatten().flat_map(|change| events::rows_of(change)).collect();
+        // Versions follow the clock, so this undoes the grouping by space and by shard.
+        events.sort_by_key(|event| event.version);
         let turn = self.turn().await?;
         for (space, changes) in spaces {
             write_records(&turn, space, &changes).await?;
@@ -32,7 +35,7 @@ impl History {
         for (node, at) in alive {
             write_alive(&turn, node, at).await?;
         }
-        turn.commit().await
+        self.commit_with_events(turn, events).await
     }
 
     async fn write_rows(&self, turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) -> Result<()> {

@@ -59,7 +59,7 @@ pub struct Write {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
-    /// A space's settings, statuses, departments or barred users changed.
+    /// A space's settings, statuses, departments, alerts or barred users changed.
     Space(SpaceId),
     Notice(Arc<Notice>),
 }

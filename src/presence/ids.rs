@@ -94,7 +94,7 @@ macro_rules! names {
     )*};
 }
 
-names!(SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId);
+names!(SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId, AlertId);
 
 impl Default for SpaceId {
     fn default() -> Self {

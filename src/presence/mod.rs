@@ -26,8 +26,8 @@ mod view;
 
 pub use change::{Change, Event, Happening, Mark, PeriodRow, SessionRow};
 pub use deadline::Timings;
+pub use ids::{AlertId, Text, UserId, WatchId};
 pub use ids::{ConnectionId, DepartmentId, Key, NodeId, PeriodId, PositionId, RoomId, SessionId, SpaceId, StatusId};
-pub use ids::{Text, UserId, WatchId};
 pub use input::{Attach, Attached, Held, Input, Outage, Refusal};
 pub use profile::{Fact, Profile};
 pub use record::{Client, End, EndReason, Exclusion, Fate, Record, SpanKind, State, Transport};

@@ -6,6 +6,7 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 mod values;
+mod webhooks;
 
 use std::{
     net::SocketAddr,
@@ -20,6 +21,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 pub use values::{Address, Network, Origin, Secret};
 use values::{one_or_many, zone};
+pub use webhooks::Webhook;
 
 use crate::{history::Keep, presence::Timings};
 
@@ -54,6 +56,8 @@ pub struct Settings {
     pub limits: Limits,
     pub retention: Retention,
     pub log: Log,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<Webhook>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -161,6 +165,8 @@ pub struct Retention {
     #[serde(default, with = "humantime_serde")]
     pub days: Option<Duration>,
     pub archive: Option<PathBuf>,
+    #[serde(with = "humantime_serde")]
+    pub events: Duration,
 }
 
 impl Retention {
@@ -211,6 +217,7 @@ impl Settings {
 
     fn check(&self) -> Result<(), &'static str> {
         let Self { presence, auth, database, redis, limits, log, .. } = self;
+        Webhook::check(&self.webhooks)?;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
         let faults = [
             (presence.heartbeat < Duration::from_millis(1), "presence.heartbeat must be at least 1ms"),
@@ -239,6 +246,7 @@ impl Settings {
                 redis.prefix.is_empty() || redis.prefix.contains(['{', '}']),
                 "redis.prefix must not be empty or hold braces",
             ),
+            (self.retention.events < Duration::from_secs(1), "retention.events must be at least 1s"),
             (redis.shards.get() > 256, "redis.shards must be at most 256"),
             (redis.lease < Duration::from_millis(10), "redis.lease must be at least 10ms"),
             (limits.frame.0 == 0 || limits.unsent.0 == 0, "limits.frame and limits.unsent must be above zero"),

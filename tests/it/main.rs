@@ -4,6 +4,7 @@ mod assets;
 mod cluster;
 mod commands;
 mod engine;
+mod events;
 mod fallback;
 mod rest;
 mod restart;

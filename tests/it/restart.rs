@@ -99,11 +99,19 @@ async fn the_spool_survives_a_crash_and_a_torn_line() {
     let seen = server.presence("ada").await;
     until("the changes are spooled", async || spool(&server).contains("logout")).await;
     server.stop("KILL").await;
-    std::fs::write(server.folder().join("data/spool.jsonl"), spool(&server).repeat(2) + "\n{\"chan").unwrap();
+    let (file, lines) = (server.folder().join("data/spool.jsonl"), spool(&server));
+    std::fs::write(&file, lines.repeat(2) + "\n{\"chan").unwrap();
     server.execute(COME_BACK).await;
     server.launch().await;
     let [period] = &server.history("periods", "ada").await[..] else { panic!("not one period") };
     assert_eq!((&period["ended_at"], &seen), (&seen["last_seen"], &server.presence("ada").await));
+
+    // As after a crash between the database's commit and the emptying of the spool.
+    let events = server.items("/v1/events").await;
+    server.stop("KILL").await;
+    std::fs::write(&file, lines).unwrap();
+    server.launch().await;
+    assert_eq!((events.len(), events), (4, server.items("/v1/events").await));
 }
 
 #[tokio::test]

@@ -94,6 +94,16 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /v1/statuses/busy", "", 200, SEES_SPACE),
     ("PUT /v1/statuses/of-$", "{}", 200, ADMINS),
     ("DELETE /v1/statuses/of-$", "", 204, ADMINS),
+
+    ("GET /v1/events", "", 200, HAS_HISTORY),
+    ("GET /v1/events?user=junior", "", 200, OVERSEES),
+    ("GET /v1/events?user=stranger", "", 200, ADMINS),
+    ("PUT /v1/alerts/near", r#"{"kind": "coverage", "below": 1, "department": "tier-1"}"#, 200, ADMINS),
+    ("PUT /v1/alerts/of-$", r#"{"kind": "coverage", "below": 1}"#, 200, ADMINS),
+    ("GET /v1/alerts", "", 200, OVERSEES),
+    ("GET /v1/alerts/near", "", 200, OVERSEES),
+    ("GET /v1/alerts/of-key", "", 200, ADMINS),
+    ("DELETE /v1/alerts/of-$", "", 204, ADMINS),
 ];
 
 /// A frame, its answer for those who may send it, and who those are. Others get the error `forbidden`.

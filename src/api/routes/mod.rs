@@ -1,7 +1,9 @@
 //! The routes. Each is served and documented by being listed here.
 
+mod alerts;
 mod control;
 mod departments;
+mod events;
 mod health;
 mod heartbeat;
 mod history;
@@ -40,5 +42,7 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
         .service(departments::delete_department);
     routes.service(statuses::list_statuses).service(statuses::get_status);
     routes.service(statuses::put_status).service(statuses::delete_status);
+    routes.service(events::events).service(alerts::list_alerts).service(alerts::get_alert);
+    routes.service(alerts::put_alert).service(alerts::delete_alert);
     routes.service(health::healthz).service(health::readyz).service(health::metrics).service(super::openapi::describe);
 }

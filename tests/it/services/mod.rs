@@ -25,13 +25,22 @@ pub fn installed(program: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = versions.map(|version| version.path().join("bin")).chain(std::env::split_paths(&path));
     let found = folders.chain(["/usr/sbin".into()]).map(|folder| folder.join(program)).find(|file| file.is_file());
-    if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "{program} is not installed");
-        // Unlike `eprintln!`, this is not captured.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        _ = writeln!(std::io::stderr(), "left out, because {program} is not installed: {test}");
-    }
-    found
+    found.or_else(|| left_out(program))
+}
+
+/// Python, if it has this module.
+pub fn python(module: &str) -> Option<Command> {
+    let program = installed("python3")?;
+    let import = Command::new(&program).args(["-c", &format!("import {module}")]).output().unwrap();
+    import.status.success().then(|| Command::new(program)).or_else(|| left_out(&format!("Python's {module}")))
+}
+
+fn left_out<T>(missing: &str) -> Option<T> {
+    assert!(std::env::var_os("CI").is_none(), "{missing} is not installed");
+    // Unlike `eprintln!`, this is not captured.
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    _ = writeln!(std::io::stderr(), "left out, because {missing} is not installed: {test}");
+    None
 }
 
 /// Below the range that the kernel hands out by itself, so the port stays free while its server is stopped.

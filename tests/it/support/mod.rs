@@ -1,6 +1,7 @@
 //! Starts the real binary on loopback, and talks to it as any client would.
 
 mod probes;
+mod receiver;
 mod server;
 mod socket;
 mod wire;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use jsonwebtoken::{EncodingKey, Header};
+pub use receiver::Receiver;
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server};
 pub use socket::Socket;

@@ -1,0 +1,79 @@
+//! A job that one node does for the whole cluster.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout_at};
+use uuid::Uuid;
+
+use super::Node;
+use crate::{
+    history::{History, Renewal},
+    presence::NodeId,
+};
+
+/// However short `redis.lease` is, a renewal must be able to wait for a few other writers.
+const SHORTEST_LEASE: Duration = Duration::from_secs(2);
+
+struct Lease<'a> {
+    history: &'a History,
+    duty: &'a str,
+    me: NodeId,
+    lasts: Duration,
+}
+
+impl Node {
+    /// Runs `work` to its end, while no other node runs the same duty. If the lease is lost meanwhile, the work is
+    /// dropped, and begun again when the lease is next won. A single node needs no lease, and writes none.
+    pub(super) async fn on_duty(&self, duty: &str, mut work: impl AsyncFnMut()) {
+        if self.watchman.is_none() {
+            return work().await;
+        }
+        let lasts = self.settings.redis.lease.max(SHORTEST_LEASE);
+        let lease = Lease { history: &self.history, duty, me: NodeId(Uuid::now_v7()), lasts };
+        while let Some(won_at) = self.stopping.run_until_cancelled(lease.win()).await {
+            tracing::debug!(duty, "this node is on duty");
+            tokio::select! {
+                // First, so that a node that was frozen does no more work.
+                biased;
+                () = lease.keep(won_at) => tracing::info!(duty, "this node could not renew its lease"),
+                () = work() => break,
+            }
+        }
+        // If this fails, the lease lapses.
+        _ = self.history.release_lease(duty, lease.me).await;
+    }
+}
+
+impl Lease<'_> {
+    /// Gives the time just before the claim that won.
+    async fn win(&self) -> Instant {
+        let mut watched: Option<(Renewal, Instant)> = None;
+        loop {
+            if let Ok(rival) = self.history.rival_lease(self.duty, self.me).await {
+                let unchanged = watched.filter(|(renewal, _)| Some(*renewal) == rival);
+                watched = unchanged.or(rival.map(|renewal| (renewal, Instant::now())));
+                let began = Instant::now();
+                if watched.is_none_or(|(_, since)| since.elapsed() >= self.lasts)
+                    && self.history.claim_lease(self.duty, self.me, rival).await.unwrap_or(false)
+                {
+                    return began;
+                }
+            }
+            sleep(self.lasts / 8).await;
+        }
+    }
+
+    /// Returns no later than another node could take the lease.
+    async fn keep(&self, mut renewed_at: Instant) {
+        let renew = async || loop {
+            sleep(self.lasts / 4).await;
+            let began = Instant::now();
+            if let Ok(held) = self.history.claim_lease(self.duty, self.me, None).await {
+                return held.then_some(began);
+            }
+        };
+        while let Ok(Some(began)) = timeout_at(renewed_at + self.lasts, renew()).await {
+            renewed_at = began;
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What an alert looks out for.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::Hours;
+use crate::presence::{DepartmentId, Text};
+
+const LONGEST_SECONDS: f64 = 86_400.0;
+/// Four shifts on each day of the week.
+const MOST_HOURS: usize = 28;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Rule {
+    pub name: Option<Text>,
+    /// Only its users and those below it are counted.
+    pub department: Option<DepartmentId>,
+    /// In the space's zone. Null for all the time.
+    pub hours: Option<Vec<Hours>>,
+    #[serde(flatten)]
+    pub condition: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Condition {
+    /// Fewer than `below` users have been available for `for_seconds`.
+    Coverage {
+        below: u32,
+        #[serde(default)]
+        for_seconds: f64,
+    },
+    Drop(Swing),
+    Spike(Swing),
+}
+
+/// The count is at least `percent` below the highest, or above the lowest, of the last `within_seconds`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Swing {
+    #[serde(default)]
+    pub of: Crowd,
+    pub percent: f64,
+    pub within_seconds: f64,
+    /// The larger of the two counts must reach this.
+    #[serde(default)]
+    pub minimum: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Crowd {
+    #[default]
+    Users,
+    Visitors,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum AlertKind {
+    Coverage,
+    Drop,
+    Spike,
+}
+
+/// The fields of every kind of rule. Those that its kind does not have are ignored.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RuleEdit {
+    kind: Option<AlertKind>,
+    name: Option<Text>,
+    department: Option<DepartmentId>,
+    hours: Option<Vec<Hours>>,
+    below: Option<u32>,
+    for_seconds: Option<f64>,
+    of: Option<Crowd>,
+    percent: Option<f64>,
+    within_seconds: Option<f64>,
+    minimum: Option<u32>,
+}
+
+impl RuleEdit {
+    /// The rule that results from changing the `given` fields of `stored`, or what is wrong with it.
+    pub fn apply(&self, given: impl Fn(&str) -> bool, stored: Option<&Rule>) -> Result<Rule, String> {
+        let fields_of = |value: Value| serde_json::from_value::<Map<String, Value>>(value).unwrap_or_default();
+        let mut fields = fields_of(json!(stored));
+        fields.extend(fields_of(json!(self)).into_iter().filter(|(name, _)| given(name)));
+        fields.retain(|_, value| !value.is_null());
+        let mut rule: Rule = serde_json::from_value(fields.into()).map_err(|error| error.to_string())?;
+        rule.hours.take_if(|hours| hours.is_empty());
+        rule.fault().map_or(Ok(rule), |fault| Err(fault.into()))
+    }
+}
+
+impl Rule {
+    fn fault(&self) -> Option<&'static str> {
+        let hours = self.hours.as_deref().unwrap_or_default();
+        let mut faults = vec![
+            (hours.len() > MOST_HOURS, "hours: an alert may have 28 entries"),
+            (hours.iter().any(|hours| !(1..=7).contains(&hours.days.len())), "hours: `days` must name 1 to 7 days"),
+        ];
+        match self.condition {
+            Condition::Coverage { below, for_seconds } => faults.extend([
+                (below == 0, "below: it must be at least 1"),
+                (!(0.0..=LONGEST_SECONDS).contains(&for_seconds), "for_seconds: it must be from 0 to 86400"),
+            ]),
+            Condition::Drop(swing) | Condition::Spike(swing) => faults.extend([
+                (swing.percent <= 0.0, "percent: it must be above 0"),
+                (
+                    swing.percent > 100.0 && self.condition == Condition::Drop(swing),
+                    "percent: nothing drops by more than 100",
+                ),
+                (
+                    !(1.0..=LONGEST_SECONDS).contains(&swing.within_seconds),
+                    "within_seconds: it must be from 1 to 86400",
+                ),
+                (swing.of == Crowd::Visitors && self.department.is_some(), "department: visitors have none"),
+            ]),
+        }
+        faults.into_iter().find_map(|(faulty, fault)| faulty.then_some(fault))
+    }
+}
