@@ -21,6 +21,7 @@ export const ROUTES = [
   { path: "people", title: t("People"), group: DIRECTORY, icon: "people", roles: ADMIN, load: () => import("./pages/people.js") },
   { path: "departments", title: t("Departments"), group: DIRECTORY, icon: "tree", roles: ADMIN, load: () => import("./pages/departments.js") },
   { path: "import", title: t("Import"), group: DIRECTORY, icon: "upload", roles: ADMIN, load: () => import("./pages/import.js") },
+  { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
   { path: "statuses", title: t("Statuses"), group: SETTINGS, icon: "tag", roles: ADMIN, load: () => import("./pages/statuses.js") },
   { path: "space", title: t("Space"), group: SETTINGS, icon: "sliders", roles: ADMIN, load: () => import("./pages/space.js") },
 ];

@@ -1,6 +1,7 @@
 // The frame around every page: navigation, the account, and word of a lost connection.
 /** @import { Route } from "./types.js" */
 import { href } from "./address.js";
+import { alertBanner } from "./alerts.js";
 import { credential, list, setCredential } from "./api.js";
 import { me, space } from "./directory.js";
 import { client } from "./feed.js";
@@ -52,7 +53,7 @@ async function chooseSpace(restart) {
 }
 
 function connectionBanner() {
-  const banner = h("div", { class: "banners", role: "status" });
+  const banner = h("div", { role: "status" });
   const text = t("The connection was lost. Reconnecting… What you see may be out of date.");
   client.connection.subscribe(({ state, error }) => {
     const lost = error && state !== "closed";
@@ -99,7 +100,8 @@ export function createShell({ signOut, restart }) {
       iconButton("exit", t("Sign out"), signOut),
     ),
   );
-  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, connectionBanner(), main));
+  const banners = h("div", { class: "banners" }, connectionBanner(), alertBanner());
+  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, banners, main));
   node.addEventListener("sign-out", signOut);
   node.addEventListener("space-changed", () => (spaceName.textContent = space.name || space.id));
 

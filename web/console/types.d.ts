@@ -42,6 +42,29 @@ export interface User {
   enabled: boolean;
 }
 
+export interface Hours {
+  days: string[];
+  from: string;
+  to: string;
+}
+
+/** Which of the optional fields it has depends on its kind. */
+export interface Alert {
+  id: string;
+  name: string | null;
+  kind: "coverage" | "drop" | "spike";
+  department: string | null;
+  hours: Hours[] | null;
+  firing: boolean;
+  fired_at: string | null;
+  below?: number;
+  for_seconds?: number;
+  of?: "users" | "visitors";
+  percent?: number;
+  within_seconds?: number;
+  minimum?: number;
+}
+
 export interface Totals {
   online_seconds: number;
   active_seconds: number;

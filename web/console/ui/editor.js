@@ -15,11 +15,12 @@ import { textField } from "./fields.js";
  * @param {string} kind.addTitle
  * @param {string} kind.idHint
  * @param {(entry: Partial<Entry>) => Child} kind.fields named as the API names them
+ * @param {(values: import("./fields.js").Values) => object} [kind.toBody] for values that are not text
  * @param {string} kind.deleteText what deleting one does
  * @param {() => Child} [kind.deleteFields] become the query of the request
  * @param {() => unknown} kind.changed
  */
-export function createEditor({ collection, addTitle, idHint, fields, deleteText, deleteFields, changed }) {
+export function createEditor({ collection, addTitle, idHint, fields, toBody, deleteText, deleteFields, changed }) {
   /** @param {string} method @param {string} id @param {import("../api.js").Options} options */
   async function write(method, id, options) {
     await call(method, item(collection, id), options);
@@ -43,7 +44,7 @@ export function createEditor({ collection, addTitle, idHint, fields, deleteText,
       done: t("Saved."),
       async submit({ id, ...body }) {
         await refuseIfTaken(id);
-        await write("PUT", id, { body });
+        await write("PUT", id, { body: toBody?.(body) ?? body });
       },
     });
 
@@ -54,7 +55,7 @@ export function createEditor({ collection, addTitle, idHint, fields, deleteText,
       fields: fields(await get(item(collection, id))),
       action: t("Save"),
       done: t("Saved."),
-      submit: (body) => write("PUT", id, { body }),
+      submit: (body) => write("PUT", id, { body: toBody?.(body) ?? body }),
     });
 
   /** @param {string} id @param {string} name */

@@ -3,6 +3,7 @@ const RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18";
 /** Strokes on a grid of 24. @type {Record<string, string>} */
 const PATHS = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.3v.2",
+  bell: "M4.5 17.5h15L18 14.5V10a6 6 0 0 0-12 0v4.5zM10 20.5h4",
   bolt: "M13 3 5 13.5h6L10.5 21 19 10h-6.5z",
   busy: `${RING}M8 12h8`,
   chart: "M4 4v16h16M9 16v-4M13.5 16V8M18 16v-6",

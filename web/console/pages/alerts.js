@@ -1,0 +1,122 @@
+// The rules that tell people when cover fails, or when many come or go at once.
+/** @import { Alert, Page } from "../types.js" */
+/** @import { Values } from "../ui/fields.js" */
+import { alertName, alertNews, alerts, describeAlert, describeHours, firingSince, loadAlerts } from "../alerts.js";
+import { departmentChoices, me } from "../directory.js";
+import { t } from "../i18n.js";
+import { addButton, select } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { createEditor } from "../ui/editor.js";
+import { field, selectField, textField } from "../ui/fields.js";
+import { icon } from "../ui/icons.js";
+import { card, empty, loaded, pageHeader } from "../ui/layout.js";
+import { createTable } from "../ui/table.js";
+import { weeklyField } from "../ui/weekly.js";
+
+const NUMBERS = ["below", "for_seconds", "percent", "within_seconds", "minimum"];
+
+/** @type {[string, string][]} */
+const KINDS = [
+  ["coverage", t("Too few people are available")],
+  ["drop", t("Many leave at once")],
+  ["spike", t("Many arrive at once")],
+];
+
+/** @type {[string, string][]} */
+const CROWDS = [
+  ["users", t("People online")],
+  ["visitors", t("Visitors online")],
+];
+
+/** @param {string} name @param {string} label @param {number} value @param {import("../ui/dom.js").Props} props */
+const numberField = (name, label, value, props) =>
+  textField(name, label, `${value}`, { type: "number", required: true, ...props });
+
+/** @param {Partial<Alert>} alert */
+function fields(alert) {
+  const { below = 1, for_seconds = 60, percent = 50, within_seconds = 60, minimum = 10 } = alert;
+  const seconds = { max: 86_400, step: "any" };
+  const coverage = h(
+    "fieldset",
+    { class: "pairs" },
+    numberField("below", t("Fewer than"), below, { min: 1 }),
+    numberField("for_seconds", t("For, in seconds"), for_seconds, { min: 0, ...seconds }),
+  );
+  const swing = h(
+    "fieldset",
+    { class: "pairs" },
+    selectField("of", t("Count"), CROWDS, alert.of),
+    numberField("percent", t("By, in percent"), percent, { min: 0, step: "any" }),
+    numberField("within_seconds", t("Within, in seconds"), within_seconds, { min: 1, ...seconds }),
+    numberField("minimum", t("Only from a count of"), minimum, { min: 0 }),
+  );
+  const kind = select(KINDS, alert.kind ?? "", { name: "kind", onchange: showKind });
+  function showKind() {
+    coverage.hidden = coverage.disabled = kind.value !== "coverage";
+    swing.hidden = swing.disabled = !coverage.disabled;
+  }
+  showKind();
+  return [
+    textField("name", t("Name"), alert.name),
+    field(t("Fires when"), kind),
+    selectField("department", t("Department"), [["", t("All departments")], ...departmentChoices()], alert.department),
+    coverage,
+    swing,
+    weeklyField("hours", alert.hours ?? []),
+  ];
+}
+
+/** @param {Values} values */
+function toBody(values) {
+  const numbers = NUMBERS.map((name) => [name, Number(values[name])]);
+  return { ...values, ...Object.fromEntries(numbers), hours: JSON.parse(values.hours) };
+}
+
+/** @param {Alert} alert */
+const state = (alert) =>
+  alert.firing
+    ? h("span", { class: "fires" }, icon("bell"), firingSince(alert))
+    : h("span", { class: "muted" }, t("Quiet"));
+
+/** @param {Page} page */
+export default function alertsPage(page) {
+  const mayEdit = me.role === "admin";
+  const editor = createEditor({
+    collection: "alerts",
+    addTitle: t("Add an alert"),
+    idHint: t("As events and webhooks name it. It cannot be changed."),
+    fields,
+    toBody,
+    deleteText: t("If it is firing, it is resolved."),
+    changed: loadAlerts,
+  });
+  const table = createTable({
+    label: t("Alerts"),
+    key: (/** @type {Alert} */ alert) => alert.id,
+    columns: [
+      {
+        label: t("Alert"),
+        cell: (alert) =>
+          h("div", { class: "rule" }, h("bdi", {}, alertName(alert)), h("small", {}, describeAlert(alert))),
+      },
+      {
+        label: t("When it applies"),
+        class: "wide muted",
+        cell: (alert) => h("div", { class: "rule" }, alert.hours?.map(hoursLine) ?? t("Always")),
+      },
+      { label: t("Now"), cell: state },
+      ...(mayEdit ? [editor.column(alertName)] : []),
+    ],
+  });
+  const draw = () => table.show(alerts, empty("bell", t("No alerts yet")));
+  alertNews.addEventListener("loaded", draw, { signal: page.signal });
+
+  const about = t("An alert that fires shows as a banner here, and goes to the event feed and webhooks.");
+  return [
+    pageHeader(t("Alerts"), about, mayEdit && addButton(t("Add an alert"), editor.add)),
+    card({ flush: true }, loaded(page, [], loadAlerts, draw).node),
+  ];
+}
+
+/** @param {import("../types.js").Hours} hours */
+const hoursLine = (hours) => h("span", {}, describeHours(hours));
