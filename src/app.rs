@@ -3,6 +3,7 @@
 use std::{net::TcpListener, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::future::join_all;
 use tokio::{
     task::JoinHandle,
     time::{sleep, timeout},
@@ -10,13 +11,14 @@ use tokio::{
 use uuid::Uuid;
 
 use crate::{
-    actors::{self, Engine, Node, Persistence, Watchman, Webhooks},
+    actors::{self, Engine, Node, Persistence, Visitors, Watchman, Webhooks},
     api,
     clock::Clock,
-    history::History,
+    history::{Archive, History, Sites},
     live::{Memory, Redis, Store},
-    presence::{NodeId, SpaceId},
-    settings::Settings,
+    metrics::Metrics,
+    presence::{NodeId, SpaceId, Timings},
+    settings::{self, Settings},
 };
 
 /// Even if all of them run out, these stay within the 10 s that rule 11 allows a clean stop.
@@ -27,9 +29,19 @@ const SPOOL_WITHIN: Duration = Duration::from_secs(1);
 /// A node that is ready to serve.
 pub struct App {
     node: Arc<Node>,
-    persistence: Persistence,
+    /// The users', and the visitors'.
+    wings: [Wing; 2],
     webhooks: Webhooks,
 }
+
+/// An engine, with what writes its history and keeps its place in a cluster.
+struct Wing {
+    persistence: Persistence,
+    watchman: Option<Arc<Watchman>>,
+}
+
+/// A live store, and the same again if it is shared.
+struct Live(Arc<dyn Store>, Option<Arc<Redis>>);
 
 pub async fn open_history(settings: &Settings) -> anyhow::Result<History> {
     History::open(&settings.database_url()?, settings.presence.timezone.clone())
@@ -37,55 +49,106 @@ pub async fn open_history(settings: &Settings) -> anyhow::Result<History> {
         .context("cannot open the database")
 }
 
-impl App {
-    /// Migrates, writes what the last run left in the spool, and takes over the sessions that it left open.
-    pub async fn start(settings: Settings) -> anyhow::Result<Self> {
+impl Live {
+    fn open(settings: &Settings, redis: &settings::Redis, spool: &str) -> anyhow::Result<Self> {
         let backlog_bytes = settings.limits.backlog.0;
-        let redis = (!settings.redis.url.is_empty()).then(|| Redis::new(&settings.redis, backlog_bytes));
-        let redis = redis.transpose().context("redis.url cannot be used")?;
-        let store: Arc<dyn Store> = match &redis {
-            Some(redis) => redis.clone(),
-            None => {
-                let spool = settings.data_file("spool.jsonl")?;
-                let memory = Memory::open(NodeId(Uuid::now_v7()), &spool, backlog_bytes);
-                Arc::new(memory.with_context(|| format!("cannot open {}", spool.display()))?)
-            }
-        };
-        let history = Arc::new(open_history(&settings).await?);
-        if history.space(&SpaceId::default()).await?.is_none() {
-            history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+        if redis.url.is_empty() {
+            let spool = settings.data_file(spool)?;
+            let memory = Memory::open(NodeId(Uuid::now_v7()), &spool, backlog_bytes);
+            return Ok(Self(Arc::new(memory.with_context(|| format!("cannot open {}", spool.display()))?), None));
         }
-        let webhooks = Webhooks::enrol(&settings.webhooks, &history).await.context("cannot set up webhooks")?;
+        let redis = Redis::new(redis, backlog_bytes).context("redis.url cannot be used")?;
+        Ok(Self(redis.clone(), Some(redis)))
+    }
+}
 
-        let clock = Clock::starting_at(Clock::wall());
-        let engine = Engine::new(clock, settings.timings(), store, history.clone(), Arc::default());
+impl Wing {
+    /// Writes what the last run left in the spool, and takes over the sessions that it left open.
+    async fn start(
+        settings: &Settings,
+        Live(store, redis): Live,
+        timings: Timings,
+        archive: Arc<dyn Archive>,
+        metrics: Metrics,
+    ) -> anyhow::Result<Self> {
+        let engine = Engine::new(Clock::starting_at(Clock::wall()), timings, store, archive, Arc::new(metrics));
         let persistence = Persistence { engine: engine.clone(), set_aside: settings.data_file("set-aside.jsonl")? };
         let watchman = match redis {
-            Some(redis) => Some(
-                Watchman::join(engine.clone(), redis, settings.redis.lease).await.context("cannot join the cluster")?,
-            ),
+            Some(redis) => {
+                Some(Watchman::join(engine, redis, settings.redis.lease).await.context("cannot join the cluster")?)
+            }
             None => {
                 persistence.drain().await.context("cannot write the spooled history")?;
                 actors::restore(&engine, None).await.context("cannot restore open sessions")?;
                 None
             }
         };
-        Ok(Self { node: Node::new(settings, engine, history, watchman)?, persistence, webhooks })
+        Ok(Self { persistence, watchman })
+    }
+
+    fn engine(&self) -> &Arc<Engine> {
+        &self.persistence.engine
+    }
+
+    /// Whether the database took all that was queued.
+    async fn flush(&self) -> bool {
+        let engine = self.engine();
+        engine.store.note_alive(engine.clock.now()).await;
+        timeout(WRITE_WITHIN, engine.flush()).await.is_ok_and(|flushed| flushed.is_ok())
+    }
+
+    /// Once nothing writes any more.
+    async fn close(&self, written: bool) -> anyhow::Result<()> {
+        if let Some(watchman) = &self.watchman {
+            watchman.resign().await;
+        }
+        if !written {
+            tracing::warn!("the database has not taken all history; the rest waits for the next start");
+            // Redis holds the queue already, and only the spool can fail to take it.
+            let kept = timeout(SPOOL_WITHIN, self.engine().store.postpone()).await;
+            if self.watchman.is_none() {
+                kept??;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl App {
+    /// Migrates, and starts both engines.
+    pub async fn start(settings: Settings) -> anyhow::Result<Self> {
+        let apart = settings::Redis { prefix: format!("{}:visitors", settings.redis.prefix), ..settings.redis.clone() };
+        let users = Live::open(&settings, &settings.redis, "spool.jsonl")?;
+        let crowd = Live::open(&settings, &apart, "visitors-spool.jsonl")?;
+        let history = Arc::new(open_history(&settings).await?);
+        if history.space(&SpaceId::default()).await?.is_none() {
+            history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+        }
+        let webhooks = Webhooks::enrol(&settings.webhooks, &history).await.context("cannot set up webhooks")?;
+
+        let sites = Arc::new(Sites::new(history.clone()));
+        let users = Wing::start(&settings, users, settings.timings(), history.clone(), Metrics::default()).await?;
+        let metrics = users.engine().metrics.of_visitors();
+        let crowd = Wing::start(&settings, crowd, settings.visitor_timings(), sites.clone(), metrics).await?;
+        let visitors = Visitors::new(&settings, crowd.engine().clone(), sites, crowd.watchman.clone());
+        let node = Node::new(settings, users.engine().clone(), history, users.watchman.clone(), visitors)?;
+        Ok(Self { node, wings: [users, crowd], webhooks })
     }
 
     /// Serves until `stop` is ready. Must run in an actix system.
     pub async fn run(self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        let Self { node, persistence, webhooks } = self;
-        let engine = &node.engine;
+        let Self { node, wings, webhooks } = self;
         let server = api::server(node.clone(), listener)?;
         let handle = server.handle();
         let mut serving = actix::spawn(server);
-        let writing = actix::spawn(persistence.clone().run());
-        let watching = actix::spawn(node.clone().keep_watch());
+        let writing = wings.each_ref().map(|wing| actix::spawn(wing.persistence.clone().run()));
+        let watching = [actix::spawn(node.clone().keep_watch()), actix::spawn(node.visitors.clone().keep_watch())];
+        let reaping = wings.each_ref().map(|wing| actix::spawn(actors::reap(wing.engine().clone())));
         let chores = [
-            actix::spawn(actors::reap(engine.clone())),
             actix::spawn(node.clone().keep_house()),
+            actix::spawn(node.visitors.clone().keep_house()),
             actix::spawn(actors::retain(node.clone())),
+            actix::spawn(actors::roll_up(node.clone())),
         ];
         // These end by themselves when the node begins to stop, so that they can hand their leases on.
         let duties = [actix::spawn(webhooks.run(node.clone())), actix::spawn(actors::keep_sentry(node.clone()))];
@@ -95,10 +158,10 @@ impl App {
         }
 
         // Sockets close while the threads that their actors live on still run.
-        chores.iter().for_each(|chore| chore.abort());
+        reaping.iter().chain(&chores).for_each(|chore| chore.abort());
         node.begin_stopping();
         let closed = async {
-            while node.connections() + engine.actors() > 0 || !duties.iter().all(JoinHandle::is_finished) {
+            while node.connections() + node.engine.actors() > 0 || !duties.iter().all(JoinHandle::is_finished) {
                 sleep(Duration::from_millis(5)).await;
             }
         };
@@ -106,24 +169,14 @@ impl App {
         duties.iter().for_each(JoinHandle::abort);
         _ = timeout(CLOSE_WITHIN, handle.stop(true)).await;
 
-        engine.store.note_alive(engine.clock.now()).await;
-        let written = timeout(WRITE_WITHIN, node.flush()).await.is_ok_and(|flushed| flushed.is_ok());
-        writing.abort();
-        _ = writing.await;
-        watching.abort();
-        if let Some(watchman) = &node.watchman {
-            watchman.resign().await;
-        }
-        if written {
+        let bots = timeout(WRITE_WITHIN, node.visitors.sites.write_bots());
+        let (written, _) = tokio::join!(join_all(wings.iter().map(Wing::flush)), bots);
+        writing.iter().chain(&watching).for_each(|task| task.abort());
+        join_all(writing).await;
+        let closed = join_all(wings.iter().zip(&written).map(|(wing, written)| wing.close(*written))).await;
+        if written.iter().all(|written| *written) {
             _ = timeout(SPOOL_WITHIN, node.history.close()).await;
-        } else {
-            tracing::warn!("the database has not taken all history; the rest waits for the next start");
-            // Redis holds the queue already, and only the spool can fail to take it.
-            let kept = timeout(SPOOL_WITHIN, engine.store.postpone()).await;
-            if node.watchman.is_none() {
-                kept??;
-            }
         }
-        Ok(())
+        closed.into_iter().collect()
     }
 }

@@ -17,6 +17,8 @@ pub struct Metrics {
     pub users: Gauge,
     pub connections: Gauge,
     pub joins: Counter,
+    views: Counter,
+    pub visitor_queue_depth: Gauge,
     closes: Family<[(&'static str, u16); 1], Counter>,
     drops: Family<[(&'static str, &'static str); 1], Counter>,
     pub queue_depth: Gauge,
@@ -53,6 +55,12 @@ impl Webhooks {
 }
 
 impl Metrics {
+    /// For the visitors' engine, whose sessions are views. Its faults are counted with the others.
+    pub fn of_visitors(&self) -> Self {
+        let (drops, rows_set_aside, panics) = (self.drops.clone(), self.rows_set_aside.clone(), self.panics.clone());
+        Self { joins: self.views.clone(), drops, rows_set_aside, panics, ..Self::default() }
+    }
+
     pub fn closed(&self, code: u16) {
         self.closes.get_or_create(&[("code", code)]).inc();
     }
@@ -84,6 +92,8 @@ impl Default for Metrics {
             users: add(all, "users", "Users with a socket or work in hand on this node"),
             connections: add(all, "connections", "Open sockets and event streams"),
             joins: add(all, "joins", "Sessions started"),
+            views: add(all, "views", "Views that visitors opened"),
+            visitor_queue_depth: add(all, "visitor_queue_depth", "Visitors' changes that wait for the database"),
             closes: add(all, "closes", "Sockets closed, by close code; 1006 where there was no close frame"),
             drops: add(all, "drops", "What was refused or dropped, by the bound that it met"),
             queue_depth: add(all, "queue_depth", "Changes that wait for the database"),

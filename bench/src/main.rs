@@ -11,7 +11,7 @@ mod server;
 mod wait;
 
 use clap::Parser;
-use scenarios::{compare, cost, latency, reports, roster, rounds, storm};
+use scenarios::{compare, cost, latency, reports, roster, rounds, storm, visitors};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
@@ -28,6 +28,8 @@ enum Scenario {
     Storm(storm::Options),
     /// Importing, reporting and exporting a year of hours
     Reports(reports::Options),
+    /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
+    Visitors(visitors::Options),
     /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
     Compare(compare::Options),
 }
@@ -47,6 +49,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Latency(options) => latency::run(options).await,
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
+            Scenario::Visitors(options) => visitors::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,
         }
     };

@@ -35,6 +35,12 @@ impl Process {
         self.status_bytes("VmHWM:")
     }
 
+    /// To storage, so far.
+    pub fn written_bytes(&self) -> Result<f64> {
+        let io = self.read("io")?;
+        Ok(io.lines().find_map(|line| line.strip_prefix("write_bytes: ")).context("/proc has no writes")?.parse()?)
+    }
+
     /// Starts the peak again from what is resident now.
     pub fn reset_peak(&self) -> Result<()> {
         Ok(fs::write(format!("/proc/{}/clear_refs", self.0.id()), "5")?)

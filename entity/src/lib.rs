@@ -19,6 +19,7 @@ macro_rules! no_relations {
 
 pub mod alert;
 pub mod counter;
+pub mod curve;
 pub mod day;
 pub mod department;
 pub mod event;
@@ -28,7 +29,11 @@ pub mod node;
 pub mod period;
 pub mod position;
 pub mod session;
+pub mod site_day;
 pub mod space;
 pub mod span;
 pub mod user;
+pub mod view;
+pub mod visit;
+pub mod visitor;
 pub mod webhook;

@@ -10,6 +10,8 @@ pub struct Model {
     pub name: Option<String>,
     pub timezone: String,
     pub public_availability: bool,
+    /// JSON: how the space treats visitors.
+    pub site: String,
     /// A JSON list, in the order that pickers show.
     pub statuses: String,
     /// Days before this one, as `yyyymmdd`, have lost rows to retention and are never recomputed.

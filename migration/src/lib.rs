@@ -6,6 +6,7 @@
 
 mod dialect;
 mod m0001_presence;
+mod m0002_visitors;
 mod m0003_events;
 
 use sea_orm_migration::MigrationTrait;
@@ -15,6 +16,10 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_presence::Migration), Box::new(m0003_events::Migration)]
+        vec![
+            Box::new(m0001_presence::Migration),
+            Box::new(m0002_visitors::Migration),
+            Box::new(m0003_events::Migration),
+        ]
     }
 }

@@ -31,6 +31,7 @@ async fn directory(sql: &Dialect<'_>) -> Result<(), DbErr> {
         sql.optional_text("name"),
         sql.id("timezone"),
         boolean("public_availability"),
+        sql.text("site"),
         sql.text("statuses"),
         integer("sealed_before"),
         big_integer("sealed_at"),

@@ -3,7 +3,8 @@
 //! A [`session`] actor speaks to one socket. It hands inputs to its user's actor, which the [`Engine`] finds or
 //! starts; that applies the rules and commits. The reaper wakes records whose deadlines have come, the persistence
 //! actor empties the queue into history, and a [`watch`] hub turns a space's changes into frames. In a cluster, the
-//! [`Watchman`] keeps the lease and mends what faults leave. A [`Node`] holds them together.
+//! [`Watchman`] keeps the lease and mends what faults leave. A [`Node`] holds them together, and
+//! [`Visitors`] holds a second set of them for sites' visitors.
 
 mod alarm;
 mod census;
@@ -23,7 +24,9 @@ mod simulation;
 mod spaces;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod user;
+mod visitors;
 pub mod watch;
 mod watchman;
 mod webhooks;
@@ -33,8 +36,10 @@ pub use lanes::Unserved;
 pub use node::{Admitted, Node, StatusRequest};
 pub use persistence::Persistence;
 pub use reaper::{reap, restore};
-pub use retention::retain;
+pub use retention::{retain, roll_up};
 pub use sentry::keep_sentry;
+pub use throttle::Throttle;
 pub use user::Task;
+pub use visitors::Visitors;
 pub use watchman::Watchman;
 pub use webhooks::Webhooks;

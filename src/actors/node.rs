@@ -8,7 +8,7 @@ use slab::Slab;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Failure, Task, Watchman, census::Census, lanes::Lanes, spaces::Spaces, user::Order};
+use super::{Engine, Failure, Task, Visitors, Watchman, census::Census, lanes::Lanes, spaces::Spaces, user::Order};
 use crate::{
     auth::{self, Caller, Verifier},
     clock::Clock,
@@ -28,6 +28,7 @@ pub struct Node {
     pub census: Census,
     /// `None` on a single node.
     pub watchman: Option<Arc<Watchman>>,
+    pub visitors: Arc<Visitors>,
     pub lanes: Lanes,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
@@ -52,7 +53,9 @@ impl Node {
         engine: Arc<Engine>,
         history: Arc<History>,
         watchman: Option<Arc<Watchman>>,
+        visitors: Arc<Visitors>,
     ) -> anyhow::Result<Arc<Self>> {
+        engine.hubs.count_visitors_with(visitors.clone());
         let stopping = CancellationToken::new();
         Ok(Arc::new(Self {
             verifier: Verifier::new(&settings.auth)?,
@@ -67,6 +70,7 @@ impl Node {
             engine,
             history,
             watchman,
+            visitors,
         }))
     }
 
@@ -126,6 +130,11 @@ impl Node {
     pub async fn signal(&self, signal: Signal) -> Result<(), Failure> {
         self.heed(&signal).await;
         Ok(self.engine.store.broadcast(&signal).await?)
+    }
+
+    /// What keeps either engine from being ready in its cluster, if anything.
+    pub fn cluster_fault(&self) -> Option<&'static str> {
+        self.watchman.iter().chain(&self.visitors.watchman).find_map(|watchman| watchman.fault())
     }
 
     /// Keeps this node's place in its cluster, if it has one.

@@ -1,4 +1,4 @@
-//! Applies the retention settings: at start-up, and then every hour.
+//! Applies the retention settings at start-up and then every hour, and stores the days that are over.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,6 +11,7 @@ use crate::{
 const EVERY: Duration = Duration::from_secs(3600);
 const EVENTS_EVERY: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(60);
+const ROLL_UP_EVERY: Duration = Duration::from_secs(60);
 
 /// Every node does this. They take turns at the database, so no row is removed or archived twice.
 pub async fn retain(node: Arc<Node>) {
@@ -57,4 +58,20 @@ async fn expire(node: &Arc<Node>, keep: Keep) -> anyhow::Result<()> {
         Ok(())
     });
     Ok(expired.await??)
+}
+
+/// Stores curves and sites' days, and removes old visits. It never looks at a space in which nothing has happened.
+pub async fn roll_up(node: Arc<Node>) {
+    loop {
+        let of_node = node.clone();
+        let tend = async move || {
+            let now = of_node.engine.clock.now();
+            of_node.history.tend_curves(now).await?;
+            of_node.visitors.sites.tend(of_node.settings.visitors.keep, now).await
+        };
+        if let Err(error) = async { anyhow::Ok(node.lanes.chores.enter()?.run(tend).await??) }.await {
+            tracing::warn!(error = ?error.to_string(), "storing the days that are over has to wait");
+        }
+        tokio::time::sleep(ROLL_UP_EVERY).await;
+    }
 }

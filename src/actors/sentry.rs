@@ -110,11 +110,12 @@ struct Headcount {
 impl Headcount {
     async fn take(node: &Node, space: &Space) -> anyhow::Result<Self> {
         let roster = node.engine.store.roster(&space.id).await?;
+        let visitors = node.visitors.online_now(space).await?;
         // A store that is being restored lacks users who never left.
-        if let Some(fault) = node.watchman.as_ref().and_then(|watchman| watchman.fault()) {
+        if let Some(fault) = node.cluster_fault() {
             anyhow::bail!(fault);
         }
-        Ok(Self { roster, visitors: 0 })
+        Ok(Self { roster, visitors })
     }
 
     fn under(&self, rule: &Rule, space: &Space) -> u32 {

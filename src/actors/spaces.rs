@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    history::{History, Space},
+    history::{self, History, Space},
     presence::SpaceId,
 };
 
@@ -44,6 +44,19 @@ impl Spaces {
     /// The space, or how it would be if it were created now. It never fails: presence goes on without the database.
     pub async fn get(&self, id: &SpaceId) -> Arc<Space> {
         self.known(id, false).await.space
+    }
+
+    /// For an id from the public: one that names no space is not cached, so made-up ones take no memory.
+    pub async fn find(&self, id: &SpaceId) -> history::Result<Option<Arc<Space>>> {
+        if !self.cached.read().contains_key(id) {
+            if !self.history.is_reachable() {
+                return Err(history::Error::Away("its last write failed".into()));
+            }
+            if !Box::pin(self.history.has_space(id)).await? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(self.get(id).await))
     }
 
     /// As `get`, and creates the space in the background if it does not exist.

@@ -67,9 +67,9 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
 
 /// A JSON body under any content type, so that beacons work. It is parsed only when the handler asks, so a caller
 /// who may not use a route learns that first.
-pub struct Body(web::Bytes);
+pub struct Body<const MOST: usize = BODY_BYTES>(web::Bytes);
 
-impl Body {
+impl<const MOST: usize> Body<MOST> {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         let fields: serde_json::Map<_, _> = serde_json::from_slice(&self.0)
             .map_err(|error| Problem::bad_request(format!("the body must be a JSON object: {error}")))?;
@@ -77,19 +77,17 @@ impl Body {
     }
 }
 
-impl FromRequest for Body {
+impl<const MOST: usize> FromRequest for Body<MOST> {
     type Error = Problem;
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let payload = web::Payload::from_request(request, payload).into_inner();
         let read = async {
-            let bytes = payload.map_err(Problem::bad_request)?.to_bytes_limited(BODY_BYTES);
+            let bytes = payload.map_err(Problem::bad_request)?.to_bytes_limited(MOST);
             match tokio::time::timeout(BODY_TIMEOUT, bytes).await {
                 Ok(Ok(bytes)) => bytes.map(Self).map_err(Problem::bad_request),
-                Ok(Err(_)) => {
-                    Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body may have {BODY_BYTES} bytes")))
-                }
+                Ok(Err(_)) => Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body may have {MOST} bytes"))),
                 Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")),
             }
         };

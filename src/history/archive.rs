@@ -15,7 +15,7 @@ use super::{
 use crate::presence::{Change, Key, NodeId, Profile, Record, SpaceId, Time, UserId};
 
 /// A connection that hangs must not hold the queue for ever.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// One thing to write. Its JSON form is a line of the spool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -85,6 +85,8 @@ pub struct History {
     pub(super) reader: DatabaseConnection,
     /// For the short reads that a joining user waits for.
     pub(super) lookup: DatabaseConnection,
+    /// For the short reads that the public causes.
+    pub(super) crowd: DatabaseConnection,
     /// The zone of new spaces.
     pub(super) timezone: TimeZone,
     reachable: AtomicBool,
@@ -103,11 +105,13 @@ impl History {
         migrate(connect(options(url, 1)).await?).await?;
         let writer = connect(writing(options(url, 1))).await?;
         let (reader, lookup) = (connect(options(url, 8)).await?, connect(options(url, 2)).await?);
+        let crowd = connect(options(url, 2)).await?;
         Ok(Self {
             writer,
             turn: Mutex::new(()),
             reader,
             lookup,
+            crowd,
             timezone,
             reachable: AtomicBool::new(true),
             head: Head::default(),
@@ -116,7 +120,7 @@ impl History {
 
     /// Lets SQLite fold its write-ahead log into the file.
     pub async fn close(&self) {
-        for pool in [&self.reader, &self.lookup, &self.writer] {
+        for pool in [&self.reader, &self.lookup, &self.crowd, &self.writer] {
             if let Err(error) = pool.close_by_ref().await {
                 tracing::debug!(%error, "a database connection did not close cleanly");
             }

@@ -1,13 +1,16 @@
 //! Erases a user, or a whole space. A table that names either is listed in [`History::erase`].
 
-use rollcall_entity::{alert, day, department, event, month, period, position, session, space, span, user};
+use rollcall_entity::{
+    alert, curve, day, department, event, month, period, position, session, site_day, space, span, user, view, visit,
+    visitor,
+};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
     sea_query::{Expr, Func},
 };
 
 use super::{
-    EventType, History, Result,
+    Counted, EventType, History, Result, curves,
     rows::{to_json, to_word},
 };
 use crate::presence::{SpaceId, UserId};
@@ -38,7 +41,8 @@ impl History {
         let db = &self.reader;
         Ok(session::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || period::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
-            || day::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some())
+            || day::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
+            || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }
 
     /// Disables the users, so that none comes back while the erasure is under way.
@@ -78,8 +82,14 @@ impl History {
         erasure.delete::<day::Entity>(&*turn, "user").await?;
         erasure.delete::<month::Entity>(&*turn, "user").await?;
         erasure.delete::<user::Entity>(&*turn, "id").await?;
+        curves::mark_all(&*turn, &erasure.space, &[Counted::Users, Counted::Sessions]).await?;
         if erasure.user.is_none() {
             erasure.delete::<alert::Entity>(&*turn, "id").await?;
+            erasure.delete::<curve::Entity>(&*turn, "id").await?;
+            erasure.delete::<site_day::Entity>(&*turn, "id").await?;
+            erasure.delete::<view::Entity>(&*turn, "id").await?;
+            erasure.delete::<visit::Entity>(&*turn, "id").await?;
+            erasure.delete::<visitor::Entity>(&*turn, "id").await?;
             erasure.delete::<department::Entity>(&*turn, "id").await?;
             erasure.delete::<position::Entity>(&*turn, "id").await?;
             space::Entity::delete_by_id(&*erasure.space).exec(&*turn).await?;

@@ -48,6 +48,10 @@ impl Filter {
         Self { space, user: None, departments: None, position: None, reach: None }
     }
 
+    pub fn is_all(&self) -> bool {
+        self.user.is_none() && self.departments.is_none() && self.position.is_none() && self.reach.is_none()
+    }
+
     /// The one user whose rows can pass, if there is only one.
     pub(super) fn only_user(&self) -> Option<&UserId> {
         let only_own = self.reach.as_ref().filter(|reach| reach.departments.is_empty());

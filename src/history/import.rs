@@ -157,8 +157,7 @@ impl Import {
 
     fn row(&mut self, session: &PastSession, kind: &SpanKind) -> SessionRow {
         self.last_id += 1;
-        let client =
-            Client { transport: Transport::Import, device: session.device.clone(), ip: None, user_agent: None };
+        let client = Client { device: session.device.clone(), ..Client::new(Transport::Import) };
         SessionRow {
             id: SessionId(Uuid::from_u128(self.last_id)),
             started_at: session.start,

@@ -106,7 +106,7 @@ async fn overlapping<E: EntityTrait>(
 }
 
 /// The start of the oldest period under way at `at`. Such a period is open, or has a span from that UTC day.
-async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time) -> Result<i64> {
+pub(super) async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time) -> Result<i64> {
     let that_day = span::Entity::find()
         .select_only()
         .column(span::Column::Period)

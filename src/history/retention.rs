@@ -21,7 +21,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    Error, Filter, History, Result, Space,
+    Counted, Error, Filter, History, Result, Space,
     open::open_spans,
     rows::{date_number, to_json},
     spaces::stored_space,
@@ -47,8 +47,10 @@ impl History {
         let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
         let time = |kept| Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
         let mut sweep = Sweep { space: &space.id, archive, run: Uuid::now_v7(), removed: 0 };
+        self.seal_curves(&space.id, Counted::Sessions, time(keep.sessions), now).await?;
         self.in_batches(async |db| sweep.sessions(db, time(keep.sessions)).await).await?;
         if let Some(kept) = keep.spans {
+            self.seal_curves(&space.id, Counted::Users, time(kept), now).await?;
             self.in_batches(async |db| sweep.periods(db, time(kept)).await).await?;
         }
         if let Some(kept) = keep.days {

@@ -54,7 +54,7 @@ pub(super) fn date_of(number: i32) -> Result<Date> {
     Date::new((number / 10_000) as i16, (number / 100 % 100) as i8, (number % 100) as i8).map_err(unreadable)
 }
 
-fn end_of(ended_at: i64, reason: Option<&str>) -> Result<Option<End>> {
+pub(super) fn end_of(ended_at: i64, reason: Option<&str>) -> Result<Option<End>> {
     reason.map(|reason| Ok(End { at: Time(ended_at), reason: from_word(reason)? })).transpose()
 }
 
@@ -140,6 +140,7 @@ pub(super) fn session_of(model: &session::Model) -> Result<Versioned<SessionRow>
             device: model.device.as_deref().map(Text::from),
             ip: parse_some(model.ip.as_deref())?,
             user_agent: model.user_agent.as_deref().map(Text::from),
+            viewed: None,
         }),
     };
     Ok(Versioned { row, version: model.version.cast_unsigned() })

@@ -7,10 +7,12 @@ use rollcall_entity::{department, space, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
-    Error, History, Page, Result,
+    Counted, Error, History, Page, Result, Site,
     audit::rebuild_days,
+    curves,
     database::Turn,
     rows::{date_number, date_of, from_json, parse, parse_some, some_string, to_json, unreadable},
+    sites,
     sql::{insert_missing, upsert},
 };
 use crate::{
@@ -29,6 +31,7 @@ pub struct Space {
     pub name: Option<Text>,
     pub calendar: Calendar,
     pub public_availability: bool,
+    pub site: Site,
     pub statuses: Vec<Status>,
     /// Retention has removed rows of the days before this one, so they are never summed again.
     pub sealed_before: Date,
@@ -52,6 +55,7 @@ impl Space {
             name: None,
             calendar: Calendar(timezone),
             public_availability: false,
+            site: Site::default(),
             statuses: Status::defaults(),
             sealed_before: NOTHING_SEALED,
             sealed_at: Time::default(),
@@ -89,6 +93,7 @@ impl Space {
         Ok(Self {
             name: row.name.as_deref().map(Text::from),
             public_availability: row.public_availability,
+            site: from_json(&row.site)?,
             statuses: from_json(&row.statuses)?,
             sealed_before: date_of(row.sealed_before)?,
             sealed_at: Time(row.sealed_at),
@@ -102,6 +107,7 @@ impl Space {
             name: some_string(self.name.as_ref()),
             timezone: self.timezone().to_owned(),
             public_availability: self.public_availability,
+            site: to_json(&self.site),
             statuses: to_json(&self.statuses),
             sealed_before: date_number(self.sealed_before),
             sealed_at: self.sealed_at.0,
@@ -113,6 +119,11 @@ impl History {
     /// A space as it is before anyone has changed it.
     pub fn new_space(&self, id: &SpaceId) -> Space {
         Space::new(id.clone(), self.timezone.clone())
+    }
+
+    /// For an id that anyone may have made up.
+    pub async fn has_space(&self, id: &SpaceId) -> Result<bool> {
+        Ok(space::Entity::find_by_id(&**id).one(&self.crowd).await?.is_some())
     }
 
     pub async fn space(&self, id: &SpaceId) -> Result<Option<Space>> {
@@ -151,6 +162,8 @@ impl History {
         edit(&mut space)?;
         if space.timezone() != zone {
             turn.in_bulk(rebuild_days(&turn, &space)).await?;
+            sites::rezone(&*turn, &space).await?;
+            curves::mark_all(&*turn, id, &[Counted::Users, Counted::Sessions, Counted::Visitors]).await?;
         }
         upsert::<space::Entity>(&*turn, vec![space.model()]).await?;
         turn.commit().await?;

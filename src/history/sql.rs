@@ -18,6 +18,18 @@ where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
     let values = E::Column::iter().filter(|column| key::<E>().all(|key| key.as_str() != column.as_str()));
+    upsert_columns::<E>(db, rows, Vec::from_iter(values)).await
+}
+
+/// Inserts rows. Of those that are there already, it replaces only these columns.
+pub(super) async fn upsert_columns<E>(
+    db: &impl ConnectionTrait,
+    rows: Vec<E::Model>,
+    values: impl IntoIterator<Item = E::Column>,
+) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
     insert::<E>(db, rows, OnConflict::columns(key::<E>()).update_columns(values).to_owned()).await
 }
 

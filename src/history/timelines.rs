@@ -11,14 +11,14 @@ use rollcall_entity::{day, period, session, span};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
-    Result, Space,
+    Counted, Result, Space, curves,
     months::{self, DayChange},
     rows::{date_number, day_model, day_of, period_model, period_of, session_model, session_of, span_model, span_of},
     sql::{CHUNK, among, upsert},
 };
 use crate::{
-    ledger::Timeline,
-    presence::{Key, SpaceId, Time, UserId},
+    ledger::{Timeline, Versioned},
+    presence::{End, Key, SpaceId, Time, UserId},
 };
 
 /// Where the clocks go back across midnight, a date returns for a while after the next has begun.
@@ -135,10 +135,12 @@ pub(super) async fn save(
     stretches: &BTreeMap<UserId, Stretch>,
 ) -> Result<()> {
     let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut changes = Vec::new();
+    let (mut changes, mut moved_periods, mut moved_sessions) = (Vec::new(), Vec::new(), Vec::new());
     for (user, Stretch { timeline, stored, .. }) in stretches {
         let change = |(key, before, after)| DayChange { user, key, before, after };
         changes.extend(differences(&stored.days, &timeline.days).map(change));
+        moved_periods.extend(moves(space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
+        moved_sessions.extend(moves(space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
         let key = &Key { space: space.clone(), user: user.clone() };
         periods.extend(changed(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
         spans.extend(changed(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
@@ -160,7 +162,25 @@ pub(super) async fn save(
     upsert::<span::Entity>(db, spans).await?;
     upsert::<session::Entity>(db, sessions).await?;
     upsert::<day::Entity>(db, days).await?;
+    curves::mark(db, Counted::Users, &moved_periods).await?;
+    curves::mark(db, Counted::Sessions, &moved_sessions).await?;
     months::follow(db, space, &changes).await
+}
+
+/// The times in which rows count differently than they did.
+fn moves<'a, K: Ord, T: PartialEq>(
+    space: &'a SpaceId,
+    stored: &BTreeMap<K, Versioned<T>>,
+    now: &BTreeMap<K, Versioned<T>>,
+    times: fn(&T) -> (Time, Option<End>),
+) -> Vec<(&'a SpaceId, Range<Time>)> {
+    let extent = |held: &Versioned<T>| {
+        let (start, end) = times(&held.row);
+        start..end.map_or(Time::NEVER, |end| end.at)
+    };
+    let moved =
+        differences(stored, now).filter_map(|(_, before, after)| curves::moved(before.map(extent), after.map(extent)));
+    moved.map(|range| (space, range)).collect()
 }
 
 /// Each key whose value differs, with what it was and what it is.

@@ -155,4 +155,8 @@ impl Store for Memory {
     fn backlog(&self) -> Backlog {
         self.queue.backlog()
     }
+
+    fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.lock().wakes.len() as u64).sum()
+    }
 }

@@ -119,4 +119,7 @@ pub trait Store: Send + Sync {
     async fn postpone(&self) -> Result<()>;
 
     fn backlog(&self) -> Backlog;
+
+    /// About how many records have a deadline, in all spaces. Every visitor's has.
+    fn records(&self) -> u64;
 }

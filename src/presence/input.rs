@@ -12,6 +12,11 @@ use super::{
 pub enum Input {
     /// A `hello` or an HTTP heartbeat.
     Attach(Box<Attach>),
+    /// A visitor's view is still open.
+    Beat {
+        connection: ConnectionId,
+        idle: Option<Duration>,
+    },
     Activity {
         connection: ConnectionId,
         last_input: Time,

@@ -23,6 +23,7 @@ mod step;
 pub(crate) mod tests;
 mod time;
 mod view;
+mod visit;
 
 pub use change::{Change, Event, Happening, Mark, PeriodRow, SessionRow};
 pub use deadline::Timings;
@@ -37,3 +38,4 @@ pub use status::{Choice, Status};
 pub use step::{Circumstances, Effect, apply};
 pub use time::{Seconds, Stamp, Time};
 pub use view::{Counts, Presence, Sight};
+pub use visit::Viewed;

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{
     ConnectionId, DepartmentId, NodeId, PeriodId, PositionId, Profile, SessionId, StatusId, Text, Time, Timings,
-    rooms::Seat, status::Standing,
+    Viewed, rooms::Seat, status::Standing,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +98,15 @@ pub struct Client {
     pub device: Option<Text>,
     pub ip: Option<IpAddr>,
     pub user_agent: Option<Text>,
+    /// Only for a visitor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub viewed: Option<Box<Viewed>>,
+}
+
+impl Client {
+    pub fn new(transport: Transport) -> Self {
+        Self { transport, device: None, ip: None, user_agent: None, viewed: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

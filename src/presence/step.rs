@@ -89,6 +89,7 @@ impl Step<'_> {
     fn take(&mut self, input: &Input) -> Result<Option<Attached>, Refusal> {
         match input {
             Input::Attach(attach) => return self.attach(attach).map(Some),
+            Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
             Input::Activity { connection, last_input } => self.note_input(*connection, *last_input),
             Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),

@@ -55,6 +55,7 @@ pub struct Counts {
     pub connections: usize,
     /// Users who were online within `presence.recent_window`.
     pub recent: usize,
+    /// The space's site visitors, whatever the filter. Zero for a room.
     pub visitors: usize,
 }
 

@@ -6,6 +6,7 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 mod values;
+mod visitors;
 mod webhooks;
 
 use std::{
@@ -21,6 +22,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 pub use values::{Address, Network, Origin, Secret};
 use values::{one_or_many, zone};
+pub use visitors::{Addresses, Visitors};
 pub use webhooks::Webhook;
 
 use crate::{history::Keep, presence::Timings};
@@ -53,6 +55,7 @@ pub struct Settings {
     pub database: Database,
     pub redis: Redis,
     pub presence: Presence,
+    pub visitors: Visitors,
     pub limits: Limits,
     pub retention: Retention,
     pub log: Log,
@@ -224,6 +227,12 @@ impl Settings {
             (presence.timeout <= presence.heartbeat, "presence.timeout must exceed presence.heartbeat"),
             (presence.http_timeout <= presence.heartbeat, "presence.http_timeout must exceed presence.heartbeat"),
             (presence.unattended_after < presence.idle_after, "presence.unattended_after is below presence.idle_after"),
+            (self.visitors.heartbeat < Duration::from_millis(1), "visitors.heartbeat must be at least 1ms"),
+            (self.visitors.timeout <= self.visitors.heartbeat, "visitors.timeout must exceed visitors.heartbeat"),
+            (
+                self.visitors.unattended_after < self.visitors.idle_after,
+                "visitors.unattended_after is below visitors.idle_after",
+            ),
             (short(&auth.token_secret), "auth.token_secret must have at least 32 characters"),
             (short(&auth.api_key), "auth.api_key must have at least 32 characters"),
             (

@@ -13,4 +13,5 @@ mod services;
 mod socket;
 mod support;
 mod tokens;
+mod visitors;
 mod watch;

@@ -32,6 +32,33 @@ export interface Space {
   name: string | null;
   timezone: string;
   public_availability: boolean;
+  visitors: { enabled: boolean; origins: string[]; public_counts: boolean };
+}
+
+export interface Bucket {
+  at: string;
+  peak: number;
+  peak_at: string | null;
+  average: number;
+}
+
+export interface SiteNow {
+  online: number;
+  views_15m: number;
+  peak_today: { count: number; at: string | null };
+  pages: { url: string; title: string | null; page: string | null; online: number }[];
+}
+
+export interface SiteSums {
+  date?: string;
+  views: number;
+  visits: number;
+  visitors: number;
+  bots: number;
+  total_seconds: number;
+  average_seconds: number;
+  views_per_day: number;
+  approximate: boolean;
 }
 
 export interface User {

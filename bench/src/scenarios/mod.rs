@@ -7,3 +7,4 @@ pub mod reports;
 pub mod roster;
 pub mod rounds;
 pub mod storm;
+pub mod visitors;

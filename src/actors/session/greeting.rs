@@ -39,7 +39,13 @@ impl Session {
                 this.become_observer();
                 return this.welcome(caller, None, reference, context);
             };
-            let client = Client { transport: Transport::Websocket, device, ip: peer.ip, user_agent: peer.user_agent };
+            let client = Client {
+                transport: Transport::Websocket,
+                device,
+                ip: peer.ip,
+                user_agent: peer.user_agent,
+                viewed: None,
+            };
             let attach = Attach {
                 session: session.and_then(|session| session.parse().ok()),
                 continues: None,

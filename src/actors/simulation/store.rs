@@ -277,6 +277,10 @@ impl Store for Handle {
     fn backlog(&self) -> Backlog {
         Backlog::default()
     }
+
+    fn records(&self) -> u64 {
+        unimplemented!("only the limit on visitors asks")
+    }
 }
 
 #[async_trait]

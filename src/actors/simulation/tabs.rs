@@ -123,7 +123,7 @@ impl Tab {
             session: welcome.map(|welcome| welcome.session),
             continues: welcome.filter(|_| http && self.socket.is_some()).map(|welcome| welcome.connection),
             new: fresh_ids(),
-            client: Arc::new(Client { transport: self.transport, device: None, ip: None, user_agent: None }),
+            client: Arc::new(Client::new(self.transport)),
             idle: None,
             claims: Default::default(),
             grants: Default::default(),

@@ -61,6 +61,7 @@ pub(super) struct Ticket {
 pub(super) struct Board {
     space: Arc<Space>,
     recent_window: Duration,
+    visitors: usize,
     users: HashMap<UserId, Mirrored>,
     groups: Slab<Group>,
     by_audience: HashMap<Audience, usize>,
@@ -147,11 +148,25 @@ impl Group {
 impl Board {
     pub fn new(space: Arc<Space>, recent_window: Duration) -> Self {
         let (users, groups, by_audience, by_topic) = Default::default();
-        Self { space, recent_window, users, groups, by_audience, by_topic }
+        Self { space, recent_window, visitors: 0, users, groups, by_audience, by_topic }
     }
 
     pub fn online(&self) -> impl Iterator<Item = &UserId> {
         self.users.iter().filter(|(_, mirrored)| mirrored.record.is_online()).map(|(user, _)| user)
+    }
+
+    pub fn space(&self) -> Arc<Space> {
+        self.space.clone()
+    }
+
+    pub fn is_counting(&self) -> bool {
+        self.groups.iter().any(|(_, group)| group.audience.counts)
+    }
+
+    pub fn note_visitors(&mut self, online: usize) {
+        if std::mem::replace(&mut self.visitors, online) != online {
+            self.groups.iter_mut().for_each(|(_, group)| group.counts = None);
+        }
     }
 
     /// Takes in a record, unless a later one is known.
@@ -233,12 +248,13 @@ impl Board {
     }
 
     fn send_counts(&mut self, group: usize, now: Time) {
-        let Self { space, users, groups, .. } = self;
+        let Self { space, users, groups, visitors, .. } = self;
         let since = now - self.recent_window;
         groups[group].send_counts(now, |audience| {
             let included =
                 audience.candidates(users).filter(|(user, mirrored)| audience.includes(space, user, &mirrored.record));
-            Counts::of(included.map(|(_, mirrored)| &*mirrored.record), audience.sight, since)
+            let counts = Counts::of(included.map(|(_, mirrored)| &*mirrored.record), audience.sight, since);
+            Counts { visitors: if audience.scope.room().is_none() { *visitors } else { 0 }, ..counts }
         });
     }
 

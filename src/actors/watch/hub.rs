@@ -1,6 +1,10 @@
 //! The watch hub: keeps a space's board up to date, and flushes it at most ten times a second.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::{
@@ -13,7 +17,7 @@ use super::{
     board::{Board, Ticket},
 };
 use crate::{
-    actors::{Engine, Failure},
+    actors::{Engine, Failure, Visitors},
     history::Space,
     presence::{Key, Record, Scope, SpaceId, UserId},
 };
@@ -23,7 +27,7 @@ const MERGE: Duration = Duration::from_millis(100);
 const AGE_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Hubs(RwLock<HashMap<SpaceId, Arc<Hub>>>);
+pub struct Hubs(RwLock<HashMap<SpaceId, Arc<Hub>>>, OnceLock<Arc<Visitors>>);
 
 struct Hub {
     /// The latest record of each changed user, so it never holds more than the space has. Commits touch only this.
@@ -46,6 +50,10 @@ impl Drop for Watch {
 }
 
 impl Hubs {
+    pub fn count_visitors_with(&self, visitors: Arc<Visitors>) {
+        _ = self.1.set(visitors);
+    }
+
     pub fn note(&self, key: &Key, record: &Arc<Record>) {
         if let Some(hub) = self.0.read().get(&key.space) {
             hub.note(key.user.clone(), record.clone());
@@ -86,6 +94,9 @@ impl Engine {
             Ok::<_, Failure>(())
         };
         hub.loaded.get_or_try_init(load).await?;
+        if audience.counts {
+            hub.count_visitors(self).await;
+        }
         let named = match &audience.scope {
             Scope::Users(users) => self.records(&space.id, &Vec::from_iter(users.iter().cloned())).await?,
             _ => Vec::new(),
@@ -121,7 +132,32 @@ impl Hub {
         board
     }
 
+    async fn count_visitors(&self, engine: &Engine) {
+        let space = self.board.lock().space();
+        if let Some(visitors) = engine.hubs.1.get()
+            && let Ok(online) = visitors.online(&space).await
+        {
+            self.board.lock().note_visitors(online);
+        }
+    }
+
+    /// Visitors are counted apart, so that reading a crowd holds up no diff.
     async fn run(self: Arc<Self>, engine: Arc<Engine>, space: SpaceId) {
+        let counting = async {
+            loop {
+                sleep(AGE_EVERY / 2).await;
+                if self.board.lock().is_counting() {
+                    self.count_visitors(&engine).await;
+                }
+            }
+        };
+        tokio::select! {
+            () = self.tell(&engine, space) => {}
+            () = counting => {}
+        }
+    }
+
+    async fn tell(self: &Arc<Self>, engine: &Engine, space: SpaceId) {
         let mut aged = Instant::now();
         loop {
             let counting = self.board().flush(engine.clock.now());
@@ -134,7 +170,7 @@ impl Hub {
                 self.board().age(engine.clock.now());
                 let mut hubs = engine.hubs.0.write();
                 // Only the map and this task are left, and the lock keeps any new watcher out.
-                if Arc::strong_count(&self) == 2 {
+                if Arc::strong_count(self) == 2 {
                     hubs.remove(&space);
                     return;
                 }

@@ -40,7 +40,7 @@ pub async fn readyz(node: Data<Node>) -> Result<Json<Health>> {
         (!node.history.is_reachable(), "the database is unavailable"),
         (node.engine.store.backlog().full, "the backlog for the database is full"),
     ];
-    let cluster = node.watchman.as_ref().and_then(|watchman| watchman.fault());
+    let cluster = node.cluster_fault();
     let faults: Vec<&str> =
         checks.into_iter().filter_map(|(failing, fault)| failing.then_some(fault)).chain(cluster).collect();
     if faults.is_empty() {
@@ -59,6 +59,7 @@ pub async fn metrics(access: Access) -> Result<HttpResponse> {
     let (gauges, waiting) = (&engine.metrics, engine.store.backlog().changes);
     gauges.users.set(engine.actors() as i64);
     gauges.connections.set(node.connections() as i64);
+    gauges.visitor_queue_depth.set(node.visitors.engine.store.backlog().changes as i64);
     gauges.queue_depth.set(waiting as i64);
     gauges.queue_age_seconds.set(if waiting == 0 {
         0

@@ -58,7 +58,7 @@ fn connection_named(text: &Text) -> ConnectionId {
 #[post("/v1/heartbeat")]
 pub async fn heartbeat(request: HttpRequest, body: Body) -> Result<Json<Beaten>> {
     let beat: Heartbeat = body.json()?;
-    let Access { node, caller, claims, .. } = Access::of(&request, beat.token.as_deref()).await?;
+    let Access { node, caller, claims, space } = Access::of(&request, beat.token.as_deref()).await?;
     let key = caller.may_be_present()?;
     let seat = |(room, meta): (RoomId, Value)| {
         caller.may_enter(&room).map_err(|forbidden| Problem::from(forbidden).about(&room))?;
@@ -70,7 +70,7 @@ pub async fn heartbeat(request: HttpRequest, body: Body) -> Result<Json<Beaten>>
         session: beat.session.and_then(|session| session.parse().ok()),
         continues: beat.connection.as_ref().map(connection_named),
         new: fresh_ids(),
-        client: Arc::new(Client { transport: Transport::Http, device: beat.device, ip, user_agent }),
+        client: Arc::new(Client { transport: Transport::Http, device: beat.device, ip, user_agent, viewed: None }),
         idle: beat.idle_ms.map(|idle| idle.0),
         rooms: beat.rooms.map(|rooms| rooms.into_iter().map(seat).collect::<Result<_>>()).transpose()?,
         claims,
@@ -84,7 +84,9 @@ pub async fn heartbeat(request: HttpRequest, body: Body) -> Result<Json<Beaten>>
     }
     let counts = match caller.may_see_space() {
         Ok(()) => {
-            node.census.of(&node.engine, &key.space).await.ok().map(|census| census.counts(caller.sight()).clone())
+            let visitors = node.visitors.online(&space).await.unwrap_or_default();
+            let census = node.census.of(&node.engine, &key.space).await.ok();
+            census.map(|census| Counts { visitors, ..census.counts(caller.sight()).clone() })
         }
         Err(_) => None,
     };

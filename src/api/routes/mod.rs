@@ -1,6 +1,7 @@
 //! The routes. Each is served and documented by being listed here.
 
 mod alerts;
+mod concurrency;
 mod control;
 mod departments;
 mod events;
@@ -15,10 +16,14 @@ mod spaces;
 mod statuses;
 mod stream;
 mod users;
+mod visit;
+mod visitors;
 
 use utoipa_actix_web::service_config::ServiceConfig;
 
 pub fn all(routes: &mut ServiceConfig<'_>) {
+    // Routes are tried in order, and these are called most.
+    routes.service(visit::beat).service(visit::visit).service(visit::leave).service(visit::count_stream);
     routes
         .service(heartbeat::heartbeat)
         .service(heartbeat::leave)
@@ -29,6 +34,10 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(control::set_status).service(control::disconnect).service(control::broadcast);
     routes.service(history::sessions).service(history::periods).service(history::spans);
     routes.service(reports::daily).service(reports::summary);
+    routes.service(concurrency::concurrency);
+    routes.service(visitors::at_a_glance).service(visitors::online_visitors).service(visitors::referrers);
+    routes.service(visitors::list_visits).service(visitors::list_views);
+    routes.service(visitors::site_summary).service(visitors::site_days);
     routes.service(import::import_users).service(import::import_sessions);
     routes.service(users::list_users).service(users::get_user).service(users::put_user).service(users::delete_user);
     routes.service(positions::list_positions).service(positions::get_position);

@@ -85,7 +85,9 @@ pub async fn counts(
     Query(InRoom { room }): Query<InRoom>,
 ) -> Result<Json<Counts>> {
     let roster = roster(&access, &who, room.as_ref()).await?;
-    Ok(Json(access.node.engine.count(roster.iter().map(|(_, record)| &**record), access.caller.sight())))
+    let counts = access.node.engine.count(roster.iter().map(|(_, record)| &**record), access.caller.sight());
+    let visitors = if room.is_none() { access.node.visitors.online_now(&access.space).await? } else { 0 };
+    Ok(Json(Counts { visitors, ..counts }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -105,7 +107,7 @@ pub async fn available(
     Query(who): Query<Who>,
 ) -> Result<Json<Availability>> {
     let id = space.or_else(|| Some(access.as_ref().ok()?.space.id.clone())).unwrap_or_default();
-    let space = node.spaces.get(&id).await;
+    let space = node.spaces.find(&id).await.ok().flatten().unwrap_or_else(|| node.history.new_space(&id).into());
     // The public learns whether anyone is there, not who.
     if !space.public_availability || who.user.is_some() {
         access?.caller.may_see_space()?;

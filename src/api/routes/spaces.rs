@@ -13,10 +13,11 @@ use crate::{
         problem::{Problem, Result},
         to_the_end,
     },
-    history::{self, Erasure},
+    history::{self, Erasure, Site},
     ledger::Calendar,
     live::Signal,
     presence::{SpaceId, Text},
+    settings::Origin,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -27,12 +28,13 @@ struct Space {
     timezone: String,
     /// Whether `/v1/available` answers without a credential.
     public_availability: bool,
+    visitors: Site,
 }
 
 impl From<&history::Space> for Space {
     fn from(space: &history::Space) -> Self {
         let (id, name, timezone) = (space.id.clone(), space.name.clone(), space.timezone().to_owned());
-        Self { id, name, timezone, public_availability: space.public_availability }
+        Self { id, name, timezone, public_availability: space.public_availability, visitors: space.site.clone() }
     }
 }
 
@@ -45,6 +47,28 @@ struct SpaceEdit {
     timezone: Option<Option<String>>,
     #[serde(default, deserialize_with = "nullable")]
     public_availability: Option<Option<bool>>,
+    #[serde(default, deserialize_with = "nullable")]
+    visitors: Option<Option<SiteEdit>>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct SiteEdit {
+    #[serde(default, deserialize_with = "nullable")]
+    enabled: Option<Option<bool>>,
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<Vec<String>>)]
+    origins: Option<Option<Vec<Origin>>>,
+    #[serde(default, deserialize_with = "nullable")]
+    public_counts: Option<Option<bool>>,
+}
+
+impl SiteEdit {
+    fn applied_to(self, mut site: Site) -> Site {
+        update(&mut site.enabled, self.enabled.map(Option::unwrap_or_default));
+        update(&mut site.origins, self.origins.map(Option::unwrap_or_default));
+        update(&mut site.public_counts, self.public_counts.map(Option::unwrap_or_default));
+        site
+    }
 }
 
 /// List spaces
@@ -95,6 +119,10 @@ pub async fn put_space(access: Access, id: Path<SpaceId>, body: Body) -> Result<
                 update(&mut space.name, edit.name);
                 update(&mut space.calendar, calendar);
                 update(&mut space.public_availability, edit.public_availability.map(Option::unwrap_or_default));
+                let site =
+                    |edit: Option<SiteEdit>| edit.map(|edit| edit.applied_to(space.site.clone())).unwrap_or_default();
+                let site = edit.visitors.map(site);
+                update(&mut space.site, site);
                 Ok(())
             });
             edited.await

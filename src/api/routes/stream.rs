@@ -3,7 +3,7 @@
 use std::{future::poll_fn, io, sync::Arc, task::Poll};
 
 use actix_web::{
-    HttpRequest, HttpResponse, get,
+    HttpRequest, HttpResponse, HttpResponseBuilder, get,
     http::{StatusCode, header},
     web::Bytes,
 };
@@ -69,12 +69,18 @@ pub async fn stream(request: HttpRequest, Query(wanted): Query<Streaming>) -> Re
         node.recheck(caller).ok()?;
         Some((Ok::<_, io::Error>(Bytes::from(event)), held))
     });
-    Ok(HttpResponse::Ok()
+    Ok(event_stream().streaming(events.take_until(expired).take_until(stopping)))
+}
+
+/// The head of an answer that no proxy should buffer.
+pub(super) fn event_stream() -> HttpResponseBuilder {
+    let mut response = HttpResponse::Ok();
+    response
         .content_type("text/event-stream")
         .insert_header((header::CACHE_CONTROL, "no-store, no-transform"))
         .insert_header(("x-accel-buffering", "no"))
-        .force_close()
-        .streaming(events.take_until(expired).take_until(stopping)))
+        .force_close();
+    response
 }
 
 /// `None` once the reader has been too slow.

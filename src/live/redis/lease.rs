@@ -33,12 +33,13 @@ impl Redis {
     async fn tend(&self, shard: &Shard) -> Result<()> {
         let mut script = TEND.key([&shard.changes, &shard.epoch, &shard.waiting, &shard.wakes].as_slice());
         script.arg((Uuid::now_v7().to_string(), ENTRIES_STAY.as_millis() as u64));
-        let (epoch, waiting, unwritten, earliest): (String, i64, String, Option<f64>) = self.link.run(&script).await?;
+        let (epoch, waiting, unwritten, earliest, deadlines): (String, i64, String, Option<f64>, u64) =
+            self.link.run(&script).await?;
         shard.backlog.store(waiting.max(0).cast_unsigned(), Relaxed);
         shard.unread.fetch_or(waiting > 0, Relaxed);
         shard.earliest_wake.fetch_min(earliest.map_or(Time::NEVER.0, |at| at as i64), Relaxed);
         let mut seen = shard.seen.lock();
-        seen.unwritten = unwritten.parse()?;
+        (seen.unwritten, seen.deadlines) = (unwritten.parse()?, deadlines);
         let emptied = seen.epoch.replace(epoch.clone()).is_some_and(|before| before != epoch);
         self.disturbed.fetch_or(emptied, Relaxed);
         Ok(())

@@ -158,4 +158,8 @@ impl Store for Redis {
         let changes = self.shards.iter().map(|shard| shard.backlog.load(Relaxed)).sum();
         Backlog { changes, full: changes * ENTRY_BYTES > self.backlog_bytes }
     }
+
+    fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.seen.lock().deadlines).sum()
+    }
 }

@@ -49,6 +49,7 @@ pub(super) struct Seen {
     pub epoch: Option<String>,
     /// Entries before this one are acknowledged.
     pub unwritten: EntryId,
+    pub deadlines: u64,
 }
 
 impl Shard {

@@ -47,7 +47,7 @@ pub fn attach(new: Attached, transport: Transport) -> Attach {
         session: None,
         continues: None,
         new,
-        client: Arc::new(Client { transport, device: None, ip: None, user_agent: None }),
+        client: Arc::new(Client::new(transport)),
         idle: None,
         claims: Profile::default(),
         grants: Grants::everything(),

@@ -55,8 +55,8 @@ export async function stopProcess(child, signal = "SIGTERM") {
   await once(child, "exit");
 }
 
-/** A server for the length of test `t`. `presence` overrides settings of that section; `defaults` keeps the stock timings. */
-export async function startServer(t, { defaults, ...presence } = {}) {
+/** A server for the length of test `t`. `presence` and `visitors` override those sections; `defaults` keeps the stock timings. */
+export async function startServer(t, { defaults, visitors = {}, ...presence } = {}) {
   const port = await freePort();
   const folder = scratchFolder();
   const url = `http://127.0.0.1:${port}`;
@@ -68,6 +68,9 @@ export async function startServer(t, { defaults, ...presence } = {}) {
     ROLLCALL_AUTH__TOKEN_SECRET: SECRET,
     ROLLCALL_AUTH__API_KEY: API_KEY,
     ...Object.fromEntries(settings.map(([key, value]) => [`ROLLCALL_PRESENCE__${key.toUpperCase()}`, value])),
+    ...Object.fromEntries(
+      Object.entries(visitors).map(([key, value]) => [`ROLLCALL_VISITORS__${key.toUpperCase()}`, value]),
+    ),
   };
   let child;
   let log = "";

@@ -1,8 +1,8 @@
 -- Sets a shard up if it is new or was emptied, and trims the entries that are acknowledged and no longer recent.
 -- KEYS: changes, epoch, waiting, wakes
 -- ARGV: an epoch to use if there is none, how long entries stay for watchers in ms
--- Returns the epoch, the number of unacknowledged entries, an id below which all are acknowledged, and the
--- earliest deadline (or nil).
+-- Returns the epoch, the number of unacknowledged entries, an id below which all are acknowledged, the
+-- earliest deadline (or nil), and the number of deadlines.
 if redis.call('SET', KEYS[2], ARGV[1], 'NX') or redis.call('EXISTS', KEYS[1]) == 0 then
   redis.pcall('XGROUP', 'CREATE', KEYS[1], 'history', '0', 'MKSTREAM')
 end
@@ -23,4 +23,5 @@ local older = tonumber(string.match(unwritten, '%d+')) < recent
 redis.call('XTRIM', KEYS[1], 'MINID', older and unwritten or string.format('%d', recent))
 
 local earliest = redis.call('ZRANGE', KEYS[4], 0, 0, 'WITHSCORES')[2] or false
-return { redis.call('GET', KEYS[2]), tonumber(redis.call('GET', KEYS[3]) or 0), unwritten, earliest }
+local waiting = tonumber(redis.call('GET', KEYS[3]) or 0)
+return { redis.call('GET', KEYS[2]), waiting, unwritten, earliest, redis.call('ZCARD', KEYS[4]) }

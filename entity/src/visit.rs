@@ -1,0 +1,20 @@
+//! One unbroken stretch of a visitor being on a site.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "visits")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub space: String,
+    pub visitor: String,
+    pub started_at: i64,
+    pub ended_at: i64,
+    pub end_reason: Option<String>,
+    pub version: i64,
+    /// A JSON list: `[start, state, exclusion, version]` for each change of attention.
+    pub marks: String,
+}
+
+no_relations!();

@@ -1,0 +1,17 @@
+//! A visitor's latest record, for as long as a restart could need it.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "visitors")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub space: String,
+    pub record_version: i64,
+    pub dormant_since: i64,
+    pub record: String,
+}
+
+no_relations!();

@@ -1,0 +1,156 @@
+//! Site visitors: the same rules as users, on an engine of their own, so that a crowd never delays staff.
+
+use std::{
+    net::IpAddr,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+use isbot::Bots;
+use ring::hmac;
+use tokio::{sync::Semaphore, time::sleep};
+
+use super::{Engine, Failure, Task, Watchman, census::Census, commit::Spare, throttle::Throttle};
+use crate::{
+    clock::Clock,
+    history::{Sites, Space},
+    presence::{
+        Attach, Attached, Client, End, EndReason, Grants, Input, Key, Profile, Refusal, SessionId, Sight, SpaceId,
+        Text, Transport, Viewed,
+    },
+    settings::{self, Addresses, Settings},
+};
+
+const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(2);
+/// 96 bits: no two addresses share a hash in practice.
+const HASH_BYTES: usize = 12;
+
+static BOTS: LazyLock<Bots> = LazyLock::new(Bots::default);
+
+pub struct Visitors {
+    pub engine: Arc<Engine>,
+    pub sites: Arc<Sites>,
+    /// `None` on a single node.
+    pub watchman: Option<Arc<Watchman>>,
+    pub views: Throttle,
+    pub beats: Throttle,
+    pub streams: Arc<Semaphore>,
+    census: Census,
+    settings: settings::Visitors,
+    address_key: hmac::Key,
+}
+
+impl Visitors {
+    pub fn new(
+        settings: &Settings,
+        engine: Arc<Engine>,
+        sites: Arc<Sites>,
+        watchman: Option<Arc<Watchman>>,
+    ) -> Arc<Self> {
+        // Derived, so that no hash can pass for a token's signature. Like that secret, it is not in the database.
+        let secret = settings.auth.token_secret.first().map_or("", |secret| secret.reveal());
+        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), b"visitor addresses");
+        let settings = settings.visitors.clone();
+        Arc::new(Self {
+            views: Throttle::new(settings.views_per_minute),
+            beats: Throttle::new(settings.beats_per_minute),
+            streams: Arc::new(Semaphore::new(settings.streams as usize)),
+            census: Census::default(),
+            address_key: hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()),
+            settings,
+            engine,
+            sites,
+            watchman,
+        })
+    }
+
+    pub fn is_bot(&self, user_agent: Option<&Text>) -> bool {
+        self.settings.filter_bots && user_agent.is_some_and(|agent| BOTS.is_bot(agent))
+    }
+
+    /// What is kept of an address. Its hashes in two spaces have nothing in common.
+    pub fn address(&self, space: &SpaceId, ip: IpAddr) -> Option<Text> {
+        let kept = match self.settings.addresses {
+            Addresses::None => return None,
+            Addresses::Plain => ip.to_string(),
+            Addresses::Hashed => {
+                let hash = hmac::sign(&self.address_key, format!("{ip} {space}").as_bytes());
+                BASE64_URL_SAFE_NO_PAD.encode(&hash.as_ref()[..HASH_BYTES])
+            }
+        };
+        Some(kept.as_str().into())
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.engine.store.records() >= self.settings.capacity.into()
+    }
+
+    /// A visitor whose id has just been made is `new`, and history need not be asked about them.
+    pub async fn open(&self, key: &Key, view: SessionId, viewed: Viewed, new: bool) -> Result<(), Failure> {
+        let ids = Attached::view(view);
+        let attach = Input::Attach(Box::new(Attach {
+            session: None,
+            // Visitors have no directory entry, which an attach that continues nothing would read.
+            continues: Some(ids.connection),
+            new: ids,
+            client: Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) }),
+            idle: None,
+            claims: Profile::default(),
+            grants: Grants::everything(),
+            rooms: None,
+        }));
+        let task = if new { Task::Restore(attach, Some(Spare::Filed(Box::default()))) } else { Task::Apply(attach) };
+        self.engine.ask(key, task).await.map(drop)
+    }
+
+    /// False if the view has ended.
+    pub async fn beat(&self, key: &Key, view: SessionId, idle: Option<Duration>) -> Result<bool, Failure> {
+        match self.engine.ask(key, Task::Apply(Input::Beat { connection: Attached::view(view).connection, idle })).await
+        {
+            Err(Failure::Refused(Refusal::Detached)) => Ok(false),
+            answer => answer.map(|_| true),
+        }
+    }
+
+    pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
+        let end = End { at: self.engine.clock.now(), reason: EndReason::Closed };
+        self.engine
+            .ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end }))
+            .await
+            .map(drop)
+    }
+
+    /// Up to a second old. A space that takes no visitors costs no reading.
+    pub async fn online(&self, space: &Space) -> Result<usize, Failure> {
+        if !space.site.enabled {
+            return Ok(0);
+        }
+        Ok(self.census.of(&self.engine, &space.id).await?.counts(Sight::Full).users)
+    }
+
+    pub async fn online_now(&self, space: &Space) -> Result<usize, Failure> {
+        if !space.site.enabled {
+            return Ok(0);
+        }
+        Ok(self.engine.store.roster(&space.id).await?.iter().filter(|(_, record)| record.is_online()).count())
+    }
+
+    /// Keeps this engine's place in its cluster, if it has one. Signals travel with the other engine.
+    pub async fn keep_watch(self: Arc<Self>) {
+        if let Some(watchman) = &self.watchman {
+            watchman.run(async |_| ()).await;
+        }
+    }
+
+    pub async fn keep_house(self: Arc<Self>) {
+        loop {
+            sleep(HOUSEKEEPING_EVERY).await;
+            self.engine.clock.follow(Clock::wall(), self.engine.store.records() == 0);
+            self.census.drop_stale();
+            if let Err(error) = self.sites.write_bots().await {
+                tracing::debug!("some bots go uncounted: {error}");
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Lists the visits and views that overlap a range, oldest first.
+
+use std::{collections::HashMap, ops::Range};
+
+use rollcall_entity::{view, visit};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait, sea_query::Expr,
+};
+
+use super::{
+    Sites, overlapping,
+    rows::{extent, view_of, viewed_of, visit_of},
+};
+use crate::{
+    history::{
+        Filter, Page, Place, Result,
+        rows::parse,
+        sql::{CHUNK, among},
+    },
+    ledger::{Span, Totals, time_viewing},
+    presence::{PeriodId, PeriodRow, SessionRow, SpaceId, Time, UserId, Viewed},
+};
+
+pub struct PastVisit {
+    pub visitor: UserId,
+    pub row: PeriodRow,
+    pub totals: Totals,
+    pub views: usize,
+    /// Its first view.
+    pub entry: Option<Viewed>,
+}
+
+pub struct PastView {
+    pub visitor: UserId,
+    pub visit: Option<PeriodId>,
+    pub row: SessionRow,
+    pub totals: Totals,
+}
+
+impl Sites {
+    pub async fn visits(
+        &self,
+        filter: &Filter,
+        range: Range<Time>,
+        page: &Page<Place>,
+        now: Time,
+    ) -> Result<Vec<PastVisit>> {
+        let db = &self.history.snapshot().await?;
+        let visits = page_of::<visit::Entity>(db, filter, &range, page).await?;
+        let extents = visits.iter().map(|visit| (&visit.visitor, extent(visit.started_at, visit.ended_at)));
+        let mut views = HashMap::<String, Vec<view::Model>>::new();
+        for view in beside::<view::Entity>(db, &filter.space, view::Column::Visitor, extents.collect()).await? {
+            views.entry(view.visitor.clone()).or_default().push(view);
+        }
+        let past = |model: &visit::Model| {
+            let (visit, spans) = visit_of(model)?;
+            let within = |view: &&view::Model| model.started_at <= view.started_at && view.started_at <= model.ended_at;
+            let views = Vec::from_iter(views.get(&model.visitor).into_iter().flatten().filter(within));
+            let viewing = views.iter().map(|view| extent(view.started_at, view.ended_at));
+            Ok(PastVisit {
+                visitor: parse(&model.visitor)?,
+                totals: time_viewing(&spans, viewing, visit.row.started_at..now),
+                row: visit.row,
+                views: views.len(),
+                entry: views.iter().min_by_key(|view| (view.started_at, &view.id)).map(|view| viewed_of(view)),
+            })
+        };
+        visits.iter().map(past).collect()
+    }
+
+    pub async fn views(
+        &self,
+        filter: &Filter,
+        range: Range<Time>,
+        page: &Page<Place>,
+        now: Time,
+    ) -> Result<Vec<PastView>> {
+        let db = &self.history.snapshot().await?;
+        let views = page_of::<view::Entity>(db, filter, &range, page).await?;
+        let extents = views.iter().map(|view| (&view.visitor, extent(view.started_at, view.ended_at)));
+        let mut visits = HashMap::<String, Vec<(PeriodRow, Vec<Span>)>>::new();
+        for model in beside::<visit::Entity>(db, &filter.space, visit::Column::Visitor, extents.collect()).await? {
+            let (visit, spans) = visit_of(&model)?;
+            visits.entry(model.visitor).or_default().push((visit.row, spans));
+        }
+        let past = |model: &view::Model| {
+            let row = view_of(model)?.row;
+            let begun = visits
+                .get(&model.visitor)
+                .into_iter()
+                .flatten()
+                .filter(|(visit, _)| visit.started_at <= row.started_at);
+            let visit = begun.max_by_key(|(visit, _)| visit.started_at);
+            let spans = visit.map_or(&[][..], |(_, spans)| spans);
+            let totals = time_viewing(spans, [extent(model.started_at, model.ended_at)], row.started_at..now);
+            Ok(PastView { visitor: parse(&model.visitor)?, visit: visit.map(|(visit, _)| visit.id), row, totals })
+        };
+        views.iter().map(past).collect()
+    }
+
+    pub async fn views_since(&self, space: &SpaceId, since: Time) -> Result<u64> {
+        let recent = view::Column::Space.eq(&**space).and(view::Column::StartedAt.gte(since.0));
+        Ok(view::Entity::find()
+            .select_only()
+            .column(view::Column::Id)
+            .filter(recent)
+            .count(&self.history.reader)
+            .await?)
+    }
+
+    /// The referrers that began the most visits in `range`. A visit has the id of its first view.
+    pub async fn referrers(&self, space: &SpaceId, range: Range<Time>, most: usize) -> Result<Vec<(String, i64)>> {
+        let begun =
+            visit::Column::Space.eq(&**space).and(visit::Column::StartedAt.between(range.start.0, range.end.0 - 1));
+        let visits = visit::Entity::find().select_only().column(visit::Column::Id).filter(begun);
+        let views = || view::Column::Id.count();
+        let ranked = view::Entity::find()
+            .select_only()
+            .column(view::Column::Referrer)
+            .expr(views())
+            .filter(view::Column::Referrer.is_not_null())
+            .filter(view::Column::Id.in_subquery(visits.into_query()))
+            .group_by(view::Column::Referrer)
+            .order_by_desc(views())
+            .order_by_asc(view::Column::Referrer);
+        Ok(ranked.limit(most as u64).into_tuple().all(&self.history.reader).await?)
+    }
+}
+
+/// The filter's `user` names a visitor.
+async fn page_of<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    range: &Range<Time>,
+    page: &Page<Place>,
+) -> Result<Vec<E::Model>> {
+    let start = || Expr::col("started_at");
+    let after =
+        page.after.as_ref().map(|Place(at, id)| start().gte(at.0).and(start().gt(at.0).or(Expr::col("id").gt(&**id))));
+    let visitor = filter.user.as_ref().map(|visitor| Expr::col("visitor").eq(&**visitor));
+    let rows = overlapping::<E>(db, &filter.space, range)
+        .await?
+        .filter(Condition::all().add_option(after).add_option(visitor));
+    Ok(rows.order_by_asc(start()).order_by_asc(Expr::col("id")).limit(page.limit as u64).all(db).await?)
+}
+
+/// The rows of `E` that belong to these visitors and may touch these extents.
+async fn beside<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    visitor: E::Column,
+    extents: Vec<(&String, Range<Time>)>,
+) -> Result<Vec<E::Model>> {
+    let from = extents.iter().map(|(_, extent)| extent.start).min().unwrap_or_default();
+    let to = extents.iter().map(|(_, extent)| extent.end).max().unwrap_or_default();
+    let mut visitors = Vec::from_iter(extents.iter().map(|(visitor, _)| visitor));
+    visitors.sort_unstable();
+    visitors.dedup();
+    let mut rows = Vec::new();
+    for chunk in visitors.chunks(CHUNK) {
+        let touching = Expr::col("ended_at").gte(from.0).and(Expr::col("started_at").add(0).lte(to.0));
+        rows.extend(
+            E::find()
+                .filter(among(visitor, chunk))
+                .filter(touching.and(Expr::col("space").eq(&**space)))
+                .all(db)
+                .await?,
+        );
+    }
+    Ok(rows)
+}

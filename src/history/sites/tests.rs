@@ -1,0 +1,230 @@
+//! Visitors under a clock that the tests own: the rules, written to a real database, and read back.
+
+use std::time::Duration;
+
+use jiff::{civil::date, tz::TimeZone};
+use tempfile::TempDir;
+
+use super::*;
+use crate::{
+    history::{Archive, Counted, Entry, Filter, Page, Space},
+    ledger::{Calendar, Distinct, Step, Traffic},
+    presence::{
+        Attached, Client, Input, Transport, Viewed,
+        tests::{MIDNIGHT, Rig, at, minutes, seconds},
+    },
+    settings::Settings,
+};
+
+const DAY: Duration = Duration::from_secs(86_400);
+const FIRST: Date = date(2026, 3, 2);
+
+struct Shop {
+    sites: Sites,
+    space: Space,
+    _folder: TempDir,
+}
+
+impl Shop {
+    async fn open() -> Self {
+        let folder = TempDir::new().unwrap();
+        let url = format!("sqlite:{}", folder.path().join("shop.db").display());
+        let history = History::open(&url, TimeZone::UTC).await.unwrap();
+        let space = history.edit_space(&SpaceId::default(), |_| Ok(())).await.unwrap();
+        Self { sites: Sites::new(Arc::new(history)), space, _folder: folder }
+    }
+
+    /// Backwards, and then once more: neither may matter.
+    async fn write(&self, visitor: &mut Rig) {
+        let entries = Vec::from_iter(visitor.changes.drain(..).map(|change| Entry::Change(Arc::new(change))));
+        for entry in entries.iter().rev() {
+            self.sites.write(std::slice::from_ref(entry)).await.unwrap();
+        }
+        self.sites.write(&entries).await.unwrap();
+    }
+
+    async fn week(&self, exact_up_to: u32, now: Time) -> Traffic {
+        self.sites.summary(&self.space, FIRST..=date(2026, 3, 8), exact_up_to, now).await.unwrap().traffic
+    }
+
+    async fn peaks(&self, range: Range<Time>, step: Step, now: Time) -> Result<Vec<(Time, i64)>> {
+        let filter = Filter::all(self.space.id.clone());
+        let curve =
+            self.sites.history.concurrency((&filter, Counted::Visitors), range, (step, &self.space.calendar), now);
+        Ok(curve.await?.0.into_iter().map(|(at, bucket)| (at, bucket.peak)).collect())
+    }
+
+    async fn tend(&self, keep: Duration, now: Time) {
+        self.sites.history.tend_curves(now).await.unwrap();
+        self.sites.tend(keep, now).await.unwrap();
+    }
+}
+
+fn visitor(number: u128, now: Time) -> Rig {
+    Rig::with(&format!("visitor-{number}"), now, Settings::load(None, []).unwrap().visitor_timings())
+}
+
+fn open(visitor: &mut Rig) -> Attached {
+    let viewed = Viewed { url: "https://shop.example/".into(), address: Some("office".into()), ..Viewed::default() };
+    let client = Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) });
+    let new = Attached::view(crate::presence::SessionId(uuid::Uuid::now_v7()));
+    visitor.attach(Transport::Http, |attach| (attach.client, attach.new) = (client, new)).unwrap()
+}
+
+/// Beats every 10 s, with input if `reading`.
+fn stay(visitor: &mut Rig, view: Attached, lasts: Duration, reading: bool) {
+    let (began, until) = (visitor.now, visitor.now + lasts);
+    while visitor.now < until {
+        visitor.wait(seconds(10));
+        let idle = if reading { Duration::ZERO } else { visitor.now.since(began) };
+        visitor.tell(Input::Beat { connection: view.connection, idle: Some(idle) });
+    }
+}
+
+fn visit(visitor: &mut Rig, lasts: Duration, reading: bool) {
+    let view = open(visitor);
+    stay(visitor, view, lasts, reading);
+    visitor.close(view);
+    visitor.wait(seconds(10));
+}
+
+#[tokio::test]
+async fn one_page_read_for_six_minutes_is_one_view_and_one_visit_of_360_seconds() {
+    let (shop, mut reader) = (Shop::open().await, visitor(1, at(9, 0)));
+    visit(&mut reader, minutes(6), true);
+    assert_eq!(reader.changes.len(), 3, "beats changed something");
+    shop.write(&mut reader).await;
+    let week = shop.week(1000, at(12, 0)).await;
+    assert_eq!((week.views, week.visits, week.total_ms, week.engaged_ms), (1, 1, 360_000, 360_000));
+}
+
+#[tokio::test]
+async fn a_visitors_time_is_the_union_of_their_views() {
+    let (shop, mut reader) = (Shop::open().await, visitor(1, at(9, 0)));
+    let first = open(&mut reader);
+    reader.wait(seconds(10));
+    let second = open(&mut reader);
+    reader.wait(seconds(10));
+    reader.close(first);
+    reader.wait(seconds(10));
+    reader.close(second);
+    reader.wait(seconds(5));
+    visit(&mut reader, seconds(20), true);
+    shop.write(&mut reader).await;
+    let (filter, page) = (Filter::all(shop.space.id.clone()), Page { after: None, limit: 10 });
+    let [whole] = &shop.sites.visits(&filter, MIDNIGHT..at(24, 0), &page, at(12, 0)).await.unwrap()[..] else {
+        panic!()
+    };
+    assert_eq!((whole.views, whole.totals.online_ms()), (3, 50_000));
+    assert_eq!(shop.week(1000, at(12, 0)).await.total_ms, 50_000);
+}
+
+#[tokio::test]
+async fn a_tab_left_hidden_overnight_stops_at_unattended_after() {
+    let (shop, mut sleeper) = (Shop::open().await, visitor(1, at(22, 0)));
+    visit(&mut sleeper, minutes(600), false);
+    shop.write(&mut sleeper).await;
+    let week = shop.week(1000, at(40, 0)).await;
+    assert_eq!((week.visits, week.total_ms, week.engaged_ms), (1, 1_800_000, 60_000));
+}
+
+#[tokio::test]
+async fn one_visitor_on_each_of_seven_days_is_one_for_the_week_before_and_after_the_visits_expire() {
+    let (shop, mut regular) = (Shop::open().await, visitor(1, MIDNIGHT));
+    for day in 0..7 {
+        regular.wait_until(at(9, 0) + DAY * day);
+        visit(&mut regular, minutes(1), true);
+    }
+    shop.write(&mut regular).await;
+    let seen = |week: Traffic| {
+        (week.visits, week.visitors.count, week.addresses.count, week.total_ms, week.visitors.approximate)
+    };
+    let (soon, later) = (MIDNIGHT + DAY * 8, MIDNIGHT + DAY * 100);
+    assert_eq!(seen(shop.week(1000, soon).await), (7, 1, 1, 420_000, false));
+    shop.tend(DAY * 90, soon).await;
+    assert_eq!(seen(shop.week(1000, soon).await), (7, 1, 1, 420_000, false));
+    assert_eq!(seen(shop.week(6, soon).await), (7, 1, 1, 420_000, true));
+
+    shop.tend(DAY * 90, later).await;
+    assert_eq!(seen(shop.week(1000, later).await), (7, 1, 1, 420_000, true));
+    let (filter, page) = (Filter::all(shop.space.id.clone()), Page { after: None, limit: 10 });
+    assert!(shop.sites.visits(&filter, MIDNIGHT..later, &page, later).await.unwrap().is_empty());
+    assert_eq!(shop.sites.views_since(&shop.space.id, MIDNIGHT).await.unwrap(), 0);
+    assert!(shop.sites.find(&shop.space.id, &[regular.key.user]).await.unwrap().is_empty());
+
+    // The curve outlives the visits, in ever longer buckets.
+    assert_eq!(shop.peaks(MIDNIGHT..at(24, 0), Step::Hour, later).await.unwrap(), [(at(9, 0), 1)]);
+    assert!(shop.peaks(MIDNIGHT..at(24, 0), Step::Minute, later).await.unwrap_err().to_string().contains("step=1h"));
+    let years_on = MIDNIGHT + DAY * 800;
+    shop.tend(DAY * 90, years_on).await;
+    assert_eq!(shop.peaks(MIDNIGHT..at(48, 0), Step::Day, years_on).await.unwrap(), [(MIDNIGHT, 1), (at(24, 0), 1)]);
+    assert!(shop.peaks(MIDNIGHT..at(24, 0), Step::Hour, years_on).await.is_err());
+}
+
+#[tokio::test]
+async fn a_hundred_who_stay_across_midnight_are_the_new_days_peak() {
+    let shop = Shop::open().await;
+    for number in 0..100 {
+        let mut owl = visitor(number, at(23, 59));
+        let view = open(&mut owl);
+        stay(&mut owl, view, minutes(2), true);
+        assert!(owl.record.is_online());
+        shop.write(&mut owl).await;
+    }
+    let now = at(24, 1);
+    let [_, (_, new_day)] = &shop.sites.daily(&shop.space, FIRST..=date(2026, 3, 3), now).await.unwrap()[..] else {
+        panic!()
+    };
+    let Traffic { visits, visitors, peak, total_ms, .. } = &new_day.traffic;
+    assert_eq!(
+        (*visits, visitors.count, peak.peak, peak.peak_at, *total_ms),
+        (0, 100, 100, Some(at(24, 0)), 6_000_000)
+    );
+    assert_eq!(shop.peaks(at(24, 0)..at(48, 0), Step::Day, now).await.unwrap(), [(at(24, 0), 100)]);
+}
+
+#[tokio::test]
+async fn an_end_that_arrives_days_late_corrects_what_was_stored() {
+    let (shop, mut lost) = (Shop::open().await, visitor(1, at(23, 0)));
+    let (view, later) = (open(&mut lost), MIDNIGHT + DAY * 4);
+    shop.write(&mut lost).await;
+    shop.tend(DAY * 90, later).await;
+    assert_eq!(shop.peaks(MIDNIGHT..later, Step::Day, later).await.unwrap().len(), 4);
+
+    stay(&mut lost, view, seconds(30), true);
+    lost.wait(minutes(5));
+    shop.write(&mut lost).await;
+    for _ in ["stale", "stored"] {
+        assert_eq!(shop.peaks(MIDNIGHT..later, Step::Minute, later).await.unwrap(), [(at(23, 0), 1)]);
+        assert_eq!(shop.week(1000, later).await.total_ms, 30_000);
+        shop.tend(DAY * 90, later).await;
+    }
+}
+
+#[tokio::test]
+async fn a_new_zone_moves_visits_to_its_own_days() {
+    let (mut shop, mut late) = (Shop::open().await, visitor(1, at(23, 0)));
+    visit(&mut late, minutes(1), true);
+    shop.write(&mut late).await;
+    let now = MIDNIGHT + DAY * 5;
+    shop.tend(DAY * 90, now).await;
+    let moved = shop.sites.history.edit_space(&shop.space.id, |space| {
+        space.calendar = Calendar::named("Asia/Kolkata").unwrap();
+        Ok(())
+    });
+    shop.space = moved.await.unwrap();
+    let days = shop.sites.daily(&shop.space, FIRST..=date(2026, 3, 8), now).await.unwrap();
+    assert_eq!(Vec::from_iter(days.iter().map(|(date, day)| (date.day(), day.traffic.views))), [(3, 1)]);
+}
+
+#[test]
+fn merged_sketches_are_near_the_truth_and_survive_storage() {
+    let day = |numbers: Range<u32>| {
+        let names = Vec::from_iter(numbers.map(|number| number.to_string()));
+        let traffic = Traffic { visitors: Distinct::of(names.iter().map(String::as_str)), ..Traffic::default() };
+        serde_json::from_str::<Traffic>(&serde_json::to_string(&traffic).unwrap()).unwrap()
+    };
+    let mut both = day(0..30_000);
+    both.merge(&day(20_000..50_000));
+    assert!(both.visitors.approximate && (48_000..52_000).contains(&both.visitors.count), "{}", both.visitors.count);
+}

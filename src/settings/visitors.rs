@@ -1,0 +1,63 @@
+//! The settings for site visitors.
+
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use crate::presence::Timings;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Visitors {
+    #[serde(with = "humantime_serde")]
+    pub heartbeat: Duration,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub grace: Duration,
+    #[serde(with = "humantime_serde")]
+    pub idle_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub unattended_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub keep: Duration,
+    pub filter_bots: bool,
+    pub addresses: Addresses,
+    pub exact_up_to: u32,
+    pub views_per_minute: NonZeroU32,
+    pub beats_per_minute: NonZeroU32,
+    pub views_per_visitor: NonZeroUsize,
+    pub capacity: u32,
+    pub streams: u32,
+}
+
+/// What is kept of a visitor's IP address.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Addresses {
+    Hashed,
+    Plain,
+    None,
+}
+
+impl Settings {
+    pub fn visitor_timings(&self) -> Timings {
+        let visitors = &self.visitors;
+        Timings {
+            http_timeout: visitors.timeout,
+            grace: visitors.grace,
+            idle_after: visitors.idle_after,
+            unattended_after: visitors.unattended_after,
+            sessions_per_user: visitors.views_per_visitor.get(),
+            // No work is routed to visitors, so a view that has left is spared the commit that puts it in doubt.
+            doubt_after: visitors.grace,
+            // Nobody counts recent visitors, so their records go as soon as is safe.
+            recent_window: Duration::ZERO,
+            ..self.timings()
+        }
+    }
+}
