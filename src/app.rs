@@ -149,6 +149,7 @@ impl App {
             actix::spawn(node.visitors.clone().keep_house()),
             actix::spawn(actors::retain(node.clone())),
             actix::spawn(actors::roll_up(node.clone())),
+            actix::spawn(actors::keep_copy(node.clone())),
         ];
         // These end by themselves when the node begins to stop, so that they can hand their leases on.
         let duties = [actix::spawn(webhooks.run(node.clone())), actix::spawn(actors::keep_sentry(node.clone()))];

@@ -27,6 +27,8 @@ pub struct Metrics {
     pub rows_set_aside: Counter,
     pub panics: Counter,
     pub webhooks: Webhooks,
+    pub clickhouse_failing: Gauge,
+    pub clickhouse_summaries: Family<[(&'static str, &'static str); 1], Counter>,
 }
 
 /// By the endpoint's name.
@@ -100,6 +102,12 @@ impl Default for Metrics {
             queue_age_seconds: add(all, "queue_age_seconds", "Time since the queue was last written to its end"),
             rows_set_aside: add(all, "rows_set_aside", "Changes that the database refused"),
             panics: add(all, "actor_panics", "Panics that user actors survived"),
+            clickhouse_failing: add(
+                all,
+                "clickhouse_failing",
+                "Whether this node's latest copying to ClickHouse failed",
+            ),
+            clickhouse_summaries: add(all, "clickhouse_summaries", "Long summaries, by whether ClickHouse answered"),
             webhooks: Webhooks {
                 outcomes: add(all, "webhook_outcomes", "Requests delivered or failed, and events abandoned or expired"),
                 failing: add(all, "webhook_failing", "Whether the endpoint's latest request failed"),

@@ -11,7 +11,7 @@ mod server;
 mod wait;
 
 use clap::Parser;
-use scenarios::{compare, cost, latency, reports, roster, rounds, storm, visitors};
+use scenarios::{clickhouse, compare, cost, latency, reports, roster, rounds, storm, visitors};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
@@ -30,6 +30,8 @@ enum Scenario {
     Reports(reports::Options),
     /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
     Visitors(visitors::Options),
+    /// The year by department, from ClickHouse
+    Clickhouse(clickhouse::Options),
     /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
     Compare(compare::Options),
 }
@@ -50,6 +52,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
+            Scenario::Clickhouse(options) => clickhouse::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,
         }
     };

@@ -32,6 +32,7 @@ pub mod session;
 pub mod site_day;
 pub mod space;
 pub mod span;
+pub mod unmirrored;
 pub mod user;
 pub mod view;
 pub mod visit;

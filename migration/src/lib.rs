@@ -8,6 +8,7 @@ mod dialect;
 mod m0001_presence;
 mod m0002_visitors;
 mod m0003_events;
+mod m0004_clickhouse;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -20,6 +21,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0001_presence::Migration),
             Box::new(m0002_visitors::Migration),
             Box::new(m0003_events::Migration),
+            Box::new(m0004_clickhouse::Migration),
         ]
     }
 }

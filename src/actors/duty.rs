@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::Node;
 use crate::{
     history::{History, Renewal},
     presence::NodeId,
+    settings::Settings,
 };
 
 /// However short `redis.lease` is, a renewal must be able to wait for a few other writers.
 const SHORTEST_LEASE: Duration = Duration::from_secs(2);
 
-struct Lease<'a> {
+pub(super) struct Lease<'a> {
     history: &'a History,
     duty: &'a str,
     me: NodeId,
@@ -22,29 +24,36 @@ struct Lease<'a> {
 }
 
 impl Node {
-    /// Runs `work` to its end, while no other node runs the same duty. If the lease is lost meanwhile, the work is
-    /// dropped, and begun again when the lease is next won. A single node needs no lease, and writes none.
+    /// As [`Lease::hold`], until the node stops. A single node needs no lease, and writes none.
     pub(super) async fn on_duty(&self, duty: &str, mut work: impl AsyncFnMut()) {
-        if self.watchman.is_none() {
-            return work().await;
+        match self.watchman {
+            Some(_) => Lease::new(&self.history, duty, &self.settings).hold(&self.stopping, work).await,
+            None => work().await,
         }
-        let lasts = self.settings.redis.lease.max(SHORTEST_LEASE);
-        let lease = Lease { history: &self.history, duty, me: NodeId(Uuid::now_v7()), lasts };
-        while let Some(won_at) = self.stopping.run_until_cancelled(lease.win()).await {
-            tracing::debug!(duty, "this node is on duty");
+    }
+}
+
+impl<'a> Lease<'a> {
+    pub fn new(history: &'a History, duty: &'a str, settings: &Settings) -> Self {
+        Self { history, duty, me: NodeId(Uuid::now_v7()), lasts: settings.redis.lease.max(SHORTEST_LEASE) }
+    }
+
+    /// Runs `work` to its end, while nobody else runs the same duty. If the lease is lost meanwhile, the work is
+    /// dropped, and begun again when the lease is next won. `stop` ends only the wait for the lease.
+    pub async fn hold(&self, stop: &CancellationToken, mut work: impl AsyncFnMut()) {
+        while let Some(won_at) = stop.run_until_cancelled(self.win()).await {
+            tracing::debug!(duty = self.duty, "this node is on duty");
             tokio::select! {
                 // First, so that a node that was frozen does no more work.
                 biased;
-                () = lease.keep(won_at) => tracing::info!(duty, "this node could not renew its lease"),
+                () = self.keep(won_at) => tracing::info!(duty = self.duty, "this node could not renew its lease"),
                 () = work() => break,
             }
         }
         // If this fails, the lease lapses.
-        _ = self.history.release_lease(duty, lease.me).await;
+        _ = self.history.release_lease(self.duty, self.me).await;
     }
-}
 
-impl Lease<'_> {
     /// Gives the time just before the claim that won.
     async fn win(&self) -> Instant {
         let mut watched: Option<(Renewal, Instant)> = None;

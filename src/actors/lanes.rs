@@ -18,6 +18,8 @@ pub struct Lanes {
     /// Imports, and the rebuild after a change of zone. Writers take turns anyway, and an import fills memory.
     pub writes: Lane,
     pub chores: Lane,
+    /// The copying to ClickHouse, which never ends.
+    pub copies: Lane,
 }
 
 impl Lanes {
@@ -27,7 +29,7 @@ impl Lanes {
             running: Arc::new(Semaphore::new(at_once)),
             stopping: stopping.clone(),
         };
-        Self { reports: lane(3), exports: lane(2), writes: lane(1), chores: lane(1) }
+        Self { reports: lane(3), exports: lane(2), writes: lane(1), chores: lane(1), copies: lane(1) }
     }
 }
 

@@ -9,6 +9,7 @@
 mod alarm;
 mod census;
 mod commit;
+mod copier;
 mod duty;
 mod engine;
 mod lanes;
@@ -31,6 +32,7 @@ pub mod watch;
 mod watchman;
 mod webhooks;
 
+pub use copier::{copy, keep_copy};
 pub use engine::{Engine, Failure, fresh_ids};
 pub use lanes::Unserved;
 pub use node::{Admitted, Node, StatusRequest};

@@ -12,7 +12,7 @@ use super::{Engine, Failure, Task, Visitors, Watchman, census::Census, lanes::La
 use crate::{
     auth::{self, Caller, Verifier},
     clock::Clock,
-    history::{self, History, Space},
+    history::{self, ClickHouse, History, Space},
     live::Signal,
     presence::{Choice, Input, Profile, SpaceId, StatusId, Text, UserId},
     settings::Settings,
@@ -24,6 +24,7 @@ pub struct Node {
     pub settings: Settings,
     pub engine: Arc<Engine>,
     pub history: Arc<History>,
+    pub clickhouse: Option<Arc<ClickHouse>>,
     pub spaces: Arc<Spaces>,
     pub census: Census,
     /// `None` on a single node.
@@ -61,6 +62,7 @@ impl Node {
             verifier: Verifier::new(&settings.auth)?,
             connections: Arc::new(Semaphore::new(settings.limits.connections.get() as usize)),
             spaces: Arc::new(Spaces::new(history.clone())),
+            clickhouse: settings.clickhouse.open(&engine.metrics)?,
             census: Census::default(),
             lanes: Lanes::new(&stopping),
             stopping,

@@ -18,12 +18,15 @@ pub async fn retain(node: Arc<Node>) {
     tokio::join!(retain_ledger(&node), retain_events(&node));
 }
 
-/// More often than the ledger, because a busy feed has far more rows.
+/// The feed, and the mirror's log. More often than the ledger, because they gain far more rows.
 async fn retain_events(node: &Node) {
     let kept = node.settings.retention.events;
     loop {
         if let Err(error) = node.history.expire_events(Clock::wall() - kept).await {
             tracing::debug!(error = ?error.to_string(), "the retention of events has to wait");
+        }
+        if node.history.give_up_stale_mirror(Clock::wall()).await.unwrap_or(false) {
+            tracing::error!("ClickHouse has not been written for two weeks; it will need `rollcall backfill`");
         }
         tokio::time::sleep(kept.min(EVENTS_EVERY)).await;
     }

@@ -1,5 +1,6 @@
 //! The `rollcall` command.
 
+mod backfill;
 mod client;
 mod import;
 mod online;
@@ -49,6 +50,8 @@ enum Command {
     },
     /// Copy the SQLite database to a new file, even while the server runs
     Backup { file: PathBuf },
+    /// Make the copy in ClickHouse anew, even while the server runs
+    Backfill,
     /// Check the settings and print them, with secrets masked
     Config,
     /// Bring the database's schema up to date
@@ -87,6 +90,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Import(arguments) => import::run(settings, arguments).await,
         Command::Verify { repair } => upkeep::verify(settings, repair).await,
         Command::Backup { file } => upkeep::backup(settings, &file).await,
+        Command::Backfill => backfill::run(settings).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),
         Command::Migrate => {
             app::open_history(&settings).await?.close().await;

@@ -11,7 +11,7 @@ use crate::{app, clock::Clock, history::History, settings::Settings};
 const SHOWN: usize = 100;
 
 /// Opening would create a database, and then find nothing wrong with it.
-async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
+pub(super) async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
     let file = settings.server.data_dir.join("rollcall.db");
     let remedy = "run this where the server runs, with its settings";
     ensure!(settings.database.url.is_some() || file.exists(), "there is no database at {}; {remedy}", file.display());

@@ -11,6 +11,7 @@ use sea_orm::{ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, Query
 
 use super::{
     History, Result, Space,
+    clickhouse::log::{self, DayId, Work},
     database::Turn,
     months::{self, Months},
     rows::parse,
@@ -164,6 +165,8 @@ impl Audit {
     async fn repair(&self, turn: &Turn<'_>, space: &SpaceId) -> Result<()> {
         timelines::save(&**turn, space, &self.stretches).await?;
         months::save(&**turn, space, &self.months).await?;
+        let days = self.months.keys().map(|(user, key)| DayId::new(user, key)).collect();
+        log::note(&**turn, space, Work::Copy { days, sessions: Vec::new() }).await?;
         let entries = self.unlisted.iter().map(|user| users::blank(space, user));
         upsert::<rollcall_entity::user::Entity>(&**turn, entries.collect()).await
     }

@@ -10,7 +10,9 @@ use sea_orm::{
 };
 
 use super::{
-    Counted, EventType, History, Result, curves,
+    Counted, EventType, History, Result,
+    clickhouse::log::{self, Purge, Work},
+    curves,
     rows::{to_json, to_word},
 };
 use crate::presence::{SpaceId, UserId};
@@ -75,6 +77,7 @@ impl History {
             let rewritten = event::Entity::update_many().col_expr(event::Column::Data, data.into());
             rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&*turn).await?;
         }
+        log::note(&*turn, &erasure.space, Work::Purge(Purge::Erasure(erasure.user.clone()))).await?;
         erasure.delete::<event::Entity>(&*turn, "user").await?;
         erasure.delete::<session::Entity>(&*turn, "user").await?;
         erasure.delete::<period::Entity>(&*turn, "user").await?;

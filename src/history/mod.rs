@@ -6,6 +6,7 @@
 mod alerts;
 mod archive;
 mod audit;
+mod clickhouse;
 mod curves;
 mod daily;
 mod database;
@@ -32,6 +33,7 @@ mod writer;
 
 pub use alerts::Alert;
 pub use archive::{Archive, Entry, Filed};
+pub use clickhouse::ClickHouse;
 pub use curves::Counted;
 pub use daily::DayPlace;
 pub use database::{Error, History, Result};

@@ -22,6 +22,7 @@ use uuid::Uuid;
 
 use super::{
     Counted, Error, Filter, History, Result, Space,
+    clickhouse::log::{self, Purge, Work},
     open::open_spans,
     rows::{date_number, to_json},
     spaces::stored_space,
@@ -112,6 +113,7 @@ impl Sweep<'_> {
         let ids: Vec<&String> = old.iter().map(|session| &session.id).collect();
         if self.keep_copy::<session::Entity>(&old)? {
             session::Entity::delete_many().filter(among(session::Column::Id, &ids)).exec(db).await?;
+            log::note(db, self.space, Work::Purge(Purge::SessionsBefore(before))).await?;
         }
         Ok(!old.is_empty())
     }
@@ -151,6 +153,7 @@ impl Sweep<'_> {
             .and(day::Column::Date.between(first, first + 30));
         self.keep_copy::<day::Entity>(&day::Entity::find().filter(theirs.clone()).all(db).await?)?;
         day::Entity::delete_many().filter(theirs).exec(db).await?;
+        log::note(db, self.space, Work::Purge(Purge::DaysBefore(date_number(before)))).await?;
         let month = month::Column::Space.eq(&**self.space).and(month::Column::Date.eq(first));
         month::Entity::delete_many().filter(month.and(among(month::Column::User, &users))).exec(db).await?;
         Ok(true)

@@ -1,7 +1,8 @@
 //! The summary report: whole months from the rollup, the days around them, and what open spans add.
 //!
 //! SQL adds up the numbers. The databases share no way to add up JSON objects or to unite sets of days, so SQL only
-//! joins those columns into one text a group, and they are added up here.
+//! joins those columns into one text a group, and they are added up here. ClickHouse, if there is one, takes over the
+//! first dates of a long range.
 
 use std::{
     borrow::Cow,
@@ -18,7 +19,8 @@ use sea_orm::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Filter, History, Page, Result,
+    ClickHouse, Filter, History, Page, Result,
+    clickhouse::Mirrored,
     open::open_days,
     rows::{date_number, date_of, unreadable},
     sql::{joined, sum},
@@ -72,6 +74,7 @@ impl History {
         calendar: &Calendar,
         page: &Page<String>,
         now: Time,
+        clickhouse: Option<&ClickHouse>,
     ) -> Result<Vec<(String, Group)>> {
         let db = &self.snapshot().await?;
         if db.get_database_backend() == DbBackend::MySql {
@@ -79,10 +82,15 @@ impl History {
         }
         let mut open = open_days(db, &question.filter, calendar, now).await?;
         open.retain(|(_, key, _)| question.dates.contains(&key.date));
-        let reading = Reading { db, question, page, open, stored: stored_dates(db, &question.filter).await? };
+        let stored = stored_dates(db, &question.filter).await?;
+        let mut reading = Reading { db, question, page, open, stored, mirrored: Mirrored::default() };
+        if let Some((clickhouse, dates)) = clickhouse.zip(reading.past_dates(calendar.date_of(now))) {
+            reading.mirrored = clickhouse.sums(db, &question.filter, question.group_by, dates).await;
+        }
+        let mirrored = std::mem::take(&mut reading.mirrored.groups);
         let mut groups = match question.group_by {
-            GroupBy::Date => reading.by_date().await?,
-            _ => reading.by_users().await?,
+            GroupBy::Date => reading.by_date(mirrored).await?,
+            _ => reading.by_users(mirrored).await?,
         };
         reading.name_units(&mut groups).await?;
         let after = |(key, _): &(String, Group)| page.after.as_ref().is_none_or(|after| key > after);
@@ -98,13 +106,38 @@ struct Reading<'a> {
     open: Vec<(UserId, DayKey, Day)>,
     /// The first and last date that the space has rows for.
     stored: Option<(Date, Date)>,
+    mirrored: Mirrored,
 }
 
 impl Reading<'_> {
+    /// The first date that the page can hold, if the groups are dates.
+    fn first_date(&self) -> Date {
+        let after = self.page.after.as_ref().and_then(|after| after.parse::<Date>().ok()?.tomorrow().ok());
+        after.into_iter().fold(*self.question.dates.start(), Ord::max)
+    }
+
+    /// The dates that ClickHouse may be asked for: those before today and before every open span.
+    fn past_dates(&self, today: Date) -> Option<RangeInclusive<Date>> {
+        let (from, to) = match self.question.group_by {
+            GroupBy::Date => (self.first_date(), *self.question.dates.end()),
+            _ => self.split().0?.into_inner(),
+        };
+        let present = self.open.iter().map(|(_, key, _)| key.date).fold(today, Ord::min);
+        Some(from..=Ord::min(to, present.yesterday().ok()?))
+    }
+
+    /// The first date from `from` on that ClickHouse has not summed.
+    fn unmirrored(&self, from: Date) -> Date {
+        self.mirrored.rest_from.into_iter().fold(from, Ord::max)
+    }
+
     /// Goes through the directory a slice at a time. Slices share no user, so their distinct counts add up.
-    async fn by_users(&self) -> Result<Groups> {
+    async fn by_users(&self, mut groups: Groups) -> Result<Groups> {
         let Question { filter, group_by, .. } = self.question;
-        let (mut groups, by_user) = (Groups::new(), *group_by == GroupBy::User);
+        let by_user = *group_by == GroupBy::User;
+        if !by_user && self.open.is_empty() && self.split() == (None, Vec::new()) {
+            return Ok(groups);
+        }
         let mut after = self.page.after.clone().filter(|_| by_user).unwrap_or_default();
         loop {
             let rest = user::Entity::find()
@@ -169,16 +202,18 @@ impl Reading<'_> {
             groups.entry(group.to_owned()).or_default().tally.add_day(day);
             note((group.to_owned(), user.to_string()), &[key.date]);
         }
-        for ((key, _), months) in online {
+        for ((key, user), months) in online {
+            let counted = self.mirrored.users.get(&key).is_some_and(|users| users.contains(&user));
             let group = groups.entry(key).or_default();
-            group.users += 1;
+            group.users += i64::from(!counted);
             group.days += months.values().map(|dates| i64::from(dates.count_ones())).sum::<i64>();
         }
         Ok(())
     }
 
     /// The firsts of the months that the range holds whole, and the dates that remain at its ends. A month counts as
-    /// whole where the range leaves out only dates beyond the stored ones, as "this month so far" does.
+    /// whole where the range leaves out only dates beyond the stored ones, as "this month so far" does. Months that
+    /// ClickHouse has summed are left out.
     fn split(&self) -> (Option<RangeInclusive<Date>>, Vec<RangeInclusive<Date>>) {
         let (from, to) = self.question.dates.clone().into_inner();
         let Some((first, last)) = self.stored.filter(|(first, last)| from <= *last && to >= *first) else {
@@ -192,7 +227,8 @@ impl Reading<'_> {
             return (None, vec![from..=to]);
         }
         let edges = [from..=start.saturating_sub(1.day()), end.saturating_add(1.day())..=to];
-        (Some(start..=end), edges.into_iter().filter(|edge| !edge.is_empty()).collect())
+        let months = Some(self.unmirrored(start)..=end).filter(|months| !months.is_empty());
+        (months, edges.into_iter().filter(|edge| !edge.is_empty()).collect())
     }
 
     /// For each group and user: the sums of their rows in `E`, and the rows' `dates`.
@@ -231,12 +267,10 @@ impl Reading<'_> {
     }
 
     /// A week at a time, which bounds the joined text.
-    async fn by_date(&self) -> Result<Groups> {
+    async fn by_date(&self, mut groups: Groups) -> Result<Groups> {
         let Question { filter, dates, include_absent, .. } = self.question;
-        let after = self.page.after.as_ref().and_then(|after| after.parse::<Date>().ok()?.tomorrow().ok());
-        let (from, to) = (after.into_iter().fold(*dates.start(), Ord::max), *dates.end());
-        let mut groups = Groups::new();
-        let mut week = self.stored.map(|(first, _)| Ord::max(first, from));
+        let (from, to) = (self.first_date(), *dates.end());
+        let mut week = self.stored.map(|(first, _)| Ord::max(first, self.unmirrored(from)));
         while let Some(start) = week.filter(|start| *start <= to && groups.len() < self.page.limit) {
             let end = Ord::min(to, start.saturating_add(6.days()));
             let users = Expr::col((day::Entity, day::Column::User)).count_distinct();

@@ -11,7 +11,9 @@ use rollcall_entity::{day, period, session, span};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
-    Counted, Result, Space, curves,
+    Counted, Result, Space,
+    clickhouse::log::{self, DayId, Work},
+    curves,
     months::{self, DayChange},
     rows::{date_number, day_model, day_of, period_model, period_of, session_model, session_of, span_model, span_of},
     sql::{CHUNK, among, upsert},
@@ -158,6 +160,11 @@ pub(super) async fn save(
             day::Entity::delete_by_id((space, date, user, department, position)).exec(db).await?;
         }
     }
+    let copy = Work::Copy {
+        days: changes.iter().map(|change| DayId::new(change.user, change.key)).collect(),
+        sessions: sessions.iter().map(|session| session.id.clone()).collect(),
+    };
+    log::note(db, space, copy).await?;
     upsert::<period::Entity>(db, periods).await?;
     upsert::<span::Entity>(db, spans).await?;
     upsert::<session::Entity>(db, sessions).await?;

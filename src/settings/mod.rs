@@ -2,6 +2,7 @@
 //!
 //! The defaults, and what each key means, stand only in that file.
 
+mod clickhouse;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::{
 };
 
 use bytesize::ByteSize;
+use clickhouse::ClickHouse;
 use config::{Config, File, FileFormat};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -58,6 +60,7 @@ pub struct Settings {
     pub visitors: Visitors,
     pub limits: Limits,
     pub retention: Retention,
+    pub clickhouse: ClickHouse,
     pub log: Log,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<Webhook>,
@@ -221,6 +224,7 @@ impl Settings {
     fn check(&self) -> Result<(), &'static str> {
         let Self { presence, auth, database, redis, limits, log, .. } = self;
         Webhook::check(&self.webhooks)?;
+        self.clickhouse.check()?;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
         let faults = [
             (presence.heartbeat < Duration::from_millis(1), "presence.heartbeat must be at least 1ms"),

@@ -1,5 +1,6 @@
 //! One file a scenario, each with its `Options` and its `run`.
 
+pub mod clickhouse;
 pub mod compare;
 pub mod cost;
 pub mod latency;

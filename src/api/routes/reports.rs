@@ -182,7 +182,8 @@ pub async fn summary(
     let question = Question { filter, dates: between.dates(&access.space.calendar, now)?, group_by, include_absent };
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
-        let groups = access.node.history.summary(&question, &access.space.calendar, &page, now).await?;
+        let clickhouse = access.node.clickhouse.as_deref();
+        let groups = access.node.history.summary(&question, &access.space.calendar, &page, now, clickhouse).await?;
         Ok(List::of(groups, &page, |(key, _)| key.clone()).map(SummaryRow::from))
     };
     formatting.answer(access, paging, list).await

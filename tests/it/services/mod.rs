@@ -4,6 +4,7 @@
 
 #![allow(dead_code, reason = "each of the two test binaries uses a part")]
 
+pub mod clickhouse;
 pub mod database;
 pub mod redis;
 

@@ -1,0 +1,33 @@
+//! `rollcall backfill`, which makes the copy in ClickHouse anew.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use tokio_util::sync::CancellationToken;
+
+use super::{print, serve::start_log, upkeep::open_existing};
+use crate::{actors, metrics::Metrics, settings::Settings};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// A server that holds the lease does the copying. Otherwise this process does.
+pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    start_log(&settings.log)?;
+    let metrics = Arc::<Metrics>::default();
+    let clickhouse = settings.clickhouse.open(&metrics)?.context("clickhouse.url is not set")?;
+    let history = open_existing(&settings).await?;
+    let (old, _) = history.mirror_filled().await?;
+    clickhouse.start_over().await?;
+    let stop = CancellationToken::new();
+    let filled = async {
+        let _stop = stop.drop_guard_ref();
+        while !matches!(history.mirror_filled().await?, (generation, true) if generation != old) {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+        anyhow::Ok(())
+    };
+    let (filled, ()) = tokio::join!(filled, actors::copy(&clickhouse, &history, &settings, &metrics, &stop));
+    history.close().await;
+    filled?;
+    print("ClickHouse has all of the history.")
+}

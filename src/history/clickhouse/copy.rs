@@ -1,0 +1,198 @@
+//! Works through the log, in its order.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use anyhow::{Result, ensure};
+use rollcall_entity::{day, month, session, user};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
+use serde::Deserialize;
+
+use super::{
+    ClickHouse, SLOW,
+    client::literal,
+    log::{self, DayId, Ends, Purge, Work},
+    tables::{Day, Month, Row, Session},
+};
+use crate::history::{
+    self, History,
+    sql::{CHUNK, among},
+};
+
+/// Each comes with their whole history: 64 users of five years are some 80,000 days.
+const FILLED_AT_ONCE: usize = 64;
+const MUTATION_POLL: Duration = Duration::from_millis(250);
+
+impl ClickHouse {
+    /// Does the oldest work, and says whether more is waiting. Only one node may call it at a time.
+    pub async fn catch_up(&self, history: &History) -> Result<bool> {
+        let Some(mark) = self.mark().await? else {
+            tracing::info!("filling ClickHouse from the database");
+            self.create_tables().await?;
+            self.client.insert(self.table("mark"), &[history.begin_mirror().await?]).await?;
+            return Ok(true);
+        };
+        let snapshot = history.snapshot().await?;
+        let ends = Ends::of(&snapshot).await?;
+        ensure!(ends.admit(mark), "ClickHouse holds a copy of other data than the database's; run `rollcall backfill`");
+        let entries = log::oldest(&snapshot).await?;
+        let Some(purging) = entries.first().map(|(_, work)| matches!(work, Work::Purge(_))) else { return Ok(false) };
+
+        // A purge must come after the rows that were noted before it, and before those that were noted after it.
+        let mut batch = Batch { version: ends.latest, ..Batch::default() };
+        let mut done = ends.copied;
+        for (space, work) in entries.into_iter().take_while(|(_, work)| matches!(work, Work::Purge(_)) == purging) {
+            batch.take(&snapshot, space, work).await?;
+            done.version += 1;
+        }
+        batch.load(&snapshot).await?;
+        drop(snapshot);
+
+        self.store(&batch).await?;
+        self.client.insert(self.table("mark"), &[done]).await?;
+        let turn = history.turn().await?;
+        // A node that lost its lease in mid-batch must not act on a log that has moved on.
+        if Ends::of(&*turn).await?.copied == ends.copied {
+            log::strike_off(&*turn, done.version).await?;
+            for (space, after) in &batch.unfilled {
+                log::note(&*turn, space, Work::Fill { after: after.clone() }).await?;
+            }
+        }
+        turn.commit().await?;
+        Ok(done.version < ends.latest || !batch.unfilled.is_empty())
+    }
+
+    async fn store(&self, batch: &Batch) -> Result<()> {
+        self.client.insert(self.table("sessions"), &batch.sessions).await?;
+        self.client.insert(self.table("days"), &batch.days).await?;
+        self.client.insert(self.table("months"), &batch.months).await?;
+        for (table, conditions) in &batch.purges {
+            // One that is still running was begun by an earlier try, and another would only queue behind it.
+            self.finish_mutations().await?;
+            let (table, condition) =
+                (self.table(table), Vec::from_iter(conditions.iter().map(String::as_str)).join(" OR "));
+            self.client.execute(format!("ALTER TABLE {table} DELETE WHERE {condition}")).await?;
+        }
+        if batch.purges.is_empty() { Ok(()) } else { self.finish_mutations().await }
+    }
+
+    async fn finish_mutations(&self) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Running {
+            mutations: u64,
+        }
+        let database = literal(&self.database);
+        let query =
+            format!("SELECT count() AS mutations FROM system.mutations WHERE database = {database} AND NOT is_done");
+        while self.client.select::<Running>(query.clone(), SLOW).await?.iter().any(|running| running.mutations > 0) {
+            tokio::time::sleep(MUTATION_POLL).await;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    version: i64,
+    /// The days that have changed, by space and first of the month.
+    changed_days: BTreeMap<(String, i32), BTreeSet<DayId>>,
+    changed_sessions: BTreeSet<String>,
+    sessions: Vec<Session>,
+    days: Vec<Row<Day>>,
+    months: Vec<Row<Month>>,
+    /// The conditions on the rows to delete, by table.
+    purges: BTreeMap<&'static str, BTreeSet<String>>,
+    /// Spaces, and the user after whom their filling goes on.
+    unfilled: Vec<(String, String)>,
+}
+
+impl Batch {
+    async fn take(&mut self, db: &impl ConnectionTrait, space: String, work: Work) -> history::Result<()> {
+        match work {
+            Work::Copy { days, sessions } => {
+                for day in days {
+                    self.changed_days.entry((space.clone(), day.date / 100 * 100 + 1)).or_default().insert(day);
+                }
+                self.changed_sessions.extend(sessions);
+            }
+            Work::Fill { after } => self.fill(db, space, &after).await?,
+            Work::Purge(purge) => {
+                let (tables, condition): (&[_], _) = match purge {
+                    Purge::Erasure(user) => (
+                        &["sessions", "days", "months"],
+                        user.map_or("1".into(), |user| format!("user = {}", literal(&user))),
+                    ),
+                    Purge::SessionsBefore(time) => (&["sessions"], format!("ifNull(ended_at, {0}) < {0}", time.0)),
+                    Purge::DaysBefore(date) => (&["days", "months"], format!("date < {date}")),
+                };
+                for table in tables {
+                    self.purges
+                        .entry(table)
+                        .or_default()
+                        .insert(format!("(space = {} AND {condition})", literal(&space)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn fill(&mut self, db: &impl ConnectionTrait, space: String, after: &str) -> history::Result<()> {
+        let users = user::Entity::find()
+            .select_only()
+            .column(user::Column::Id)
+            .filter(user::Column::Space.eq(&space))
+            .filter(user::Column::Id.gt(after))
+            .order_by_asc(user::Column::Id)
+            .limit(FILLED_AT_ONCE as u64);
+        let users: Vec<String> = users.into_tuple().all(db).await?;
+        if users.is_empty() {
+            return Ok(());
+        }
+        let version = self.version;
+        let sessions = of_users::<session::Entity>(&space, session::Column::User, &users).all(db).await?;
+        self.sessions.extend(sessions.into_iter().map(|row| Session::of(row, version)));
+        for row in of_users::<day::Entity>(&space, day::Column::User, &users).all(db).await? {
+            let (id, day) = Day::of(row)?;
+            self.days.push(Row::new(&space, id, Some(day), version));
+        }
+        let months = Month::all(of_users::<month::Entity>(&space, month::Column::User, &users).all(db).await?)?;
+        self.months.extend(months.into_iter().map(|(id, month)| Row::new(&space, id, Some(month), version)));
+        self.unfilled.extend(users.get(FILLED_AT_ONCE - 1).map(|last| (space, last.clone())));
+        Ok(())
+    }
+
+    /// Reads the rows that have changed, as they are now.
+    async fn load(&mut self, db: &impl ConnectionTrait) -> history::Result<()> {
+        let version = self.version;
+        for ids in Vec::from_iter(&self.changed_sessions).chunks(CHUNK) {
+            let rows = session::Entity::find().filter(among(session::Column::Id, ids)).all(db).await?;
+            self.sessions.extend(rows.into_iter().map(|row| Session::of(row, version)));
+        }
+        for ((space, first), changed) in std::mem::take(&mut self.changed_days) {
+            let (mut days, mut months) = (BTreeMap::new(), BTreeMap::new());
+            let from = changed.iter().map(|day| day.date).min().unwrap_or(first);
+            for users in Vec::from_iter(BTreeSet::from_iter(changed.iter().map(|day| &day.user))).chunks(CHUNK) {
+                let found = of_users::<day::Entity>(&space, day::Column::User, users);
+                for row in found.filter(day::Column::Date.between(from, first + 30)).all(db).await? {
+                    days.extend([Day::of(row)?]);
+                }
+                let found = of_users::<month::Entity>(&space, month::Column::User, users);
+                let found = Month::all(found.filter(month::Column::Date.eq(first)).all(db).await?)?;
+                months.extend(found.into_iter().map(|(id, month)| (id, Some(month))));
+            }
+            for id in changed {
+                months.entry(DayId { date: first, ..id.clone() }).or_insert(None);
+                let day = days.remove(&id);
+                self.days.push(Row::new(&space, id, day, version));
+            }
+            self.months.extend(months.into_iter().map(|(id, month)| Row::new(&space, id, month, version)));
+        }
+        Ok(())
+    }
+}
+
+fn of_users<E: EntityTrait>(space: &str, user: E::Column, users: &[impl ToString]) -> sea_orm::Select<E> {
+    E::find().filter(sea_orm::ExprTrait::eq(Expr::col("space"), space)).filter(among(user, users))
+}

@@ -1,0 +1,183 @@
+//! The part of a summary that ClickHouse gives.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::RangeInclusive,
+};
+
+use anyhow::{Context, Result, ensure};
+use jiff::{ToSpan, civil::Date};
+use sea_orm::ConnectionTrait;
+use serde::Deserialize;
+
+use super::{
+    ClickHouse, SLOW,
+    client::literal,
+    log::{self, Ends},
+};
+use crate::{
+    history::{
+        Filter, Group, GroupBy,
+        rows::{date_number, date_of},
+    },
+    ledger::{Tally, Totals},
+    presence::DepartmentId,
+};
+
+/// SQL is as quick for less than a month.
+const FEWEST_DAYS: i32 = 28;
+
+/// The groups of a summary's first dates.
+#[derive(Default)]
+pub struct Mirrored {
+    /// The first date that is left to SQL.
+    pub rest_from: Option<Date>,
+    pub groups: BTreeMap<String, Group>,
+    /// The users that each group has counted. Empty for groups by date, which no later date adds to.
+    pub users: BTreeMap<String, HashSet<String>>,
+}
+
+#[derive(Deserialize)]
+struct Sums {
+    key: String,
+    /// Active, idle and excluded time, and sessions.
+    totals: [i64; 4],
+    /// Old servers sum maps only by number, so statuses go by their hashes.
+    by_hash: (Vec<u64>, Vec<i64>),
+    names: Vec<String>,
+    hashes: Vec<u64>,
+    user_count: i64,
+    user_ids: HashSet<String>,
+    plain_days: i64,
+    shared: Vec<(String, i32, i32)>,
+    newest: i64,
+}
+
+impl ClickHouse {
+    /// Sums as many of `dates`, from the first on, as ClickHouse has just as `snapshot` does; none if it is away.
+    ///
+    /// No span may be open on any of them. Unless the groups are dates, they must begin with the first of a month.
+    pub(in crate::history) async fn sums(
+        &self,
+        snapshot: &impl ConnectionTrait,
+        filter: &Filter,
+        group_by: GroupBy,
+        dates: RangeInclusive<Date>,
+    ) -> Mirrored {
+        // A page of users reads only their own rows in SQL.
+        if group_by == GroupBy::User || filter.only_user().is_some() || !is_long(&dates) {
+            return Mirrored::default();
+        }
+        let (outcome, mirrored) = match self.try_sums(snapshot, filter, group_by, dates).await {
+            Ok(Some(mirrored)) => ("answered", mirrored),
+            Ok(None) => ("behind", Mirrored::default()),
+            Err(error) => {
+                tracing::warn!(error = ?format!("{error:#}"), "a summary is left to the database");
+                ("failed", Mirrored::default())
+            }
+        };
+        self.metrics.clickhouse_summaries.get_or_create(&[("outcome", outcome)]).inc();
+        mirrored
+    }
+
+    async fn try_sums(
+        &self,
+        snapshot: &impl ConnectionTrait,
+        filter: &Filter,
+        group_by: GroupBy,
+        dates: RangeInclusive<Date>,
+    ) -> Result<Option<Mirrored>> {
+        let (from, mut rest_from) = (*dates.start(), dates.end().tomorrow()?);
+        let unsettled = log::first_unsettled(snapshot, &filter.space).await?;
+        if let Some(unsettled) = unsettled.filter(|date| *date < date_number(rest_from)) {
+            rest_from = date_of(unsettled.max(date_number(from)))?;
+        }
+        if group_by != GroupBy::Date {
+            rest_from = rest_from.first_of_month();
+        }
+        let (dates, ends) = (from..=rest_from.yesterday()?, Ends::of(snapshot).await?);
+        let is_in_step =
+            async || {
+                let mark = self.mark().await?;
+                anyhow::Ok(mark.is_some_and(|mark| {
+                    mark.generation == ends.copied.generation && mark.version >= ends.copied.version
+                }))
+            };
+        if !is_long(&dates) || !is_in_step().await? {
+            return Ok(None);
+        }
+        let rows: Vec<Sums> = self.client.select(self.query(filter, group_by, &dates), SLOW).await?;
+        // The copy may have moved past the snapshot meanwhile, or have been started over.
+        if rows.iter().any(|row| row.newest > ends.latest) || !is_in_step().await? {
+            return Ok(None);
+        }
+        let mut mirrored = Mirrored { rest_from: Some(rest_from), ..Mirrored::default() };
+        for row in rows.into_iter().filter(|row| row.user_count > 0) {
+            let key = if group_by == GroupBy::Date { date_of(row.key.parse()?)?.to_string() } else { row.key.clone() };
+            mirrored.groups.insert(key.clone(), row.group()?);
+            mirrored.users.insert(key, row.user_ids);
+        }
+        Ok(Some(mirrored))
+    }
+
+    fn query(&self, filter: &Filter, group_by: GroupBy, dates: &RangeInclusive<Date>) -> String {
+        const BY_DATE: &str = "uniqExactIf(user, deleted = 0) AS user_count, emptyArrayString() AS user_ids, \
+                               user_count AS plain_days, emptyArrayUInt8() AS shared";
+        const BY_UNIT: &str = "groupUniqArrayIf(user, deleted = 0) AS user_ids, length(user_ids) AS user_count, \
+                               sum(own_days) AS plain_days, \
+                               groupArrayIf((user, date, shared_dates), shared_dates != 0) AS shared";
+        let (table, key, users) = match group_by {
+            GroupBy::Date => ("days", "date", BY_DATE),
+            GroupBy::Position => ("months", "position", BY_UNIT),
+            _ => ("months", "department", BY_UNIT),
+        };
+        format!(
+            "SELECT toString({key}) AS key, {users}, max(version) AS newest, \
+                    [sum(active_ms), sum(idle_ms), sum(excluded_ms), sum(sessions)] AS totals, \
+                    sumMap(arrayMap(name -> cityHash64(name), statuses), status_ms) AS by_hash, \
+                    groupUniqArrayArray(statuses) AS names, arrayMap(name -> cityHash64(name), names) AS hashes \
+             FROM {} FINAL WHERE {} AND date >= {} AND date <= {} GROUP BY {key}",
+            self.table(table),
+            condition(filter),
+            date_number(*dates.start()),
+            date_number(*dates.end()),
+        )
+    }
+}
+
+impl Sums {
+    fn group(&self) -> Result<Group> {
+        let [active_ms, idle_ms, excluded_ms, sessions] = self.totals;
+        let mut tally = Tally { totals: Totals { active_ms, idle_ms, excluded_ms }, sessions, ..Tally::default() };
+        let names: BTreeMap<_, _> = self.hashes.iter().zip(&self.names).collect();
+        ensure!(names.len() == self.names.len(), "two statuses have one hash");
+        for (hash, ms) in self.by_hash.0.iter().zip(&self.by_hash.1) {
+            tally.add_status(names.get(hash).context("a status has no name")?, *ms);
+        }
+        let mut shared = BTreeMap::<_, i32>::new();
+        self.shared.iter().for_each(|(user, month, dates)| *shared.entry((user, month)).or_default() |= dates);
+        let days = self.plain_days + shared.values().map(|dates| i64::from(dates.count_ones())).sum::<i64>();
+        Ok(Group { name: None, tally, users: self.user_count, days })
+    }
+}
+
+fn is_long(dates: &RangeInclusive<Date>) -> bool {
+    dates.start().saturating_add((FEWEST_DAYS - 1).days()) <= *dates.end()
+}
+
+/// The same test as [`Filter::on`].
+fn condition(Filter { space, user, departments, position, reach }: &Filter) -> String {
+    let is = |column: &str, id: &str| format!("{column} = {}", literal(id));
+    let within = |departments: &[DepartmentId]| match departments {
+        [] => "0".into(),
+        _ => format!("department IN ({})", Vec::from_iter(departments.iter().map(|id| literal(id))).join(", ")),
+    };
+    let tests = [
+        Some(is("space", space)),
+        user.as_ref().map(|user| is("user", user)),
+        departments.as_deref().map(within),
+        position.as_ref().map(|position| is("position", position)),
+        reach.as_ref().map(|reach| format!("({} OR {})", is("user", &reach.user), within(&reach.departments))),
+    ];
+    Vec::from_iter(tests.into_iter().flatten()).join(" AND ")
+}

@@ -1,0 +1,35 @@
+//! The `[clickhouse]` of the settings.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Address;
+use crate::{history, metrics::Metrics};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClickHouse {
+    url: Option<Address>,
+    database: String,
+}
+
+impl ClickHouse {
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        if Address::any_lacks_scheme(&self.url, &["http", "https"]) {
+            return Err("clickhouse.url must start with https:// or http://");
+        }
+        let plain = self.database.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        if plain && !self.database.is_empty() {
+            Ok(())
+        } else {
+            Err("clickhouse.database must be letters, digits and _")
+        }
+    }
+
+    /// `None` if there is to be no mirror. It makes no connection yet.
+    pub fn open(&self, metrics: &Arc<Metrics>) -> anyhow::Result<Option<Arc<history::ClickHouse>>> {
+        let open = |url: &Address| history::ClickHouse::new(url.reveal(), &self.database, metrics.clone());
+        Ok(self.url.as_ref().map(open).transpose()?.map(Arc::new))
+    }
+}
