@@ -38,7 +38,7 @@ export const positionName = (id) => (id == null ? "" : positions.get(id)?.name |
 const STOCK_LABELS = new Map([
   ["Available", t("Available")],
   ["Busy", t("Busy")],
-  ["Break", t("Break")],
+  ["On a break", t("On a break")],
   ["On a call", t("On a call")],
   ["In a meeting", t("In a meeting")],
   ["Invisible", t("Invisible")],

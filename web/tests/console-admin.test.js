@@ -78,4 +78,10 @@ test("an import is previewed in the chosen encoding, and stores nothing until co
   await tab.getByRole("radio", { name: "Past sessions" }).check();
   await choose(Buffer.from("user,start,end\nada,2026-03-05 09:00,soon"));
   assert.match(await refusal(tab).innerText(), /soon/);
+  await choose(Buffer.from("user,start,end,shift\nada,03/04/2025 09:00,03/04/2025 10:00,early"));
+  await tab.getByLabel("Dates such as").selectOption("dmy");
+  await tab.getByText("Columns that are not read: shift").waitFor();
+  await press(tab, "Import");
+  await tab.getByText("Rows imported: 1.").waitFor();
+  assert.equal((await server.get("reports/daily?from=2025-04-03&to=2025-04-03")).items.length, 1);
 });

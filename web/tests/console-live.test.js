@@ -114,7 +114,7 @@ test("status, broadcast and disconnect reach the person, by keyboard too", async
   await reads(names(tab), [HOSTILE, "aaron", "Ada Okafor", "Bob Ito", "李雷"]);
   await tab.keyboard.press("Enter");
   await answer(tab, { Status: "break", Note: HOSTILE, For: "900" }, "Set status");
-  await reads(tab.locator("tr", { hasText: "Bob Ito" }).locator("td.status"), [`Break ${HOSTILE}`]);
+  await reads(tab.locator("tr", { hasText: "Bob Ito" }).locator("td.status"), [`On a break ${HOSTILE}`]);
 
   await press(tab, "Broadcast");
   await answer(tab, { To: "sales", Message: "Fire drill" }, "Send");

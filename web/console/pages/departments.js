@@ -27,7 +27,7 @@ function section({ title, none, ...kind }, rows) {
   const editor = createEditor({
     ...kind,
     idHint: t("As tokens and imports name it. It cannot be changed."),
-    deleteText: t("Hours already recorded under it are kept."),
+    deleteText: t("It must be empty first. Hours already recorded under it are kept."),
     changed: draw,
   });
   const table = createTable({

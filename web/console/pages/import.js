@@ -23,6 +23,22 @@ const ENCODINGS = [
   ["windows-1251", t("Cyrillic (Windows-1251)")],
 ];
 
+/** @type {[string, string][]} */
+const DATE_ORDERS = [
+  ["", t("Refuse them")],
+  ["dmy", t("Day first: 3 April")],
+  ["mdy", t("Month first: March 4")],
+];
+
+/**
+ * @typedef {object} Trial what a dry run found
+ * @property {string} lines
+ * @property {number} [rows]
+ * @property {string[]} [ignored_columns]
+ * @property {Error} [error]
+ * @property {() => Promise<{ rows: number }>} commit
+ */
+
 const guides = () => ({
   users: {
     text: t("Only “id” is required. People who already exist are updated."),
@@ -59,21 +75,23 @@ export default function importPage(page) {
   // Choosing the same file again, once it is mended, must count as a change.
   picker.addEventListener("click", () => picker.value && ((picker.value = ""), preview.reload()));
   const encoding = select(ENCODINGS, "", { onchange: () => preview.reload() });
+  const order = select(DATE_ORDERS, "", { onchange: () => preview.reload() });
+  const orderField = field(t("Dates such as 03/04/2025"), order);
 
-  /** @param {AbortSignal} signal */
+  /** @param {AbortSignal} signal @returns {Promise<Trial | null>} */
   async function rehearse(signal) {
     const file = picker.files?.[0];
     if (!file) return null;
     const path = `import/${kind()}`;
     const type = isWorkbook(file) ? XLSX : `text/csv${encoding.value && `; charset=${encoding.value}`}`;
+    const query = { date_order: kind() === "sessions" ? order.value : "" };
     const lines = isWorkbook(file) ? "" : await firstLines(file, encoding.value);
-    const verdict = await call("POST", path, { body: file, type, query: { dry_run: true }, signal }).catch((error) => ({
-      error,
-    }));
-    return { lines, ...verdict, commit: () => call("POST", path, { body: file, type }) };
+    const dryRun = call("POST", path, { body: file, type, query: { ...query, dry_run: true }, signal });
+    const verdict = await dryRun.catch((error) => ({ error }));
+    return { lines, ...verdict, commit: () => call("POST", path, { body: file, type, query }) };
   }
 
-  /** @param {{ lines: string, rows?: number, error?: Error, commit(): Promise<{ rows: number }> } | null} trial */
+  /** @param {Trial | null} trial */
   function report(trial) {
     if (!trial)
       return empty("upload", t("Choose a file"), t("It is checked first. Nothing is stored until you confirm."));
@@ -86,7 +104,9 @@ export default function importPage(page) {
       ];
     }
     const passed = note("good", t("The file is good. Rows to import: {rows}.", { rows: trial.rows ?? 0 }));
-    return form([h("div", { role: "status" }, passed), lines], submitButton(t("Import")), async () => {
+    const names = trial.ignored_columns?.join(", ");
+    const ignored = names && h("p", { class: "muted" }, t("Columns that are not read: {names}", { names }));
+    return form([h("div", { role: "status" }, passed), lines, ignored], submitButton(t("Import")), async () => {
       const { rows } = await trial.commit();
       picker.value = "";
       fill(preview.node, h("div", { role: "alert" }, note("good", t("Done. Rows imported: {rows}.", { rows }))));
@@ -98,6 +118,7 @@ export default function importPage(page) {
   const guide = h("div", { class: "stack tight" });
   function explain() {
     const { text, example } = guides()[kind()];
+    orderField.hidden = kind() !== "sessions";
     fill(guide, sample(example), h("small", {}, text));
   }
   explain();
@@ -114,6 +135,7 @@ export default function importPage(page) {
     guide,
     field(t("File"), picker, t("CSV or Excel (.xlsx), as your spreadsheet saves it.")),
     field(t("Encoding"), encoding, t("For CSV. Change it if names look wrong in the preview.")),
+    orderField,
   );
   return [
     pageHeader(t("Import"), t("A file is imported whole or not at all.")),

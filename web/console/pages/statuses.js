@@ -27,7 +27,7 @@ export default function statusesPage(page) {
     addTitle: t("Add a status"),
     idHint: t("As your app names it. It cannot be changed."),
     fields,
-    deleteText: t("Hours already recorded under it are kept."),
+    deleteText: t("People who have it become available. Hours already recorded under it are kept."),
     changed: draw,
   });
   const table = createTable({
