@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{presence::SpaceId, settings::Settings};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Target {
     /// The server [default: from server.listen]
     #[arg(long)]

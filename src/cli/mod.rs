@@ -2,6 +2,7 @@
 
 mod backfill;
 mod client;
+mod demo;
 mod import;
 mod online;
 mod report;
@@ -34,6 +35,8 @@ struct Arguments {
 enum Command {
     /// Migrate the database and serve (the default)
     Serve,
+    /// Serve a made-up company from a temporary folder
+    Demo(demo::Arguments),
     /// Print a token for a user
     Token(token::Arguments),
     /// List who is online
@@ -84,6 +87,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
     let settings = Settings::load(config.as_deref(), environment)?;
     match command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(settings).await,
+        Command::Demo(arguments) => demo::run(arguments).await,
         Command::Token(arguments) => token::run(settings, arguments),
         Command::Online(arguments) => online::run(settings, arguments).await,
         Command::Report(arguments) => report::run(settings, arguments).await,

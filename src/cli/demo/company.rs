@@ -1,0 +1,128 @@
+//! The made-up company: its people, and a month of their shifts.
+
+use jiff::{SignedDuration, Timestamp, ToSpan, civil::Weekday, tz::TimeZone};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+pub const NAME: &str = "Acme (a made-up company)";
+
+/// Id, name and parent, each parent before its children.
+pub const DEPARTMENTS: [(&str, &str, Option<&str>); 7] = [
+    ("support", "Support", None),
+    ("chat", "Live chat", Some("support")),
+    ("phones", "Phone desk", Some("support")),
+    ("night", "Night shift", Some("support")),
+    ("sales", "Sales", None),
+    ("accounts", "Key accounts", Some("sales")),
+    ("billing", "Billing", None),
+];
+
+pub const POSITIONS: [(&str, &str); 4] =
+    [("manager", "Manager"), ("lead", "Team lead"), ("senior", "Senior agent"), ("agent", "Agent")];
+
+struct Team {
+    department: &'static str,
+    /// The position of the first who is named.
+    head: &'static str,
+    starts_at_hour: i8,
+    works_weekends: bool,
+    names: &'static str,
+}
+
+#[rustfmt::skip]
+const TEAMS: [Team; 7] = [
+    Team { department: "support", head: "manager", starts_at_hour: 9, works_weekends: false,
+        names: "Maya Lindqvist, Daniel Osei, Priya Raman" },
+    Team { department: "chat", head: "lead", starts_at_hour: 8, works_weekends: true,
+        names: "Ada Okafor, Ben Carver, Chloe Martin, Diego Alvarez, Elif Kaya, Farid Haddad, Grace Mwangi, Hana Sato, \
+                Ivan Petrov, Julia Costa, Kofi Mensah, Lena Vogel, Wei Zhang, Amir Rostami" },
+    Team { department: "phones", head: "lead", starts_at_hour: 10, works_weekends: true,
+        names: "Marco Bianchi, Nadia Rahman, Oscar Nyberg, Paula Reyes, Quentin Roy, Rosa Delgado, Samir Nasser, \
+                Tara Quinn, Umar Farouk, Vera Novak, Jing Liu, Aisha Bello" },
+    Team { department: "night", head: "lead", starts_at_hour: 22, works_weekends: true,
+        names: "Yuki Mori, Zara Malik, Anton Weiss, Bianca Rocha, Caleb Stone" },
+    Team { department: "sales", head: "manager", starts_at_hour: 9, works_weekends: false,
+        names: "Dana Levi, Emil Sandberg, Fatima Zahra, Gus Pappas, Helen Park, Isaac Boateng, Joana Pires, Kiran Mehta" },
+    Team { department: "accounts", head: "lead", starts_at_hour: 9, works_weekends: false,
+        names: "Leo Fontaine, Mei Chen, Noah Brandt, Olga Marek, Pedro Lima" },
+    Team { department: "billing", head: "manager", starts_at_hour: 8, works_weekends: false,
+        names: "Rhea Kapoor, Stefan Ilic, Thandi Dube, Ulla Virtanen, Victor Hale, Clara Jensen, Bao Tran" },
+];
+
+const HISTORY_DAYS: i64 = 31;
+
+#[derive(Clone)]
+pub struct Person {
+    pub id: String,
+    pub name: &'static str,
+    pub position: &'static str,
+    pub device: &'static str,
+    /// Whether they are online in the demo, which is busy at any hour.
+    pub on_shift: bool,
+    /// Makes their habits the same at each start.
+    pub seed: u64,
+    team: &'static Team,
+}
+
+/// The first two are in Support itself, and sign in to the console.
+pub fn people() -> Vec<Person> {
+    let all = TEAMS.iter().flat_map(|team| team.names.split(", ").enumerate().map(move |member| (team, member)));
+    all.zip(0..)
+        .map(|((team, (rank, name)), seed)| Person {
+            id: name.to_lowercase().replace(' ', "."),
+            name,
+            position: match rank {
+                0 => team.head,
+                1 | 2 => "senior",
+                _ => "agent",
+            },
+            device: if seed % 3 == 0 { "Laptop" } else { "Desktop" },
+            on_shift: team.department != "night" && seed % 8 != 7,
+            seed,
+            team,
+        })
+        .collect()
+}
+
+/// The people as a file to import.
+pub fn directory(people: &[Person]) -> String {
+    let row =
+        |Person { id, name, team, position, .. }: &Person| format!("{id},{name},{},{position}\n", team.department);
+    format!("id,name,department,position\n{}", people.iter().map(row).collect::<String>())
+}
+
+/// Their sessions up to `now`, as a file to import. A shift has a meal break, and sometimes a phone beside the desk.
+pub fn history(people: &[Person], now: Timestamp, zone: &TimeZone) -> Result<String, jiff::Error> {
+    let mut rows = String::from("user,start,end,device\n");
+    let latest = now - SignedDuration::from_mins(1);
+    for person in people {
+        let mut random = StdRng::seed_from_u64(person.seed);
+        for days_ago in (0..=HISTORY_DAYS).rev() {
+            let date = zone.to_datetime(now).date().checked_sub(days_ago.days())?;
+            let turnout = match date.weekday() {
+                Weekday::Saturday | Weekday::Sunday if person.team.works_weekends => 0.45,
+                Weekday::Saturday | Weekday::Sunday => 0.0,
+                _ => 0.9,
+            };
+            if !random.random_bool(turnout) {
+                continue;
+            }
+            let due = zone.to_timestamp(date.at(person.team.starts_at_hour, 0, 0, 0))?;
+            let has_phone = random.random_bool(0.6);
+            let mut minutes =
+                |least: i64, most: i64| SignedDuration::from_secs(random.random_range(least * 60..most * 60));
+            let arrived = due + minutes(-20, 25);
+            let paused = arrived + minutes(200, 260);
+            let resumed = paused + minutes(30, 65);
+            let left = resumed + minutes(180, 270);
+            let phone = has_phone.then(|| (left - minutes(40, 110), left + minutes(5, 35), "Phone"));
+            for (start, end, device) in
+                [(arrived, paused, person.device), (resumed, left, person.device)].into_iter().chain(phone)
+            {
+                if start < latest {
+                    rows += &format!("{},{start},{:.0},{device}\n", person.id, end.min(latest));
+                }
+            }
+        }
+    }
+    Ok(rows)
+}

@@ -1,0 +1,97 @@
+//! `rollcall demo`: an ordinary server in a temporary folder, and a made-up company that uses it through the public API.
+
+mod agent;
+mod company;
+
+use std::{convert::Infallible, future::pending, path::Path, time::Duration};
+
+use anyhow::Context;
+use company::{DEPARTMENTS, POSITIONS, Person};
+use jiff::{Timestamp, tz::TimeZone};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{
+    client::{Client, Target, local_url},
+    print, serve,
+};
+use crate::{app::App, auth, settings::Settings};
+
+/// Longer than anyone leaves a demo running. Its secret dies with it.
+const TOKEN_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The port on 127.0.0.1; 0 takes any that is free
+    #[arg(long, default_value_t = 7655)]
+    port: u16,
+}
+
+pub async fn run(Arguments { port }: Arguments) -> anyhow::Result<()> {
+    let folder = tempfile::Builder::new().prefix("rollcall-demo-").tempdir()?;
+    let mut settings = settings(folder.path(), port)?;
+    serve::start_log(&settings.log)?;
+    let stop = serve::stop_signal()?;
+    let listener = serve::listen(&settings).context("choose another port with --port")?;
+    settings.server.listen = listener.local_addr()?;
+    let app = App::start(settings.clone()).await?;
+    tokio::select! {
+        served = app.run(listener, stop) => served,
+        Err(error) = inhabit(settings) => Err(error),
+    }
+}
+
+/// Neither the user's file nor their environment is read: either could name a real database.
+fn settings(folder: &Path, port: u16) -> anyhow::Result<Settings> {
+    let mut settings = Settings::load(None, [])?;
+    settings.server.data_dir = folder.into();
+    settings.server.listen = ([127, 0, 0, 1], port).into();
+    settings.presence.timezone =
+        Some(TimeZone::system()).filter(|zone| zone.iana_name().is_some()).unwrap_or(TimeZone::UTC);
+    settings.presence.idle_after = agent::IDLE_AFTER;
+    settings.log.level = "warn".into();
+    settings.ensure_secrets()?;
+    Ok(settings)
+}
+
+/// Loads the company, sets its people to work, and says how to sign in.
+async fn inhabit(settings: Settings) -> anyhow::Result<Infallible> {
+    let people = company::people();
+    load(&Client::new(settings.clone(), Target::default())?, &people, &settings.presence.timezone).await?;
+
+    let sign = |claims: Value| auth::sign(&settings.auth, serde_json::from_value(claims)?, TOKEN_LIFE);
+    for person in people.iter().filter(|person| person.on_shift) {
+        let agent = agent::work(settings.server.listen, sign(json!({"sub": person.id}))?, person.clone());
+        actix::spawn(agent);
+    }
+
+    let url = local_url(settings.server.listen);
+    let link =
+        |user: &str, role: &str| anyhow::Ok(format!("{url}/#/?token={}", sign(json!({"sub": user, "role": role}))?));
+    print(format!(
+        "This is {}. Its people and their hours are simulated.\n\n\
+         Open the console as an admin:\n{}\n\nAs the supervisor of Support:\n{}\n\nAs a wallboard:\n{}\n\n\
+         Ctrl-C stops the demo and deletes its data.",
+        company::NAME,
+        link(&people[0].id, "admin")?,
+        link(&people[1].id, "supervisor")?,
+        link("wall", "viewer")?,
+    ))?;
+    pending().await
+}
+
+async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Result<()> {
+    let space = ("spaces/default".to_owned(), json!({"name": company::NAME}));
+    let departments =
+        DEPARTMENTS.map(|(id, name, parent)| (format!("departments/{id}"), json!({"name": name, "parent": parent})));
+    let positions = POSITIONS.map(|(id, name)| (format!("positions/{id}"), json!({"name": name})));
+    for (path, body) in [space].into_iter().chain(departments).chain(positions) {
+        client.send(client.request(Method::PUT, &format!("/v1/{path}")).json(&body)).await?;
+    }
+    let history = company::history(people, Timestamp::now(), zone)?;
+    for (kind, rows) in [("users", company::directory(people)), ("sessions", history)] {
+        let request = client.request(Method::POST, &format!("/v1/import/{kind}"));
+        client.send(request.header("content-type", "text/csv").body(rows)).await?;
+    }
+    Ok(())
+}
