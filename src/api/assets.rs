@@ -2,9 +2,8 @@
 //! under any path prefix.
 
 use actix_web::{
-    HttpMessage, HttpRequest, HttpResponse,
+    HttpMessage, HttpRequest, HttpResponse, get,
     http::header::{self, ETag, EntityTag, IfNoneMatch},
-    routes,
     web::ServiceConfig,
 };
 use rust_embed::Embed;
@@ -38,23 +37,17 @@ pub fn all(routes: &mut ServiceConfig) {
     routes.service(page).service(console).service(sdk);
 }
 
-#[routes]
 #[get("/")]
-#[head("/")]
 async fn page(request: HttpRequest) -> Result<HttpResponse> {
     serve::<Console>(&request, "index.html")
 }
 
-#[routes]
 #[get("/console/{name:.+}")]
-#[head("/console/{name:.+}")]
 async fn console(request: HttpRequest, name: Path<String>) -> Result<HttpResponse> {
     serve::<Console>(&request, &name)
 }
 
-#[routes]
 #[get("/sdk/{name}")]
-#[head("/sdk/{name}")]
 async fn sdk(request: HttpRequest, name: Path<String>) -> Result<HttpResponse> {
     serve::<Sdk>(&request, &name)
 }

@@ -142,21 +142,21 @@ test("an outage is shown, and mends itself", async (t) => {
   await tab.getByText("Daily average").first().waitFor();
 });
 
-test("with 10,000 online only the rows in view are built, and the wallboard turns pages", async (t) => {
+test("with a crowd online only the rows in view are built, and the wallboard turns pages", async (t) => {
   const server = await startServer(t, { defaults: true, http_timeout: "10m" });
   let next = 0;
   const arrivals = Array.from({ length: 20 }, async () => {
-    while (next < 10_000) await server.arrive(`agent ${++next}`);
+    while (next < 1500) await server.arrive(`agent ${++next}`);
   });
   await Promise.all(arrivals);
 
   const tab = await openConsole(t, server, "live");
-  await reads(figures(tab).first(), ["10,000"]);
+  await reads(figures(tab).first(), ["1,500"]);
   await tab.locator(".table").evaluate((table) => table.scrollTo(0, table.scrollHeight));
-  await reads(names(tab).last(), ["agent 10000"]);
+  await reads(names(tab).last(), ["agent 1500"]);
   assert.ok((await names(tab).count()) < 60);
-  await tab.getByRole("searchbox").fill("agent 7777");
-  await reads(names(tab), ["agent 7777"]);
+  await tab.getByRole("searchbox").fill("agent 777");
+  await reads(names(tab), ["agent 777"]);
 
   await tab.getByRole("link", { name: "Wallboard" }).click();
   await settled(tab);

@@ -44,7 +44,7 @@ test("the language and theme are chosen and kept, and a phone has a menu", async
   await reads(tab.locator("h1"), ["实时"]);
   await press(tab, "菜单");
   await tab.getByRole("link", { name: "状态" }).click();
-  await reads(tab.locator("td.status"), ["空闲", "忙碌", "小休", "通话中", "会议中", "隐身"]);
+  await reads(tab.locator("td.status"), ["就绪", "忙碌", "小休", "通话中", "会议中", "隐身"]);
   const root = await tab.locator("html").evaluate((html) => [html.lang, getComputedStyle(html).colorScheme]);
   assert.deepEqual(root, ["zh-CN", "dark"]);
 });

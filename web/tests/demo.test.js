@@ -18,7 +18,7 @@ test("the demo's link shows a living company, and it touches no real data and le
 
   const tab = await (await newProfile(t)).newPage();
   await tab.goto(admin);
-  await tab.getByText("made-up company").waitFor();
+  await tab.getByText("made-up").waitFor();
   await until("the agents are online", async () => Number(await figures(tab).first().innerText()) > 30);
   await tab.getByRole("link", { name: "Reports" }).click();
   await tab.getByText("Asia/Kolkata").waitFor();
@@ -29,7 +29,7 @@ test("the demo's link shows a living company, and it touches no real data and le
   await tab.goto(supervisor);
   await tab.getByText("Supervisor").waitFor();
   await tab.goto(wall);
-  await reads(tab.locator("h1"), ["Acme (a made-up company)"]);
+  await reads(tab.locator("h1"), ["Acme (made-up)"]);
 
   await stopProcess(demo, "SIGINT");
   assert.deepEqual([demo.exitCode, readdirSync(folder)], [0, []]);

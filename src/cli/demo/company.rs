@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp, ToSpan, civil::Weekday, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-pub const NAME: &str = "Acme (a made-up company)";
+pub const NAME: &str = "Acme (made-up)";
 
 /// Id, name and parent, each parent before its children.
 pub const DEPARTMENTS: [(&str, &str, Option<&str>); 7] = [

@@ -69,7 +69,7 @@ async fn inhabit(settings: Settings) -> anyhow::Result<Infallible> {
     let link =
         |user: &str, role: &str| anyhow::Ok(format!("{url}/#/?token={}", sign(json!({"sub": user, "role": role}))?));
     print(format!(
-        "This is {}. Its people and their hours are simulated.\n\n\
+        "This is {}. The company, its people and their hours are simulated.\n\n\
          Open the console as an admin:\n{}\n\nAs the supervisor of Support:\n{}\n\nAs a wallboard:\n{}\n\n\
          Ctrl-C stops the demo and deletes its data.",
         company::NAME,

@@ -49,7 +49,7 @@ export default {
   "As tokens and imports name it. It cannot be changed.": "令牌和导入文件中使用的名称，创建后不可更改。",
   "As your app names it. It cannot be changed.": "你的应用中使用的名称，创建后不可更改。",
   Auto: "自动",
-  Available: "空闲",
+  Available: "就绪",
   Broadcast: "广播",
   "Broadcast a notice": "广播通知",
   Busy: "忙碌",
@@ -223,7 +223,7 @@ export default {
   "People on your site. They are never counted as staff.": "网站上的访客，不会计入员工数据。",
   "People online": "在线人员",
   "People who have it become available. Hours already recorded under it are kept.":
-    "处于此状态的人员将变为空闲。已记录的工时会保留。",
+    "处于此状态的人员将变为就绪。已记录的工时会保留。",
   Person: "人员",
   "Person-days: {count}": "共 {count} 人天",
   "Person's id": "人员 ID",

@@ -60,8 +60,8 @@ function columns(page, rows) {
     label,
     by,
     class: `number ${when}`,
-    width: "7rem",
-    cell: (row) => (by(row) ? show(by(row)) : h("span", { class: "muted" }, "–")),
+    width: group ? "8.25rem" : "7rem",
+    cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
   });
   const count = (/** @type {number} */ value) => value.toLocaleString(locale);
 
@@ -75,12 +75,12 @@ function columns(page, rows) {
     { label: t("Share"), class: "wider", width: "14%", cell: (row) => meter(kindParts(row), longest / 3600) },
     figure("online", t("Online"), (row) => row.online_seconds, formatDuration),
     figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wide"),
-    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wide"),
+    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wider"),
     figure("excluded", t("Excluded"), (row) => row.excluded_seconds, formatDuration, "wider"),
     group
       ? figure("people", t("People"), (row) => row.users, count, "wide")
       : figure("days", t("Days"), (row) => row.days_online, count, "wide"),
-    figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration),
+    figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration, "wide"),
   ];
 }
 

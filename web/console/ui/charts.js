@@ -20,7 +20,7 @@ export const legend = (series) =>
 /** One bar, divided. Its figures must also stand somewhere as text. @param {Part[]} parts @param {number} [whole] */
 export function meter(parts, whole = parts.reduce((sum, { value }) => sum + value, 0)) {
   const pieces = parts
-    .filter(({ value }) => value > 0)
+    .filter(({ value }) => value > whole / 500)
     .map(({ tone, value }) => h("i", { class: `fill ${tone}`, style: { width: percent(value, whole) } }));
   return h("div", { class: "meter", "aria-hidden": "true" }, pieces);
 }
@@ -43,7 +43,7 @@ export const axis = (ticks) =>
  * @param {(top: number) => Child} plot given the value at the top of the grid
  */
 export function chartFrame({ peak, format, ticks }, plot) {
-  const rough = (peak || 1) / 4;
+  const rough = (peak || 1) / 5;
   const magnitude = 10 ** Math.floor(Math.log10(rough));
   const step = magnitude * ([1, 2, 5].find((factor) => factor * magnitude >= rough) ?? 10);
   const count = Math.ceil((peak || 1) / step);

@@ -28,7 +28,7 @@ const ENDINGS = new Map([
 const clip = (stretches, day) =>
   stretches.map((stretch) => {
     const from = Math.max(day.from, Date.parse(stretch.started_at));
-    const to = Math.min(day.to, stretch.ended_at ? Date.parse(stretch.ended_at) : Infinity);
+    const to = Math.min(day.to, stretch.ended_at ? Date.parse(stretch.ended_at) : now());
     return { ...stretch, from, to: Math.max(from, to) };
   });
 
@@ -102,7 +102,7 @@ function arithmetic(sessions, spans) {
 
 /** @type {Column<Stretch & Interval>[]} */
 const WHEN = [
-  { label: t("Start"), class: "digits", width: "5.5rem", cell: ({ from }) => formatTime(from, "medium") },
+  { label: t("Start"), class: "digits", width: "6rem", cell: ({ from }) => formatTime(from, "medium") },
   {
     label: t("End"),
     class: "digits",
@@ -146,7 +146,7 @@ function listing(title, columns, rows) {
 /** @param {{ date: string, totals: Totals, sessions: Session[], spans: Span[] }} history */
 export function dayView({ date, totals, ...history }) {
   const start = startOf(date);
-  const day = { from: start, to: Math.min(startOf(addDays(date, 1)), now() + 1000) };
+  const day = { from: start, to: startOf(addDays(date, 1)) };
   const [sessions, spans] = [clip(history.sessions, day), clip(history.spans, day)];
 
   const figures = tiles(

@@ -49,14 +49,21 @@ export function createEditor({ collection, addTitle, idHint, fields, toBody, del
     });
 
   /** @param {string} id @param {string} name */
-  const edit = async (id, name) =>
+  async function edit(id, name) {
+    const entry = await get(item(collection, id));
     openForm({
       title: t("Edit {name}", { name }),
-      fields: fields(await get(item(collection, id))),
+      fields: fields(entry),
       action: t("Save"),
       done: t("Saved."),
       submit: (body) => write("PUT", id, { body: toBody?.(body) ?? body }),
+      submit(values) {
+        // A value that came from a token goes on following tokens, unless it is written.
+        const edits = Object.entries(values).filter(([field, value]) => value !== entry[field]);
+        return write("PUT", id, { body: Object.fromEntries(edits) });
+      },
     });
+  }
 
   /** @param {string} id @param {string} name */
   const remove = (id, name) =>

@@ -1,6 +1,6 @@
 // Totals of time, as the reports and a person's page both show them.
 /** @import { Summary, Totals } from "../types.js" */
-import { t } from "../i18n.js";
+import { locale, t } from "../i18n.js";
 import { datesBetween, formatDate, formatDuration } from "../time.js";
 import { barChart, legend } from "./charts.js";
 
@@ -64,5 +64,5 @@ export function hoursChart(days, { from, to, current, link }) {
       current: bucket === current,
     };
   });
-  return barChart(bars, (hours) => t("{h}h", { h: hours }));
+  return barChart(bars, (hours) => t("{h}h", { h: hours.toLocaleString(locale, { notation: "compact" }) }));
 }
