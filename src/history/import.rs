@@ -1,5 +1,8 @@
 //! Stores past sessions, all in one transaction but only a batch at a time in memory.
 
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rollcall_entity::{OPEN, period};

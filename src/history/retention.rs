@@ -6,7 +6,7 @@ use std::{
     collections::BTreeSet,
     fs::File,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
     time::Duration,
 };
 
@@ -60,11 +60,18 @@ impl History {
         Ok(sweep.removed)
     }
 
-    /// Seals the days before that of `until`, if any has a session, and gives the space as it then is.
+    /// Seals the days before that of `until`, if any has rows, and gives the space as it then is. Gives none if nothing
+    /// is that old, so that a new space can still import its past.
     async fn seal(&self, id: &SpaceId, until: Time) -> Result<Option<Space>> {
-        let old = session::Column::Space.eq(&**id).and(session::Column::StartedAt.lt(until.0));
-        if session::Entity::find().filter(old).one(&self.reader).await?.is_none() {
-            return stored_space(&self.reader, id).await;
+        let Some(space) = stored_space(&self.reader, id).await? else { return Ok(None) };
+        let date = space.calendar.date_of(until);
+        let days = day::Column::Space.eq(&**id).and(day::Column::Date.lt(date_number(date)));
+        // One of no length has no day.
+        let periods = period::Column::Space.eq(&**id).and(period::Column::EndedAt.lt(space.calendar.start_of(date).0));
+        if day::Entity::find().filter(days).one(&self.reader).await?.is_none()
+            && period::Entity::find().filter(periods).one(&self.reader).await?.is_none()
+        {
+            return Ok(None);
         }
         let turn = self.turn().await?;
         let Some(mut space) = stored_space(&*turn, id).await? else { return Ok(None) };
@@ -164,7 +171,7 @@ impl Sweep<'_> {
         self.removed += rows.len();
         if let Some(folder) = self.archive.filter(|_| !rows.is_empty()) {
             let file = folder.join(format!("{}-{}.jsonl.gz", E::default().table_name(), self.run));
-            append::<E>(folder, &file, rows).map_err(|cause| Error::File { path: PathBuf::from(&file), cause })?;
+            append::<E>(folder, &file, rows).map_err(|cause| Error::File { path: file, cause })?;
         }
         Ok(!rows.is_empty())
     }

@@ -101,6 +101,8 @@ impl Record<'_> {
              no space before them"
         } else if self.fields.len() == 1 && !self.written.starts_with('"') && self.written.contains(SEPARATORS) {
             "has another separator than the header; use one throughout"
+        } else if self.fields.len() == 1 && width > 1 && self.written.bytes().all(|byte| byte.is_ascii_punctuation()) {
+            "is not a row of the table; remove it"
         } else {
             return Ok(());
         };

@@ -76,13 +76,15 @@ fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result
     let codes = reader.styles().iter().map(|style| style.number_format.as_ref().map(|format| &*format.format_code));
     let digits: Vec<usize> =
         codes.map(|code| code.filter(|code| code.bytes().all(|b| b == b'0')).map_or(0, str::len)).collect();
+    // The reader fails if it is asked again after its last cell.
+    let mut cells = std::iter::from_fn(move || reader.next_cell_with_style_id().transpose()).fuse();
     let mut line: Option<Line> = None;
     Ok(std::iter::from_fn(move || {
         loop {
-            let (found, style) = match reader.next_cell_with_style_id() {
-                Ok(Some(found)) => found,
-                Ok(None) => return line.take().map(Ok),
-                Err(error) => return Some(Err(damaged(error))),
+            let (found, style) = match cells.next() {
+                Some(Ok(found)) => found,
+                Some(Err(error)) => return Some(Err(damaged(error))),
+                None => return line.take().map(Ok),
             };
             let Some(cell) = cell(found.get_value(), digits.get(style).copied().unwrap_or(0)) else { continue };
             let (row, column) = found.get_position();

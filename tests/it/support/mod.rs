@@ -1,5 +1,6 @@
 //! Starts the real binary on loopback, and talks to it as any client would.
 
+mod hours;
 mod probes;
 mod receiver;
 mod server;
@@ -8,6 +9,7 @@ mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use hours::{days, fields, stamp};
 use jiff::Timestamp;
 use jsonwebtoken::{EncodingKey, Header};
 pub use receiver::Receiver;
