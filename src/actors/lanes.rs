@@ -55,6 +55,10 @@ pub struct Place {
 }
 
 impl Lane {
+    pub fn is_busy(&self) -> bool {
+        self.running.available_permits() == 0
+    }
+
     pub fn enter(&self) -> Result<Place, Unserved> {
         let held = self.places.clone().try_acquire_owned().map_err(|_| Unserved::Full)?;
         Ok(Place { lane: self.clone(), _held: held })

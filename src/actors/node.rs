@@ -178,7 +178,7 @@ impl Node {
 
     /// For a change to presence, which has taken effect whether or not history can show it yet.
     pub async fn flush_if_reachable(&self) {
-        if self.history.is_reachable() {
+        if self.history.is_reachable() && !self.lanes.writes.is_busy() {
             _ = tokio::time::timeout(Duration::from_secs(1), self.flush()).await;
         }
     }

@@ -210,6 +210,11 @@ fn writing(mut options: ConnectOptions) -> ConnectOptions {
         let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '20s'";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
+    options.map_sqlx_sqlite_pool_opts(|pool| {
+        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails.
+        let journal = "PRAGMA temp_store = MEMORY";
+        pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(journal).await.map(drop) }))
+    });
     options.map_sqlx_mysql_pool_opts(|pool| {
         let limits = "SET innodb_lock_wait_timeout = 4, wait_timeout = 20";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))

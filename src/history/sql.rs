@@ -2,8 +2,8 @@
 
 use rollcall_entity::counter;
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, PrimaryKeyToColumn,
-    QueryTrait, Select,
+    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryTrait, Select, Statement,
     sea_query::{Expr, OnConflict},
 };
 
@@ -49,11 +49,18 @@ async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: 
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
-    let mut rows = rows.into_iter();
-    while let Some(power) = rows.len().min(CHUNK).checked_ilog2() {
-        let chunk: Vec<E::ActiveModel> =
-            rows.by_ref().take(1 << power).map(IntoActiveModel::into_active_model).collect();
-        E::insert_many(chunk).on_conflict(on_conflict.clone()).exec_without_returning(db).await?;
+    let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
+    while let Some(power) = rest.len().min(CHUNK).checked_ilog2() {
+        let (chunk, later) = rest.split_at(1 << power);
+        // Building the text costs more than binding the values, so chunks of one size share it.
+        if sql.0 != chunk.len() {
+            let models = chunk.iter().cloned().map(IntoActiveModel::into_active_model);
+            let insert = E::insert_many::<E::ActiveModel, _>(models).on_conflict(on_conflict.clone());
+            sql = (chunk.len(), insert.build(backend).sql);
+        }
+        let values = chunk.iter().flat_map(|row| E::Column::iter().map(|column| row.get(column)));
+        db.execute_raw(Statement::from_sql_and_values(backend, &sql.1, values)).await?;
+        rest = later;
     }
     Ok(())
 }

@@ -165,6 +165,11 @@ pub(super) async fn save(
         sessions: sessions.iter().map(|session| session.id.clone()).collect(),
     };
     log::note(db, space, copy).await?;
+    // Neighbours in time share pages in most indexes, so a statement changes few.
+    periods.sort_by_key(|period| period.started_at);
+    spans.sort_by_key(|span| span.started_at);
+    sessions.sort_by_key(|session| session.started_at);
+    days.sort_by_key(|day| day.date);
     upsert::<period::Entity>(db, periods).await?;
     upsert::<span::Entity>(db, spans).await?;
     upsert::<session::Entity>(db, sessions).await?;

@@ -1,6 +1,9 @@
 //! Users, departments, positions and spaces; and erasure.
 
-use crate::support::*;
+use crate::{
+    services::{database::Database, redis::Redis},
+    support::*,
+};
 
 async fn deleting(server: &Server, path: &str) -> u16 {
     server.call("DELETE", path, Some(API_KEY), None).await.status
@@ -122,4 +125,25 @@ async fn deleting_a_space_takes_all_of_it_and_nothing_else() {
         assert!(server.items(&format!("/v1/{list}space=shop")).await.is_empty(), "{list}");
     }
     assert_eq!(server.hours().await, days([("2026-03-02", 1.0)]));
+}
+
+#[tokio::test]
+async fn a_move_an_import_and_an_erasure_reach_a_user_on_another_node() {
+    let Some((redis, database)) = Redis::start().zip(Database::postgres()) else { return };
+    let (redis_url, database_url) = (redis.url(), database.fresh_url());
+    let settings = [("redis.url", &*redis_url), ("database.url", &*database_url)];
+    let (here, there) = (Server::start(&settings).await, Server::start(&settings).await);
+    let mut ada = there.hello(&token("ada", json!({"name": "Ada", "department": "night"})), json!({})).await;
+    here.put("/v1/users/ada", json!({"department": "sales"})).await;
+    assert_eq!(there.presence("ada").await["department"], "sales");
+    here.load(&["ada,2026-03-02 09:00,2026-03-02 10:00"]).await;
+    assert_eq!(there.hours().await[..1], days([("2026-03-02", 1.0)]));
+
+    assert_eq!(deleting(&here, "/v1/users/ada?erase=true").await, 204);
+    assert_eq!(ada.expect("closed").await["code"], 4403);
+    there.connect("bob").await.bye().await;
+    here.ended("bob").await;
+    assert_eq!(fields(&here.items("/v1/users").await, "id"), json!([["bob"]]));
+    assert_eq!(fields(&here.items(&format!("/v1/sessions?{EVER}")).await, "user"), json!([["bob"]]));
+    assert_eq!(there.presence("ada").await["name"], Value::Null);
 }
