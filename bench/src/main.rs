@@ -11,7 +11,7 @@ mod server;
 mod wait;
 
 use clap::Parser;
-use scenarios::{clickhouse, compare, cost, latency, reports, roster, rounds, storm, visitors};
+use scenarios::{clickhouse, compare, cost, latency, reports, roster, rounds, siege, storm, visitors};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
@@ -24,6 +24,8 @@ enum Scenario {
     Roster(roster::Options),
     /// The time from a join until a watcher sees it
     Latency(latency::Options),
+    /// Slow handshakes, floods and stalled readers at once, under a memory cap
+    Siege(siege::Options),
     /// Everyone loses their socket and reconnects at once
     Storm(storm::Options),
     /// Importing, reporting and exporting a year of hours
@@ -49,6 +51,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Rounds(options) => rounds::run(options).await,
             Scenario::Roster(options) => roster::run(options).await,
             Scenario::Latency(options) => latency::run(options).await,
+            Scenario::Siege(options) => siege::run(options).await,
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,

@@ -16,7 +16,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{app, settings::Settings};
 
@@ -59,6 +59,8 @@ enum Command {
     Config,
     /// Bring the database's schema up to date
     Migrate,
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process's arguments name.
@@ -96,6 +98,11 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Backup { file } => upkeep::backup(settings, &file).await,
         Command::Backfill => backfill::run(settings).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "rollcall", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
         Command::Migrate => {
             app::open_history(&settings).await?.close().await;
             print("The database is up to date.")

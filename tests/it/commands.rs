@@ -60,3 +60,11 @@ async fn a_command_that_fails_says_why() {
     server.settings.insert("auth.api_key".into(), SECRET.into());
     assert!(complaint(&server, &["online"]).await.contains("401"));
 }
+
+#[tokio::test]
+async fn completions_name_the_commands_and_the_version_is_the_packages() {
+    let server = Server::new(&[]);
+    let script = String::from_utf8(server.run(&["completions", "bash"]).await.stdout).unwrap();
+    assert!(script.contains("complete -F") && script.contains("--department"), "{script}");
+    assert_eq!(server.run(&["--version"]).await.stdout, format!("rollcall {}\n", env!("CARGO_PKG_VERSION")).as_bytes());
+}

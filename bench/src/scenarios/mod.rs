@@ -7,5 +7,6 @@ pub mod latency;
 pub mod reports;
 pub mod roster;
 pub mod rounds;
+pub mod siege;
 pub mod storm;
 pub mod visitors;
