@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     Engine, Failure,
     engine::{Answer, Applied},
+    trouble::OTHERS_FOLLOW,
 };
 use crate::{
     history::Filed,
@@ -66,12 +67,24 @@ impl Desk {
         mut at: Time,
         held: &[Held],
         mut source: Source,
+        abandoned: impl Fn() -> bool,
     ) -> Answer {
         let (mut filed, mut looking_up) = (None, Duration::ZERO);
         loop {
             let Some(base) = self.load(engine, &source, &mut filed, &mut looking_up).await else {
                 return Ok(Applied { record: Arc::default(), attached: None });
             };
+            let others_restoring = engine.blind().is_some_and(|(_, until)| engine.clock.now() < until);
+            if base.record.version == 0
+                && matches!(input, Input::Attach(_))
+                && others_restoring
+                && looking_up < OTHERS_FOLLOW * 2
+            {
+                // Another node may be about to restore an earlier period of this user, and the earliest wins.
+                tokio::time::sleep(RETRY_AFTER).await;
+                looking_up += RETRY_AFTER;
+                continue;
+            }
             if !base.record.is_online() {
                 // A period starts when its user can be listed, not while a slow database is being asked who they are.
                 at = at + std::mem::take(&mut looking_up);
@@ -88,6 +101,10 @@ impl Desk {
             let outcome = apply(&base.record, input, circumstances);
             let started = |event: &Event| matches!(event.what, Happening::SessionOnline { .. });
             let starts_session = outcome.change.events.iter().any(started);
+            if starts_session && abandoned() {
+                // No client would know of it, so none would end it.
+                return Err(Failure::Unavailable);
+            }
             if (starts_session || matches!(input, Input::SetStatus { .. } | Input::Join { .. }))
                 && engine.store.backlog().full
             {

@@ -19,6 +19,7 @@ use uuid::Uuid;
 
 use super::{
     registry::Registry,
+    trouble::Trouble,
     user::{Job, Task},
     watch::Hubs,
 };
@@ -33,7 +34,7 @@ use crate::{
     },
 };
 
-/// How long a caller waits for a commit. The input stays queued, with its time, after that.
+/// How long a caller waits for a commit. After that the input stays queued with its time, unless it would start a session.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a joining user waits for the directory, before going on without it.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
@@ -79,8 +80,7 @@ pub struct Engine {
     /// All that was queued before this time is in the database.
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
-    /// The latest trouble with the live store: from when it was last known to be whole, until it was so again.
-    trouble: RwLock<Option<(Time, Time)>>,
+    pub(super) trouble: RwLock<Option<Trouble>>,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.
@@ -174,7 +174,7 @@ impl Engine {
             held: &[],
             directory: None,
             lost_at: None,
-            blind: self.troubled_since().map(|since| (since, Time::NEVER)).or_else(|| *self.trouble.read()),
+            blind: self.blind(),
         }
     }
 
@@ -201,20 +201,5 @@ impl Engine {
             }
         };
         timeout(FLUSH_TIMEOUT, written).await.map_err(|_| history::Error::Busy)
-    }
-
-    /// While the live store may lack what it once had: when it was last known to be whole.
-    pub(super) fn troubled_since(&self) -> Option<Time> {
-        let noted = self.trouble.read().filter(|(_, until)| *until == Time::NEVER).map(|(since, _)| since);
-        noted.or_else(|| self.store.is_disturbed().then(|| self.clock.now()))
-    }
-
-    pub(super) fn begin_trouble(&self, whole_at: Time) {
-        let mut trouble = self.trouble.write();
-        *trouble = trouble.filter(|(_, until)| *until == Time::NEVER).or(Some((whole_at, Time::NEVER)));
-    }
-
-    pub(super) fn end_trouble(&self) {
-        self.trouble.write().iter_mut().for_each(|(_, until)| *until = self.clock.now().min(*until));
     }
 }

@@ -26,6 +26,7 @@ mod spaces;
 #[cfg(test)]
 mod tests;
 mod throttle;
+mod trouble;
 mod user;
 mod visitors;
 pub mod watch;

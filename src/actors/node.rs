@@ -1,6 +1,6 @@
 //! One running server: what its sockets and routes share.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use actix::Recipient;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use crate::{
     clock::Clock,
     history::{self, ClickHouse, History, Space},
     live::Signal,
-    presence::{Choice, Input, Profile, SpaceId, StatusId, Text, UserId},
+    presence::{Choice, Input, Key, Profile, SpaceId, StatusId, Text, UserId},
     settings::Settings,
 };
 
@@ -37,8 +37,8 @@ pub struct Node {
     /// Tells the sentry that some alert may have changed.
     pub(super) alerts_changed: Notify,
     connections: Arc<Semaphore>,
-    /// Every socket, and whether it is an observer, which no user actor would reach.
-    pub(super) sockets: Mutex<Slab<(Recipient<Order>, bool)>>,
+    /// Every socket, observers too, and whose it is once a token has said.
+    pub(super) sockets: Mutex<Slab<(Recipient<Order>, Option<Key>)>>,
 }
 
 /// A caller whose credential is good, with what their token claims and the space that they act in.
@@ -147,7 +147,11 @@ impl Node {
             None => {
                 self.spaces.expire();
                 self.alerts_changed.notify_one();
-                for id in self.engine.hubs.spaces() {
+                let mut in_use = BTreeSet::from_iter(self.engine.hubs.spaces());
+                in_use.extend(
+                    self.sockets.lock().iter().filter_map(|(_, (_, owner))| Some(owner.as_ref()?.space.clone())),
+                );
+                for id in in_use {
                     self.heed(&Signal::Space(id)).await;
                 }
             }
@@ -159,8 +163,10 @@ impl Node {
         match signal {
             Signal::Space(id) => {
                 self.alerts_changed.notify_one();
-                self.engine.hubs.note_space(&self.spaces.reload(id).await);
-                self.order(|observer| observer.then_some(Order::Recheck));
+                let space = self.spaces.reload(id).await;
+                self.engine.hubs.note_space(&space);
+                let barred = |key: &Key| key.space == *id && space.barred.contains_key(&key.user);
+                self.order(|owner| owner.is_some_and(barred).then_some(Order::Recheck));
             }
             Signal::Notice(notice) => {
                 let space = self.spaces.get(&notice.space).await;
@@ -189,16 +195,16 @@ impl Node {
         self.order(|_| Some(Order::Restart));
     }
 
-    fn order(&self, order_for: impl Fn(bool) -> Option<Order>) {
-        for (_, (socket, observer)) in self.sockets.lock().iter() {
-            order_for(*observer).into_iter().for_each(|order| socket.do_send(order));
+    fn order(&self, order_for: impl Fn(Option<&Key>) -> Option<Order>) {
+        for (_, (socket, owner)) in self.sockets.lock().iter() {
+            order_for(owner.as_ref()).into_iter().for_each(|order| socket.do_send(order));
         }
     }
 
     pub async fn keep_house(self: Arc<Self>) {
         loop {
             tokio::time::sleep(HOUSEKEEPING_EVERY).await;
-            self.engine.clock.follow(Clock::wall(), self.connections() == 0 && self.engine.actors() == 0);
+            self.engine.clock.follow(Clock::wall(), self.connections() == 0 && self.engine.store.is_vacant());
             self.census.drop_stale();
         }
     }

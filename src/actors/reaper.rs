@@ -41,11 +41,18 @@ pub async fn restore(engine: &Arc<Engine>, shared: Option<Shared>) -> anyhow::Re
 
     let alone = || Shared { back_at: engine.clock.now(), lost: BTreeMap::new(), live: BTreeSet::new() };
     let Shared { back_at, lost, live } = shared.unwrap_or_else(alone);
-    signs_of_life.extend(lost);
+    keep_later(&mut signs_of_life, lost);
     signs_of_life.retain(|_, alive_at| *alive_at < back_at);
     let outage = Arc::new(Outage { signs_of_life, back_at });
     let mut spares: BTreeMap<Key, Option<Spare>> = live.into_iter().map(|key| (key, None)).collect();
     spares.extend(records.into_iter().map(|(key, record)| (key, Some(Spare::Filed(Box::new(record))))));
     let tasks = spares.into_iter().map(|(key, spare)| (key, Task::Restore(Input::Restart(outage.clone()), spare)));
     Ok(engine.each(tasks).await?)
+}
+
+/// A lease is usually fresher than history, but not if the store has come back from an old snapshot.
+pub(super) fn keep_later(signs_of_life: &mut BTreeMap<NodeId, Time>, leases: BTreeMap<NodeId, Time>) {
+    for (node, alive_at) in leases {
+        signs_of_life.entry(node).and_modify(|known| *known = alive_at.max(*known)).or_insert(alive_at);
+    }
 }

@@ -141,7 +141,12 @@ impl Work {
     async fn run(&mut self, Job { task, at, reply }: Job) {
         let dropped = if let Task::Apply(Input::Drop { connection, .. }) = task { Some(connection) } else { None };
         let rebuilding = matches!(task, Task::Restore(..));
-        let answer = AssertUnwindSafe(self.perform(task, at)).catch_unwind().await.unwrap_or_else(|_| {
+        let answer = AssertUnwindSafe(
+            self.perform(task, at, || reply.as_ref().is_some_and(oneshot::Sender::is_closed)),
+        )
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| {
             let Self { engine, desk, .. } = self;
             tracing::error!(space = ?&*desk.key.space, user = ?&*desk.key.user, "a user actor panicked and is rebuilt");
             engine.metrics.panics.inc();
@@ -156,7 +161,7 @@ impl Work {
         reply.into_iter().for_each(|reply| _ = reply.send(answer.clone()));
     }
 
-    async fn perform(&mut self, task: Task, at: Time) -> Answer {
+    async fn perform(&mut self, task: Task, at: Time, abandoned: impl Fn() -> bool) -> Answer {
         let wakes = matches!(task, Task::Wake);
         let (input, source, adopted) = match task {
             Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
@@ -172,7 +177,7 @@ impl Work {
             Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
         };
         let before = self.desk.record();
-        let answer = self.commit(&input, at, source).await;
+        let answer = self.commit(&input, at, source, abandoned).await;
         match (&input, &answer, adopted) {
             (
                 Input::Attach(attach),
@@ -193,9 +198,9 @@ impl Work {
         answer
     }
 
-    async fn commit(&mut self, input: &Input, at: Time, source: Source) -> Answer {
+    async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {
         let held = self.held();
-        self.desk.commit(&self.engine, input, at, &held, source).await
+        self.desk.commit(&self.engine, input, at, &held, source, abandoned).await
     }
 
     fn held(&self) -> Vec<Held> {
@@ -238,7 +243,7 @@ impl Work {
             grants: Grants::everything(),
             rooms: Some(before.rooms_of(socket.session)),
         };
-        match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live).await {
+        match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
             Ok(_) => self.sockets.push(Socket { session: new.session, ..socket }),
             Err(_) => socket.actor.do_send(Order::Close(Fate::Forgotten)),
         }

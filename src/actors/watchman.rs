@@ -44,9 +44,10 @@ struct State {
     /// When the renewal that gave `roll` began.
     renewed_at: Time,
     away: bool,
-    /// How many disturbances there have been, and after how many this node last restored its users.
+    /// How many disturbances there have been, and after how many this node last restored its users, and reconciled.
     disturbances: u64,
     restored: u64,
+    reconciled: u64,
     missed_news: bool,
     claimed: BTreeSet<NodeId>,
     /// Reconciling is due once history has all that was queued before this time.
@@ -56,11 +57,28 @@ struct State {
 impl Watchman {
     /// Joins the cluster. If no other node is there, the service was down, and rule 11 applies.
     pub async fn join(engine: Arc<Engine>, cluster: Arc<dyn Cluster>, lease: Duration) -> anyhow::Result<Arc<Self>> {
+        let mut roll = cluster.join(engine.clock.now()).await?;
+        let mut signs_of_life = roll.lost.clone();
+        let mut others = roll.live.clone();
+        others.remove(&cluster.node());
+        // A crash leaves its lease behind, so another node is there only if it is seen to renew.
+        let (asked_at, interval) = (engine.clock.now(), between_renewals(lease));
+        while roll.back_at.is_none()
+            && others.iter().all(|(node, at)| roll.live.get(node).is_none_or(|latest| latest == at))
+        {
+            let waited = engine.clock.now().since(asked_at);
+            if waited >= interval * 3 {
+                signs_of_life.append(&mut others);
+                roll.back_at = Some(engine.clock.now());
+            } else {
+                sleep(interval / 5).await;
+                roll = cluster.renew(engine.clock.now(), waited > interval * 2).await?;
+            }
+        }
         let now = engine.clock.now();
-        let roll = cluster.join(now).await?;
         if let Some(back_at) = roll.back_at {
             let live = cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
-            reaper::restore(&engine, Some(reaper::Shared { back_at, lost: roll.lost.clone(), live })).await?;
+            reaper::restore(&engine, Some(reaper::Shared { back_at, lost: signs_of_life, live })).await?;
         }
         let state = State { roll, renewed_at: now, reconcile_after: now + lease, ..State::default() };
         Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed: Notify::new() }))
@@ -95,10 +113,11 @@ impl Watchman {
     /// What keeps this node from being ready, if anything.
     pub fn fault(&self) -> Option<&'static str> {
         let state = self.state.lock();
-        if state.away || self.engine.clock.now().since(state.renewed_at) > self.between_renewals() * 4 {
+        if state.away || self.engine.clock.now().since(state.renewed_at) > between_renewals(self.lease) * 4 {
             Some("Redis is unavailable")
         } else {
-            state.is_restoring().then_some("presence is being restored in Redis")
+            (state.reconciled != state.disturbances || self.cluster.is_disturbed())
+                .then_some("presence is being restored in Redis")
         }
     }
 
@@ -107,16 +126,12 @@ impl Watchman {
         _ = timeout(LONGEST_BETWEEN_RENEWALS, self.cluster.resign(self.engine.clock.now())).await;
     }
 
-    fn between_renewals(&self) -> Duration {
-        (self.lease / 4).min(LONGEST_BETWEEN_RENEWALS)
-    }
-
     async fn keep_lease(&self) {
         loop {
             let now = self.engine.clock.now();
             let restoring = self.state.lock().is_restoring();
             let renewed = self.cluster.renew(now, restoring).await;
-            let pause = if renewed.is_ok() { self.between_renewals() } else { RETRY_AFTER };
+            let pause = if renewed.is_ok() { between_renewals(self.lease) } else { RETRY_AFTER };
             self.note_renewal(renewed, now);
             sleep(pause).await;
         }
@@ -124,8 +139,8 @@ impl Watchman {
 
     fn note_renewal(&self, renewed: live::Result<Roll>, began: Time) {
         let mut state = self.state.lock();
-        if renewed.as_ref().map_or(true, |roll| roll.disturbed || roll.held) {
-            self.engine.begin_trouble(state.renewed_at);
+        if renewed.as_ref().map_or(true, |roll| roll.disturbed || state.away || roll.held && !state.roll.held) {
+            self.engine.note_trouble(state.renewed_at, renewed.is_ok());
         }
         match renewed {
             Ok(roll) => {
@@ -195,7 +210,8 @@ impl Watchman {
         let mut state = self.state.lock();
         if settled && reconciling && state.reconcile_after == reconcile_after {
             state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
-            self.engine.end_trouble();
+            state.reconciled = disturbances;
+            self.engine.note_reconciled();
         }
         Ok(())
     }
@@ -242,24 +258,26 @@ impl Watchman {
         }
         // A node may have joined during the scan, so one that the roll does not know is judged by a later roll.
         let scanned_at = engine.clock.now();
-        let known = |roll: &Roll| users.keys().all(|node| roll.live.contains(node) || roll.lost.contains_key(node));
-        let mut signs_of_life = BTreeMap::new();
-        if !known(&self.state.lock().roll) {
-            while self.state.lock().renewed_at <= scanned_at {
-                self.renewed.notified().await;
-            }
-            signs_of_life = engine.archive.signs_of_life().await?;
+        let known = |roll: &Roll| users.keys().all(|node| roll.live.contains_key(node) || roll.lost.contains_key(node));
+        let all_known = known(&self.state.lock().roll);
+        while !all_known && self.state.lock().renewed_at <= scanned_at {
+            self.renewed.notified().await;
         }
+        let mut signs_of_life = match timeout(LONGEST_BETWEEN_RENEWALS, engine.archive.signs_of_life()).await {
+            Ok(Ok(signs_of_life)) => signs_of_life,
+            _ if all_known => BTreeMap::new(),
+            _ => anyhow::bail!("only history knows when a lost node was last alive"),
+        };
         let roll = self.state.lock().roll.clone();
         anyhow::ensure!(!roll.held, "another node is restoring its users");
-        signs_of_life.extend(roll.lost);
+        reaper::keep_later(&mut signs_of_life, roll.lost);
 
         let mut tasks = Vec::new();
         for (node, keys) in users {
             if node == engine.store.node() {
                 let orphans = keys.into_iter().filter(|key| !engine.registry.has(key));
                 tasks.extend(orphans.map(|key| (key, Task::Restore(Input::Tick, None))));
-            } else if !roll.live.contains(&node) {
+            } else if !roll.live.contains_key(&node) {
                 tracing::info!(%node, users = keys.len(), "a node is lost");
                 let alive_at = signs_of_life.get(&node).copied().unwrap_or_default();
                 tasks.extend(keys.into_iter().map(|key| (key, Task::Amend(Input::NodeLost { node, alive_at }))));
@@ -278,4 +296,8 @@ impl State {
     fn is_restoring(&self) -> bool {
         self.restored != self.disturbances
     }
+}
+
+fn between_renewals(lease: Duration) -> Duration {
+    (lease / 4).min(LONGEST_BETWEEN_RENEWALS)
 }

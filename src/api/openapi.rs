@@ -22,6 +22,7 @@ use utoipa_actix_web::AppExt;
 
 use super::{
     access::InSpace,
+    export::XLSX,
     problem::{Document, Problem},
     routes,
 };
@@ -57,8 +58,26 @@ fn operations(item: &mut PathItem) -> impl Iterator<Item = (Method, &mut Operati
     all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
 }
 
-/// Adds what routes share: `space`, and the form of errors.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "it only describes what `extract::Path` reads")]
+struct Named {
+    /// Case-sensitive, of 1 to 128 bytes.
+    #[param(min_length = 1, max_length = 128)]
+    id: String,
+}
+
+/// Adds what routes share: `id`, `space`, the files that `format` gives, and the form of errors.
 fn complete(path: &str, operation: &mut Operation) {
+    if path.contains("{id}") {
+        operation.parameters.get_or_insert_default().extend(Named::into_params(|| None).into_iter().map(Into::into));
+    }
+    let exports = query_names(operation).iter().any(|name| name == "format");
+    if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200").filter(|_| exports) {
+        for media_type in ["text/csv", XLSX] {
+            success.content.insert(media_type.into(), ContentBuilder::new().build().into());
+        }
+    }
     if path.starts_with("/v1/") && path != "/v1/socket" {
         operation.parameters.get_or_insert_default().extend(InSpace::into_params(|| None).into_iter().map(Into::into));
     }

@@ -207,7 +207,7 @@ fn options(url: &str, connections: u32) -> ConnectOptions {
 /// A writer waits for its turn only so long, and one that freezes in its turn is cut off, so that others go on.
 fn writing(mut options: ConnectOptions) -> ConnectOptions {
     options.map_sqlx_postgres_pool_opts(|pool| {
-        let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '20s'";
+        let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
     options.map_sqlx_sqlite_pool_opts(|pool| {
@@ -216,7 +216,7 @@ fn writing(mut options: ConnectOptions) -> ConnectOptions {
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(journal).await.map(drop) }))
     });
     options.map_sqlx_mysql_pool_opts(|pool| {
-        let limits = "SET innodb_lock_wait_timeout = 4, wait_timeout = 20";
+        let limits = "SET innodb_lock_wait_timeout = 4, wait_timeout = 5";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
     options

@@ -1,9 +1,6 @@
 //! What a store offers besides, when several nodes share it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use tokio::sync::mpsc;
@@ -14,8 +11,8 @@ use crate::presence::{Change, Key, NodeId, Record, Time};
 /// The nodes, as of one renewal of a lease.
 #[derive(Clone, Debug, Default)]
 pub struct Roll {
-    pub live: BTreeSet<NodeId>,
-    /// The last sign of life of each node whose lease has run out.
+    /// The last sign of life of each node that has a lease, and of each whose lease has run out.
+    pub live: BTreeMap<NodeId, Time>,
     pub lost: BTreeMap<NodeId, Time>,
     /// The lost nodes that this one is to deal with. If it does not bury them within a lease, they are claimed again.
     pub claimed: Vec<NodeId>,

@@ -79,6 +79,10 @@ impl Store for Memory {
         self.node
     }
 
+    fn is_vacant(&self) -> bool {
+        self.shards.iter().all(|shard| shard.lock().spaces.is_empty())
+    }
+
     async fn load(&self, key: &Key) -> Result<Option<Stored>> {
         Ok(self.shard(key).get(key).cloned())
     }

@@ -89,6 +89,11 @@ pub trait Store: Send + Sync {
         false
     }
 
+    /// Whether it is certain, without asking anyone, that the store has no record.
+    fn is_vacant(&self) -> bool {
+        false
+    }
+
     async fn load(&self, key: &Key) -> Result<Option<Stored>>;
 
     /// False if another write came first. After an error, the same write may be tried again.

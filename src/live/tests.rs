@@ -192,7 +192,7 @@ async fn a_lost_node_is_claimed_until_it_is_buried() {
     let Some(server) = servers::Redis::start() else { return };
     let (lost, survivor) =
         (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1s").await);
-    assert!(survivor.renew(NOW, false).await.unwrap().live.contains(&lost.node()));
+    assert!(survivor.renew(NOW, false).await.unwrap().live.contains_key(&lost.node()));
     lost.resign(NOW).await.unwrap();
     for _ in 0..2 {
         let claiming =

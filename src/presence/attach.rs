@@ -77,7 +77,11 @@ impl Step<'_> {
         if let Some(idle) = attach.idle {
             self.note_input(attached.connection, now - idle);
         }
-        if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued).cloned() {
+        let timings = self.given.timings;
+        if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued) {
+            // If it comes from a socket on another node, its level is fresher than its last input.
+            session.attention = session.attention.as_of(now, timings);
+            let session = session.clone();
             self.write_session(&session, None);
         }
     }

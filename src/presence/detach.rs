@@ -13,7 +13,7 @@ const TOMBSTONE_LIFE: Duration = Duration::from_secs(3600);
 
 impl Step<'_> {
     pub fn drop_connection(&mut self, connection: ConnectionId, end: End) {
-        let (now, grace) = (self.at, self.given.timings.grace);
+        let (now, timings) = (self.at, self.given.timings);
         let Some(session) = self.record.on_connection(connection) else { return };
         let mut end = End { at: end.at.min(now).max(session.last_proof), ..end };
         match (session.dropped(), end.reason) {
@@ -23,11 +23,12 @@ impl Step<'_> {
             (Some(_), _) => return,
             (None, _) => {}
         }
-        if end.reason == EndReason::Logout {
+        if matches!(end.reason, EndReason::Logout | EndReason::Kicked) {
             let session = session.id;
             return self.end_session(session, end);
         }
-        session.link = Link::Dropped { end, noticed_at: now, until: now + grace };
+        session.link = Link::Dropped { end, noticed_at: now, until: now + timings.grace };
+        session.attention = session.attention.as_of(now, timings);
         session.in_doubt |= end.reason == EndReason::Timeout;
         self.raise(Effect::Durable);
     }
@@ -93,7 +94,9 @@ impl Step<'_> {
                 (None, Link::Http, _, Some(lost_at)) => {
                     session.lose(lost_at, now, now + timings.http_timeout + timings.grace, timings);
                 }
-                (None, Link::Http, ..) => given.blind.into_iter().for_each(|blind| session.excuse(blind, now, timings)),
+                (None, Link::Http | Link::Dropped { .. }, ..) => {
+                    given.blind.into_iter().for_each(|blind| session.excuse(blind, now, timings))
+                }
                 _ => {}
             }
             changed |= session.link != before;
@@ -130,13 +133,17 @@ impl Session {
         self.in_doubt = true;
     }
 
-    /// An HTTP session does not time out on heartbeats that the live store could not take, or has forgotten.
-    fn excuse(&mut self, (from, until): (Time, Time), now: Time, timings: &Timings) {
+    /// No deadline runs out on heartbeats or resumes that the live store could not take, or has forgotten.
+    fn excuse(&mut self, (from, to): (Time, Time), now: Time, timings: &Timings) {
         let times_out_at = self.last_proof + timings.http_timeout;
-        if times_out_at <= until.min(now) {
-            // Had its heartbeats really stopped that early, it would have been ended before the trouble began.
-            let alive_at = if times_out_at + timings.grace < from { from } else { self.last_proof };
-            self.lose(alive_at, now, now + timings.http_timeout + timings.grace, timings);
+        match &mut self.link {
+            Link::Dropped { until, .. } if (from..=to.min(now)).contains(until) => *until = now + timings.grace,
+            Link::Http if times_out_at <= to.min(now) => {
+                // Had its heartbeats really stopped that early, it would have been ended before the trouble began.
+                let alive_at = if times_out_at + timings.grace < from { from } else { self.last_proof };
+                self.lose(alive_at, now, now + timings.http_timeout + timings.grace, timings);
+            }
+            _ => {}
         }
     }
 
@@ -166,7 +173,7 @@ impl Session {
 impl Attention {
     /// If the level was still this high at `at`, there was input that the record never saw: it is dated `at`, or as
     /// late as the level allows.
-    fn as_of(self, at: Time, timings: &Timings) -> Self {
+    pub fn as_of(self, at: Time, timings: &Timings) -> Self {
         match self.level {
             _ if self.falls_at(timings).is_none_or(|falls_at| falls_at >= at) => self,
             Level::Active => Self { last_input: at, ..self },

@@ -26,7 +26,7 @@ pub enum Input {
         connection: ConnectionId,
         in_doubt: bool,
     },
-    /// The connection is gone. A logout ends its session at once; any other reason starts its grace.
+    /// The connection is gone. A logout or a kick ends its session at once; any other reason starts its grace.
     Drop {
         connection: ConnectionId,
         end: End,

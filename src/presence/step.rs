@@ -20,7 +20,7 @@ pub struct Circumstances<'a> {
     pub directory: Option<&'a Profile>,
     /// Set if the record is a copy that stands in for one that the live store lost at about this time.
     pub lost_at: Option<Time>,
-    /// The latest time, from and until, in which the live store may have missed or forgotten heartbeats.
+    /// The latest time, from and until, in which the live store may have missed or forgotten heartbeats and resumes.
     pub blind: Option<(Time, Time)>,
 }
 

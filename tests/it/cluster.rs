@@ -306,3 +306,71 @@ async fn ids_that_differ_in_case_or_padding_are_different_users_on_mysql() {
         assert_eq!(periods.iter().map(|period| &period["user"]).collect::<Vec<_>>(), [user]);
     }
 }
+
+#[tokio::test]
+async fn an_old_snapshot_of_redis_takes_no_time_from_a_crashed_nodes_users() {
+    let Some((mut redis, database)) = services() else { return };
+    let [mut a, b] = nodes(&redis.url(), &database, &[]).await;
+    let _tab = a.connect("ada").await;
+    assert_eq!(redis.command("save"), "OK");
+    let saved = now_ms();
+    let stayed = async || {
+        b.history("periods", "ada").await.pop().is_some_and(|period| length_ms(&period["online_seconds"]) > 7000)
+    };
+    until("she has stayed well past the snapshot", stayed).await;
+    a.stop("KILL").await;
+    redis.service.stop();
+    redis.launch();
+    assert!(time_ms(&b.ended("ada").await[0]["ended_at"]) > saved + 2000);
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_was_refused_starts_no_session_later() {
+    let Some((mut redis, database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[]).await;
+    redis.service.stop();
+    assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
+    redis.launch();
+    until("the node is ready", async || node.call("GET", "/readyz", None, None).await.status == 200).await;
+    node.connect("ada").await.bye().await;
+    assert_eq!(node.presence("ada").await["state"], "offline");
+}
+
+#[tokio::test]
+async fn a_user_who_was_revoked_while_their_node_was_frozen_is_not_brought_back() {
+    let Some((redis, database)) = services() else { return };
+    let [a, b] = nodes(&redis.url(), &database, &[]).await;
+    let mut tab = a.connect("ada").await;
+    a.signal("STOP");
+    until_online(&b, 0).await;
+    let revoke =
+        async || b.call("POST", "/v1/users/ada/disconnect?revoke=true", Some(API_KEY), None).await.status == 204;
+    until("she is revoked", revoke).await;
+    a.signal("CONT");
+    assert_eq!(tab.expect("closed").await["code"], 4403);
+    until_online(&b, 0).await;
+}
+
+#[tokio::test]
+async fn a_node_that_restarts_within_its_old_lease_restores_the_sessions_at_once() {
+    let Some((redis, database)) = services() else { return };
+    let [mut node] = nodes(&redis.url(), &database, &[("redis.lease", "5m")]).await;
+    let _tab = node.connect("ada").await;
+    node.stop("KILL").await;
+    node.launch().await;
+    assert_eq!(node.presence("ada").await["available"], false);
+    assert_eq!(node.ended("ada").await[0]["end_reason"], "server_lost");
+}
+
+#[tokio::test]
+async fn a_session_that_resumes_on_another_node_stays_as_attentive_as_it_was() {
+    let Some((redis, database)) = services() else { return };
+    let [a, b] = nodes(&redis.url(), &database, &[("presence.idle_after", "3s")]).await;
+    let (mut tab, began) = (a.connect("ada").await, now_ms());
+    until("her first input is old", async || {
+        tab.ask(json!({"type": "activity"})).await["type"] == "ok" && now_ms() > began + 3500
+    })
+    .await;
+    b.hello(&token("ada", json!({})), json!({"session": tab.welcome["session"]})).await.bye().await;
+    assert_eq!(b.ended("ada").await[0]["idle_seconds"], 0.0);
+}

@@ -157,3 +157,20 @@ async fn a_history_list_holds_only_what_its_caller_may_read() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_openapi_document_describes_ids_in_paths_and_exported_files() {
+    let document = Server::start(&[]).await.get("/openapi.json").await;
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for operation in methods.as_object().unwrap().values() {
+            let parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
+            let named = |name: &str| parameters.iter().filter(|parameter| parameter["name"] == name).count();
+            assert_eq!(named("id"), path.matches("{id}").count(), "{path}");
+            assert_eq!(
+                named("format") == 1,
+                operation["responses"]["200"]["content"]["text/csv"].is_object(),
+                "{path}"
+            );
+        }
+    }
+}

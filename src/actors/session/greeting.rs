@@ -12,7 +12,7 @@ use super::{
 use crate::{
     actors::{Admitted, Task, engine::Applied, fresh_ids},
     auth::Caller,
-    presence::{Attach, Client, End, EndReason, Input, Transport},
+    presence::{Attach, Client, End, EndReason, Input, Key, Transport},
 };
 
 impl Session {
@@ -36,7 +36,6 @@ impl Session {
                 Err(error) => return this.close(error.into(), context),
             };
             let Some(key) = caller.may_be_present().ok().filter(|_| observe != Some(true)) else {
-                this.become_observer();
                 return this.welcome(caller, None, reference, context);
             };
             let client = Client {
@@ -69,6 +68,8 @@ impl Session {
         let present = applied.as_ref().and_then(|applied| Some((applied.attached?, &*applied.record)));
         let welcome = Welcome::new(&self.node.settings.presence, caller.user.clone(), present);
         context.text(Reply::Welcome(welcome).text(reference.as_ref()));
+        self.node.sockets.lock()[self.slot].1 =
+            caller.user.clone().map(|user| Key { space: caller.space.clone(), user });
         self.open(caller);
         // The user may have been barred, and their sessions ended, while this one was being attached.
         self.recheck(context);
@@ -78,7 +79,6 @@ impl Session {
         let end = End { at: self.now(), reason: EndReason::Logout };
         self.tell(|connection| Input::Drop { connection, end });
         self.present = None;
-        self.node.sockets.lock()[self.slot].1 = true;
     }
 
     pub(super) fn refresh(&mut self, token: String, reference: Option<Value>, context: &mut Context) {

@@ -90,7 +90,7 @@ impl Session {
             context.add_stream(inbound);
             let (now, settings) = (node.engine.clock.now(), &node.settings);
             let until = now + settings.limits.hello_timeout;
-            let slot = node.sockets.lock().insert((context.address().recipient(), false));
+            let slot = node.sockets.lock().insert((context.address().recipient(), None));
             Self {
                 slot,
                 permit: node.connection(),
@@ -191,6 +191,7 @@ impl Drop for Session {
     fn drop(&mut self) {
         let end = match self.closed {
             Some(CloseCode::Timeout) => End { at: self.pulse.last_proof, reason: EndReason::Timeout },
+            Some(CloseCode::Kicked) => End { at: self.now(), reason: EndReason::Kicked },
             Some(CloseCode::Restarting) => End { at: self.now(), reason: EndReason::ServerLost },
             _ => End { at: self.now(), reason: EndReason::Closed },
         };

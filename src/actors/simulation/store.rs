@@ -151,7 +151,7 @@ impl Handle {
             let mut roll = Roll { disturbed: disturbed || lapsed, held: data.held_until > now, ..Roll::default() };
             for (id, lease) in &mut data.leases {
                 if lease.until > now {
-                    roll.live.insert(*id);
+                    roll.live.insert(*id, lease.alive_at);
                 } else {
                     roll.lost.insert(*id, lease.alive_at);
                     if !roll.held && !starting && lease.claimed_until <= now {

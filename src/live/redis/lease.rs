@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use futures_util::future::{join_all, try_join_all};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::Instant};
 use uuid::Uuid;
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
     shard::{Shard, unreadable},
 };
 use crate::{
-    live::{Away, Cluster, News, Result, Roll},
+    live::{Away, Cluster, News, Result, Roll, Store},
     presence::{Change, Key, NodeId, Record, Time},
 };
 
@@ -53,7 +53,7 @@ impl Redis {
         try_join_all(self.shards.iter().map(|shard| self.tend(shard))).await?;
 
         let (before, lease) = (*self.node.lock(), self.settings.lease);
-        let hold = restoring || self.disturbed.load(Relaxed);
+        let hold = restoring || self.is_disturbed() && !starting;
         let mut script = RENEW.key(["leases", "hold", "outage", "shards"].map(|name| self.shared_key(name)).as_slice());
         script.arg((before.to_string(), Uuid::now_v7().to_string(), lease.as_millis() as u64, now.0)).arg((
             (lease / 2).min(LONGEST_HOLD).as_millis() as u64,
@@ -69,12 +69,14 @@ impl Redis {
         *self.node.lock() = node;
         self.reaping.store(!held, Relaxed);
 
-        let disturbed = self.disturbed.swap(false, Relaxed) || node != before;
+        let disturbed = self.is_disturbed() || node != before;
+        self.disturbed.store(false, Relaxed);
+        *self.renewed.write() = Instant::now();
         let mut roll = Roll { disturbed, held, back_at: back_at.map(Time), ..Roll::default() };
         for (node, state, alive_at) in leases {
             let node = node.parse().map_err(unreadable)?;
             match state.as_str() {
-                "live" => _ = roll.live.insert(node),
+                "live" => _ = roll.live.insert(node, Time(alive_at)),
                 _ => _ = roll.lost.insert(node, Time(alive_at)),
             }
             roll.claimed.extend((state == "claimed").then_some(node));

@@ -184,7 +184,8 @@ impl Link {
     }
 
     fn check<T>(&self, generation: u64, result: RedisResult<T>) -> Result<T> {
-        if let Err(error) = &result {
+        // A Redis that is out of memory still lets the queue be read and trimmed, which is the way out.
+        if let Some(error) = result.as_ref().err().filter(|error| error.code() != Some("OOM")) {
             let mut dialled = self.0.write();
             if dialled.generation == generation && dialled.connection.take().is_some() {
                 tracing::warn!("Redis failed a command: {error}");

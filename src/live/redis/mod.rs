@@ -20,9 +20,10 @@ use std::{
 
 use async_trait::async_trait;
 use link::{Dialer, Link};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use redis::Script;
 use shard::{EntryId, Shard, to_json};
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{Backlog, Result, Signal, Store, Stored, Write, WriteId};
@@ -34,6 +35,8 @@ use crate::{
 
 /// How long an acknowledged entry stays in its stream, for the nodes that tail it.
 const ENTRIES_STAY: Duration = Duration::from_secs(5);
+/// With no renewal for this long, Redis or this node has stalled, even though no command has timed out.
+const OVERDUE: Duration = Duration::from_millis(1500);
 /// What `limits.backlog` reckons an entry to take.
 const ENTRY_BYTES: u64 = 2048;
 
@@ -67,6 +70,7 @@ pub struct Redis {
     reaping: AtomicBool,
     /// Whether anything may have been lost or missed since the latest renewal reported.
     disturbed: AtomicBool,
+    renewed: RwLock<Instant>,
     taken: Mutex<queue::Taken>,
     backlog_bytes: u64,
 }
@@ -83,6 +87,7 @@ impl Redis {
             node: Mutex::new(node),
             reaping: AtomicBool::new(false),
             disturbed: AtomicBool::new(false),
+            renewed: RwLock::new(Instant::now()),
             taken: Mutex::new(queue::Taken::new(settings.shards.get().into())),
             settings: settings.clone(),
             backlog_bytes,
@@ -110,7 +115,7 @@ impl Store for Redis {
     }
 
     fn is_disturbed(&self) -> bool {
-        self.disturbed.load(Relaxed)
+        self.disturbed.load(Relaxed) || self.renewed.read().elapsed() > OVERDUE.max(self.settings.lease / 4)
     }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored>> {

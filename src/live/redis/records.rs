@@ -35,6 +35,11 @@ impl Redis {
     pub(super) async fn load_record(&self, key: &Key) -> Result<Option<Stored>> {
         let value: Option<String> =
             self.link.query(redis::cmd("HGET").arg(self.shard(key).records(&key.space)).arg(&*key.user)).await?;
+        if value.is_none() {
+            // The user is new, or the shard was emptied a moment ago.
+            let epoch: Option<String> = self.link.query(redis::cmd("GET").arg(&self.shard(key).epoch)).await?;
+            self.disturbed.fetch_or(epoch != self.shard(key).seen.lock().epoch, Relaxed);
+        }
         value.as_deref().map(stored).transpose()
     }
 

@@ -3,7 +3,8 @@
 -- ARGV: an epoch to use if there is none, how long entries stay for watchers in ms
 -- Returns the epoch, the number of unacknowledged entries, an id below which all are acknowledged, the
 -- earliest deadline (or nil), and the number of deadlines.
-if redis.call('SET', KEYS[2], ARGV[1], 'NX') or redis.call('EXISTS', KEYS[1]) == 0 then
+if redis.call('EXISTS', KEYS[1], KEYS[2]) < 2 then
+  redis.call('SET', KEYS[2], ARGV[1])
   redis.pcall('XGROUP', 'CREATE', KEYS[1], 'history', '0', 'MKSTREAM')
 end
 

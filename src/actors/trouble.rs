@@ -1,0 +1,52 @@
+//! The latest trouble with a shared live store. Until it is mended, what the store says is not taken on trust.
+
+use std::time::Duration;
+
+use super::Engine;
+use crate::presence::Time;
+
+/// Once one node has the store back, the others have it, and have noticed what it lost, within about this time.
+pub(super) const OTHERS_FOLLOW: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub(super) struct Trouble {
+    /// When the store was last known to be whole.
+    since: Time,
+    /// When every node should have it back; `Time::NEVER` while this one has not.
+    until: Time,
+    reconciled: bool,
+}
+
+impl Engine {
+    fn trouble(&self) -> Option<Trouble> {
+        let noted = *self.trouble.read();
+        match noted {
+            Some(Trouble { reconciled: false, .. }) => noted,
+            _ if self.store.is_disturbed() => {
+                Some(Trouble { since: self.clock.now(), until: Time::NEVER, reconciled: false })
+            }
+            _ => noted,
+        }
+    }
+
+    /// When the store may have missed or forgotten what clients said.
+    pub(super) fn blind(&self) -> Option<(Time, Time)> {
+        self.trouble().map(|trouble| (trouble.since, trouble.until))
+    }
+
+    /// While the store may lack what it once had: when it was last known to be whole.
+    pub(super) fn troubled_since(&self) -> Option<Time> {
+        self.trouble().filter(|trouble| !trouble.reconciled).map(|trouble| trouble.since)
+    }
+
+    pub(super) fn note_trouble(&self, whole_at: Time, store_is_back: bool) {
+        let mut trouble = self.trouble.write();
+        let since = trouble.filter(|trouble| trouble.until >= whole_at).map_or(whole_at, |trouble| trouble.since);
+        let until = if store_is_back { self.clock.now() + OTHERS_FOLLOW } else { Time::NEVER };
+        *trouble = Some(Trouble { since, until, reconciled: false });
+    }
+
+    pub(super) fn note_reconciled(&self) {
+        self.trouble.write().iter_mut().for_each(|trouble| trouble.reconciled = trouble.until != Time::NEVER);
+    }
+}
