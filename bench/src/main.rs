@@ -8,10 +8,12 @@ mod crowd;
 mod process;
 mod scenarios;
 mod server;
+#[path = "../../tests/it/services/mod.rs"]
+mod services;
 mod wait;
 
 use clap::Parser;
-use scenarios::{clickhouse, compare, cost, latency, reports, roster, rounds, siege, storm, visitors};
+use scenarios::{clickhouse, compare, cost, faults, latency, redis, reports, roster, rounds, scale, siege, storm, visitors};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
@@ -34,12 +36,18 @@ enum Scenario {
     Visitors(visitors::Options),
     /// The year by department, from ClickHouse
     Clickhouse(clickhouse::Options),
+    /// More users than a process may have sockets, present over HTTP
+    Scale(scale::Options),
     /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
     Compare(compare::Options),
+    /// Redis commands and bytes a join. Needs Redis and PostgreSQL installed
+    Redis(redis::Options),
+    /// Three nodes under load through crashes and restarts; fails if history is wrong. Needs the same
+    Faults(faults::Options),
 }
 
-/// One thread, so that the server has the other cores.
-#[tokio::main(flavor = "current_thread")]
+/// Users share one thread, so that the server has the other cores. A scenario may block without holding them up.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> anyhow::Result<()> {
     let scenario = Scenario::parse();
     rlimit::increase_nofile_limit(u64::MAX)?;
@@ -56,7 +64,10 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Reports(options) => reports::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
             Scenario::Clickhouse(options) => clickhouse::run(options).await,
+            Scenario::Scale(options) => scale::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,
+            Scenario::Redis(options) => redis::run(options).await,
+            Scenario::Faults(options) => faults::run(options).await,
         }
     };
     // Dropping the scenario stops its servers and removes their folders.

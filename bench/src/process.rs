@@ -6,7 +6,9 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+
+use crate::wait::until;
 
 /// /proc counts CPU time in these, whatever the kernel's own tick is.
 const TICK: Duration = Duration::from_millis(10);
@@ -17,6 +19,15 @@ pub struct Process(pub Child);
 impl Process {
     pub fn spawn(command: &mut Command) -> Result<Self> {
         command.spawn().map(Self).with_context(|| format!("cannot run {}", command.get_program().display()))
+    }
+
+    /// Sends SIGTERM, and fails unless the process then exits cleanly.
+    pub async fn terminate(&mut self) -> Result<()> {
+        Command::new("sh").args(["-c", &format!("kill -s TERM {}", self.0.id())]).status()?;
+        until("the process exits", async || Ok(self.0.try_wait()?.is_some())).await?;
+        let status = self.0.wait()?;
+        ensure!(status.success(), "a clean stop ended with {status}");
+        Ok(())
     }
 
     /// User and system time of all its threads so far.

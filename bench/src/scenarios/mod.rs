@@ -3,10 +3,13 @@
 pub mod clickhouse;
 pub mod compare;
 pub mod cost;
+pub mod faults;
 pub mod latency;
+pub mod redis;
 pub mod reports;
 pub mod roster;
 pub mod rounds;
 pub mod siege;
+pub mod scale;
 pub mod storm;
 pub mod visitors;
