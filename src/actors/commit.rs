@@ -154,8 +154,7 @@ impl Desk {
         };
         if needs_history && filed.is_none() {
             let began = engine.clock.now();
-            let found = engine.look_up(&self.key.space, std::slice::from_ref(&self.key.user)).await;
-            *filed = found.and_then(|mut found| found.remove(&self.key.user));
+            *filed = engine.look_up(&self.key).await;
             *looking_up += engine.clock.now().since(began);
         }
         let known = self.known.as_ref().map(|known| &*known.record);

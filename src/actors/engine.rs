@@ -1,7 +1,6 @@
 //! The way in to every user's record.
 
 use std::{
-    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering::Relaxed},
@@ -18,6 +17,7 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{
+    lookups::Lookups,
     registry::Registry,
     trouble::Trouble,
     user::{Job, Task},
@@ -77,6 +77,7 @@ pub struct Engine {
     pub metrics: Arc<Metrics>,
     pub hubs: Hubs,
     pub(super) registry: Registry,
+    lookups: Lookups,
     /// All that was queued before this time is in the database.
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
@@ -97,8 +98,20 @@ impl Engine {
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {
         let written_until = AtomicI64::new(clock.now().0);
-        let (hubs, registry, flush_wanted, trouble) = Default::default();
-        Arc::new(Self { clock, timings, store, archive, metrics, hubs, registry, written_until, flush_wanted, trouble })
+        let (hubs, registry, lookups, flush_wanted, trouble) = Default::default();
+        Arc::new(Self {
+            clock,
+            timings,
+            store,
+            archive,
+            metrics,
+            hubs,
+            registry,
+            lookups,
+            written_until,
+            flush_wanted,
+            trouble,
+        })
     }
 
     /// Queues a task for a user, dated now.
@@ -138,7 +151,8 @@ impl Engine {
         let live = try_join_all(keys.iter().map(|key| self.store.load(key))).await?;
         let missing: Vec<UserId> =
             users.iter().zip(&live).filter(|(_, live)| live.is_none()).map(|(user, _)| user.clone()).collect();
-        let mut filed = self.look_up(space, &missing).await.unwrap_or_default();
+        let found = timeout(LOOKUP_TIMEOUT, self.archive.find(space, &missing)).await;
+        let mut filed = found.ok().and_then(Result::ok).unwrap_or_default();
         let record = |(key, live): (Key, Option<live::Stored>)| {
             let record = live
                 .map_or_else(|| self.as_of_now(&key, filed.remove(&key.user).unwrap_or_default()), |live| live.record);
@@ -160,9 +174,9 @@ impl Engine {
         Arc::new(current)
     }
 
-    /// `None` while the database is away or slow.
-    pub(super) async fn look_up(&self, space: &SpaceId, users: &[UserId]) -> Option<BTreeMap<UserId, Filed>> {
-        timeout(LOOKUP_TIMEOUT, self.archive.find(space, users)).await.ok()?.ok()
+    /// `None` for an unknown user, and while the database is away or slow. Boxed, because most jobs never need it.
+    pub(super) async fn look_up(&self, key: &Key) -> Option<Filed> {
+        Box::pin(timeout(LOOKUP_TIMEOUT, self.lookups.find(&*self.archive, key))).await.ok()?
     }
 
     pub(super) fn circumstances<'a>(&'a self, key: &'a Key, now: Time) -> Circumstances<'a> {

@@ -13,6 +13,7 @@ mod copier;
 mod duty;
 mod engine;
 mod lanes;
+mod lookups;
 mod node;
 mod persistence;
 mod reaper;

@@ -2,7 +2,8 @@
 
 use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep, timeout};
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
 
 use super::Engine;
 use crate::{
@@ -45,7 +46,11 @@ impl Persistence {
                 if failing {
                     sleep(RETRY_AFTER).await;
                 } else {
-                    _ = timeout(PAUSE, self.engine.flush_wanted.notified()).await;
+                    tokio::select! {
+                        biased;
+                        () = self.engine.flush_wanted.notified() => {}
+                        () = sleep(PAUSE).then(|()| self.engine.store.until_queued()) => {}
+                    }
                 }
             }
         };

@@ -19,6 +19,7 @@ pub async fn reap(engine: Arc<Engine>) {
         // A claim that comes to nothing lapses, and is made again.
         if engine.each(due.into_iter().map(|key| (key, Task::Wake))).await.is_err() || idle {
             tokio::time::sleep(PAUSE).await;
+            engine.store.until_due(engine.clock.now()).await;
         }
     }
 }

@@ -21,16 +21,18 @@ use crate::{
     history::{self, Archive, Entry, Filed},
     live::{Memory, Stored},
     presence::{
-        Attach, Attached, End, EndReason, Fate, Happening, Input, Key, NodeId, Record, SpaceId, Time, Transport,
-        UserId,
+        Attach, Attached, Choice, End, EndReason, Fact, Fate, Happening, Input, Key, NodeId, Record, SpaceId, Status,
+        Time, Transport, UserId,
         tests::{NODE, at, attach, default_timings, key, minutes, seconds},
     },
 };
 
-/// Keeps what it is given, knows nobody, and can panic once.
+/// Keeps what it is given and asked, knows only the users in `filed`, and can panic once.
 #[derive(Default)]
 struct Notebook {
     entries: Mutex<Vec<Entry>>,
+    filed: Mutex<BTreeMap<UserId, Filed>>,
+    reads: Mutex<Vec<usize>>,
     panics: AtomicBool,
 }
 
@@ -41,9 +43,10 @@ impl Archive for Notebook {
         Ok(())
     }
 
-    async fn find(&self, _: &SpaceId, _: &[UserId]) -> history::Result<BTreeMap<UserId, Filed>> {
+    async fn find(&self, _: &SpaceId, users: &[UserId]) -> history::Result<BTreeMap<UserId, Filed>> {
         assert!(!self.panics.swap(false, Relaxed), "the panic that the test asked for");
-        Ok(BTreeMap::new())
+        self.reads.lock().push(users.len());
+        Ok(users.iter().filter_map(|user| Some((user.clone(), self.filed.lock().get(user)?.clone()))).collect())
     }
 
     async fn wakeful(&self, _: Time) -> history::Result<Vec<(Key, Record)>> {
@@ -204,4 +207,34 @@ async fn a_node_records_that_it_is_alive_every_two_seconds() {
         let Some(Entry::Alive { at, .. }) = bench.notebook.entries.lock().last().cloned() else { panic!("no sign") };
         assert!(bench.engine.clock.now().since(at) <= seconds(2));
     }
+}
+
+#[actix::test]
+async fn users_who_join_in_a_rush_share_reads_and_each_get_their_own_entry() {
+    let (bench, mut answers) = (Bench::start(), Vec::new());
+    for name in (0..500).map(|number| format!("user {number}")) {
+        let mut filed = Filed::default();
+        filed.profile.name = Some(Fact { value: name.as_str().into(), issued: None });
+        bench.notebook.filed.lock().insert(key(&name).user, filed);
+        let hello = Task::Apply(Input::Attach(Box::new(attach(fresh_ids(), Transport::Http))));
+        answers.push((bench.engine.submit(&key(&name), hello), name));
+        if answers.len() % 2 == 0 {
+            sleep(Duration::from_millis(1)).await;
+        }
+    }
+    for (answer, name) in answers {
+        assert_eq!(**answer.await.unwrap().record.profile.name().unwrap(), name);
+    }
+    let reads = bench.notebook.reads.lock();
+    assert!(reads[0] == 1 && reads.len() < 30, "{reads:?}");
+}
+
+#[actix::test]
+async fn a_deadline_that_is_set_while_the_reaper_rests_is_kept() {
+    let bench = Bench::start();
+    sleep(Duration::from_millis(100)).await;
+    let choice = Choice::new(&Status::defaults()[1], None);
+    let set = bench.apply(Input::SetStatus { choice, lasts: Some(Duration::from_millis(200)), by: None }).await;
+    sleep(Duration::from_millis(300)).await;
+    assert!(!set.is_dormant() && bench.stored().await.unwrap().record.is_dormant());
 }

@@ -59,11 +59,16 @@ impl Archive for History {
         if !self.is_reachable() {
             return Err(Error::Away("its last write failed".into()));
         }
-        let filed = |(id, model): (UserId, user::Model)| {
+        let read = |model: &user::Model| -> Result<Filed> {
             let record = model.record.as_deref().map(from_json).transpose()?;
-            Ok((id, Filed { profile: users::profile_of(&model)?, record }))
+            Ok(Filed { profile: users::profile_of(model)?, record })
         };
-        users::load(&self.lookup, space, users).await?.into_iter().map(filed).collect()
+        // One damaged row must not cost the others theirs.
+        let readable = |(user, model): (UserId, user::Model)| {
+            let filed = read(&model).inspect_err(|error| tracing::warn!(user = ?&*user, "{error}")).ok()?;
+            Some((user, filed))
+        };
+        Ok(users::load(&self.lookup, space, users).await?.into_iter().filter_map(readable).collect())
     }
 
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {

@@ -11,6 +11,8 @@ use super::Result;
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
 pub(super) const CHUNK: usize = 256;
+/// SQLite has no round trips to save, and keeps memory for each parameter of a prepared statement.
+const SQLITE_ROWS: usize = 64;
 
 /// Inserts rows, replacing those with the same primary key.
 pub(super) async fn upsert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<()>
@@ -49,8 +51,9 @@ async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: 
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
+    let most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
     let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
-    while let Some(power) = rest.len().min(CHUNK).checked_ilog2() {
+    while let Some(power) = rest.len().min(most).checked_ilog2() {
         let (chunk, later) = rest.split_at(1 << power);
         // Building the text costs more than binding the values, so chunks of one size share it.
         if sql.0 != chunk.len() {

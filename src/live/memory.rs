@@ -4,11 +4,16 @@ use std::{
     collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
     path::Path,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
+use tokio::{sync::Notify, time::timeout};
 
 use super::{Backlog, CLAIM, Result, Signal, Store, Stored, Write, WriteId, queue::Queue};
 use crate::{
@@ -18,12 +23,17 @@ use crate::{
 
 const SHARDS: usize = 16;
 const CLAIMS_PER_SHARD: usize = 64;
+/// The clock may be moved on meanwhile.
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 pub struct Memory {
     node: NodeId,
     hasher: RandomState,
     shards: [Mutex<Shard>; SHARDS],
     queue: Queue,
+    /// A commit with an earlier deadline ends the rest of `until_due`.
+    resting_until: AtomicI64,
+    sooner: Notify,
 }
 
 #[derive(Default)]
@@ -40,6 +50,8 @@ impl Memory {
             hasher: RandomState::new(),
             shards: Default::default(),
             queue: Queue::open(spool, backlog_bytes)?,
+            resting_until: AtomicI64::default(),
+            sooner: Notify::new(),
         })
     }
 
@@ -95,6 +107,9 @@ impl Store for Memory {
             return Ok(last == Some(*id));
         }
         shard.put(&change.key, Stored { record: change.record.clone(), write: *id }, write.wake_at);
+        if write.wake_at.0 < self.resting_until.load(Relaxed) {
+            self.sooner.notify_one();
+        }
         if change.durable {
             self.queue.push(Entry::Change(change.clone()));
         }
@@ -135,6 +150,14 @@ impl Store for Memory {
         Ok(claimed)
     }
 
+    async fn until_due(&self, now: Time) {
+        // Set first, so that a commit is either seen in its shard or sees this.
+        let latest = now + LONGEST_REST;
+        self.resting_until.store(latest.0, Relaxed);
+        let firsts = self.shards.iter().filter_map(|shard| shard.lock().wakes.first().map(|(at, _)| *at));
+        _ = timeout(firsts.fold(latest, Time::min).since(now), self.sooner.notified()).await;
+    }
+
     async fn broadcast(&self, _: &Signal) -> Result<()> {
         Ok(())
     }
@@ -146,6 +169,10 @@ impl Store for Memory {
 
     async fn take(&self, now: Time) -> Result<Vec<Entry>> {
         self.queue.take(now).await
+    }
+
+    async fn until_queued(&self) {
+        self.queue.until_queued().await;
     }
 
     async fn acknowledge(&self) -> Result<Time> {

@@ -108,6 +108,9 @@ pub trait Store: Send + Sync {
     /// Some of the records that wanted waking by `now`.
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;
 
+    /// Waits for as long as the store knows that no claim would find anything. A shared store never knows.
+    async fn until_due(&self, _now: Time) {}
+
     /// Tells the other nodes.
     async fn broadcast(&self, signal: &Signal) -> Result<()>;
 
@@ -116,6 +119,9 @@ pub trait Store: Send + Sync {
 
     /// The entries to write next, oldest first. Each call is followed by `acknowledge` or `postpone`.
     async fn take(&self, now: Time) -> Result<Vec<Entry>>;
+
+    /// Waits for as long as the store knows that there is nothing to take.
+    async fn until_queued(&self) {}
 
     /// The entries last taken are in the database. Returns a time before which all that was queued is.
     async fn acknowledge(&self) -> Result<Time>;

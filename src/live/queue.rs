@@ -8,6 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::{Away, BATCH, Backlog, Result, spool::Spool};
 use crate::{history::Entry, presence::Time};
@@ -18,6 +19,7 @@ const IN_MEMORY: usize = 100_000;
 pub(super) struct Queue {
     /// All newer than what is in the spool.
     waiting: Mutex<VecDeque<Entry>>,
+    pushed: Notify,
     reader: tokio::sync::Mutex<Reader>,
     spooled_entries: AtomicU64,
     spooled_bytes: AtomicU64,
@@ -43,6 +45,7 @@ impl Queue {
         let spool = Spool::open(path)?;
         Ok(Self {
             waiting: Mutex::default(),
+            pushed: Notify::new(),
             spooled_entries: spool.entries().into(),
             spooled_bytes: spool.bytes().into(),
             reader: Reader { spool, taken: 0, all_at: None }.into(),
@@ -52,6 +55,13 @@ impl Queue {
 
     pub fn push(&self, entry: Entry) {
         self.waiting.lock().push_back(entry);
+        self.pushed.notify_one();
+    }
+
+    pub async fn until_queued(&self) {
+        while self.backlog().changes == 0 {
+            self.pushed.notified().await;
+        }
     }
 
     pub async fn take(&self, now: Time) -> Result<Vec<Entry>> {

@@ -9,9 +9,16 @@ mod pulse;
 mod requests;
 mod watches;
 
-use std::{future::poll_fn, io::ErrorKind, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    io::ErrorKind,
+    net::IpAddr,
+    pin::Pin,
+    sync::Arc,
+    task::{self, Poll},
+    time::Duration,
+};
 
-use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Handler, StreamHandler, WrapFuture};
+use actix::{Actor, ActorContext, ActorFuture, AsyncContext, Handler, StreamHandler};
 use actix_web_actors::ws::{self, Message, ProtocolError, WebsocketContext};
 use bytes::Bytes;
 use frames::{CloseCode, Closing, Frame, Reply};
@@ -173,17 +180,28 @@ impl Actor for Session {
     type Context = Context;
 
     fn started(&mut self, context: &mut Context) {
-        context.spawn(Ringing);
-        let outbox = self.outbox.clone();
-        let overflow = poll_fn(move |task| outbox.poll_overflow(task)).into_actor(self);
-        context.spawn(
-            overflow.map(|(), session, context| session.close_at_bound("unsent", CloseCode::OverLimit, context)),
-        );
+        context.spawn(Vigil);
         if self.node.stopping.is_cancelled() {
             self.restart(context);
         } else if self.permit.is_none() {
             self.close(Closing(CloseCode::OverLimit, "over limits.connections".into()), context);
         }
+    }
+}
+
+/// Waits for the alarm, and for a reader that is too slow. One future does both, because the context has room for
+/// three without allocating, and two are its streams.
+struct Vigil;
+
+impl ActorFuture<Session> for Vigil {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, session: &mut Session, context: &mut Context, task: &mut task::Context) -> Poll<()> {
+        if session.outbox.poll_overflow(task).is_ready() {
+            session.close_at_bound("unsent", CloseCode::OverLimit, context);
+            return Poll::Ready(());
+        }
+        Pin::new(&mut Ringing).poll(session, context, task)
     }
 }
 
