@@ -13,7 +13,9 @@ mod services;
 mod wait;
 
 use clap::Parser;
-use scenarios::{clickhouse, compare, cost, faults, latency, redis, reports, roster, rounds, scale, siege, storm, visitors};
+use scenarios::{
+    clickhouse, compare, cost, faults, latency, redis, reports, roster, rounds, scale, siege, storm, visitors,
+};
 
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]

@@ -17,6 +17,6 @@ mod services;
 mod socket;
 mod support;
 mod tokens;
-mod visitors;
 mod upkeep;
+mod visitors;
 mod watch;

@@ -9,7 +9,7 @@ pub mod redis;
 pub mod reports;
 pub mod roster;
 pub mod rounds;
-pub mod siege;
 pub mod scale;
+pub mod siege;
 pub mod storm;
 pub mod visitors;

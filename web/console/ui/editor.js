@@ -56,11 +56,10 @@ export function createEditor({ collection, addTitle, idHint, fields, toBody, del
       fields: fields(entry),
       action: t("Save"),
       done: t("Saved."),
-      submit: (body) => write("PUT", id, { body: toBody?.(body) ?? body }),
       submit(values) {
         // A value that came from a token goes on following tokens, unless it is written.
         const edits = Object.entries(values).filter(([field, value]) => value !== entry[field]);
-        return write("PUT", id, { body: Object.fromEntries(edits) });
+        return write("PUT", id, { body: toBody?.(values) ?? Object.fromEntries(edits) });
       },
     });
   }
