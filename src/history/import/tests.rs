@@ -111,7 +111,7 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
             groups.into_iter().map(|(key, (ms, users, days))| (key, ms, ms, users.len() as i64, days.len() as i64));
         let question = Question { filter: filter.clone(), dates: dates.clone(), group_by, include_absent: false };
         let summed =
-            history.summary(&question, &calendar, &everything(), NOW).await?.into_iter().map(|(key, group)| {
+            history.summary(&question, &calendar, &everything(), NOW, None).await?.into_iter().map(|(key, group)| {
                 (key, group.tally.totals.online_ms(), group.tally.status_ms["available"], group.users, group.days)
             });
         assert_eq!(Vec::from_iter(summed), Vec::from_iter(expected), "{dates:?} by {group_by:?}");
