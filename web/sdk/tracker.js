@@ -40,11 +40,16 @@
 
   const choice = /^#rollcall-(ignore|count)$/.exec(location.hash)?.[1];
   if (stored("choice", choice) === "ignore" || (navigator.doNotTrack === "1" && dnt !== "ignore")) {
+    /** @type {EventSource | undefined} */
+    let stream;
+    // Hidden tabs let go, or six of them would take every HTTP/1.1 connection.
     const watch = () => {
-      if (!badges().length) return;
-      const stream = new EventSource(`${base}/stream?space=${encodeURIComponent(space)}`);
+      stream?.close();
+      if (document.hidden || !badges().length) return;
+      stream = new EventSource(`${base}/stream?space=${encodeURIComponent(space)}`);
       stream.onmessage = ({ data }) => show((target = JSON.parse(data).online));
     };
+    document.addEventListener("visibilitychange", watch);
     return document.readyState === "loading" ? addEventListener("DOMContentLoaded", watch) : watch();
   }
 

@@ -1,20 +1,41 @@
 // What must hold on every page.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertAccessible, openConsole, press, reads, settled, startCompany } from "./support/console.js";
-import { token } from "./support/server.js";
+import { HOSTILE, assertAccessible, openConsole, press, reads, settled, startCompany } from "./support/console.js";
+import { token, until } from "./support/server.js";
 
 /** Pages with data that the navigation does not lead to. */
-const DEEPER = ["#/person?id=eve&date=2026-03-02", "#/reports?from=2026-03-01&to=2026-03-31", "#/nowhere"];
+const DEEPER = [
+  "#/person?id=eve&date=2026-03-02",
+  "#/reports?from=2026-03-01&to=2026-03-31",
+  "#/concurrency?date=2026-03-02",
+  "#/nowhere",
+];
 
 const LOOKS = {
   "light and wide": { colorScheme: "light", viewport: { width: 1360, height: 850 } },
   "dark, on a phone, in Chinese": { colorScheme: "dark", viewport: { width: 360, height: 740 }, locale: "zh-CN" },
 };
 
+/** A visitor and a firing alert, so that neither's page is checked empty. */
+async function addShopAndAlert(server) {
+  await server.call("PUT", "spaces/default", { visitors: { enabled: true } });
+  const url = `https://shop.example/${HOSTILE}`;
+  await server.call("POST", "visit", {
+    space: "default",
+    url,
+    title: HOSTILE,
+    referrer: `https://news.example/${HOSTILE}`,
+  });
+  await server.call("PUT", "alerts/desk", { name: HOSTILE, kind: "coverage", department: "sales", below: 5 });
+  await until("the view is stored", async () => (await server.get("visitors/referrers")).items.length);
+  await until("the alert fires", async () => (await server.get("alerts/desk")).firing);
+}
+
 for (const [look, options] of Object.entries(LOOKS)) {
   test(`every page is accessible, fits, and keeps users' text as text: ${look}`, async (t) => {
     const server = await startCompany(t);
+    await addShopAndAlert(server);
     await assertAccessible(await openConsole(t, server, "", { ...options, secret: "" }), "signing in");
     const tab = await openConsole(t, server, "", { ...options, secret: token("ada", { role: "admin" }) });
     const links = await tab.locator("nav a").evaluateAll((all) => all.map((link) => link.hash));
@@ -24,7 +45,7 @@ for (const [look, options] of Object.entries(LOOKS)) {
       await tab.goto(`${server.url}/${hash}`);
       await old.waitForElementState("hidden");
       await settled(tab);
-      assert.equal(await tab.locator("main img, main [role=alert]:not(:empty)").count(), 0, hash);
+      assert.equal(await tab.locator(".content img, main [role=alert]:not(:empty)").count(), 0, hash);
       assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${hash} overflows`);
       await assertAccessible(tab, hash);
     }

@@ -1,4 +1,4 @@
-// What needs no browser: the SDK as a package, and the console's translations.
+// What needs no browser: sizes, the SDK as a package, and the console's translations.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -9,11 +9,13 @@ import { scratchFolder } from "./support/server.js";
 
 const WEB = join(import.meta.dirname, "..");
 
-test("the SDK as served is under 8 KB gzipped", (t) => {
-  const { length } = gzipSync(readFileSync(join(WEB, "sdk/rollcall.js")));
-  t.diagnostic(`${length} bytes`);
-  assert.ok(length < 8000, `${length} bytes`);
-});
+for (const [file, most] of Object.entries({ "rollcall.js": 8000, "tracker.js": 3000 })) {
+  test(`${file} as served is under ${most} bytes gzipped`, (t) => {
+    const { length } = gzipSync(readFileSync(join(WEB, "sdk", file)));
+    t.diagnostic(`${length} bytes`);
+    assert.ok(length < most, `${length} bytes`);
+  });
+}
 
 test("the packed SDK installs alone, has types, and is inert without a browser", (t) => {
   const cwd = scratchFolder();

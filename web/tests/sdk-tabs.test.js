@@ -74,18 +74,21 @@ for (const transport of ["websocket", "http"]) {
 
 test("the back button brings one fresh connection with a fresh token, and no reload", async (t) => {
   const server = await startServer(t, { grace: "1s" });
-  const app = await startApp(t, server);
+  const app = await startApp(t, server, { rooms: ["back"] });
   const tab = await app.open("ada");
-  await tab.evaluate(() => {
-    const team = rollcall.client.watch({ all: true });
-    team.subscribe(({ stale }) => stale || rollcall.client.setStatus(window.returned ? "busy" : "available"));
-    addEventListener("pageshow", ({ persisted }) => (window.returned = persisted));
+  const team = await watch(tab, { all: true });
+  await team.holds("ada");
+  // A restored page cannot be driven, so it tells of its watch by joining a room.
+  await team.handle.evaluate((team) => {
+    addEventListener("pageshow", ({ persisted }) => {
+      if (persisted) team.subscribe(({ stale }) => stale || rollcall.client.join("back"));
+    });
   });
   await tab.goto(`${app.url}/elsewhere`);
   await server.reaches("ada", "offline");
 
   await tab.evaluate(() => history.back());
-  await until("the restored page's watch is live", async () => (await server.presence("ada")).status === "busy");
+  await until("the restored page's watch is live", async () => (await server.get("online?room=back")).items.length);
   assert.equal(app.tokens, 2);
   assert.equal((await server.get("counts")).connections, 1);
 });

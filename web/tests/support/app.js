@@ -12,20 +12,25 @@ const page = (url, options) => `<!doctype html><title>App</title><input>
   if (!options.manual) rollcall.client = connect(options);
 </script>`;
 
-/** `url` is where the browser finds Rollcall. `claims` go into every token, and may be changed. */
-export async function startApp(t, { url }, claims = {}) {
-  const app = { claims, tokens: 0, profile: await newProfile(t) };
+/** Serves what `html` makes of each URL, on an origin of its own. Gives that origin. */
+export async function startHost(t, html) {
   const host = createServer((request, response) => {
-    const { pathname, searchParams } = new URL(request.url, "http://app");
-    response.setHeader("Content-Type", "text/html");
-    if (pathname === "/") return response.end(page(url, searchParams.get("options")));
-    if (pathname !== "/token") return response.end("<!doctype html><title>Elsewhere</title><input>");
-    app.tokens++;
-    response.end(token(searchParams.get("user"), app.claims));
+    response.setHeader("Content-Type", "text/html").end(html(new URL(request.url, "http://host")));
   }).listen(0, "127.0.0.1");
   await once(host, "listening");
   t.after(() => host.close().closeAllConnections());
-  app.url = `http://127.0.0.1:${host.address().port}`;
+  return `http://127.0.0.1:${host.address().port}`;
+}
+
+/** `url` is where the browser finds Rollcall. `claims` go into every token, and may be changed. */
+export async function startApp(t, { url }, claims = {}) {
+  const app = { claims, tokens: 0, profile: await newProfile(t) };
+  app.url = await startHost(t, ({ pathname, searchParams }) => {
+    if (pathname === "/") return page(url, searchParams.get("options"));
+    if (pathname !== "/token") return "<!doctype html><title>Elsewhere</title><input>";
+    app.tokens++;
+    return token(searchParams.get("user"), app.claims);
+  });
 
   /** A tab of `user`, once online. Other options go to `connect`; with `manual` the page leaves that to the test. */
   app.open = async (user, { profile = app.profile, before, ...options } = {}) => {

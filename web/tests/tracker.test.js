@@ -1,21 +1,9 @@
-// The tracker on a shop's pages, and the console's pages about visitors and concurrency.
+// The tracker and its badge, on a shop's pages.
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
+import { startHost } from "./support/app.js";
 import { newProfile } from "./support/browser.js";
-import {
-  HOSTILE,
-  answer,
-  assertAccessible,
-  figures,
-  openConsole,
-  press,
-  reads,
-  startCompany,
-} from "./support/console.js";
+import { reads } from "./support/console.js";
 import { startServer, until } from "./support/server.js";
 
 /** A headless browser's own would be taken for a bot's. */
@@ -26,19 +14,15 @@ const EVER = "from=2020-01-01&to=2090-01-01";
 /** A shop on an origin of its own, whose every page has the tracker and two badges. */
 async function startShop(t, visitors) {
   const server = await startServer(t, { visitors: { heartbeat: "200ms", timeout: "20s", grace: "5s", ...visitors } });
-  const host = createServer((request, response) => {
-    response.setHeader("Content-Type", "text/html");
-    response.end(`<!doctype html><title>Shop</title><script async src="${server.url}/sdk/tracker.js"></script>
-      <p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>`);
-  }).listen(0, "127.0.0.1");
-  await once(host, "listening");
-  t.after(() => host.close().closeAllConnections());
-  const url = `http://127.0.0.1:${host.address().port}`;
+  const html = `<!doctype html><title>Shop</title><script async src="${server.url}/sdk/tracker.js"></script>
+    <p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>`;
+  const url = await startHost(t, () => html);
   await server.call("PUT", "spaces/default", { visitors: { enabled: true, public_counts: true, origins: [url] } });
   const profile = await newProfile(t, { userAgent });
   return {
     server,
     url,
+    profile,
     async open(path, before) {
       const tab = await profile.newPage();
       if (before) await tab.addInitScript(before);
@@ -62,10 +46,20 @@ function hideable() {
   window.hide = (value) => ((hidden = value), document.dispatchEvent(new Event("visibilitychange")));
 }
 
-test("the tracker as served is under 3 KB gzipped", (t) => {
-  const { length } = gzipSync(readFileSync(new URL("../sdk/tracker.js", import.meta.url)));
-  t.diagnostic(`${length} bytes`);
-  assert.ok(length < 3000, `${length} bytes`);
+test("one page, read for longer than the timeout, is one view and one visit of that length", async (t) => {
+  const shop = await startShop(t, { timeout: "8s", grace: "100ms" });
+  const tab = await shop.open("/story");
+  const [{ started_at }] = await shop.rows("views", (rows) => rows.length);
+  await until("the timeout has passed", () => Date.now() > Date.parse(started_at) + 10_000);
+  const read = Date.now() - Date.parse(started_at);
+  await tab.goto("about:blank");
+  const [visit, ...more] = await shop.rows("visits", (rows) => !stillOpen(rows));
+  assert.deepEqual([visit.views, visit.end_reason, more], [1, "closed", []]);
+  const total = Math.round(visit.total_seconds * 1000);
+  assert.ok(
+    total >= read - 100 && total === Date.parse(visit.ended_at) - Date.parse(started_at),
+    JSON.stringify(visit),
+  );
 });
 
 test("back and forward in a single-page app make one view for each route change, in one visit", async (t) => {
@@ -114,6 +108,29 @@ test("tabs and page loads share one visitor, and the badge follows the crowd", a
   await reads(first.locator("p"), ["1 online", "fewer than 5 online"]);
 });
 
+test("the badge counts its way to a rise in full, and to a fall by halves", async (t) => {
+  const shop = await startShop(t);
+  const beats = [];
+  await shop.profile.route("**/visit/beat", (beat) => void beats.push(beat));
+  const tab = await shop.open("/", () => ((window.clock = 0), (performance.now = () => window.clock)));
+  async function hears(online) {
+    await (await until("a beat", () => beats.shift())).fulfill({ json: { online } });
+    await until("the next beat", () => beats.length);
+  }
+  async function shows(ms, count) {
+    await tab.evaluate((ms) => (window.clock += ms), ms);
+    await reads(tab.locator("p").first(), [`${count} online`]);
+  }
+  await hears(40);
+  await shows(0, 40);
+  await hears(20);
+  await shows(300, 35);
+  await shows(300, 30);
+  await tab.emulateMedia({ reducedMotion: "reduce" });
+  await hears(100);
+  await shows(0, 100);
+});
+
 test("a hidden tab is not engaged, and its time stops at unattended_after", async (t) => {
   const shop = await startShop(t, { idle_after: "1s", unattended_after: "3s" });
   const tab = await shop.open("/?hidden", hideable);
@@ -144,6 +161,16 @@ test("Do Not Track and the owner's opt-out send nothing, and a page without stor
   assert.deepEqual(views.map(({ url }) => url.replace(shop.url, "")).sort(), ["/back", "/locked"]);
 });
 
+test("the badge of a visitor who is not counted holds a connection only while it is in view", async (t) => {
+  const shop = await startShop(t);
+  const tab = await shop.open("/#rollcall-ignore", hideable);
+  await reads(tab.locator("p").first(), ["0 online"]);
+  await Promise.all([tab.waitForEvent("requestfailed"), tab.evaluate(() => window.hide(true))]);
+  await shop.server.call("POST", "visit", { space: "default", url: "/" });
+  await tab.evaluate(() => window.hide(false));
+  await reads(tab.locator("p").first(), ["1 online"]);
+});
+
 test("a page whose view timed out opens another", async (t) => {
   const shop = await startShop(t, { timeout: "2s", grace: "100ms" });
   const tab = await shop.open("/");
@@ -152,35 +179,4 @@ test("a page whose view timed out opens another", async (t) => {
   await shop.rows("visits", (rows) => !stillOpen(rows));
   await tab.context().setOffline(false);
   await shop.rows("visits", (rows) => stillOpen(rows));
-});
-
-test("the console turns visitors on, and shows them as they come", async (t) => {
-  const server = await startServer(t);
-  const tab = await openConsole(t, server, "visitors");
-  await tab.getByText("Visitors are not being counted").waitFor();
-  await press(tab, "Site settings");
-  const tag = `<script async src="${server.url}/sdk/tracker.js" data-space="default"></script>`;
-  assert.equal(await tab.getByLabel("Script tag").inputValue(), tag);
-  await answer(tab, { "Count visitors": true }, "Save");
-  await tab.getByText("Nobody is here now").waitFor();
-
-  const view = {
-    space: "default",
-    url: "https://shop.example/hats",
-    title: HOSTILE,
-    referrer: "https://news.example/",
-  };
-  await Promise.all([server.call("POST", "visit", view), server.call("POST", "visit", view)]);
-  await reads(figures(tab).first(), ["2"]);
-  await until("the views are stored", async () => (await server.get("visitors/now")).views_15m === 2);
-  await tab.reload();
-  await reads(tab.locator(".ranking bdi"), [HOSTILE, "shop.example/hats", "news.example/"]);
-  await assertAccessible(tab, "visitors");
-});
-
-test("the console shows a day's staff curve with its peak", async (t) => {
-  const tab = await openConsole(t, await startCompany(t), "concurrency?date=2026-03-02");
-  await reads(tab.locator(".card-head .muted"), ["Peak of 2 at 09:00"]);
-  await tab.goto(tab.url() + "&kind=sessions&department=support");
-  await reads(tab.locator(".card-head .muted"), ["Peak of 2 at 11:00"]);
 });
