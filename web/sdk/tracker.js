@@ -29,10 +29,11 @@
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(function draw() {
       const done = still ? 1 : Math.min(1, (performance.now() - began) / 600);
-      shown = Math.round(from + (target - from) * done);
+      shown = from + (target - from) * done;
+      const count = Math.round(shown);
       for (const badge of badges()) {
         const { floor = "0", text = "{n} online", few = "fewer than {n} online" } = badge.dataset;
-        badge.textContent = shown < +floor ? few.replace("{n}", floor) : text.replace("{n}", shown.toLocaleString());
+        badge.textContent = count < +floor ? few.replace("{n}", floor) : text.replace("{n}", count.toLocaleString());
       }
       if (done < 1) frame = requestAnimationFrame(draw);
     });
