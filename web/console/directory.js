@@ -78,6 +78,8 @@ export const departmentChoices = (keep = () => true) =>
     .filter(keep)
     .map((unit) => [unit.id, "\u2003".repeat(unit.depth) + departmentName(unit.id)]);
 
+export const managedDepartmentChoices = () => departmentChoices((unit) => manages({ department: unit.id }));
+
 /** @returns {[string, string][]} */
 export const positionChoices = () =>
   [...positions.keys()]

@@ -29,3 +29,6 @@ export function setLanguage(tag) {
   remember("language", tag);
   location.reload();
 }
+
+/** To at most one decimal. @param {number} value */
+export const formatNumber = (value) => value.toLocaleString(locale, { maximumFractionDigits: 1 });

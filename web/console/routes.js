@@ -16,6 +16,7 @@ export const ROUTES = [
   { path: "live", title: t("Live"), group: NOW, icon: "pulse", roles: STAFF, load: () => import("./pages/live.js") },
   { path: "wallboard", title: t("Wallboard"), group: NOW, icon: "screen", roles: [...STAFF, "viewer"], bare: true, load: () => import("./pages/wallboard.js") },
   { path: "visitors", title: t("Visitors"), group: NOW, icon: "globe", roles: ADMIN, load: () => import("./pages/visitors.js") },
+  { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
   { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: ["supervisor", "admin"], load: () => import("./pages/reports.js") },
   { path: "concurrency", title: t("Concurrency"), group: HOURS, icon: "curve", roles: ["supervisor", "admin"], load: () => import("./pages/concurrency.js") },
   { path: "me", title: t("My hours"), group: HOURS, icon: "clock", roles: STAFF, load: () => import("./pages/person.js") },
@@ -23,7 +24,6 @@ export const ROUTES = [
   { path: "people", title: t("People"), group: DIRECTORY, icon: "people", roles: ADMIN, load: () => import("./pages/people.js") },
   { path: "departments", title: t("Departments"), group: DIRECTORY, icon: "tree", roles: ADMIN, load: () => import("./pages/departments.js") },
   { path: "import", title: t("Import"), group: DIRECTORY, icon: "upload", roles: ADMIN, load: () => import("./pages/import.js") },
-  { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
   { path: "statuses", title: t("Statuses"), group: SETTINGS, icon: "tag", roles: ADMIN, load: () => import("./pages/statuses.js") },
   { path: "space", title: t("Space"), group: SETTINGS, icon: "sliders", roles: ADMIN, load: () => import("./pages/space.js") },
 ];

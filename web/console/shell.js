@@ -1,12 +1,11 @@
-// The frame around every page: navigation, the account, and word of a lost connection.
+// The frame around every page: navigation and the account.
 /** @import { Route } from "./types.js" */
 import { href } from "./address.js";
-import { alertBanner } from "./alerts.js";
 import { credential, list, setCredential } from "./api.js";
 import { me, space } from "./directory.js";
-import { client } from "./feed.js";
 import { t } from "./i18n.js";
 import { ROUTES } from "./routes.js";
+import { banners } from "./ui/banners.js";
 import { button, iconButton } from "./ui/controls.js";
 import { attempt, openForm } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
@@ -52,17 +51,6 @@ async function chooseSpace(restart) {
   });
 }
 
-function connectionBanner() {
-  const banner = h("div", { role: "status" });
-  const text = t("The connection was lost. Reconnecting… What you see may be out of date.");
-  client.connection.subscribe(({ state, error }) => {
-    const lost = error && state !== "closed";
-    if (!lost) banner.replaceChildren();
-    else if (!banner.firstChild) banner.append(h("p", { class: "banner" }, icon("alert"), text));
-  });
-  return banner;
-}
-
 /** @param {{ signOut(): void, restart(): void }} actions */
 export function createShell({ signOut, restart }) {
   const nav = navigation();
@@ -100,8 +88,7 @@ export function createShell({ signOut, restart }) {
       iconButton("exit", t("Sign out"), signOut),
     ),
   );
-  const banners = h("div", { class: "banners" }, connectionBanner(), alertBanner());
-  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, banners, main));
+  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, banners(), main));
   node.addEventListener("sign-out", signOut);
   node.addEventListener("space-changed", () => (spaceName.textContent = space.name || space.id));
 

@@ -16,7 +16,7 @@ test("an alert is made in the console, and shows as a banner on every page while
 
   await server.leave.ada();
   await reads(banner(tab), [`${HOSTILE} Support · Nobody available`]);
-  await tab.getByText("Firing since").waitFor();
+  await tab.getByRole("cell", { name: /^Firing since / }).waitFor();
   await assertAccessible(tab, "an alert that fires");
   await tab.getByRole("link", { name: "Live" }).click();
   await reads(tab.locator("h1"), ["Live"]);
@@ -33,17 +33,17 @@ test("hours and the kind are edited, and what was not touched is kept", async (t
   await press(tab, "Edit desk");
   await press(tab, "Add hours");
   const added = tab.locator(".weekly-row").last();
-  for (const day of ["Mon", "Tue", "Wed"]) await added.getByLabel(day).uncheck();
+  for (const day of ["Mon", "Tue"]) await added.getByLabel(day).uncheck();
   await added.getByLabel("From").fill("22:00");
   await added.getByLabel("Until").fill("06:00");
   await assertAccessible(tab, "the dialog");
   await answer(tab, { "Fires when": "drop", "By, in percent": "150" }, "Save");
   await reads(tab.locator(".note.danger"), ["percent: nothing drops by more than 100"]);
   await answer(tab, { "By, in percent": "40" }, "Save");
-  const row = "desk People online down 40% within 1m Sat, Sun 08:00–24:00 Thu, Fri 22:00–06:00 Quiet";
+  const row = "desk People online down 40% within 1m Sat, Sun 08:00–24:00 Wed–Fri 22:00–06:00 Quiet";
   await reads(tab.locator("tbody tr"), [row]);
   const { hours } = await server.call("GET", "alerts/desk");
-  assert.deepEqual(hours, [weekend, { days: ["thu", "fri"], from: "22:00", to: "06:00" }]);
+  assert.deepEqual(hours, [weekend, { days: ["wed", "thu", "fri"], from: "22:00", to: "06:00" }]);
   await press(tab, "Delete desk");
   await answer(tab, {}, "Delete");
   await tab.getByText("No alerts yet").waitFor();
@@ -59,7 +59,7 @@ test("a supervisor is told of their own departments, in their language, and cann
     locale: "zh-CN",
     viewport: { width: 360, height: 740 },
   });
-  await reads(banner(tab), ["night Night shift · 无人可接待"]);
+  await reads(banner(tab), ["night Night shift · 无人可接单"]);
   await reads(tab.locator("tbody bdi"), ["night"]);
   assert.equal(await tab.locator("main button").count(), 0);
   assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth));

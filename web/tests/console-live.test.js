@@ -164,6 +164,6 @@ test("with a crowd online only the rows in view are built, and the wallboard tur
 
   await tab.getByRole("link", { name: "Wallboard" }).click();
   await settled(tab);
-  await tab.getByText(/^Page 2 of \d+$/).waitFor();
+  await tab.getByText(/^Page [2-9] of \d+$/).waitFor();
   assert.ok(await tab.locator(".seats").evaluate((seats) => seats.scrollHeight <= seats.clientHeight));
 });

@@ -33,7 +33,7 @@ test("the console turns visitors on, and shows them as they come", async (t) => 
   await reads(figures(tab).first(), ["2"]);
   await until("the views are stored", async () => (await server.get("visitors/now")).views_15m === 2);
   await tab.reload();
-  await reads(tab.locator(".ranking bdi"), [HOSTILE, "shop.example/hats", "news.example/"]);
+  await reads(tab.locator(".ranking bdi"), [HOSTILE, "shop.example/hats", "news.example"]);
   await assertAccessible(tab, "visitors");
 });
 
@@ -42,4 +42,6 @@ test("the console shows a day's staff curve with its peak", async (t) => {
   await reads(tab.locator(".card-head .muted"), ["Peak of 2 at 09:00"]);
   await tab.goto(tab.url() + "&kind=sessions&department=support");
   await reads(tab.locator(".card-head .muted"), ["Peak of 2 at 11:00"]);
+  await press(tab, "Next day");
+  await reads(tab.locator(".card-head .muted"), ["Peak of 1 at 00:00"]);
 });

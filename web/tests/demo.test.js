@@ -4,13 +4,13 @@ import { readdirSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { newProfile } from "./support/browser.js";
 import { figures, names, reads, settled } from "./support/console.js";
-import { BINARY, scratchFolder, stopProcess, until } from "./support/server.js";
+import { BINARY, cleanUp, scratchFolder, stopProcess, until } from "./support/server.js";
 
 test("the demo's link shows a living company, and it touches no real data and leaves none", async (t) => {
   const folder = scratchFolder();
   const env = { TMPDIR: folder, TZ: "Asia/Kolkata", ROLLCALL_DATABASE__URL: `sqlite://${folder}/real.db?mode=rwc` };
   const demo = spawn(BINARY, ["demo", "--port", "0"], { cwd: folder, env, stdio: ["ignore", "pipe", "inherit"] });
-  t.after(() => stopProcess(demo).then(() => rmSync(folder, { recursive: true })));
+  cleanUp(t, () => stopProcess(demo).then(() => rmSync(folder, { recursive: true })));
   let output = "";
   demo.stdout.on("data", (text) => (output += text));
   await until("the links are printed", () => output.includes("Ctrl-C"), 90);

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { scratchFolder } from "./support/server.js";
+import { cleanUp, scratchFolder } from "./support/server.js";
 
 const WEB = join(import.meta.dirname, "..");
 
@@ -19,7 +19,7 @@ for (const [file, most] of Object.entries({ "rollcall.js": 8000, "tracker.js": 3
 
 test("the packed SDK installs alone, has types, and is inert without a browser", (t) => {
   const cwd = scratchFolder();
-  t.after(() => rmSync(cwd, { recursive: true }));
+  cleanUp(t, () => rmSync(cwd, { recursive: true }));
   const run = (command, ...words) => execFileSync(command, words, { cwd, encoding: "utf8" }).trim();
   writeFileSync(join(cwd, "package.json"), '{"type": "module"}');
   run("npm", "install", "--offline", "--no-audit", `./${run("npm", "pack", "--silent", join(WEB, "sdk"))}`);

@@ -60,8 +60,8 @@ for (const transport of ["websocket", "http"]) {
 
   test(`${transport}: tokens are renewed without a break`, async (t) => {
     const server = await startServer(t);
-    // Already in the server's leeway after a second, and refused after six.
-    const app = await startApp(t, server, { seconds: transport === "http" ? -2 : 3 });
+    // Over HTTP a token is renewed once it is refused, after the server's five seconds of leeway.
+    const app = await startApp(t, server, { seconds: transport === "http" ? 0 : 3 });
     const tab = await app.open("ada", { transport });
     const first = await connection(tab);
     await until("two renewals", () => app.tokens >= 3);

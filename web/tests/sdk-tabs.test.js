@@ -8,23 +8,23 @@ import { startServer, until } from "./support/server.js";
 
 const ended = (items) => items.length && items.every((item) => item.ended_at);
 
-/** A hidden tab at a twentieth of the scale, so its minute is three seconds. */
+/** A hidden tab at a tenth of the scale, so its minute is six seconds. */
 function hide() {
   Object.defineProperty(document, "hidden", { value: true });
   const { setTimeout } = window;
-  window.setTimeout = (action, ms = 0) => setTimeout(action, Math.ceil((ms + 1) / 3000) * 3000);
+  window.setTimeout = (action, ms = 0) => setTimeout(action, Math.ceil((ms + 1) / 6000) * 6000);
   window.minutes = 0;
-  setInterval(() => window.minutes++, 3000);
+  setInterval(() => window.minutes++, 6000);
 }
 
 for (const transport of ["websocket", "http"]) {
   test(`${transport}: a hidden tab whose timers fire once a minute is never offline`, async (t) => {
-    const server = await startServer(t, { heartbeat: "750ms", timeout: "3750ms", http_timeout: "7500ms", grace: "2s" });
+    const server = await startServer(t, { heartbeat: "1500ms", timeout: "7500ms", http_timeout: "15s", grace: "4s" });
     const relay = await startRelay(t, server);
     const tab = await (await startApp(t, relay)).open("ada", { transport, before: hide });
-    await tab.waitForFunction(() => window.minutes >= 2);
+    await tab.waitForFunction(() => window.minutes >= 1);
     relay.cut();
-    await tab.waitForFunction(() => window.minutes >= 4);
+    await tab.waitForFunction(() => window.minutes >= 3);
     const sessions = await server.history("sessions", "ada");
     assert.deepEqual(
       sessions.map((session) => session.ended_at),

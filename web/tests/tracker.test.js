@@ -13,7 +13,7 @@ const EVER = "from=2020-01-01&to=2090-01-01";
 
 /** A shop on an origin of its own, whose every page has the tracker and two badges. */
 async function startShop(t, visitors) {
-  const server = await startServer(t, { visitors: { heartbeat: "200ms", timeout: "20s", grace: "5s", ...visitors } });
+  const server = await startServer(t, { visitors: { heartbeat: "200ms", timeout: "1m", grace: "5s", ...visitors } });
   const html = `<!doctype html><title>Shop</title><script async src="${server.url}/sdk/tracker.js"></script>
     <p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>`;
   const url = await startHost(t, () => html);

@@ -1,17 +1,19 @@
 // The rules that tell people when cover fails, or when many come or go at once.
 /** @import { Alert, Page } from "../types.js" */
 /** @import { Values } from "../ui/fields.js" */
-import { alertName, alertNews, alerts, describeAlert, describeHours, firingSince, loadAlerts } from "../alerts.js";
+import { alertNews, alerts, loadAlerts } from "../alerts.js";
 import { departmentChoices, me } from "../directory.js";
 import { t } from "../i18n.js";
+import { dateOf, formatMoment, formatTime, today } from "../time.js";
 import { addButton, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { createEditor } from "../ui/editor.js";
 import { field, selectField, textField } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader } from "../ui/layout.js";
+import { alertName, describeAlert } from "../ui/rule.js";
 import { createTable } from "../ui/table.js";
-import { weeklyField } from "../ui/weekly.js";
+import { describeHours, weeklyField } from "../ui/weekly.js";
 
 const NUMBERS = ["below", "for_seconds", "percent", "within_seconds", "minimum"];
 
@@ -73,10 +75,17 @@ function toBody(values) {
 }
 
 /** @param {Alert} alert */
-const state = (alert) =>
-  alert.firing
-    ? h("span", { class: "fires" }, icon("bell"), firingSince(alert))
-    : h("span", { class: "muted" }, t("Quiet"));
+function state({ firing, fired_at }) {
+  if (!firing) return h("span", { class: "badge grey" }, icon("check"), t("Quiet"));
+  const at = Date.parse(fired_at ?? "");
+  const time = dateOf(at) === today() ? formatTime(at) : formatMoment(at);
+  return h(
+    "div",
+    { class: "rule" },
+    h("span", { class: "badge red" }, icon("bell"), t("Firing")),
+    h("small", {}, t("since {time}", { time })),
+  );
+}
 
 /** @param {Page} page */
 export default function alertsPage(page) {
@@ -102,9 +111,10 @@ export default function alertsPage(page) {
       {
         label: t("When it applies"),
         class: "wide muted",
-        cell: (alert) => h("div", { class: "rule" }, alert.hours?.map(hoursLine) ?? t("Always")),
+        cell: (alert) =>
+          h("div", { class: "rule" }, alert.hours?.map((hours) => h("span", {}, describeHours(hours))) ?? t("Always")),
       },
-      { label: t("Now"), cell: state },
+      { label: t("Now"), class: "status", cell: state },
       ...(mayEdit ? [editor.column(alertName)] : []),
     ],
   });
@@ -117,6 +127,3 @@ export default function alertsPage(page) {
     card({ flush: true }, loaded(page, [], loadAlerts, draw).node),
   ];
 }
-
-/** @param {import("../types.js").Hours} hours */
-const hoursLine = (hours) => h("span", {}, describeHours(hours));

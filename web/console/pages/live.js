@@ -3,7 +3,7 @@
 /** @import { Column } from "../ui/table.js" */
 import { departmentName, manages, me, positionName, statusChoices, statusLabel } from "../directory.js";
 import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
-import { locale, t } from "../i18n.js";
+import { formatNumber, t } from "../i18n.js";
 import { formatElapsed } from "../time.js";
 import { broadcast, presenceActions } from "../ui/actions.js";
 import { breakdown } from "../ui/charts.js";
@@ -99,7 +99,7 @@ export default function live(page) {
   /** @param {Roster} roster */
   function draw(roster) {
     const counts = tally(roster.users);
-    const byStatus = breakdown(statusParts(counts.byStatus), (count) => count.toLocaleString(locale));
+    const byStatus = breakdown(statusParts(counts.byStatus), formatNumber);
     patch(figures, [
       ...countTiles(roster.stale && !counts.online ? null : counts),
       h("div", { class: "tile double" }, h("span", { class: "tile-label" }, t("By status")), byStatus),

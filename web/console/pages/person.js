@@ -2,18 +2,17 @@
 /** @import { Page, Presence, Summary } from "../types.js" */
 import { href } from "../address.js";
 import { list } from "../api.js";
-import { departmentName, me, positionName, space } from "../directory.js";
+import { departmentName, me, positionName } from "../directory.js";
 import { followRoster } from "../feed.js";
 import { t } from "../i18n.js";
-import { addDays, formatDuration, formatMoment, isDate, today } from "../time.js";
+import { addDays, formatDuration, formatMoment, today } from "../time.js";
 import { presenceActions } from "../ui/actions.js";
-import { button, iconButton } from "../ui/controls.js";
 import { dayView } from "../ui/day.js";
 import { h, patch } from "../ui/dom.js";
 import { hoursChart, kindsLegend, sumTotals } from "../ui/hours.js";
-import { card, empty, loaded, pageHeader, toolbar } from "../ui/layout.js";
+import { card, empty, loaded, pageHeader } from "../ui/layout.js";
 import { avatar, stateBadge, statusBadge } from "../ui/presence.js";
-import { dateInput } from "../ui/range.js";
+import { dayOf, dayToolbar } from "../ui/range.js";
 
 const CHART_DAYS = 30;
 
@@ -32,27 +31,11 @@ function heading(id, user) {
   return header;
 }
 
-/** @param {Page} page @param {() => string} date */
-function dayPicker(page, date) {
-  const go = (/** @type {string} */ day) => page.set({ date: day === today() ? "" : day });
-  const input = dateInput(t("Day"), go);
-  const show = () => input.value === date() || (input.value = date());
-  show();
-  page.on(["date"], show);
-  return toolbar(
-    iconButton("left", t("Previous day"), () => go(addDays(date(), -1))),
-    input,
-    iconButton("right", t("Next day"), () => go(addDays(date(), 1))),
-    button(t("Today"), () => go(today())),
-    h("span", { class: "muted count" }, space.timezone),
-  );
-}
-
 /** @param {Page} page */
 export default function personPage(page) {
   const user = page.get("id") || me.user;
   if (!user) return [pageHeader(t("Hours")), empty("people", t("Choose a person from Live, Reports or People."))];
-  const date = () => (isDate(page.get("date")) ? page.get("date") : today());
+  const date = () => dayOf(page);
 
   const header = h("div");
   followRoster(
@@ -93,5 +76,5 @@ export default function personPage(page) {
     const { summary, detail } = dayView({ date: date(), totals, sessions, spans });
     return [summary, chart(days), detail];
   });
-  return [header, dayPicker(page, date), body.node];
+  return [header, dayToolbar(page), body.node];
 }

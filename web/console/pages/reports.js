@@ -2,8 +2,8 @@
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { download, list } from "../api.js";
-import { departmentChoices, manages, positionChoices, space } from "../directory.js";
-import { locale, t } from "../i18n.js";
+import { managedDepartmentChoices, positionChoices, space } from "../directory.js";
+import { formatNumber, t } from "../i18n.js";
 import { formatDate, formatDuration } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
 import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
@@ -63,7 +63,6 @@ function columns(page, rows) {
     width: group ? "8.25rem" : "7rem",
     cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
   });
-  const count = (/** @type {number} */ value) => value.toLocaleString(locale);
 
   return [
     {
@@ -78,8 +77,8 @@ function columns(page, rows) {
     figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wider"),
     figure("excluded", t("Excluded"), (row) => row.excluded_seconds, formatDuration, "wider"),
     group
-      ? figure("people", t("People"), (row) => row.users, count, "wide")
-      : figure("days", t("Days"), (row) => row.days_online, count, "wide"),
+      ? figure("people", t("People"), (row) => row.users, formatNumber, "wide")
+      : figure("days", t("Days"), (row) => row.days_online, formatNumber, "wide"),
     figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration, "wide"),
   ];
 }
@@ -189,10 +188,7 @@ export default function reports(page) {
     ),
     toolbar(
       rangeFilter(page),
-      departmentFilter(
-        page,
-        departmentChoices((unit) => manages({ department: unit.id })),
-      ),
+      departmentFilter(page, managedDepartmentChoices()),
       selectFilter(page, "position", t("Position"), [["", t("All positions")], ...positionChoices()]),
       user,
       known,

@@ -2,11 +2,11 @@
 /** @import { Bucket, Page, SiteNow, SiteSums } from "../types.js" */
 import { call, get, item, list } from "../api.js";
 import { loadDirectory, space } from "../directory.js";
-import { locale, t } from "../i18n.js";
+import { formatNumber, t } from "../i18n.js";
 import { addDays, datesBetween, formatDate, formatDuration, formatStopwatch, formatTime, today } from "../time.js";
 import { barChart, meter } from "../ui/charts.js";
 import { button } from "../ui/controls.js";
-import { curveChart, fetchCurve, highest, peakText, wholeCount } from "../ui/curve.js";
+import { curveCard, fetchCurve, wholeCount } from "../ui/curve.js";
 import { openForm } from "../ui/dialog.js";
 import { h, patch } from "../ui/dom.js";
 import { checkField, field, textField } from "../ui/fields.js";
@@ -22,7 +22,7 @@ function openSettings(changed) {
   const source = new URL("sdk/tracker.js", location.href);
   const id = space.id.replaceAll("&", "&amp;").replaceAll('"', "&quot;");
   const markup = `<script async src="${source}" data-space="${id}"></script>`;
-  const snippet = h("input", { type: "text", readonly: true, value: markup, onfocus: () => snippet.select() });
+  const snippet = h("textarea", { readonly: true, rows: 3, onfocus: () => snippet.select() }, markup);
   openForm({
     title: t("Site settings"),
     fields: [
@@ -56,22 +56,25 @@ const ranking = (rows) =>
           "li",
           {},
           h("span", { class: "clip" }, h("bdi", {}, name), detail && h("bdi", { class: "muted" }, detail)),
-          h("strong", {}, count.toLocaleString(locale)),
-          meter([{ label: name, tone: "time-session", value: count }], rows[0].count),
+          h("strong", {}, formatNumber(count)),
+          meter([{ label: name, tone: "time-active", value: count }], rows[0].count),
         ),
       ),
   );
 
-const withoutScheme = (/** @type {string} */ url) => url.replace(/^https?:\/\//, "");
+const shortUrl = (/** @type {string} */ url) => url.replace(/^https?:\/\/|\/$/g, "");
 
 /** @param {SiteNow} now @param {SiteSums} month */
 function figures({ online, views_15m, peak_today }, month) {
-  const views = month.views_per_day.toLocaleString(locale, { maximumFractionDigits: 1 });
   return tiles(
-    tile(t("Online now"), online),
-    tile(t("Peak today"), peak_today.count, peak_today.at && formatTime(Date.parse(peak_today.at))),
+    tile(t("Online"), online, t("right now")),
+    tile(
+      t("Peak today"),
+      peak_today.count,
+      peak_today.at && t("at {time}", { time: formatTime(Date.parse(peak_today.at)) }),
+    ),
     tile(t("Views"), views_15m, t("in the last 15 minutes")),
-    tile(t("Views a day"), views, t("over 30 days")),
+    tile(t("Views a day"), formatNumber(month.views_per_day), t("over 30 days")),
     tile(t("Time on site"), formatStopwatch(month.total_seconds / (month.visits || 1)), t("a visit, over 30 days")),
   );
 }
@@ -79,7 +82,7 @@ function figures({ online, views_15m, peak_today }, month) {
 /** @param {SiteNow} now */
 function pages({ pages }) {
   const rows = pages.map(({ url, title, page, online }) => {
-    const place = page ?? withoutScheme(url);
+    const place = page ?? shortUrl(url);
     return { name: title || place, detail: title ? place : "", count: online };
   });
   return card({ title: t("Pages now") }, rows.length ? ranking(rows) : empty("moon", t("Nobody is here now")));
@@ -87,7 +90,7 @@ function pages({ pages }) {
 
 /** @param {{ referrer: string, visits: number }[]} sources */
 function referrers(sources) {
-  const rows = sources.map(({ referrer, visits }) => ({ name: withoutScheme(referrer), count: visits }));
+  const rows = sources.map(({ referrer, visits }) => ({ name: shortUrl(referrer), count: visits }));
   return card({ title: t("Referrers today") }, rows.length ? ranking(rows) : empty("search", t("No referrers yet")));
 }
 
@@ -104,7 +107,7 @@ function monthCard(month, days) {
     };
   });
   const { views, visits, bots } = month;
-  const visitors = `${month.approximate ? "≈" : ""}${month.visitors.toLocaleString(locale)}`;
+  const visitors = `${month.approximate ? "≈" : ""}${formatNumber(month.visitors)}`;
   const sums = t("Views: {views} · Visits: {visits} · Visitors: {visitors} · Bots: {bots}", {
     views,
     visits,
@@ -140,12 +143,11 @@ export default function visitors(page) {
   /** @param {SiteNow} now */
   function draw(now) {
     const [curve, month, days, sources] = past;
-    const peak = h("span", { class: "muted" }, peakText(highest(curve)));
     const hint = t("Turn it on in the site settings, and add one script tag to your pages.");
     const off = !space.visitors.enabled && card({}, empty("globe", t("Visitors are not being counted"), hint));
     const parts = [
       figures(now, month),
-      card({ title: t("Today"), aside: peak }, curveChart(today(), curve)),
+      curveCard(t("Today"), today(), curve),
       h("div", { class: "columns" }, pages(now), referrers(sources.items)),
       monthCard(month, days),
     ];

@@ -4,7 +4,7 @@ import { href } from "../address.js";
 import { now } from "../api.js";
 import { collator, departmentName, me, space, statusLabel } from "../directory.js";
 import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
-import { locale, t } from "../i18n.js";
+import { formatNumber, t } from "../i18n.js";
 import { formatDate, formatElapsed, formatTime, today } from "../time.js";
 import { breakdown } from "../ui/charts.js";
 import { departmentFilter, iconButton } from "../ui/controls.js";
@@ -58,7 +58,7 @@ export default function wallboard(page) {
 
     const counts = tally(users);
     patch(figures, countTiles(stale && !users.length ? null : counts));
-    patch(byStatus, [breakdown(statusParts(counts.byStatus), (count) => count.toLocaleString(locale))]);
+    patch(byStatus, [breakdown(statusParts(counts.byStatus), formatNumber)]);
     byStatus.hidden = !users.length;
     const nobody = stale ? loading() : empty("moon", t("Nobody is online"));
     patch(vacancy, users.length ? [] : [error ? failed(error) : nobody]);

@@ -30,7 +30,7 @@ export const breakdown = (parts, format) =>
   h("div", { class: "breakdown" }, meter(parts), legend(parts.map((part) => ({ ...part, text: format(part.value) }))));
 
 /** The labels under a chart. Every other one gives way on a phone. @param {Tick[]} ticks */
-export const axis = (ticks) =>
+const axis = (ticks) =>
   h(
     "div",
     { class: "axis", "aria-hidden": "true" },

@@ -1,29 +1,34 @@
 // How many were online at once, through one day.
 /** @import { Bucket, Query } from "../types.js" */
-import { list } from "../api.js";
-import { locale, t } from "../i18n.js";
+import { list, now } from "../api.js";
+import { formatNumber, t } from "../i18n.js";
 import { HOUR_MS, addDays, formatTime, startOf } from "../time.js";
 import { chartFrame } from "./charts.js";
 import { h, percent } from "./dom.js";
+import { card } from "./layout.js";
 
 const MINUTE_MS = 60_000;
 /** What one tooltip covers. */
 const SLICE_MS = 30 * MINUTE_MS;
 
 /** A grid line between two whole people has no label. @param {number} value */
-export const wholeCount = (value) => (Number.isInteger(value) ? value.toLocaleString(locale) : "");
+export const wholeCount = (value) => (Number.isInteger(value) ? formatNumber(value) : "");
 
 /**
  * A day's buckets, the finest that are still kept.
  * @param {string} date @param {Query} query @param {AbortSignal} signal @returns {Promise<Bucket[]>}
  */
 export function fetchCurve(date, query, signal) {
-  const fetch = (/** @type {string} */ step) => list("concurrency", { ...query, step, from: date, to: date }, signal);
-  return fetch("1m").catch((error) => (error.status === 422 ? fetch("1h") : Promise.reject(error)));
+  /** @param {string[]} steps @returns {Promise<Bucket[]>} */
+  const fetch = ([step, ...coarser]) =>
+    list("concurrency", { ...query, step, from: date, to: date }, signal).catch((error) =>
+      error.status === 422 && coarser.length ? fetch(coarser) : Promise.reject(error),
+    );
+  return fetch(["1m", "1h", "1d"]);
 }
 
 /** The first of the highest. @param {Bucket[]} buckets */
-export const highest = (buckets) => buckets.reduce((best, next) => (next.peak > best.peak ? next : best), buckets[0]);
+const highest = (buckets) => buckets.reduce((best, next) => (next.peak > best.peak ? next : best), buckets[0]);
 
 /** @param {Bucket | undefined} bucket */
 export const peakText = (bucket) =>
@@ -32,10 +37,10 @@ export const peakText = (bucket) =>
     : t("Nobody was online");
 
 /** @param {string} date @param {Bucket[]} buckets */
-export function curveChart(date, buckets) {
+function curveChart(date, buckets) {
   const [from, to] = [startOf(date), startOf(addDays(date, 1))];
   const starts = buckets.map(({ at }) => Date.parse(at));
-  const length = starts.length > 1 ? starts[1] - starts[0] : MINUTE_MS;
+  const length = starts.length > 1 ? starts[1] - starts[0] : Math.max(MINUTE_MS, Math.min(to, now()) - from);
   const best = highest(buckets);
   const left = (/** @type {number} */ at) => percent(at - from, to - from);
   const ticks = Array.from({ length: 8 }, (_, index) => from + index * 3 * HOUR_MS).map((at) => ({
@@ -64,3 +69,7 @@ export function curveChart(date, buckets) {
     ];
   });
 }
+
+/** @param {string} title @param {string} date @param {Bucket[]} buckets */
+export const curveCard = (title, date, buckets) =>
+  card({ title, aside: h("span", { class: "muted" }, peakText(highest(buckets))) }, curveChart(date, buckets));

@@ -37,7 +37,7 @@ export function statusBadge(id) {
 }
 
 /** A disc for active, half of one for idle, a ring for offline. @param {Presence["state"]} state */
-export const stateMark = (state) => h("i", { class: `state-mark ${state}` });
+const stateMark = (state) => h("i", { class: `state-mark ${state}` });
 
 /** @param {Presence["state"]} state */
 export const stateBadge = (state) => h("span", { class: "state" }, stateMark(state), STATES[state]);

@@ -1,9 +1,12 @@
-// A range of days in the address: a preset that moves with the calendar, or `from` and `to`.
+// Days in the address: one `date`, or a range that is a preset moving with the calendar, or `from` and `to`.
 /** @import { Page } from "../types.js" */
+/** @import { Child } from "./dom.js" */
+import { space } from "../directory.js";
 import { t } from "../i18n.js";
 import { addDays, isDate, today } from "../time.js";
-import { select } from "./controls.js";
+import { button, iconButton, select } from "./controls.js";
 import { h } from "./dom.js";
+import { toolbar } from "./layout.js";
 
 export const RANGE_FILTERS = ["range", "from", "to"];
 
@@ -37,7 +40,7 @@ export function rangeOf(page) {
 
 /** A date field that reports only whole dates, not each digit on the way to one.
  * @param {string} label @param {(date: string) => void} chosen */
-export function dateInput(label, chosen) {
+function dateInput(label, chosen) {
   const input = h("input", {
     type: "date",
     "aria-label": label,
@@ -66,4 +69,25 @@ export function rangeFilter(page) {
   show();
   page.on(RANGE_FILTERS, show);
   return [preset, h("div", { class: "dates" }, from, "–", to)];
+}
+
+/** @param {Page} page */
+export const dayOf = (page) => (isDate(page.get("date")) ? page.get("date") : today());
+
+/** Keeps `date`. @param {Page} page @param {Child[]} filters any others of the page */
+export function dayToolbar(page, ...filters) {
+  const go = (/** @type {string} */ day) => page.set({ date: day === today() ? "" : day });
+  const input = dateInput(t("Day"), go);
+  const show = () => input.value === dayOf(page) || (input.value = dayOf(page));
+  show();
+  page.on(["date"], show);
+  const days = h(
+    "div",
+    { class: "dates" },
+    iconButton("left", t("Previous day"), () => go(addDays(dayOf(page), -1))),
+    input,
+    iconButton("right", t("Next day"), () => go(addDays(dayOf(page), 1))),
+    button(t("Today"), () => go(today())),
+  );
+  return toolbar(days, filters, h("span", { class: "muted count" }, space.timezone));
 }

@@ -1,13 +1,33 @@
-// A form field for weekly hours. Its value is their JSON.
+// Weekly hours, in words and as a form field.
 /** @import { Hours } from "../types.js" */
-import { weekdays } from "../alerts.js";
 import { space } from "../directory.js";
-import { t } from "../i18n.js";
+import { locale, t } from "../i18n.js";
+import { formatDate } from "../time.js";
 import { button, iconButton } from "./controls.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
-/** @param {string} name @param {Hours[]} initial */
+/** The API's names for the days, each with its name here. 1 January 2024 was a Monday. */
+const weekdays = () =>
+  ["mon", "tue", "wed", "thu", "fri", "sat", "sun"].map((day, index) => ({
+    day,
+    label: formatDate(`2024-01-0${index + 1}`, { weekday: "short" }),
+  }));
+
+/** Three or more days in a row are a range: "Mon–Fri 09:00–17:00". @param {Hours} hours */
+export function describeHours({ days, from, to }) {
+  /** @type {string[][]} */
+  const runs = [[]];
+  for (const { day, label } of weekdays()) {
+    if (days.includes(day)) runs[runs.length - 1].push(label);
+    else runs.push([]);
+  }
+  const labels = runs.flatMap((run) => (run.length > 2 ? `${run[0]}–${run.at(-1)}` : run));
+  const listed = new Intl.ListFormat(locale, { style: "narrow" }).format(labels);
+  return `${runs.length === 1 ? t("Every day") : listed} ${from}–${to}`;
+}
+
+/** Its value is the hours' JSON. @param {string} name @param {Hours[]} initial */
 export function weeklyField(name, initial) {
   const all = new Set(structuredClone(initial));
   const value = h("input", { type: "hidden", name });

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { newProfile } from "./browser.js";
-import { token, until } from "./server.js";
+import { cleanUp, token, until } from "./server.js";
 
 const page = (url, options) => `<!doctype html><title>App</title><input>
 <script type="module">
@@ -18,7 +18,7 @@ export async function startHost(t, html) {
     response.setHeader("Content-Type", "text/html").end(html(new URL(request.url, "http://host")));
   }).listen(0, "127.0.0.1");
   await once(host, "listening");
-  t.after(() => host.close().closeAllConnections());
+  cleanUp(t, () => host.close().closeAllConnections());
   return `http://127.0.0.1:${host.address().port}`;
 }
 

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
+import { cleanUp } from "./server.js";
 
 let launched;
 after(async () => (await launched)?.close());
@@ -24,7 +25,7 @@ export async function newProfile(t, options) {
   profile.on("weberror", (fault) => faults.push(fault.error().stack));
   profile.on("dialog", (dialog) => (faults.push(`alert: ${dialog.message()}`), dialog.dismiss()));
   profile.on("console", (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
-  t.after(async () => {
+  cleanUp(t, async () => {
     await profile.close();
     assert.deepEqual(faults, []);
   });

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { answers, freePort, scratchFolder, stopProcess, until } from "./server.js";
+import { answers, cleanUp, freePort, scratchFolder, stopProcess, until } from "./server.js";
 
 /** A TCP relay to `server` that can refuse WebSockets, cut connections, or swallow them without a word. */
 export async function startRelay(t, server) {
@@ -31,7 +31,7 @@ export async function startRelay(t, server) {
     });
   }).listen(0, "127.0.0.1");
   await once(listener, "listening");
-  t.after(() => (listener.close(), relay.cut()));
+  cleanUp(t, () => (listener.close(), relay.cut()));
   return Object.assign(relay, { url: `http://127.0.0.1:${listener.address().port}` });
 }
 
@@ -59,7 +59,7 @@ export async function startNginx(t, server) {
   );
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const nginx = spawn("nginx", ["-p", folder, "-c", "nginx.conf", "-e", "stderr"], { env, stdio: "inherit" });
-  t.after(async () => {
+  cleanUp(t, async () => {
     await stopProcess(nginx);
     rmSync(folder, { recursive: true, force: true });
   });

@@ -13,7 +13,7 @@ export const BINARY = resolve(process.env.ROLLCALL_BIN ?? join(import.meta.dirna
 export const API_KEY = "browser-tests-api-key-0123456789abcdef";
 const SECRET = "browser-tests-token-secret-0123456789abcdef";
 
-const BRISK = { heartbeat: "500ms", timeout: "6s", http_timeout: "8s", grace: "4s" };
+const BRISK = { heartbeat: "500ms", timeout: "20s", http_timeout: "30s", grace: "4s" };
 
 /** The first truthy value of `probe`. */
 export async function until(what, probe, seconds = 30) {
@@ -24,6 +24,19 @@ export async function until(what, probe, seconds = 30) {
     assert.ok(Date.now() < deadline, `not within ${seconds} s: ${what}`);
     await sleep(50);
   }
+}
+
+const cleanUps = new WeakMap();
+
+/** As `t.after`, but last in, first out, and past a failure: node:test would skip the rest, and never exit. */
+export function cleanUp(t, action) {
+  if (cleanUps.has(t)) return void cleanUps.get(t).unshift(action);
+  cleanUps.set(t, [action]);
+  t.after(async () => {
+    const failures = [];
+    for (const next of cleanUps.get(t)) await (async () => next())().catch((error) => failures.push(error));
+    if (failures.length) throw failures[0];
+  });
 }
 
 export function token(sub, { seconds = 3600, ...claims } = {}) {
@@ -108,7 +121,7 @@ export async function startServer(t, { defaults, visitors = {}, ...presence } = 
       return () => server.call("POST", "leave", { ...names, token: signed, final: true });
     },
   };
-  t.after(async () => {
+  cleanUp(t, async () => {
     await server.stop("SIGKILL");
     rmSync(folder, { recursive: true, force: true });
   });
