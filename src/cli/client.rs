@@ -54,10 +54,12 @@ impl Client {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http
-            .request(method, format!("{}{path}", self.url))
-            .bearer_auth(&self.api_key)
-            .query(&[("space", &self.space)])
+        self.public_request(method, path).bearer_auth(&self.api_key).query(&[("space", &self.space)])
+    }
+
+    /// Without the API key.
+    pub fn public_request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url))
     }
 
     /// Turns a refusal into an error that gives the server's reason.

@@ -2,8 +2,9 @@
 
 mod agent;
 mod company;
+mod shop;
 
-use std::{convert::Infallible, future::pending, path::Path, time::Duration};
+use std::{convert::Infallible, future::pending, path::Path, rc::Rc, time::Duration};
 
 use anyhow::Context;
 use company::{DEPARTMENTS, POSITIONS, Person};
@@ -54,22 +55,26 @@ fn settings(folder: &Path, port: u16) -> anyhow::Result<Settings> {
     Ok(settings)
 }
 
-/// Loads the company, sets its people to work, and says how to sign in.
+/// Loads the company, sets its people to work, opens its shop, and says how to sign in.
 async fn inhabit(settings: Settings) -> anyhow::Result<Infallible> {
     let people = company::people();
-    load(&Client::new(settings.clone(), Target::default())?, &people, &settings.presence.timezone).await?;
+    let client = Rc::new(Client::new(settings.clone(), Target::default())?);
+    load(&client, &people, &settings.presence.timezone).await?;
 
     let sign = |claims: Value| auth::sign(&settings.auth, serde_json::from_value(claims)?, TOKEN_LIFE);
     for person in people.iter().filter(|person| person.on_shift) {
         let agent = agent::work(settings.server.listen, sign(json!({"sub": person.id}))?, person.clone());
         actix::spawn(agent);
     }
+    for seed in 0..shop::SHOPPERS {
+        actix::spawn(shop::browse(client.clone(), seed));
+    }
 
     let url = local_url(settings.server.listen);
     let link =
         |user: &str, role: &str| anyhow::Ok(format!("{url}/#/?token={}", sign(json!({"sub": user, "role": role}))?));
     print(format!(
-        "This is {}. The company, its people and their hours are simulated.\n\n\
+        "This is {}. The company, its people, their hours and its shop's visitors are simulated.\n\n\
          Open the console as an admin:\n{}\n\nAs the supervisor of Support:\n{}\n\nAs a wallboard:\n{}\n\n\
          Ctrl-C stops the demo and deletes its data.",
         company::NAME,
@@ -81,7 +86,7 @@ async fn inhabit(settings: Settings) -> anyhow::Result<Infallible> {
 }
 
 async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Result<()> {
-    let space = ("spaces/default".to_owned(), json!({"name": company::NAME}));
+    let space = ("spaces/default".to_owned(), json!({"name": company::NAME, "visitors": {"enabled": true}}));
     let departments =
         DEPARTMENTS.map(|(id, name, parent)| (format!("departments/{id}"), json!({"name": name, "parent": parent})));
     let positions = POSITIONS.map(|(id, name)| (format!("positions/{id}"), json!({"name": name})));
