@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{Span, Timeline, Versioned};
-use crate::presence::{End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind, Time, Transport};
+use crate::presence::{End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind, Time};
 
 /// An ended period, or the period that an imported session would make on its own.
 struct Piece {
@@ -20,9 +20,7 @@ impl Timeline {
     /// A period that grows takes `version`, so that no late change can cut it back.
     pub fn fill(&mut self, sessions: impl IntoIterator<Item = SessionRow>, kind: &SpanKind, version: u64) {
         let identity = |row: &SessionRow| (row.started_at, row.end.map(|end| end.at), row.client.device.clone());
-        let held = self.sessions.values().map(|session| &session.row);
-        let mut known: BTreeSet<_> =
-            held.filter(|row| row.client.transport == Transport::Import).map(identity).collect();
+        let mut known: BTreeSet<_> = self.sessions.values().map(|session| identity(&session.row)).collect();
         let recorded = self.periods.values().filter_map(|Versioned { row, .. }| {
             Some(Piece { id: row.id, started_at: row.started_at, end: row.end?, recorded: true })
         });

@@ -42,7 +42,7 @@ pub(super) fn read(
         width = if record.number == header.number() { record.fields.len() } else { width };
         let line = record.line();
         record.check(&line, separator, width)?;
-        header.row(&line).filter(|_| !line.cells.is_empty()).map(&mut take).transpose()?;
+        header.row(&line)?.map(&mut take).transpose()?;
     }
     Ok(header)
 }
@@ -76,13 +76,19 @@ fn breaks(text: &str) -> u32 {
     (text.matches(BREAKS).count() - text.matches("\r\n").count()) as u32
 }
 
+/// The reader takes quotes for text after a space, after the byte-order mark of a joined file, and in `="007"`.
+fn after_late_quote(field: &str) -> Option<&str> {
+    field.strip_prefix([' ', '\u{feff}', '='])?.strip_prefix('"')
+}
+
 impl Record<'_> {
     fn line(&self) -> Line {
         let cell = |field: &str| {
-            // After a space, the reader takes quotes for text.
-            let spaced = field.strip_prefix(" \"").and_then(|field| field.trim_end().strip_suffix('"'));
             let guarded = field.strip_prefix('\'').filter(|text| looks_like_formula(text));
-            spaced.map_or_else(|| Cell::text(guarded.unwrap_or(field)), |text| Cell::text(&text.replace("\"\"", "\"")))
+            match after_late_quote(field).and_then(|field| field.trim_end().strip_suffix('"')) {
+                Some(text) => Cell::text(&text.replace("\"\"", "\"")),
+                None => Cell::text(guarded.unwrap_or(field)),
+            }
         };
         let cells = self.fields.iter().enumerate().filter_map(|(place, field)| Some((place, cell(field)?)));
         Line { number: self.number, cells: cells.collect() }
@@ -94,11 +100,15 @@ impl Record<'_> {
             field.contains([separator, '\r', '\n'])
                 && !self.written.contains(&format!("\"{}\"", field.replace('"', "\"\"")))
         };
-        let fault = if self.fields.iter().any(unclosed) {
+        let last = self.fields.iter().next_back().unwrap_or_default();
+        let cut_short = !last.is_empty() && self.written.strip_suffix(last).is_some_and(|rest| rest.ends_with('"'));
+        let split = |field: &str| after_late_quote(field).is_some_and(|rest| !rest.contains('"'));
+        let fault = if self.fields.iter().any(unclosed) || cut_short && !last.contains('"') {
             "opens a quote that it does not close; close it, and write any quote within as two"
+        } else if self.fields.iter().any(split) {
+            "has a space before a quote, so the value is split; remove the space"
         } else if line.cells.last().is_some_and(|(place, _)| *place >= width) {
-            "has more values than the header has columns; put quotes around a value that holds the separator, with \
-             no space before them"
+            "has more values than the header has columns; put quotes around a value that holds the separator"
         } else if self.fields.len() == 1 && !self.written.starts_with('"') && self.written.contains(SEPARATORS) {
             "has another separator than the header; use one throughout"
         } else if self.fields.len() == 1 && width > 1 && self.written.bytes().all(|byte| byte.is_ascii_punctuation()) {

@@ -36,9 +36,13 @@ pub struct Import<T> {
 
 /// An empty cell leaves its field as it is.
 pub fn users(upload: Upload) -> Result<Import<BTreeMap<UserId, UserEdit>>> {
-    let (mut users, mut rows) = (BTreeMap::new(), 0);
+    let (mut users, mut rows, mut above) = (BTreeMap::new(), 0, None);
     let header = upload.read(&USERS, |row| {
         let id: UserId = row.id(0)?.ok_or_else(|| row.missing(0))?;
+        let stands_apart = above.replace(row.number()).is_some_and(|above| above + 1 < row.number());
+        if stands_apart && row.is_lone_value() && id.contains([' ', ':', '：']) {
+            return Err(row.fault(0, "looks like a note below the table; remove it, or the empty row above it"));
+        }
         let edit = UserEdit {
             name: row.text(1)?.map(|name| Some(name.into())),
             department: row.id(2)?.map(Some),

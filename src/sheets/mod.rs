@@ -6,6 +6,8 @@
 
 mod delimited;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod imports;
 mod table;
 #[cfg(test)]

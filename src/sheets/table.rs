@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use bytesize::ByteSize;
 use encoding_rs::Encoding;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 
 use super::{Error, Result, delimited, quoted, workbook};
 use crate::presence::Text;
@@ -27,6 +27,8 @@ pub(super) enum Cell {
     /// Trimmed, and not empty.
     Text(String),
     Time(DateTime),
+    /// Shown without a time of day.
+    Date(Date),
 }
 
 impl Cell {
@@ -41,16 +43,24 @@ impl fmt::Display for Cell {
         match self {
             Self::Text(text) => formatter.write_str(text),
             Self::Time(time) => time.fmt(formatter),
+            Self::Date(date) => date.fmt(formatter),
         }
     }
 }
 
 /// The cells of a row that are not empty, each with its column.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Line {
     /// As a spreadsheet numbers it.
     pub number: u32,
     pub cells: Vec<(usize, Cell)>,
+}
+
+impl Line {
+    /// For a message.
+    fn shown(&self) -> String {
+        quoted(&self.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", "))
+    }
 }
 
 /// The columns of a kind of table, each with the other names that it goes by.
@@ -63,25 +73,38 @@ pub(super) struct Columns {
 impl Columns {
     /// Case, spaces and underscores make no difference.
     fn named(&self, cell: &Cell) -> Option<usize> {
-        let name = cell.to_string().to_lowercase().replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-'), "");
-        self.names.iter().position(|names| names.contains(&name.as_str()))
+        let Cell::Text(text) = cell else { return None };
+        let letters = || text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'));
+        let is_called = |name: &&str| letters().map(|c| c.to_ascii_lowercase()).eq(name.chars());
+        self.names.iter().position(|names| names.iter().any(is_called))
     }
 
-    /// The line that is most like the header, with how like it is.
+    fn likeness(&self, line: &Line) -> Likeness {
+        let found =
+            line.cells.iter().filter_map(|(_, cell)| self.named(cell)).fold(0u32, |found, column| found | 1 << column);
+        Likeness { complete: found.trailing_ones() as usize >= self.required, columns: found.count_ones() }
+    }
+
+    /// The first line with every required column, unless a fuller one comes right after it; so no row of the table
+    /// passes for a title. If there is none, the line that comes nearest.
     pub fn best_header(&self, lines: impl Iterator<Item = Line>) -> Option<(Likeness, Line)> {
-        let likeness = |line: Line| {
-            let has = |column: &usize| line.cells.iter().any(|(_, cell)| self.named(cell) == Some(*column));
-            let complete = (0..self.required).all(|column| has(&column));
-            (Likeness { complete, columns: (0..self.names.len()).filter(has).count() }, line)
-        };
-        lines.take(HEADER_WITHIN).map(likeness).reduce(|best, next| if next.0 > best.0 { next } else { best })
+        let mut best: Option<(Likeness, Line)> = None;
+        for line in lines.take(HEADER_WITHIN) {
+            let likeness = self.likeness(&line);
+            match &best {
+                Some((held, _)) if likeness <= *held && held.complete => break,
+                Some((held, _)) if likeness <= *held => {}
+                _ => best = Some((likeness, line)),
+            }
+        }
+        best
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Likeness {
     pub complete: bool,
-    columns: usize,
+    columns: u32,
 }
 
 pub(super) struct Header {
@@ -104,9 +127,8 @@ impl Header {
             }
         }
         if let Some((missing, _)) = required.iter().zip(&places).find(|(_, place)| place.is_none()) {
-            let found = line.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", ");
-            let remedy = if found.contains('\0') { "if this is UTF-16, name the charset utf-16le" } else { &remedy };
-            let (row, found) = (line.number, quoted(&found));
+            let (row, found) = (line.number, line.shown());
+            let remedy = if found.contains(r"\0") { "if this is UTF-16, name the charset utf-16le" } else { &remedy };
             return Err(Error::Invalid(format!("row {row}: there is no column {missing:?} in {found}; {remedy}")));
         }
         Ok(Self { columns, line, places })
@@ -118,13 +140,32 @@ impl Header {
 
     /// The names of the columns that are not read.
     pub fn ignored(&self) -> Vec<Text> {
-        let unknown = self.line.cells.iter().filter(|(place, _)| !self.places.contains(&Some(*place)));
+        let unknown = self.line.cells.iter().filter(|(place, _)| !self.reads(*place));
         unknown.map(|(_, cell)| cell.to_string().as_str().into()).collect()
     }
 
+    pub fn reads(&self, place: usize) -> bool {
+        self.places.contains(&Some(place))
+    }
+
     /// The line as a row of the table. It is none if it lies above, or repeats the header as joined files do.
-    pub fn row<'a>(&'a self, line: &'a Line) -> Option<Row<'a>> {
-        (line.number > self.number() && line.cells != self.line.cells).then_some(Row { header: self, line })
+    pub fn row<'a>(&'a self, line: &'a Line) -> Result<Option<Row<'a>>> {
+        if line.number <= self.number() || line.cells.is_empty() || line.cells == self.line.cells {
+            return Ok(None);
+        }
+        let likeness = self.columns.likeness(line);
+        if !likeness.complete || likeness.columns == 1 && line.cells.len() > 1 {
+            return Ok(Some(Row { header: self, line }));
+        }
+        if Self::new(self.columns, Some((likeness, line.clone())))?.places == self.places {
+            return Ok(None);
+        }
+        Err(Error::Invalid(format!(
+            "row {}: {} is a second header, unlike that in row {}; give all rows the same columns, or import the parts apart",
+            line.number,
+            line.shown(),
+            self.number()
+        )))
     }
 }
 
@@ -139,6 +180,11 @@ impl Row<'_> {
         self.line.number
     }
 
+    /// Whether it has one value, under a header of several columns.
+    pub fn is_lone_value(&self) -> bool {
+        self.line.cells.len() == 1 && self.header.line.cells.len() > 1
+    }
+
     pub fn cell(&self, column: usize) -> Option<&Cell> {
         let place = self.header.places[column]?;
         self.line.cells.iter().find(|(at, _)| *at == place).map(|(_, cell)| cell)
@@ -151,14 +197,16 @@ impl Row<'_> {
     }
 
     pub fn missing(&self, column: usize) -> Error {
-        let others = quoted(&self.line.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", "));
+        let others = self.line.shown();
         let (row, name) = (self.number(), self.header.columns.names[column][0]);
         Error::Invalid(format!("row {row}: {name} is empty in {others}; fill it in, or remove the row"))
     }
 
     pub fn text(&self, column: usize) -> Result<Option<&str>> {
         match self.cell(column) {
-            Some(Cell::Time(_)) => Err(self.fault(column, "is a date; format the column as text and enter it again")),
+            Some(Cell::Time(_) | Cell::Date(_)) => {
+                Err(self.fault(column, "is a date; format the column as text and enter it again"))
+            }
             Some(Cell::Text(text)) if FAILURES.contains(&text.as_str()) => {
                 Err(self.fault(column, "is a formula's error; mend the formula, or empty the cell"))
             }
@@ -172,6 +220,9 @@ impl Row<'_> {
         if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
             let remedy = "format the column as text and enter it again";
             return Err(self.fault(column, format!("is a number that a spreadsheet has rounded; {remedy}")));
+        }
+        if text.contains(char::is_control) {
+            return Err(self.fault(column, "holds a control character; remove that, or the row"));
         }
         text.parse().map(Some).map_err(|error| self.fault(column, format!("cannot be used: {error}")))
     }

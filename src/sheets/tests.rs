@@ -10,11 +10,11 @@ use crate::{ledger::Calendar, presence::Stamp};
 
 const CLEAN: &str = "id,name,department\nada,\"Okafor, Ada\",support\n007,李雷,sales\n";
 
-fn upload(bytes: impl Into<Vec<u8>>) -> Upload {
+pub fn upload(bytes: impl Into<Vec<u8>>) -> Upload {
     Upload { bytes: bytes.into(), encoding: UTF_8, limit: ByteSize::mib(1) }
 }
 
-fn berlin() -> Calendar {
+pub fn berlin() -> Calendar {
     Calendar::named("Europe/Berlin").unwrap()
 }
 
@@ -32,10 +32,32 @@ fn time(text: &str, order: Option<DateOrder>) -> Result<String, String> {
     times::read(&Cell::Text(text.into()), &berlin(), order).map(|time| Stamp(time).to_string())
 }
 
-fn workbook(fill: impl FnOnce(&mut Workbook) -> Result<(), rust_xlsxwriter::XlsxError>) -> Upload {
+pub fn workbook(fill: impl FnOnce(&mut Workbook) -> Result<(), rust_xlsxwriter::XlsxError>) -> Upload {
     let mut book = Workbook::new();
     fill(&mut book).unwrap();
     upload(book.save_to_buffer().unwrap())
+}
+
+/// The parts of a workbook that an import reads, by name; the sheet is first.
+pub fn unzipped(file: Upload) -> Vec<(String, Vec<u8>)> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(file.bytes)).unwrap();
+    let part = |name: &str| {
+        let mut bytes = Vec::new();
+        archive.by_name(name).unwrap().read_to_end(&mut bytes).unwrap();
+        (name.to_owned(), bytes)
+    };
+    let names = "xl/worksheets/sheet1.xml xl/sharedStrings.xml xl/styles.xml xl/workbook.xml xl/_rels/workbook.xml.rels _rels/.rels";
+    names.split(' ').map(part).collect()
+}
+
+pub fn zipped(parts: &[(String, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, bytes) in parts {
+        archive.start_file(name, stored).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
 }
 
 #[test]
@@ -53,6 +75,8 @@ fn a_file_as_spreadsheets_save_it_reads_the_same() {
         upload(format!("Staff; by id\nid,\n\n{}", CLEAN.replace("id,name,department", " ID ,NAME,Department"))),
         upload(",department,phone,name,User ID\n,support,1,\"Okafor, Ada\", ada\u{a0}\n,sales,,李雷,007\n"),
         upload(format!("{CLEAN}{CLEAN}")),
+        upload(format!("{CLEAN}\u{feff}\"ID\",\"Name\",\"Department\"\n")),
+        upload(CLEAN.replace("007", "=\"007\"")),
     ];
     for file in files {
         let shown = String::from_utf8_lossy(&file.bytes).into_owned();
@@ -64,7 +88,7 @@ fn a_file_as_spreadsheets_save_it_reads_the_same() {
 fn a_file_that_could_be_misread_is_refused_with_its_row_value_and_remedy() {
     let western = WINDOWS_1252.encode("id,name\nada,Ada\nzoe,Zoë\n").0;
     let unmarked = Vec::from_iter("id,name\n".encode_utf16().flat_map(u16::to_le_bytes));
-    let files: [(&[u8], &[&str]); 15] = [
+    let files: [(&[u8], &[&str]); 21] = [
         (b"", &["empty", "header"]),
         (b"name,department\nAda,support\n", &["row 1", "no column \"id\""]),
         (b"id,name,Name\n", &["row 1", "two columns"]),
@@ -77,6 +101,12 @@ fn a_file_that_could_be_misread_is_refused_with_its_row_value_and_remedy() {
         (b"id,name\nada,Okafor, Ada\n", &["row 2", "more values", "quotes"]),
         (b"id,name\nada;Ada\n", &["row 2", "another separator"]),
         (b"```\nid,name\nada,Ada\n```", &["row 4", "remove it"]),
+        (b"id\nada\nid,name\nbob,Bob\n", &["row 3", "more values"]),
+        (b"id,name\nada,Ada\nname,id\nBob,bob\n", &["row 3", "second header", "row 1"]),
+        (b"id,name\nada,Ada\n,\nTotal: 1,\n", &["row 4", "Total: 1", "note"]),
+        (b"id,name\nada,Ada\n\x1a", &["row 3", "control character"]),
+        (b"id, name, department\nada, \"Okafor, Ada\"\n", &["row 2", "space"]),
+        (b"id,name\nada,\"Ada", &["row 2", "quote"]),
         (b"id\n1.23457E+17\n", &["row 2", "1.23457E+17", "as text"]),
         (b"id,department\nada,#N/A\n", &["row 2", "#N/A", "formula"]),
         (b"id,name\nada,Ada\nada,Ida\n", &["row 3", "row 2", "\"ada\""]),
@@ -134,6 +164,7 @@ fn a_time_that_is_in_doubt_is_refused() {
         ("2026-03-25 14:05 PM", "time of day"),
         ("2026-03-25 25:00", "time of day"),
         ("2026-03-25 14:05 CST", "offset"),
+        ("2026-03-25 09:00-17:00", "offset"),
         ("1899-12-30 09:00", "1970"),
         ("2025-03-30 02:30", "never happened in Europe/Berlin"),
         ("2025-10-26 02:30", "add +02:00 for the first time, or +01:00"),
@@ -150,7 +181,7 @@ fn a_workbook_reads_as_it_is_shown() {
     let file = workbook(|book| {
         book.add_worksheet().write(0, 0, "Notes")?;
         let sheet = book.add_worksheet().write(0, 1, "Staff")?.write_row(2, 1, ["ID", "Name", "Department"])?;
-        sheet.write_with_format(3, 1, 7, &Format::new().set_num_format("000"))?.write(3, 2, "李雷")?;
+        sheet.write_with_format(3, 1, 7, &Format::new().set_num_format("000_ ;@"))?.write(3, 2, "李雷")?;
         sheet.write(5, 1, 1001)?.merge_range(3, 3, 5, 3, "sales", &Format::new())?.write(6, 1, "ada")?;
         book.add_worksheet().set_hidden(true).write_column(0, 0, ["id", "hidden"])?;
         Ok(())
@@ -174,6 +205,21 @@ fn a_workbook_that_could_be_misread_is_refused() {
     assert!(users(two_tables).unwrap_err().to_string().contains("both have the header"));
     let long_id = workbook(|book| book.add_worksheet().write(0, 0, "id")?.write(1, 0, 1.234_567_890_123e17).map(drop));
     assert!(users(long_id).unwrap_err().to_string().contains("rounded"));
+
+    for date_only in [Format::new().set_num_format("yyyy-mm-dd"), Format::new().set_num_format_index(14)] {
+        let dates = workbook(|book| {
+            let sheet = book.add_worksheet().write_row(0, 0, ["user", "start", "end"])?.write(1, 0, "ada")?;
+            sheet.write_row_with_format(1, 1, [46_000, 46_001], &date_only).map(drop)
+        });
+        let message = sessions(dates, &berlin(), None).unwrap_err().to_string();
+        assert!(message.contains("row 2: start \"2025-12-09\" is not a date with a time"), "{message}");
+    }
+    let mut parts = unzipped(workbook(|book| {
+        book.add_worksheet().write_column(0, 0, ["id", "ada"])?.write_formula(2, 0, "=A2&1").map(drop)
+    }));
+    parts[0].1 = String::from_utf8_lossy(&parts[0].1).replace("</f><v>0</v>", "</f><v></v>").into();
+    let message = users(upload(zipped(&parts))).unwrap_err().to_string();
+    assert!(message.contains("row 3: the formula in column 1 has no saved value"), "{message}");
 }
 
 #[test]

@@ -37,6 +37,7 @@ pub enum DateOrder {
 pub(super) fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Result<Time, String> {
     let (local, offset) = match cell {
         Cell::Time(local) => (*local, None),
+        Cell::Date(_) => return Err(NOT_A_TIME.into()),
         Cell::Text(text) => written(text, order)?,
     };
     let zone = || calendar.0.iana_name().unwrap_or("UTC");
@@ -136,5 +137,7 @@ fn offset(zone: &str) -> Option<Offset> {
     let packed = || digits.split_at_checked(2).filter(|_| digits.len() == 4);
     let (hours, minutes) = digits.split_once(':').or_else(packed).unwrap_or((digits, "0"));
     let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?);
-    Offset::from_seconds(sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60)).ok()
+    // No place has another, and `09:00-17:00` is a shift.
+    let seconds = sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60);
+    Offset::from_seconds(seconds).ok().filter(|_| (-12 * 3600..=14 * 3600).contains(&seconds))
 }

@@ -48,9 +48,10 @@ pub(super) fn read(
     let (best, sheet) = headers.into_iter().next().unzip();
     let (header, sheet) = (Header::new(columns, best)?, sheet.unwrap_or_default());
 
+    check_formulas(&mut book, &sheet, &header)?;
     let mut merged = Merged::new(book.merge_cells_by_sheet_name(&sheet).map_err(damaged)?, header.number());
     for line in lines(&mut book, &sheet)? {
-        header.row(&merged.fill(line?)).map(&mut take).transpose()?;
+        header.row(&merged.fill(line?))?.map(&mut take).transpose()?;
     }
     Ok(header)
 }
@@ -70,12 +71,44 @@ fn check_size(upload: &Upload) -> Result<()> {
     Ok(())
 }
 
+/// Programs that write workbooks often leave formulas uncalculated, and such a cell would pass for empty.
+fn check_formulas(book: &mut Book<'_>, sheet: &str, header: &Header) -> Result<()> {
+    let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
+    while let Some(found) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
+        let (row, column) = (found.pos.0.saturating_add(1), found.pos.1 as usize);
+        if found.formula.is_some() && found.value == DataRef::Empty && row > header.number() && header.reads(column) {
+            let remedy = "open the workbook in a spreadsheet and save it, or enter the value as text";
+            return Err(Error::Invalid(format!(
+                "row {row}: the formula in column {} has no saved value; {remedy}",
+                column + 1
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// What a cell's number format means for reading it.
+#[derive(Clone, Copy, Default)]
+struct Shown {
+    /// How many a whole number is padded to with zeros, as staff numbers often are.
+    digits: usize,
+    without_clock: bool,
+}
+
+impl Shown {
+    fn by(code: &str) -> Self {
+        // Later sections are for other values, and `_` begins padding with spaces.
+        let first = code.split([';', '_']).next().unwrap_or_default();
+        let digits = if first.bytes().all(|byte| byte == b'0') { first.len() } else { 0 };
+        Self { digits, without_clock: !code.contains(['h', 'H']) }
+    }
+}
+
 /// The rows that are not empty.
 fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result<Line>>> {
     let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     let codes = reader.styles().iter().map(|style| style.number_format.as_ref().map(|format| &*format.format_code));
-    let digits: Vec<usize> =
-        codes.map(|code| code.filter(|code| code.bytes().all(|b| b == b'0')).map_or(0, str::len)).collect();
+    let shown: Vec<Shown> = codes.map(|code| code.map(Shown::by).unwrap_or_default()).collect();
     // The reader fails if it is asked again after its last cell.
     let mut cells = std::iter::from_fn(move || reader.next_cell_with_style_id().transpose()).fuse();
     let mut line: Option<Line> = None;
@@ -86,7 +119,7 @@ fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result
                 Some(Err(error)) => return Some(Err(damaged(error))),
                 None => return line.take().map(Ok),
             };
-            let Some(cell) = cell(found.get_value(), digits.get(style).copied().unwrap_or(0)) else { continue };
+            let Some(cell) = cell(found.get_value(), shown.get(style).copied().unwrap_or_default()) else { continue };
             let (row, column) = found.get_position();
             let number = row.saturating_add(1);
             let done = line.take_if(|line| line.number != number);
@@ -98,8 +131,7 @@ fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result
     }))
 }
 
-/// A number reads as it is shown where its format pads it to so many `digits`, as staff numbers often are.
-fn cell(value: &DataRef<'_>, digits: usize) -> Option<Cell> {
+fn cell(value: &DataRef<'_>, Shown { digits, without_clock }: Shown) -> Option<Cell> {
     match value {
         DataRef::Empty => None,
         DataRef::SharedString(text) => Cell::text(text),
@@ -115,7 +147,11 @@ fn cell(value: &DataRef<'_>, digits: usize) -> Option<Cell> {
             let since_midnight = (clock.iter().sum::<i64>() + i64::from(ms)).milliseconds();
             let time = Date::new(year as i16, month as i8, day as i8)
                 .and_then(|date| date.at(0, 0, 0, 0).checked_add(since_midnight));
-            time.ok().map(Cell::Time).or_else(|| Cell::text(&serial.as_f64().to_string()))
+            match time {
+                Ok(time) if without_clock && since_midnight.is_zero() => Some(Cell::Date(time.date())),
+                Ok(time) => Some(Cell::Time(time)),
+                Err(_) => Cell::text(&serial.as_f64().to_string()),
+            }
         }
     }
 }

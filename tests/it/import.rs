@@ -33,6 +33,17 @@ async fn a_refused_import_or_a_dry_run_stores_nothing() {
 }
 
 #[tokio::test]
+async fn an_export_of_recorded_sessions_changes_nothing_when_it_is_imported() {
+    let server = Server::start(&[]).await;
+    server.connect("ada").await.bye().await;
+    let (periods, sessions) = (server.ended("ada").await, server.history("sessions", "ada").await);
+    until("that end has passed", async || now_ms() > time_ms(&periods[0]["ended_at"]) + CLOCK_SLACK_MS).await;
+    let file = server.call("GET", &format!("/v1/sessions?format=csv&{EVER}"), Some(API_KEY), None).await.bytes;
+    assert_eq!(server.upload("sessions", file).await.json["rows"], 1);
+    assert_eq!((server.ended("ada").await, server.history("sessions", "ada").await), (periods, sessions));
+}
+
+#[tokio::test]
 async fn an_import_joins_a_recorded_period_and_leaves_its_spans_alone() {
     let server = Server::start(&[]).await;
     server.put("/v1/users/ada/status", json!({"status": "busy"})).await;

@@ -161,6 +161,11 @@ async fn import(
 
 fn encoding(request: &HttpRequest) -> Result<&'static Encoding> {
     let media_type = request.mime_type().map_err(Problem::bad_request)?;
+    if media_type.as_ref().is_some_and(|media_type| media_type.type_() == "multipart") {
+        return Err(Problem::unprocessable(
+            "send the file itself as the body, not in a form; with curl, --data-binary @FILE",
+        ));
+    }
     let Some(charset) = media_type.as_ref().and_then(|media_type| media_type.get_param("charset")) else {
         return Ok(UTF_8);
     };
