@@ -214,3 +214,14 @@ async fn sql_answers_while_clickhouse_is_away_or_holds_other_data() {
     site.catches_up().await;
     assert!(!site.server.log().contains("secret"), "{}", site.server.log());
 }
+
+#[tokio::test]
+async fn a_table_that_is_not_rollcalls_is_left_alone() {
+    let Some(clickhouse) = ClickHouse::server() else { return };
+    let mut site = Site::start(clickhouse).await;
+    site.ask("CREATE DATABASE rollcall").await;
+    site.ask("CREATE TABLE rollcall.sessions ENGINE = Log AS SELECT 7 AS treasure").await;
+    site.restart_with("clickhouse.url", &site.clickhouse.url()).await;
+    until("the log names the remedy", async || site.server.log().contains("clickhouse.database")).await;
+    assert_eq!(site.ask("SELECT treasure FROM rollcall.sessions").await, "7");
+}

@@ -68,14 +68,16 @@ impl ClickHouse {
         self.client.insert(self.table("sessions"), &batch.sessions).await?;
         self.client.insert(self.table("days"), &batch.days).await?;
         self.client.insert(self.table("months"), &batch.months).await?;
-        for (table, conditions) in &batch.purges {
-            // One that is still running was begun by an earlier try, and another would only queue behind it.
-            self.finish_mutations().await?;
-            let (table, condition) =
-                (self.table(table), Vec::from_iter(conditions.iter().map(String::as_str)).join(" OR "));
-            self.client.execute(format!("ALTER TABLE {table} DELETE WHERE {condition}")).await?;
+        if batch.purges.is_empty() {
+            return Ok(());
         }
-        if batch.purges.is_empty() { Ok(()) } else { self.finish_mutations().await }
+        // One that is still running was begun by an earlier try, and another would only queue behind it.
+        self.finish_mutations().await?;
+        for (table, conditions) in &batch.purges {
+            let condition = Vec::from_iter(conditions.iter().map(String::as_str)).join(" OR ");
+            self.client.execute(format!("ALTER TABLE {} DELETE WHERE {condition}", self.table(table))).await?;
+        }
+        self.finish_mutations().await
     }
 
     async fn finish_mutations(&self) -> Result<()> {
@@ -124,7 +126,7 @@ impl Batch {
                         &["sessions", "days", "months"],
                         user.map_or("1".into(), |user| format!("user = {}", literal(&user))),
                     ),
-                    Purge::SessionsBefore(time) => (&["sessions"], format!("ifNull(ended_at, {0}) < {0}", time.0)),
+                    Purge::SessionsBefore(time) => (&["sessions"], format!("ifNull(ended_at < {}, 0)", time.0)),
                     Purge::DaysBefore(date) => (&["days", "months"], format!("date < {date}")),
                 };
                 for table in tables {

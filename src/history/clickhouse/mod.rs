@@ -12,7 +12,7 @@ mod tables;
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use client::{Client, literal};
 use serde::{Deserialize, Serialize};
 pub(super) use sums::Mirrored;
@@ -59,6 +59,9 @@ impl ClickHouse {
     /// Empties ClickHouse. It has no mark afterwards.
     async fn create_tables(&self) -> Result<()> {
         self.client.execute(format!("CREATE DATABASE IF NOT EXISTS `{}`", self.database)).await?;
+        for (name, columns, _) in tables::ALL {
+            self.check_ownership(name, columns).await?;
+        }
         for (name, columns, key) in tables::ALL {
             self.drop_table(name).await?;
             let table = self.table(name);
@@ -66,6 +69,23 @@ impl ClickHouse {
                 format!("CREATE TABLE {table} ({columns}) ENGINE = ReplacingMergeTree(version) ORDER BY ({key})");
             self.client.execute(create).await?;
         }
+        Ok(())
+    }
+
+    /// Refuses a table of this name that has a column which ours has not.
+    async fn check_ownership(&self, table: &str, columns: &str) -> Result<()> {
+        let ours =
+            Vec::from_iter(columns.split(", ").filter_map(|column| column.split(' ').next()).map(literal)).join(", ");
+        let database = literal(&self.database);
+        let foreign = format!(
+            "SELECT 1 FROM system.columns WHERE database = {database} AND table = '{table}' AND name NOT IN ({ours})"
+        );
+        let foreign = self.client.select::<serde::de::IgnoredAny>(foreign, QUICK).await?;
+        ensure!(
+            foreign.is_empty(),
+            "the table {} is not Rollcall's; choose another clickhouse.database",
+            self.table(table)
+        );
         Ok(())
     }
 
