@@ -28,7 +28,7 @@ const SPOOL_WITHIN: Duration = Duration::from_secs(1);
 
 /// A node that is ready to serve.
 pub struct App {
-    node: Arc<Node>,
+    pub node: Arc<Node>,
     /// The users', and the visitors'.
     wings: [Wing; 2],
     webhooks: Webhooks,

@@ -10,6 +10,9 @@ mod app;
 mod auth;
 mod cli;
 mod clock;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod harness;
 mod history;
 mod ledger;
 mod live;

@@ -13,7 +13,7 @@ use tokio_tungstenite::{
 
 use crate::server::{Endpoint, Kind, SECRET};
 
-const USER_AGENT: &str =
+pub const USER_AGENT: &str =
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
 const READ_BUFFER_BYTES: usize = 4 << 10;
 

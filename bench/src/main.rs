@@ -17,6 +17,10 @@ use scenarios::{
     clickhouse, compare, cost, faults, latency, redis, reports, roster, rounds, scale, siege, storm, visitors,
 };
 
+/// As in the server, which `scale` runs in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Loads Rollcall: the binary beside this one, or the one that ROLLCALL_BIN names.
 #[derive(Parser)]
 enum Scenario {
@@ -38,7 +42,7 @@ enum Scenario {
     Visitors(visitors::Options),
     /// The year by department, from ClickHouse
     Clickhouse(clickhouse::Options),
-    /// More users than a process may have sockets, present over HTTP
+    /// More users than a process may have sockets, driven in this process
     Scale(scale::Options),
     /// `cost` and `roster` on Rollcall, ws and Socket.IO, with the ratios
     Compare(compare::Options),

@@ -30,6 +30,15 @@ impl Process {
         Ok(())
     }
 
+    pub fn meter(&self) -> Meter {
+        Meter(self.0.id())
+    }
+}
+
+/// Reads what the process with this id costs.
+pub struct Meter(pub u32);
+
+impl Meter {
     /// User and system time of all its threads so far.
     pub fn cpu(&self) -> Result<Duration> {
         let stat = self.read("stat")?;
@@ -54,7 +63,7 @@ impl Process {
 
     /// Starts the peak again from what is resident now.
     pub fn reset_peak(&self) -> Result<()> {
-        Ok(fs::write(format!("/proc/{}/clear_refs", self.0.id()), "5")?)
+        Ok(fs::write(format!("/proc/{}/clear_refs", self.0), "5")?)
     }
 
     fn status_bytes(&self, field: &str) -> Result<f64> {
@@ -64,7 +73,7 @@ impl Process {
     }
 
     fn read(&self, file: &str) -> Result<String> {
-        Ok(fs::read_to_string(format!("/proc/{}/{file}", self.0.id()))?)
+        Ok(fs::read_to_string(format!("/proc/{}/{file}", self.0))?)
     }
 }
 

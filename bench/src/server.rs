@@ -99,22 +99,27 @@ pub fn rollcall(folder: &Path, settings: &[(&str, &str)]) -> Result<Command> {
         Some(named) => std::path::absolute(named)?,
         None => env::current_exe()?.with_file_name("rollcall"),
     };
+    let mut command = Command::new(binary);
+    // An inherited setting could point the load at a database that is in use.
+    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("ROLLCALL_")) {
+        command.env_remove(name);
+    }
+    command.envs(environment(settings)).current_dir(folder);
+    Ok(command)
+}
+
+/// The variables for these settings, by dotted key, and for those that every load has.
+pub fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
     let usual = [
         ("server.listen", "127.0.0.1:0"),
         ("auth.token_secret", SECRET),
         ("auth.api_key", API_KEY),
         ("log.level", "warn"),
     ];
-    let mut command = Command::new(binary);
-    // An inherited setting could point the load at a database that is in use.
-    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("ROLLCALL_")) {
-        command.env_remove(name);
-    }
-    for (key, value) in usual.iter().chain(settings) {
-        command.env(format!("ROLLCALL_{}", key.replace('.', "__").to_uppercase()), value);
-    }
-    command.current_dir(folder);
-    Ok(command)
+    let variable = |(key, value): &(&str, &str)| {
+        (format!("ROLLCALL_{}", key.replace('.', "__").to_uppercase()), value.to_string())
+    };
+    usual.iter().chain(settings).map(variable).collect()
 }
 
 fn peer(script: &str) -> Result<Command> {

@@ -48,9 +48,9 @@ pub async fn run(Options { load, server }: Options) -> Result<()> {
 
 pub async fn measure(kind: Kind, load: Load) -> Result<Cost> {
     let server = Server::start(kind, &[("presence.heartbeat", &format!("{}s", HEARTBEAT.as_secs()))]).await?;
-    let (process, users) = (&server.process, load.users as f64);
+    let (meter, users) = (server.process.meter(), load.users as f64);
     sleep(SETTLE).await;
-    let (empty_bytes, empty_cpu) = (process.resident_bytes()?, process.cpu()?);
+    let (empty_bytes, empty_cpu) = (meter.resident_bytes()?, meter.cpu()?);
 
     let crowd = Crowd::gather(server.endpoint, load.schedule()).await?;
     let joined = Instant::now();
@@ -62,11 +62,11 @@ pub async fn measure(kind: Kind, load: Load) -> Result<Cost> {
         stored_after = Some(joined.elapsed());
     }
     sleep_until(joined + SETTLE).await;
-    let joined_cpu = process.cpu()?;
+    let joined_cpu = meter.cpu()?;
 
     // Any stretch of this length holds one ping of each socket, and whatever else the server does when at rest.
     sleep(HEARTBEAT).await;
-    let (full_bytes, pinged_cpu) = (process.resident_bytes()?, process.cpu()?);
+    let (full_bytes, pinged_cpu) = (meter.resident_bytes()?, meter.cpu()?);
     crowd.disperse().await?;
     if kind == Kind::Rollcall {
         server.expect_periods(load.users).await?;

@@ -95,7 +95,7 @@ async fn company(users: usize, days: &[Date]) -> Result<Server> {
 }
 
 async fn export(server: &Server, format: &str, rows: usize) -> Result<()> {
-    server.process.reset_peak()?;
+    server.process.meter().reset_peak()?;
     let began = Instant::now();
     let download = async {
         let request = server.request(Method::GET, &format!("/v1/reports/daily?format={format}&{YEAR}"));
@@ -134,7 +134,7 @@ async fn beside_joins(server: &Server, work: impl Future<Output = Result<()>>) -
 }
 
 fn report(server: &Server, name: &str, rows: usize, took: Duration, slowest: Duration) -> Result<()> {
-    let (seconds, peak_mb) = (took.as_secs_f64(), server.process.peak_resident_bytes()? / 1e6);
+    let (seconds, peak_mb) = (took.as_secs_f64(), server.process.meter().peak_resident_bytes()? / 1e6);
     println!(
         "{name:12}{rows:9} rows{seconds:7.1} s{:8.0} rows/s   peak {peak_mb:4.0} MB   slowest join {} ms",
         rows as f64 / seconds,

@@ -33,9 +33,9 @@ pub async fn run(options: Options) -> Result<()> {
 
 pub async fn measure(kind: Kind) -> Result<Roster> {
     let server = Server::start(kind, &[]).await?;
-    let before = server.process.cpu()?;
+    let before = server.process.meter().cpu()?;
     let (_crowd, diffs) = Crowd::gather_doing(server.endpoint, LOAD.schedule(), see_everyone).await?;
-    Ok(Roster { diffs: diffs.iter().sum(), cpu: server.process.cpu()? - before })
+    Ok(Roster { diffs: diffs.iter().sum(), cpu: server.process.meter().cpu()? - before })
 }
 
 /// Counts the diffs that it takes.

@@ -26,7 +26,7 @@ pub async fn run(Options { load, rounds }: Options) -> Result<()> {
         server.until_online(0).await?;
         let crowd = Crowd::gather(server.endpoint, load.schedule()).await?;
         sleep(SETTLE).await;
-        println!("resident MB after {round} returns   {:.1}", server.process.resident_bytes()? / 1e6);
+        println!("resident MB after {round} returns   {:.1}", server.process.meter().resident_bytes()? / 1e6);
         crowd.disperse().await?;
     }
     server.expect_periods(load.users * (rounds + 1)).await

@@ -1,68 +1,67 @@
-//! Users join by one HTTP heartbeat each, as fast as the server takes them. That needs no file for each, so it shows
-//! how the live store and history fare with far more users than one machine's load generator could hold sockets for.
+//! More users than a process may have sockets. The node runs in this process, with real actors and history, and
+//! clients that are streams in memory. So the figures leave out only TCP and the handshake.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream};
-use reqwest::{Method, StatusCode};
-use serde_json::json;
+use rollcall::harness::Harness;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    client::{token, user_id},
-    server::{EVER, Kind, Server},
+    client::{USER_AGENT, token},
+    process::Meter,
+    server::{API_KEY, environment},
     wait::until,
 };
 
-const AT_ONCE: usize = 256;
-const FIRST_REPORT: usize = 100_000;
-const SETTLE: Duration = Duration::from_secs(3);
+const HEARTBEAT: Duration = Duration::from_secs(25);
+const FIRST_REPORT: u64 = 100_000;
+/// The most joins that are under way or unwritten.
+const AHEAD: u64 = 2048;
 
 #[derive(clap::Args)]
 pub struct Options {
     #[arg(long, default_value_t = 1_000_000)]
-    users: usize,
+    users: u64,
 }
 
 pub async fn run(Options { users }: Options) -> Result<()> {
-    // Nobody beats twice, and nobody is to time out or turn idle meanwhile.
-    let server =
-        Server::start(Kind::Rollcall, &[("presence.http_timeout", "2h"), ("presence.idle_after", "1h")]).await?;
-    let (empty_bytes, mut joined, mut joining) = (server.process.resident_bytes()?, 0, Duration::ZERO);
-    println!(
-        "{:>9}{:>16}{:>15}{:>14}{:>15}",
-        "users", "joins a second", "CPU µs a join", "bytes a user", "/v1/counts ms"
-    );
-    while joined < users {
-        let (began, goal) = (Instant::now(), users.min(FIRST_REPORT.max(joined * 10)));
-        stream::iter(joined..goal).map(Ok).try_for_each_concurrent(AT_ONCE, |user| join(&server, user)).await?;
-        let last = format!("/v1/periods?user={}&{EVER}", user_id(goal - 1));
-        until("the last period is stored", async || Ok(server.get(&last).await?["items"][0].is_object())).await?;
-        (joined, joining) = (goal, joining + began.elapsed());
-        sleep(SETTLE).await;
-
-        let rate = joined as f64 / joining.as_secs_f64();
-        let cpu_us = server.process.cpu()?.as_micros() / joined as u128;
-        let bytes = (server.process.resident_bytes()? - empty_bytes) / joined as f64;
-        let asked = Instant::now();
-        ensure!(server.get("/v1/counts").await?["users"] == joined, "not everyone is online");
-        println!("{joined:9}{rate:16.0}{cpu_us:15}{bytes:14.0}{:15}", asked.elapsed().as_millis());
-    }
-    Ok(())
+    let folder = TempDir::new()?;
+    let settings = environment(&[
+        ("server.data_dir", &folder.path().to_string_lossy()),
+        ("presence.heartbeat", &format!("{}s", HEARTBEAT.as_secs())),
+        ("presence.idle_after", "1h"),
+        ("limits.connections", &users.to_string()),
+    ]);
+    tokio::task::spawn_blocking(move || Harness::run(settings, async |node| measure(&node, users).await)).await?
 }
 
-/// Tries again while the server's backlog is full.
-async fn join(server: &Server, user: usize) -> Result<()> {
-    let body = json!({"token": token(user)?});
-    until("a user is let in", async || {
-        let answer = server.request(Method::POST, "/v1/heartbeat").json(&body).send().await?;
-        if answer.status() == StatusCode::SERVICE_UNAVAILABLE {
-            sleep(Duration::from_secs(1)).await;
-            return Ok(false);
+async fn measure(node: &Harness, users: u64) -> Result<()> {
+    let meter = Meter(std::process::id());
+    let counts = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+    let counts = || counts.get(format!("http://{}/v1/counts", node.address)).bearer_auth(API_KEY).send();
+    let (empty_bytes, mut joined) = (meter.resident_bytes()?, 0);
+    println!("    users  joins a second  CPU µs a join  CPU µs a heartbeat  bytes a user  /v1/counts ms");
+    while joined < users {
+        let (began, began_cpu, goal) = (Instant::now(), meter.cpu()?, users.min(FIRST_REPORT.max(joined * 10)));
+        for user in joined..goal {
+            until("there is room", async || Ok(user - node.joins() + node.unwritten() < AHEAD)).await?;
+            node.connect(json!({"type": "hello", "token": token(user as usize)?}).to_string(), USER_AGENT);
         }
-        answer.error_for_status()?.bytes().await?;
-        Ok(true)
-    })
-    .await
+        until("all are stored", async || Ok((node.joins(), node.unwritten()) == (goal, 0))).await?;
+        let (joins, joined_cpu) = ((goal - joined) as f64, meter.cpu()?);
+        let (rate, join_us) =
+            (joins / began.elapsed().as_secs_f64(), (joined_cpu - began_cpu).as_micros() as f64 / joins);
+        joined = goal;
+
+        sleep(HEARTBEAT).await;
+        let heartbeat_us = (meter.cpu()? - joined_cpu).as_micros() as f64 / joined as f64;
+        let (bytes, asked) = ((meter.resident_bytes()? - empty_bytes) / joined as f64, Instant::now());
+        ensure!(counts().await?.json::<Value>().await?["available"] == joined, "not everyone is available");
+        let counts_ms = asked.elapsed().as_millis();
+        println!("{joined:9}{rate:16.0}{join_us:15.0}{heartbeat_us:20.1}{bytes:14.0}{counts_ms:15}");
+    }
+    Ok(())
 }

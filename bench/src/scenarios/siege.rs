@@ -63,7 +63,7 @@ pub async fn run(Options { seconds, cap_mib }: Options) -> Result<()> {
     }
     println!("all {} ordinary users kept their socket and their period", clients.len());
     println!("slowest REST answer, ms   {}", slowest.as_millis());
-    println!("peak resident MB          {:.1}", server.process.peak_resident_bytes()? / 1e6);
+    println!("peak resident MB          {:.1}", server.process.meter().peak_resident_bytes()? / 1e6);
     let metrics = server.request(reqwest::Method::GET, "/metrics").send().await?.text().await?;
     metrics.lines().filter(|line| line.starts_with("rollcall_drops")).for_each(|line| println!("{line}"));
     Ok(())

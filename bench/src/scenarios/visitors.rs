@@ -46,13 +46,13 @@ pub struct Options {
 pub async fn run(options: Options) -> Result<()> {
     let Options { visitors, spaces, arrive_in, beats, empty } = options;
     let server = Server::start(Kind::Rollcall, &[("server.trusted_proxies", "127.0.0.1")]).await?;
-    let process = &server.process;
+    let meter = server.process.meter();
     let at_rest = async || {
         sleep(Duration::from_secs(2)).await;
-        let before = (process.cpu()?, process.written_bytes()?);
+        let before = (meter.cpu()?, meter.written_bytes()?);
         sleep(HEARTBEAT * beats).await;
         let seconds = (HEARTBEAT * beats).as_secs_f64();
-        let (cpu, written) = ((process.cpu()? - before.0).as_secs_f64(), process.written_bytes()? - before.1);
+        let (cpu, written) = ((meter.cpu()? - before.0).as_secs_f64(), meter.written_bytes()? - before.1);
         anyhow::Ok(format!(
             "{:.2}% of a core, {:.1} KB written a second",
             cpu / seconds * 100.0,
@@ -78,14 +78,14 @@ pub async fn run(options: Options) -> Result<()> {
         return Ok(());
     }
 
-    let (empty_bytes, began) = (process.resident_bytes()?, Instant::now());
+    let (empty_bytes, began) = (meter.resident_bytes()?, Instant::now());
     let crowd = (0..CONNECTIONS).map(|first| browse(server.endpoint.address, first, &options, began));
     let measure = async {
-        let empty_cpu = process.cpu()?;
+        let empty_cpu = meter.cpu()?;
         sleep_until((began + HEARTBEAT * (arrive_in + 1)).into()).await;
-        let arrived_cpu = process.cpu()?;
+        let arrived_cpu = meter.cpu()?;
         sleep(HEARTBEAT * beats).await;
-        anyhow::Ok((arrived_cpu - empty_cpu, process.cpu()? - arrived_cpu, process.resident_bytes()?))
+        anyhow::Ok((arrived_cpu - empty_cpu, meter.cpu()? - arrived_cpu, meter.resident_bytes()?))
     };
     let (lateness, (arriving_cpu, cpu, full_bytes)) = tokio::try_join!(try_join_all(crowd), measure)?;
 
