@@ -16,6 +16,8 @@ pub struct Model {
     pub due_at: i64,
     /// The day's end, until retention removes its visits; from then on `OPEN`.
     pub kept_since: i64,
+    /// Zero until then, and from then on the end that the day had when it was summed.
+    pub sealed_at: i64,
     pub bots: i64,
     /// JSON, with the sketches of distinct visitors and addresses.
     pub sums: Option<String>,

@@ -14,10 +14,12 @@ pub struct Model {
     pub site: String,
     /// A JSON list, in the order that pickers show.
     pub statuses: String,
-    /// Days before this one, as `yyyymmdd`, have lost rows to retention and are never recomputed.
+    /// Days before this one, as `yyyymmdd`, have lost their spans to retention and are never recomputed.
     pub sealed_before: i32,
     /// When the sealed days end, in the zone that they were summed in.
     pub sealed_at: i64,
+    /// Retention has removed the sessions that ended before this.
+    pub sessions_since: i64,
 }
 
 no_relations!();

@@ -7,27 +7,24 @@ use sea_orm_migration::{
 
 pub struct Dialect<'a> {
     manager: &'a SchemaManager<'a>,
-    id_type: &'static str,
-    text_type: &'static str,
+    id_type: String,
+    text_type: String,
 }
 
 impl<'a> Dialect<'a> {
-    /// Ids compare byte by byte: `Ann`, `ann` and `ann ` are three users, and sort the same everywhere.
+    /// Ids and text compare byte by byte: `Ann`, `ann` and `ann ` are three users, and sort the same everywhere.
     pub async fn of(manager: &'a SchemaManager<'a>) -> Result<Self, DbErr> {
         let (id_type, text_type) = match manager.get_database_backend() {
-            DbBackend::Postgres => (r#"varchar(128) COLLATE "C""#, "text"),
+            DbBackend::Postgres => (r#"varchar(128) COLLATE "C""#.into(), "text".into()),
             DbBackend::MySql => {
                 let question = Statement::from_string(DbBackend::MySql, "SELECT VERSION()");
                 let row = manager.get_connection().query_one_raw(question).await?;
                 let version: String = row.map(|row| row.try_get_by_index(0)).transpose()?.unwrap_or_default();
-                let id_type = if version.contains("MariaDB") {
-                    "varchar(128) CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin"
-                } else {
-                    "varchar(128) CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin"
-                };
-                (id_type, "mediumtext CHARACTER SET utf8mb4")
+                let collation = if version.contains("MariaDB") { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
+                let exact = |kind| format!("{kind} CHARACTER SET utf8mb4 COLLATE {collation}");
+                (exact("varchar(128)"), exact("mediumtext"))
             }
-            _ => ("text", "text"),
+            _ => ("text".into(), "text".into()),
         };
         Ok(Self { manager, id_type, text_type })
     }
@@ -37,7 +34,7 @@ impl<'a> Dialect<'a> {
     }
 
     pub fn optional_id(&self, name: &'static str) -> ColumnDef {
-        ColumnDef::new(name).custom(self.id_type).take()
+        ColumnDef::new(name).custom(self.id_type.clone()).take()
     }
 
     pub fn text(&self, name: &'static str) -> ColumnDef {
@@ -45,7 +42,7 @@ impl<'a> Dialect<'a> {
     }
 
     pub fn optional_text(&self, name: &'static str) -> ColumnDef {
-        ColumnDef::new(name).custom(self.text_type).take()
+        ColumnDef::new(name).custom(self.text_type.clone()).take()
     }
 
     /// Creates a table with its primary key and an index on each list of columns.

@@ -35,6 +35,7 @@ async fn directory(sql: &Dialect<'_>) -> Result<(), DbErr> {
         sql.text("statuses"),
         integer("sealed_before"),
         big_integer("sealed_at"),
+        big_integer("sessions_since"),
     ];
     sql.create("spaces", spaces, &["id"], &[]).await?;
     let users = [

@@ -35,7 +35,7 @@ impl MigrationTrait for Migration {
         let views = interval().chain([sql.text("url"), sql.optional_id("address")]).chain(texts);
         sql.create("views", views, &["id"], &indexes).await?;
 
-        let numbers = ["stale", "due_at", "kept_since", "bots"].map(big_integer);
+        let numbers = ["stale", "due_at", "kept_since", "sealed_at", "bots"].map(big_integer);
         let days = [sql.id("space"), integer("date"), sql.optional_text("sums")].into_iter().chain(numbers);
         sql.create("site_days", days, &["space", "date"], &[&["due_at"], &["kept_since"]]).await?;
 

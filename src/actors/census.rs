@@ -9,6 +9,8 @@ use super::{Engine, Failure};
 use crate::presence::{Counts, Record, Sight, SpaceId, UserId};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
+/// Below this, one more or fewer shows, and reading them all again costs little.
+const SMALL: usize = 100;
 
 pub struct Count {
     pub roster: Vec<(UserId, Arc<Record>)>,
@@ -46,6 +48,13 @@ impl Census {
             Ok(Arc::new(Count { public: counts(Sight::Public), full: counts(Sight::Full), roster }))
         };
         cell.get_or_try_init(take).await.cloned()
+    }
+
+    pub fn retake_if_small(&self, space: &SpaceId) {
+        let mut taken = self.taken.lock();
+        if taken.get(space).and_then(|(_, cell)| cell.get()).is_some_and(|count| count.roster.len() < SMALL) {
+            taken.remove(space);
+        }
     }
 
     pub fn drop_stale(&self) {

@@ -46,7 +46,7 @@ const AT_ONCE: usize = 256;
 pub enum Failure {
     #[error(transparent)]
     Refused(#[from] Refusal),
-    #[error("too many of this user's requests are waiting")]
+    #[error("too many requests are waiting; try later")]
     Crowded,
     #[error("too much history is waiting for the database; try later")]
     Backlog,

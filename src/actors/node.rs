@@ -36,6 +36,8 @@ pub struct Node {
     verifier: Verifier,
     /// Tells the sentry that some alert may have changed.
     pub(super) alerts_changed: Notify,
+    /// The sentry has since counted for every alert.
+    pub(super) alerts_counted: Notify,
     connections: Arc<Semaphore>,
     /// Every socket, observers too, and whose it is once a token has said.
     pub(super) sockets: Mutex<Slab<(Recipient<Order>, Option<Key>)>>,
@@ -68,6 +70,7 @@ impl Node {
             stopping,
             sockets: Mutex::default(),
             alerts_changed: Notify::new(),
+            alerts_counted: Notify::new(),
             settings,
             engine,
             history,
@@ -128,10 +131,14 @@ impl Node {
         Ok(Input::SetStatus { choice, lasts: lasts.transpose()?, by })
     }
 
-    /// Acts on a signal here, and has every other node do so.
+    /// Acts on a signal here, and has every other node do so. A change to a space then shows on all of them.
     pub async fn signal(&self, signal: Signal) -> Result<(), Failure> {
         self.heed(&signal).await;
-        Ok(self.engine.store.broadcast(&signal).await?)
+        self.engine.store.broadcast(&signal).await?;
+        if let (Signal::Space(_), Some(watchman)) = (signal, &self.watchman) {
+            watchman.call_others().await;
+        }
+        Ok(())
     }
 
     /// What keeps either engine from being ready in its cluster, if anything.
@@ -174,6 +181,8 @@ impl Node {
                     self.engine.tell(&key, Task::Notify(notice.clone(), space.clone()));
                 }
             }
+            // The watchman keeps these to itself.
+            Signal::Call(_) | Signal::Answer(_) => {}
         }
     }
 

@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use actix::{Actor, Addr};
@@ -23,6 +26,7 @@ const MAILBOX: usize = 1024;
 pub(super) struct Registry {
     hasher: RandomState,
     shards: [Mutex<HashMap<Key, Slot>>; SHARDS],
+    unfinished: AtomicUsize,
 }
 
 struct Slot {
@@ -45,6 +49,7 @@ impl Registry {
             return job.reply.into_iter().for_each(|reply| _ = reply.send(Err(Failure::Crowded)));
         }
         slot.unfinished += 1;
+        self.unfinished.fetch_add(1, Relaxed);
         slot.actor.do_send(job);
     }
 
@@ -54,7 +59,13 @@ impl Registry {
         let mut shard = self.shard(key);
         let Some(slot) = shard.get_mut(key) else { return true };
         slot.unfinished -= 1;
+        self.unfinished.fetch_sub(1, Relaxed);
         slot.unfinished == 0 && !has_sockets && shard.remove(key).is_some()
+    }
+
+    /// The jobs of all actors.
+    pub fn unfinished(&self) -> usize {
+        self.unfinished.load(Relaxed)
     }
 
     pub fn has(&self, key: &Key) -> bool {

@@ -2,14 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures_util::FutureExt;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Node;
+use super::{Failure, Node};
 use crate::{
     alerts::{Condition, Crowd, Judge, Rule},
     history::{self, Alert, Space},
-    presence::{Record, UserId},
+    live::Signal,
+    presence::{Record, SpaceId, UserId},
 };
 
 const COUNT_EVERY: Duration = Duration::from_millis(250);
@@ -19,6 +19,18 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 /// A change is signalled at once; this only bounds the harm of a signal that was lost.
 const RELOAD_EVERY: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// Time enough, too, for a sentry on another node.
+const COUNTED_WITHIN: Duration = Duration::from_millis(500);
+
+impl Node {
+    /// Announces a new or changed alert, and waits for its first count, which a drop or spike is measured from.
+    pub async fn post_alert(&self, space: &SpaceId) -> Result<(), Failure> {
+        let counted = self.alerts_counted.notified();
+        self.signal(Signal::Space(space.clone())).await?;
+        _ = timeout(COUNTED_WITHIN, counted).await;
+        Ok(())
+    }
+}
 
 /// Until the node stops.
 pub async fn keep_sentry(node: Arc<Node>) {
@@ -47,7 +59,8 @@ impl Sentry<'_> {
     async fn run(mut self) {
         let mut reload_at = Instant::now();
         loop {
-            if self.node.alerts_changed.notified().now_or_never().is_some() || reload_at <= Instant::now() {
+            let reloading = reload_at <= Instant::now();
+            if reloading {
                 let reloaded = self.reload().await.is_ok();
                 if reloaded && self.posts.is_empty() {
                     return;
@@ -60,7 +73,13 @@ impl Sentry<'_> {
                     tracing::debug!("alerts have to wait: {error:#}");
                 }
             }
-            sleep((began.elapsed() * REST).clamp(COUNT_EVERY, LONGEST_REST)).await;
+            if reloading {
+                self.node.alerts_counted.notify_waiters();
+            }
+            let rest = (began.elapsed() * REST).clamp(COUNT_EVERY, LONGEST_REST);
+            if timeout(rest, self.node.alerts_changed.notified()).await.is_ok() {
+                reload_at = Instant::now();
+            }
         }
     }
 

@@ -94,7 +94,7 @@ impl Bench {
         Self { engine, notebook, ada: key("ada"), _folder: folder }
     }
 
-    /// The answer need not be awaited.
+    /// The answer need not be awaited, but dropping it gives the hello up.
     fn hello(&self) -> (Attached, impl Future<Output = engine::Answer> + use<>, mpsc::UnboundedReceiver<Fate>) {
         let (ids, (fate, fates)) = (fresh_ids(), mpsc::unbounded_channel());
         let adopt = Task::Adopt(Box::new(attach(ids, Transport::Websocket)), Listener(fate).start().recipient());
@@ -190,7 +190,7 @@ async fn a_heartbeat_that_changes_nothing_is_no_new_version() {
 #[actix::test]
 async fn a_full_mailbox_refuses_requests_but_never_a_sockets_end() {
     let bench = Bench::start();
-    let (Attached { connection, .. }, _, mut fates) = bench.hello();
+    let (Attached { connection, .. }, _awaited, mut fates) = bench.hello();
     (0..1024).for_each(|_| bench.engine.tell(&bench.ada, Task::Apply(Input::Tick)));
     let refused = bench.engine.submit(&bench.ada, Task::Apply(Input::Tick));
     let end = End { at: bench.engine.clock.now(), reason: EndReason::Logout };

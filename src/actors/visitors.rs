@@ -25,6 +25,8 @@ use crate::{
 const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(2);
 /// 96 bits: no two addresses share a hash in practice.
 const HASH_BYTES: usize = 12;
+/// Requests wait only while the live store is away. These are some 40 MB.
+const WAITING: usize = 10_000;
 
 static BOTS: LazyLock<Bots> = LazyLock::new(Bots::default);
 
@@ -82,8 +84,19 @@ impl Visitors {
         Some(kept.as_str().into())
     }
 
-    pub fn is_full(&self) -> bool {
-        self.engine.store.records() >= self.settings.capacity.into()
+    /// One who is here already takes no more room.
+    pub async fn has_room_for(&self, key: &Key) -> Result<bool, Failure> {
+        let store = &self.engine.store;
+        Ok(store.records() < self.settings.capacity.into() || store.load(key).await?.is_some())
+    }
+
+    /// Anyone can make up visitors, so the bound on each one's mailbox bounds nothing.
+    async fn ask(&self, key: &Key, task: Task) -> Result<(), Failure> {
+        if self.engine.registry.unfinished() >= WAITING {
+            self.engine.metrics.dropped("visitors_waiting");
+            return Err(Failure::Crowded);
+        }
+        self.engine.ask(key, task).await.map(drop)
     }
 
     /// A visitor whose id has just been made is `new`, and history need not be asked about them.
@@ -101,24 +114,22 @@ impl Visitors {
             rooms: None,
         }));
         let task = if new { Task::Restore(attach, Some(Spare::Filed(Box::default()))) } else { Task::Apply(attach) };
-        self.engine.ask(key, task).await.map(drop)
+        self.ask(key, task).await?;
+        self.census.retake_if_small(&key.space);
+        Ok(())
     }
 
     /// False if the view has ended.
     pub async fn beat(&self, key: &Key, view: SessionId, idle: Option<Duration>) -> Result<bool, Failure> {
-        match self.engine.ask(key, Task::Apply(Input::Beat { connection: Attached::view(view).connection, idle })).await
-        {
+        match self.ask(key, Task::Apply(Input::Beat { connection: Attached::view(view).connection, idle })).await {
             Err(Failure::Refused(Refusal::Detached)) => Ok(false),
-            answer => answer.map(|_| true),
+            answer => answer.map(|()| true),
         }
     }
 
     pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
         let end = End { at: self.engine.clock.now(), reason: EndReason::Closed };
-        self.engine
-            .ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end }))
-            .await
-            .map(drop)
+        self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await
     }
 
     /// Up to a second old. A space that takes no visitors costs no reading.

@@ -12,7 +12,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, broadcast, mpsc},
     time::{sleep, timeout},
 };
 
@@ -29,6 +29,9 @@ const RETRY_AFTER: Duration = Duration::from_millis(100);
 const RECONCILE_EVERY: Duration = Duration::from_secs(300);
 /// Past this much unheard news the streams are not read, and fall behind into a gap.
 const NEWS_WAITING: usize = 4096;
+const ANSWERS_WAITING: usize = 1024;
+/// Only a node that has crashed or stalled takes longer.
+const ANSWER_WITHIN: Duration = Duration::from_secs(1);
 
 pub struct Watchman {
     engine: Arc<Engine>,
@@ -36,6 +39,8 @@ pub struct Watchman {
     lease: Duration,
     state: Mutex<State>,
     renewed: Notify,
+    /// The numbers of the calls that other nodes answer.
+    answers: broadcast::Sender<u64>,
 }
 
 #[derive(Default)]
@@ -81,7 +86,8 @@ impl Watchman {
             reaper::restore(&engine, Some(reaper::Shared { back_at, lost: signs_of_life, live })).await?;
         }
         let state = State { roll, renewed_at: now, reconcile_after: now + lease, ..State::default() };
-        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed: Notify::new() }))
+        let answers = broadcast::Sender::new(ANSWERS_WAITING);
+        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed: Notify::new(), answers }))
     }
 
     /// `heed` is given each signal from another node, and `None` when some may have been missed.
@@ -96,7 +102,10 @@ impl Watchman {
         // Apart, because heeding may wait for the database and changes must not.
         let heeding = async {
             while let Some(signal) = signals.recv().await {
-                heed(signal).await;
+                match signal {
+                    Some(Signal::Call(number)) => _ = self.cluster.broadcast(&Signal::Answer(number)).await,
+                    signal => heed(signal).await,
+                }
             }
         };
         let mending = async {
@@ -108,6 +117,21 @@ impl Watchman {
             }
         };
         tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, heeding, mending);
+    }
+
+    /// Waits, though not for long, until the other nodes have heeded the signals that this one has sent.
+    pub async fn call_others(&self) {
+        let (number, mut answers) = (rand::random(), self.answers.subscribe());
+        let call = async {
+            self.cluster.broadcast(&Signal::Call(number)).await.ok()?;
+            // Not the latest renewal's roll, which lacks a node that has only just joined.
+            let mut awaited = self.cluster.others().await.ok()?;
+            while awaited > 0 {
+                awaited -= usize::from(answers.recv().await.ok()? == number);
+            }
+            Some(())
+        };
+        _ = timeout(ANSWER_WITHIN, call).await;
     }
 
     /// What keeps this node from being ready, if anything.
@@ -168,6 +192,7 @@ impl Watchman {
                     self.engine.tell(&change.key, Task::Amend(Input::Tick));
                 }
             }
+            News::Signal(Signal::Answer(number)) => _ = self.answers.send(number),
             News::Signal(signal) => _ = signals.send(Some(signal)).await,
             News::Gap => self.state.lock().missed_news = true,
         }

@@ -1,6 +1,6 @@
 //! Removes old rows in small batches. Each kind of row that expires is a step of [`History::expire`].
 //!
-//! The days concerned are sealed first, so their totals stand for good. Periods go together with their spans.
+//! Days are sealed before their spans go, so their totals stand for good. Periods go together with their spans.
 
 use std::{
     collections::BTreeSet,
@@ -44,12 +44,12 @@ pub struct Keep {
 impl History {
     /// Removes what has expired in a space, having archived it if there is a folder for that. Gives the number of rows.
     pub async fn expire(&self, space: &SpaceId, keep: Keep, archive: Option<&Path>, now: Time) -> Result<usize> {
-        let Some(space) = self.seal(space, now - keep.sessions).await? else { return Ok(0) };
+        let Some(space) = self.seal(space, keep, now).await? else { return Ok(0) };
         let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
         let time = |kept| Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
         let mut sweep = Sweep { space: &space.id, archive, run: Uuid::now_v7(), removed: 0 };
-        self.seal_curves(&space.id, Counted::Sessions, time(keep.sessions), now).await?;
-        self.in_batches(async |db| sweep.sessions(db, time(keep.sessions)).await).await?;
+        self.seal_curves(&space.id, Counted::Sessions, space.sessions_since, now).await?;
+        self.in_batches(async |db| sweep.sessions(db, space.sessions_since).await).await?;
         if let Some(kept) = keep.spans {
             self.seal_curves(&space.id, Counted::Users, time(kept), now).await?;
             self.in_batches(async |db| sweep.periods(db, time(kept)).await).await?;
@@ -60,31 +60,41 @@ impl History {
         Ok(sweep.removed)
     }
 
-    /// Seals the days before that of `until`, if any has rows, and gives the space as it then is. Gives none if nothing
-    /// is that old, so that a new space can still import its past.
-    async fn seal(&self, id: &SpaceId, until: Time) -> Result<Option<Space>> {
+    /// Notes in the space what is about to go, and gives it as it then is. Only what has old rows is sealed, so that a
+    /// new space can still import its past.
+    async fn seal(&self, id: &SpaceId, keep: Keep, now: Time) -> Result<Option<Space>> {
         let Some(space) = stored_space(&self.reader, id).await? else { return Ok(None) };
-        let date = space.calendar.date_of(until);
-        let days = day::Column::Space.eq(&**id).and(day::Column::Date.lt(date_number(date)));
-        // One of no length has no day.
-        let periods = period::Column::Space.eq(&**id).and(period::Column::EndedAt.lt(space.calendar.start_of(date).0));
-        if day::Entity::find().filter(days).one(&self.reader).await?.is_none()
-            && period::Entity::find().filter(periods).one(&self.reader).await?.is_none()
-        {
+        if !self.has_rows_before(&space, now - keep.sessions).await? {
             return Ok(None);
         }
+        let spans = match keep.spans {
+            Some(kept) if self.has_rows_before(&space, now - kept).await? => Some(kept),
+            _ => None,
+        };
         let turn = self.turn().await?;
         let Some(mut space) = stored_space(&*turn, id).await? else { return Ok(None) };
         // An open span is not in its days yet.
         let open = open_spans(&*turn, &Filter::all(id.clone())).await?;
-        let before = space.calendar.date_of(open.values().map(|span| span.started_at).fold(until, Ord::min));
-        if before > space.sealed_before {
+        let date = |kept| space.calendar.date_of(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));
+        let (sessions_before, spans_before) = (date(keep.sessions), spans.map(date));
+        space.sessions_since = Ord::max(space.sessions_since, space.calendar.start_of(sessions_before));
+        if let Some(before) = spans_before.filter(|before| *before > space.sealed_before) {
             (space.sealed_before, space.sealed_at) =
                 (before, Ord::max(space.sealed_at, space.calendar.start_of(before)));
-            upsert::<rollcall_entity::space::Entity>(&*turn, vec![space.model()]).await?;
         }
+        upsert::<rollcall_entity::space::Entity>(&*turn, vec![space.model()]).await?;
         turn.commit().await?;
         Ok(Some(space))
+    }
+
+    /// Whether any day before that of `time` has history.
+    async fn has_rows_before(&self, space: &Space, time: Time) -> Result<bool> {
+        let (id, date) = (&*space.id, space.calendar.date_of(time));
+        let days = day::Column::Space.eq(id).and(day::Column::Date.lt(date_number(date)));
+        // One of no length has no day.
+        let periods = period::Column::Space.eq(id).and(period::Column::EndedAt.lt(space.calendar.start_of(date).0));
+        Ok(day::Entity::find().filter(days).one(&self.reader).await?.is_some()
+            || period::Entity::find().filter(periods).one(&self.reader).await?.is_some())
     }
 
     /// Runs `batch` in a transaction of its own for as long as it finds rows.

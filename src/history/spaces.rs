@@ -33,10 +33,12 @@ pub struct Space {
     pub public_availability: bool,
     pub site: Site,
     pub statuses: Vec<Status>,
-    /// Retention has removed rows of the days before this one, so they are never summed again.
+    /// Retention has removed the spans of the days before this one, so they are never summed again.
     pub sealed_before: Date,
     /// When those days end. After a change of zone, that is not when `sealed_before` begins.
     pub sealed_at: Time,
+    /// Retention has removed the sessions that ended before this, so those days keep their count of them.
+    pub sessions_since: Time,
     pub departments: BTreeMap<DepartmentId, Department>,
     /// For each barred user, the time that a token must have been issued after: never, for one who is disabled.
     pub barred: BTreeMap<UserId, Time>,
@@ -59,6 +61,7 @@ impl Space {
             statuses: Status::defaults(),
             sealed_before: NOTHING_SEALED,
             sealed_at: Time::default(),
+            sessions_since: Time::default(),
             departments: BTreeMap::new(),
             barred: BTreeMap::new(),
         }
@@ -97,6 +100,7 @@ impl Space {
             statuses: from_json(&row.statuses)?,
             sealed_before: date_of(row.sealed_before)?,
             sealed_at: Time(row.sealed_at),
+            sessions_since: Time(row.sessions_since),
             ..Self::new(parse(&row.id)?, TimeZone::get(&row.timezone).map_err(unreadable)?)
         })
     }
@@ -111,6 +115,7 @@ impl Space {
             statuses: to_json(&self.statuses),
             sealed_before: date_number(self.sealed_before),
             sealed_at: self.sealed_at.0,
+            sessions_since: self.sessions_since.0,
         }
     }
 }

@@ -38,6 +38,9 @@ impl Stretch {
     pub fn sum_days(&mut self, space: &Space) {
         self.timeline.sum_days(&space.calendar, space.sealed_before, space.sealed_at);
         self.timeline.days.retain(|key, _| self.dates.contains(&key.date));
+        for (key, day) in self.timeline.days.iter_mut().filter(|(_, day)| day.first_online_at < space.sessions_since) {
+            day.sessions = self.stored.days.get(key).map_or(day.sessions, |stored| stored.sessions.max(day.sessions));
+        }
     }
 }
 

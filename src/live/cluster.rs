@@ -40,6 +40,9 @@ pub trait Cluster: Store {
     /// While any node says that it is `restoring`, and for a moment after, reaping is held on all of them.
     async fn renew(&self, now: Time, restoring: bool) -> Result<Roll>;
 
+    /// How many other nodes have a lease that they have not given up, and that has not been found lapsed.
+    async fn others(&self) -> Result<usize>;
+
     /// Ends this node's lease at once.
     async fn resign(&self, now: Time) -> Result<()>;
 

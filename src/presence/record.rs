@@ -217,6 +217,11 @@ impl Record {
         })
     }
 
+    /// When the sessions that are in grace will have ended, unless they are resumed.
+    pub fn pending_ends(&self) -> impl Iterator<Item = Time> {
+        self.sessions().iter().filter_map(|session| Some(session.dropped()?.at))
+    }
+
     pub fn last_input_of(&self, session: SessionId) -> Option<Time> {
         self.sessions().iter().find(|found| found.id == session).map(|found| found.attention.last_input)
     }

@@ -33,7 +33,7 @@ pub struct Webhook {
     pub events: Vec<EventType>,
     #[serde(default)]
     pub spaces: Vec<SpaceId>,
-    #[serde(default = "seconds::<15>", with = "humantime_serde")]
+    #[serde(default = "seconds::<8>", with = "humantime_serde")]
     pub timeout: Duration,
     #[serde(default = "seconds::<86_400>", with = "humantime_serde")]
     pub retry_for: Duration,

@@ -357,6 +357,8 @@ async fn a_node_that_restarts_within_its_old_lease_restores_the_sessions_at_once
     let [mut node] = nodes(&redis.url(), &database, &[("redis.lease", "5m")]).await;
     let _tab = node.connect("ada").await;
     node.stop("KILL").await;
+    // As if the service had been up for longer than a lease.
+    redis.command("del {rollcall}:outage");
     node.launch().await;
     assert_eq!(node.presence("ada").await["available"], false);
     assert_eq!(node.ended("ada").await[0]["end_reason"], "server_lost");
@@ -373,4 +375,14 @@ async fn a_session_that_resumes_on_another_node_stays_as_attentive_as_it_was() {
     .await;
     b.hello(&token("ada", json!({})), json!({"session": tab.welcome["session"]})).await.bye().await;
     assert_eq!(b.ended("ada").await[0]["idle_seconds"], 0.0);
+}
+
+#[tokio::test]
+async fn a_change_to_a_space_shows_on_every_node_once_it_is_answered() {
+    let Some((redis, database)) = services() else { return };
+    let [a, b] = nodes(&redis.url(), &database, &[]).await;
+    for public in [true, false].repeat(5) {
+        a.put("/v1/spaces/default", json!({"public_availability": public})).await;
+        assert_eq!(b.call("GET", "/v1/available", None, None).await.status == 200, public);
+    }
 }

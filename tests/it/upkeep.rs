@@ -39,7 +39,7 @@ async fn retention_archives_and_removes_old_rows_and_keeps_their_hours() {
     }
     assert_eq!(server.hours().await, hours);
     server.assert_sound().await;
-    let sealed = server.upload("sessions", format!("user,start,end\n{}", shift(1, 40))).await;
+    let sealed = server.upload("sessions", format!("user,start,end\n{}", shift(1, 140))).await;
     assert!(sealed.status == 422 && sealed.json["detail"].to_string().contains("sealed"), "{sealed:?}");
 
     restart(&mut server, &[("retention.days", "150d")]).await;
@@ -57,6 +57,21 @@ async fn retention_archives_and_removes_old_rows_and_keeps_their_hours() {
     }
     archived.sort();
     assert_eq!(archived, ["days 300", "periods 300", "sessions 301", "spans 300"]);
+}
+
+#[tokio::test]
+async fn days_that_have_lost_only_their_sessions_keep_that_count_and_are_not_sealed() {
+    let mut server = Server::start(&[]).await;
+    let shift = |user| format!("{user},2026-03-02T08:00Z,2026-03-02T20:00Z");
+    server.load(&[shift("ada")]).await;
+    restart(&mut server, &[("retention.sessions", "10d")]).await;
+    until_left(&server, "sessions", 0).await;
+    server.put("/v1/spaces/default", json!({"timezone": "Asia/Tokyo"})).await;
+    server.load(&[shift("bob")]).await;
+    let rows = server.items(&format!("/v1/reports/daily?user=ada&{EVER}")).await;
+    let expected = json!([["2026-03-02", 7.0 * 3600.0, 1], ["2026-03-03", 5.0 * 3600.0, 0]]);
+    assert_eq!(fields(&rows, "date online_seconds sessions"), expected);
+    server.assert_sound().await;
 }
 
 #[tokio::test]

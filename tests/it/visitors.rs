@@ -286,3 +286,60 @@ async fn stored_curves_follow_imports_and_erasures_and_outlive_retention() {
         assert_eq!((&kept["peak"], &kept["peak_at"]), (&json!(3), &json!(format!("{day}T09:00:00.000Z"))));
     }
 }
+
+#[tokio::test]
+async fn erasing_a_space_leaves_none_of_its_visitors() {
+    let server = Server::start(&[SHORT_GRACE]).await;
+    let create =
+        async || server.put("/v1/spaces/shop", json!({"visitors": {"enabled": true, "public_counts": true}})).await;
+    create().await;
+    open(&server, json!({"space": "shop"})).await;
+    server.ok("DELETE", "/v1/spaces/shop?erase=true", None).await;
+    create().await;
+    assert_eq!(server.get("/v1/visitors/now?space=shop").await["online"], 0);
+
+    for online in 1..=2 {
+        let view = open(&server, json!({"space": "shop", "page": 7})).await;
+        assert_eq!(post(&server, "/beat", &[], merged(view, json!({"space": "shop"}))).await.json["online"], online);
+    }
+    let views = async || server.items(&format!("/v1/visitors/views?space=shop&{EVER}")).await;
+    until("only the new views are stored", async || column(&views().await, "page") == json!(["7", "7"])).await;
+}
+
+#[tokio::test]
+async fn referrers_that_differ_in_case_are_ranked_apart() {
+    let server = shop(&[]).await;
+    for referrer in ["https://short.example/Ann", "https://short.example/ann"] {
+        open(&server, json!({"referrer": referrer})).await;
+    }
+    listed(&server, "visits", 2, false).await;
+    assert_eq!(column(&server.items(&format!("/v1/visitors/referrers?{EVER}")).await, "visits"), json!([1, 1]));
+}
+
+#[tokio::test]
+async fn an_outage_is_provisional_while_its_sessions_may_still_return() {
+    let brief = [("presence.heartbeat", "50ms"), ("presence.timeout", "400ms"), ("presence.http_timeout", "400ms")];
+    let mut server = Server::start(&[
+        ("presence.grace", "60s"),
+        ("presence.restart_window", "1h"),
+        ("database.url", "sqlite:data/rollcall.db"),
+    ])
+    .await;
+    let _tab = server.connect("ada").await;
+    server.written().await;
+    server.stop("KILL").await;
+    // As if the outage had been longer than any timeout and grace.
+    let long_ago = now_ms() - 100_000;
+    let records = "SELECT json_extract(record, '$.period.started_at') FROM users";
+    server.execute(&format!("UPDATE users SET record = replace(record, ({records}), {long_ago})")).await;
+    server
+        .execute(&format!("UPDATE nodes SET alive_at = {long_ago}; UPDATE periods SET started_at = {long_ago}"))
+        .await;
+    server.settings.extend(brief.map(|(key, value)| (key.into(), value.into())));
+    server.launch().await;
+    let buckets = server
+        .items(&format!("/v1/concurrency?step=1s&from={}&to={}", stamp(long_ago + 1000), stamp(long_ago + 3000)))
+        .await;
+    assert!(buckets.len() > 1 && buckets.iter().all(|bucket| bucket["peak"] == 1 && bucket["provisional"] == true));
+    assert_eq!(server.get("/v1/concurrency?from=9999-12-31&to=9999-12-31").await["items"], json!([]));
+}

@@ -293,6 +293,10 @@ impl Cluster for Handle {
         self.call_roll(now, restoring, false).await
     }
 
+    async fn others(&self) -> Result<usize> {
+        unreachable!("only a route sends a signal")
+    }
+
     async fn resign(&self, _: Time) -> Result<()> {
         unreachable!("simulated nodes only crash")
     }

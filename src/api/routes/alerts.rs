@@ -67,7 +67,7 @@ pub async fn put_alert(access: Access, id: Path<AlertId>, body: Body) -> Result<
     let (edit, given): (RuleEdit, Map<String, Value>) = (body.json()?, body.json()?);
     let edit = |stored: Option<&Rule>| edit.apply(|name| given.contains_key(name), stored);
     let alert = access.node.history.edit_alert(&access.space.id, &id, edit).await?;
-    access.node.signal(Signal::Space(access.space.id.clone())).await?;
+    access.node.post_alert(&access.space.id).await?;
     Ok(Json(alert.into()))
 }
 

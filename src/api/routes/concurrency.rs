@@ -1,10 +1,13 @@
 //! How many were online at once.
 
+use std::time::Duration;
+
 use actix_web::{HttpResponse, get};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
+    actors::{Engine, Node},
     api::{
         access::{Access, Who},
         export::{Formatting, Tabular},
@@ -67,13 +70,10 @@ pub async fn concurrency(
     Query(formatting): Query<Formatting>,
 ) -> Result<HttpResponse> {
     let (filter, step, node) = (access.filter(who).await?, step.unwrap_or(Step::Hour), &access.node);
-    let (engine, silence) = if kind == Counted::Visitors {
+    if kind == Counted::Visitors {
         access.caller.may_administer()?;
-        (&node.visitors.engine, node.settings.visitors.timeout)
-    } else {
-        (&node.engine, node.settings.presence.timeout.max(node.settings.presence.http_timeout))
-    };
-    let now = engine.clock.now();
+    }
+    let now = counting(node, kind).0.clock.now();
     let range = between.times(&access.space.calendar, now)?;
     let seconds = range.end.min(now).since(range.start).as_secs();
     let fault = match step {
@@ -84,19 +84,21 @@ pub async fn concurrency(
         _ => None,
     };
     fault.map_or(Ok(()), |fault| Err(Problem::bad_request(fault)))?;
-    // No end that is still to come, or still to be written, is dated before this.
-    let lease = node.watchman.as_ref().map(|_| node.settings.redis.lease).unwrap_or_default();
-    let certain_until = engine.written_until().min(now) - (silence.max(lease) + engine.timings.grace);
 
     let list = async move |access: &Access, paging: &Paging| {
         let (page, history, calendar) = (paging.page::<Time>()?, &access.node.history, &access.space.calendar);
+        if range.is_empty() || range.start > now {
+            return Ok(List { items: Vec::new(), next: None });
+        }
+        // Read first: an end that is written meanwhile must not make an older figure look final.
+        let certain_until = certain_until(access, kind).await;
+        let open_since = history.open_since(&filter, kind).await?;
         let from =
             page.after.map_or(range.start, |after| after.clamp(range.start, range.end.min(now).max(range.start)));
         let buckets = step.onwards(from, calendar).take_while(|bucket| bucket.start < range.end && bucket.start <= now);
         let buckets = Vec::from_iter(buckets.filter(|bucket| Some(bucket.start) > page.after).take(page.limit));
         let whole = buckets.first().zip(buckets.last()).map_or(now..now, |(first, last)| first.start..last.end);
         let curve = history.concurrency((&filter, kind), whole, (step, calendar), now).await?;
-        let open_since = history.open_since(&filter, kind).await?;
         Ok(List::of(buckets, &page, |last| last.start).map(|times| {
             let bucket = curve.0.get(&times.start).copied().unwrap_or_default();
             let passed_ms = (times.end.min(now).0 - times.start.0).max(1);
@@ -110,4 +112,22 @@ pub async fn concurrency(
         }))
     };
     formatting.answer(access, paging, list).await
+}
+
+/// The engine that has this kind, and the longest that one of its sessions can be silent before it is dropped.
+fn counting(node: &Node, kind: Counted) -> (&Engine, Duration) {
+    match kind {
+        Counted::Visitors => (&node.visitors.engine, node.settings.visitors.timeout),
+        _ => (&node.engine, node.settings.presence.timeout.max(node.settings.presence.http_timeout)),
+    }
+}
+
+/// No end that is still to come, or still to be written, is dated before this.
+async fn certain_until(access: &Access, kind: Counted) -> Time {
+    let (node, (engine, silence)) = (&access.node, counting(&access.node, kind));
+    let lease = node.watchman.as_ref().map(|_| node.settings.redis.lease).unwrap_or_default();
+    let usually = engine.written_until() - (silence.max(lease) + engine.timings.grace);
+    // After an outage, sessions wait to be resumed with ends from before it.
+    let Ok(roster) = engine.store.roster(&access.space.id).await else { return Time::default() };
+    roster.iter().flat_map(|(_, record)| record.pending_ends()).fold(usually, Time::min)
 }

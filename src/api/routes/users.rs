@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    actors::{Node, Task},
+    actors::{Engine, Node, Task, Visitors},
     api::{
         access::{Access, Who},
         extract::{Body, Path, Query, nullable},
@@ -17,7 +17,7 @@ use crate::{
     },
     history::{self, Erasure},
     live::Signal,
-    presence::{DepartmentId, Input, Key, PositionId, Text, UserId},
+    presence::{DepartmentId, Input, Key, PositionId, SpaceId, Text, UserId},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -139,18 +139,32 @@ impl Erasing {
             node.signal(Signal::Space(space.clone())).await?;
             let users = match &erasure.user {
                 Some(user) => vec![user.clone()],
-                None => node.engine.store.roster(space).await?.into_iter().map(|(user, _)| user).collect(),
+                None => everyone(&node.engine, space).await?,
             };
-            for input in [Input::Kick, Input::Erase] {
-                let task =
-                    |user: &UserId| (Key { space: space.clone(), user: user.clone() }, Task::Apply(input.clone()));
-                node.engine.each(users.iter().map(task)).await?;
-            }
-            node.flush().await?;
+            erase_live(&node.engine, space, users).await?;
             node.history.erase(&erasure).await?;
             node.signal(Signal::Space(space.clone())).await?;
+            if erasure.user.is_none() {
+                // Now that the space is gone no more arrive, and history drops what these leave.
+                let Visitors { engine, sites, .. } = &*node.visitors;
+                erase_live(engine, space, everyone(engine, space).await?).await?;
+                sites.write_bots().await?;
+            }
             Ok(HttpResponse::NoContent().finish())
         })
         .await
     }
+}
+
+async fn everyone(engine: &Engine, space: &SpaceId) -> Result<Vec<UserId>> {
+    Ok(engine.store.roster(space).await?.into_iter().map(|(user, _)| user).collect())
+}
+
+/// Ends the users' sessions, blanks their records, and waits until history has heard the last of them.
+async fn erase_live(engine: &Arc<Engine>, space: &SpaceId, users: Vec<UserId>) -> Result<()> {
+    for input in [Input::Kick, Input::Erase] {
+        let task = |user: &UserId| (Key { space: space.clone(), user: user.clone() }, Task::Apply(input.clone()));
+        engine.each(users.iter().map(task)).await?;
+    }
+    Ok(engine.flush().await?)
 }

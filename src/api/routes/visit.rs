@@ -78,8 +78,24 @@ struct Arrival {
     url: String,
     title: Option<Text>,
     /// The site's own name for the page.
-    page: Option<Text>,
+    page: Option<PageName>,
     referrer: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "text or an integer")]
+enum PageName {
+    Text(Text),
+    Number(i64),
+}
+
+impl From<PageName> for Text {
+    fn from(name: PageName) -> Self {
+        match name {
+            PageName::Text(text) => text,
+            PageName::Number(number) => number.to_string().as_str().into(),
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -103,10 +119,11 @@ pub async fn visit(request: HttpRequest, node: Data<Node>, body: Body<BODY_BYTES
     let key = Key { space: space.id.clone(), user };
     if visitors.is_bot(user_agent.as_ref()) {
         visitors.sites.note_bot(&space, visitors.engine.clock.now());
-    } else if visitors.is_full() {
+    } else if !visitors.has_room_for(&key).await? {
         return Err(over(&node, "visitors.capacity"));
     } else {
         let referrer = referrer.as_deref().map(cleaned).filter(|referrer| !referrer.is_empty());
+        let [title, page] = [title, page.map(Text::from)].map(|text| text.filter(|text| !text.is_empty()));
         let address = ip.and_then(|ip| visitors.address(&space.id, ip));
         let opened =
             visitors.open(&key, view, Viewed { url: cleaned(&url), title, page, referrer, address }, new).await;
@@ -155,7 +172,9 @@ pub async fn beat(request: HttpRequest, node: Data<Node>, body: Body<BODY_BYTES>
     let (key, view) = beat.ids();
     // A bot's view was never opened, and it is not told so.
     let ended = !visitors.beat(&key, view, idle).await? && !visitors.is_bot(peer.user_agent.as_ref());
-    let online = if space.site.public_counts { Some(visitors.online(&space).await?) } else { None };
+    // Another node's count may be from before this visitor came.
+    let online =
+        if space.site.public_counts { Some(visitors.online(&space).await?.max((!ended).into())) } else { None };
     Ok(Json(Beat { online, ended }))
 }
 

@@ -142,7 +142,9 @@ impl Sites {
         let (space, end) = (parse::<SpaceId>(&row.space)?, Time(row.kept_since));
         self.history.seal_curves(&space, Counted::Visitors, end, now).await?;
         let turn = self.history.turn().await?;
-        let sealed = site_day::Entity::update_many().col_expr(site_day::Column::KeptSince, Expr::val(OPEN));
+        let sealed = site_day::Entity::update_many()
+            .col_expr(site_day::Column::KeptSince, Expr::val(OPEN))
+            .col_expr(site_day::Column::SealedAt, Expr::val(end.0));
         sealed.filter(of(&space).and(site_day::Column::Date.eq(row.date))).exec(&*turn).await?;
         turn.commit().await?;
         let old = Expr::col("space")
@@ -206,7 +208,7 @@ async fn sum(
     date: Date,
     now: Time,
 ) -> Result<(Traffic, bool)> {
-    let day = calendar.start_of(date)..calendar.end_of(date);
+    let day = unsealed_part(db, space, calendar, date).await?;
     let so_far = day.start..Ord::min(day.end, now);
     let visits = overlapping::<visit::Entity>(db, space, &day).await?.all(db).await?;
     let columns = [view::Column::Visitor, view::Column::Address, view::Column::StartedAt, view::Column::EndedAt];
@@ -231,6 +233,24 @@ async fn sum(
         traffic.engaged_ms += totals.active_ms;
     }
     Ok((traffic, extents.iter().any(|visit| visit.end > day.end)))
+}
+
+/// The sealed days may have been summed in another zone. The day after them begins where they end, so that no time is
+/// lost or counted twice.
+async fn unsealed_part(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    calendar: &Calendar,
+    date: Date,
+) -> Result<Range<Time>> {
+    let sealed = site_day::Entity::find().select_only().columns([site_day::Column::Date, site_day::Column::SealedAt]);
+    let sealed =
+        sealed.filter(of(space).and(site_day::Column::KeptSince.eq(OPEN))).order_by_desc(site_day::Column::Date);
+    let (start, end) = (calendar.start_of(date), calendar.end_of(date));
+    let Some((last, sealed_at)) = sealed.into_tuple::<(i32, i64)>().one(db).await? else { return Ok(start..end) };
+    let (last, sealed_at) = (date_of(last)?, Time(sealed_at));
+    let start = if date.yesterday().ok() == Some(last) { sealed_at } else { Ord::max(start, sealed_at) };
+    Ok(start..if date <= last { start } else { Ord::max(start, end) })
 }
 
 async fn distinct<E: EntityTrait>(

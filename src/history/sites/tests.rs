@@ -217,6 +217,24 @@ async fn a_new_zone_moves_visits_to_its_own_days() {
     assert_eq!(Vec::from_iter(days.iter().map(|(date, day)| (date.day(), day.traffic.views))), [(3, 1)]);
 }
 
+#[tokio::test]
+async fn a_new_zone_neither_loses_nor_doubles_time_at_the_seal() {
+    let (mut shop, mut owl) = (Shop::open().await, visitor(1, at(23, 59)));
+    visit(&mut owl, minutes(3), true);
+    shop.write(&mut owl).await;
+    let now = at(24, 30) + DAY * 90;
+    shop.tend(DAY * 90, now).await;
+    for zone in ["America/New_York", "Asia/Kolkata", "UTC"] {
+        let moved = shop.sites.history.edit_space(&shop.space.id, |space| {
+            space.calendar = Calendar::named(zone).unwrap();
+            Ok(())
+        });
+        shop.space = moved.await.unwrap();
+        let week = shop.week(1000, now).await;
+        assert_eq!((week.visits, week.total_ms), (1, 180_000), "{zone}");
+    }
+}
+
 #[test]
 fn merged_sketches_are_near_the_truth_and_survive_storage() {
     let day = |numbers: Range<u32>| {

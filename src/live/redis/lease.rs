@@ -95,6 +95,12 @@ impl Cluster for Redis {
         self.call_roll(now, restoring, false).await.inspect_err(|_| self.reaping.store(false, Relaxed))
     }
 
+    async fn others(&self) -> Result<usize> {
+        let leases: Vec<String> = self.link.query(redis::cmd("HVALS").arg(self.shared_key("leases"))).await?;
+        let unclaimed = |lease: &&String| !lease.starts_with("0 ") && lease.split(' ').nth(1) == Some("0");
+        Ok(leases.iter().filter(unclaimed).count().saturating_sub(1))
+    }
+
     async fn resign(&self, now: Time) -> Result<()> {
         let node = self.node.lock().to_string();
         self.link.query(redis::cmd("HSET").arg(self.shared_key("leases")).arg(node).arg(format!("0 0 {}", now.0))).await

@@ -37,10 +37,16 @@ impl Redis {
             self.link.query(redis::cmd("HGET").arg(self.shard(key).records(&key.space)).arg(&*key.user)).await?;
         if value.is_none() {
             // The user is new, or the shard was emptied a moment ago.
-            let epoch: Option<String> = self.link.query(redis::cmd("GET").arg(&self.shard(key).epoch)).await?;
-            self.disturbed.fetch_or(epoch != self.shard(key).seen.lock().epoch, Relaxed);
+            self.notice_if_emptied(self.shard(key)).await?;
         }
         value.as_deref().map(stored).transpose()
+    }
+
+    /// For a read that would otherwise take missing records at their word until the next renewal.
+    async fn notice_if_emptied(&self, shard: &Shard) -> Result<()> {
+        let epoch: Option<String> = self.link.query(redis::cmd("GET").arg(&shard.epoch)).await?;
+        self.disturbed.fetch_or(epoch != shard.seen.lock().epoch, Relaxed);
+        Ok(())
     }
 
     pub(super) async fn commit_record(&self, write: &Write) -> Result<bool> {
@@ -88,6 +94,7 @@ impl Redis {
             }
             cursor = next;
             if cursor == 0 {
+                self.notice_if_emptied(shard).await?;
                 return Ok(records.into_iter().collect());
             }
         }

@@ -95,3 +95,23 @@ async fn a_bad_rule_is_refused_with_its_cause_and_changes_nothing() {
     }
     assert!(server.items("/v1/alerts").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_drop_right_after_its_alert_is_set_fires_it() {
+    let server = Server::start(&[]).await;
+    server
+        .put(
+            "/v1/alerts/other",
+            json!({"kind": "spike", "of": "visitors", "percent": 50, "within_seconds": 60, "minimum": 9}),
+        )
+        .await;
+    let tabs = join_all(["a", "b", "c"].map(|user| server.connect(user))).await;
+    server
+        .put(
+            "/v1/alerts/exodus",
+            json!({"kind": "drop", "of": "users", "percent": 100, "within_seconds": 60, "minimum": 3}),
+        )
+        .await;
+    join_all(tabs.into_iter().map(Socket::bye)).await;
+    assert_eq!(feed(&server, ALERTS, 1).await[0]["data"]["baseline"], 3);
+}

@@ -23,7 +23,7 @@ pub const API_KEY: &str = "test-api-key-0123456789abcdef012345";
 /// A range that holds everything, so that no test depends on the time of day.
 pub const EVER: &str = "from=2000-01-01&to=2100-01-01";
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// The most that a server's clock is from the wall clock, which it follows.
 pub const CLOCK_SLACK_MS: i64 = 60;
 
