@@ -8,6 +8,8 @@ mod directory;
 mod engine;
 mod events;
 mod fallback;
+mod formats;
+mod fuzz;
 mod import;
 mod reports;
 mod rest;
