@@ -3,20 +3,14 @@
 //! Rollcall imports the directory and one user's first and last day, and mirrors them. ClickHouse then generates
 //! everyone's days, and their months, straight into the mirror's tables.
 
-use std::{
-    fmt::Write,
-    net::TcpListener,
-    process::{Command, Stdio},
-    time::Instant,
-};
+use std::{fmt::Write, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
-use tempfile::TempDir;
 
 use crate::{
-    process::Process,
     server::{Kind, Server},
+    services::clickhouse::ClickHouse,
     wait::until,
 };
 
@@ -25,13 +19,6 @@ const DAYS: usize = 250;
 const SHIFT_SECONDS: f64 = 8.0 * 3600.0;
 const RUNS: usize = 9;
 const YEAR: &str = "from=2025-01-01&to=2025-12-31";
-const SETTINGS: &str = "<yandex>
-  <logger><level>error</level><console>1</console></logger>
-  <listen_host>127.0.0.1</listen_host><http_port>PORT</http_port>
-  <path>./</path><mark_cache_size>5368709120</mark_cache_size><users_config>settings.xml</users_config>
-  <profiles><default/></profiles><quotas><default/></quotas>
-  <users><default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile></default></users>
-</yandex>";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -41,13 +28,8 @@ pub struct Options {
 }
 
 pub async fn run(Options { users }: Options) -> Result<()> {
-    let (folder, port) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
-    std::fs::write(folder.path().join("settings.xml"), SETTINGS.replace("PORT", &port.to_string()))?;
-    let mut command = Command::new("clickhouse-server");
-    command.arg("--config-file").arg(folder.path().join("settings.xml")).current_dir(&folder);
-    let _clickhouse = Process::spawn(command.stdout(Stdio::null())).context("cannot start clickhouse-server")?;
-    let (url, http) =
-        (format!("http://127.0.0.1:{port}/"), reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?);
+    let clickhouse = ClickHouse::server().context("ClickHouse is not installed")?;
+    let (url, http) = (clickhouse.url(), reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?);
     let sql = async |statement: String| {
         let answer = http.post(&url).body(statement).send().await?;
         let (succeeded, text) = (answer.status().is_success(), answer.text().await?);

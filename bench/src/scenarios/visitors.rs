@@ -97,7 +97,7 @@ pub async fn run(options: Options) -> Result<()> {
                 .as_u64()
                 .unwrap_or(0);
         }
-        Ok(sums == [visitors.into(); 2])
+        Ok(sums == [u64::from(visitors); 2])
     };
     until("each visitor is online, in one stored visit", stored).await?;
     println!("resident bytes a visitor {:.0}", (full_bytes - empty_bytes) / f64::from(visitors));

@@ -74,7 +74,10 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
         }
         history.import_sessions(&space, sessions, NOW).await?;
     }
-    let rezone = |space: &mut Space| Ok(space.calendar.clone_from(&calendar));
+    let rezone = |space: &mut Space| {
+        space.calendar = calendar.clone();
+        Ok(())
+    };
     history.edit_space(&space, rezone).await?;
 
     let mut counted = BTreeMap::<(Date, String, String), i64>::new();
