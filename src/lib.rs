@@ -17,6 +17,7 @@ mod history;
 mod ledger;
 mod live;
 mod metrics;
+mod origin;
 mod presence;
 mod settings;
 mod sheets;

@@ -13,6 +13,9 @@ use crate::{
 
 /// Long enough to gather a batch, and short enough for a write to be visible well within a second.
 const PAUSE: Duration = Duration::from_millis(100);
+/// Much of a transaction's cost is the same whatever it holds, so in a rush each entry lengthens the next pause.
+const PAUSE_EACH: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// Rule 11: how often a node records that it is alive.
 const ALIVE_EVERY: Duration = Duration::from_secs(2);
@@ -39,35 +42,37 @@ impl Persistence {
             loop {
                 let written = self.drain().await;
                 match (&written, std::mem::replace(&mut failing, written.is_err())) {
-                    (Ok(()), true) => tracing::info!("history is being written again"),
+                    (Ok(_), true) => tracing::info!("history is being written again"),
                     (Err(error), false) => tracing::warn!("history has to wait: {error}"),
                     _ => {}
                 }
-                if failing {
+                let Ok(entries) = written else {
                     sleep(RETRY_AFTER).await;
-                } else {
-                    tokio::select! {
-                        biased;
-                        () = self.engine.flush_wanted.notified() => {}
-                        () = sleep(PAUSE).then(|()| self.engine.store.until_queued()) => {}
-                    }
+                    continue;
+                };
+                let pause = LONGEST_PAUSE.min(PAUSE + PAUSE_EACH * entries as u32);
+                tokio::select! {
+                    biased;
+                    () = self.engine.flush_wanted.notified() => {}
+                    () = sleep(pause).then(|()| self.engine.store.until_queued()) => {}
                 }
             }
         };
         let living = async {
-            // A little early, so that the pause before a write does not stretch the interval.
+            // A little early, so that the write itself does not stretch the interval.
             let mut ticks = tokio::time::interval(ALIVE_EVERY - PAUSE * 2);
             ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
             loop {
                 ticks.tick().await;
                 self.engine.store.note_alive(self.engine.clock.now()).await;
+                self.engine.flush_wanted.notify_one();
             }
         };
         tokio::join!(writing, living);
     }
 
-    /// Writes until it has caught up, or until what is left is in other nodes' hands.
-    pub async fn drain(&self) -> Result<(), Error> {
+    /// Writes until it has caught up, or until what is left is in other nodes' hands. Gives the size of the last batch.
+    pub async fn drain(&self) -> Result<usize, Error> {
         let Engine { store, clock, .. } = &*self.engine;
         let began = clock.now();
         loop {
@@ -78,7 +83,7 @@ impl Persistence {
             }
             self.engine.note_written(store.acknowledge().await?);
             if self.engine.written_until() > began || entries.len() < BATCH / 16 {
-                return Ok(());
+                return Ok(entries.len());
             }
         }
     }

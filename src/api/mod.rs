@@ -30,7 +30,7 @@ use utoipa_actix_web::AppExt;
 
 use crate::{
     actors::{Node, Unserved},
-    settings::Origin,
+    origin::Origin,
 };
 
 /// Longer than a heartbeat, so that HTTP clients keep their connection.

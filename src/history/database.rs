@@ -200,6 +200,8 @@ fn options(url: &str, connections: u32) -> ConnectOptions {
                 .journal_mode(SqliteJournalMode::Wal)
                 .synchronous(SqliteSynchronous::Normal)
                 .busy_timeout(PATIENCE)
+                // Rows come from another thread, which would otherwise stop and be woken every 50.
+                .row_buffer_size(1024)
         });
     options
 }
@@ -211,8 +213,9 @@ fn writing(mut options: ConnectOptions) -> ConnectOptions {
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
     options.map_sqlx_sqlite_pool_opts(|pool| {
-        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails.
-        let journal = "PRAGMA temp_store = MEMORY";
+        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails. And with a
+        // log of 16 MB, a page that batch after batch changes is copied to the database less often.
+        let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(journal).await.map(drop) }))
     });
     options.map_sqlx_mysql_pool_opts(|pool| {

@@ -22,12 +22,12 @@ use clickhouse::ClickHouse;
 use config::{Config, File, FileFormat};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-pub use values::{Address, Network, Origin, Secret};
+pub use values::{Address, Network, Secret};
 use values::{one_or_many, zone};
 pub use visitors::{Addresses, Visitors};
 pub use webhooks::Webhook;
 
-use crate::{history::Keep, presence::Timings};
+use crate::{history::Keep, origin::Origin, presence::Timings};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.

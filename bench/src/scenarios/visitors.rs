@@ -22,7 +22,7 @@ use crate::{
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 /// As a reverse proxy would keep.
-const CONNECTIONS: u32 = 64;
+const CONNECTIONS: u32 = 512;
 const BROWSER: &str =
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
 
@@ -33,7 +33,7 @@ pub struct Options {
     #[arg(long, default_value_t = 1000)]
     spaces: u32,
     /// How many heartbeats of 10 s they take to arrive
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 6)]
     arrive_in: u32,
     /// How many heartbeats are measured after that
     #[arg(long, default_value_t = 3)]
@@ -109,7 +109,7 @@ pub async fn run(options: Options) -> Result<()> {
     Ok(())
 }
 
-/// Plays every 64th visitor, each at their own moment of the heartbeat. Gives how far the measured beats fell behind.
+/// Plays every 512th visitor, each at their own moment of the heartbeat. Gives how far the measured beats fell behind.
 async fn browse(server: SocketAddr, first: u32, options: &Options, began: Instant) -> Result<Duration> {
     let mut connection = BufReader::new(TcpStream::connect(server).await?);
     let mut views =

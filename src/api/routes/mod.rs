@@ -35,9 +35,12 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(history::sessions).service(history::periods).service(history::spans);
     routes.service(reports::daily).service(reports::summary);
     routes.service(concurrency::concurrency);
-    routes.service(visitors::at_a_glance).service(visitors::online_visitors).service(visitors::referrers);
-    routes.service(visitors::list_visits).service(visitors::list_views);
-    routes.service(visitors::site_summary).service(visitors::site_days);
+    routes
+        .service(visitors::now::at_a_glance)
+        .service(visitors::now::online_visitors)
+        .service(visitors::sums::referrers);
+    routes.service(visitors::lists::list_visits).service(visitors::lists::list_views);
+    routes.service(visitors::sums::site_summary).service(visitors::sums::site_days);
     routes.service(import::import_users).service(import::import_sessions);
     routes.service(users::list_users).service(users::get_user).service(users::put_user).service(users::delete_user);
     routes.service(positions::list_positions).service(positions::get_position);

@@ -16,8 +16,8 @@ use crate::{
     history::{self, Erasure, Site},
     ledger::Calendar,
     live::Signal,
+    origin::Origin,
     presence::{SpaceId, Text},
-    settings::Origin,
 };
 
 #[derive(Serialize, ToSchema)]

@@ -29,8 +29,8 @@ use crate::{
     },
     auth::Forbidden,
     history::Space,
+    origin::Origin,
     presence::{Key, Refusal, SessionId, SpaceId, Text, UserId, Viewed},
-    settings::Origin,
 };
 
 /// Room for two URLs that have to be clipped.

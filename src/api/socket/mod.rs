@@ -19,7 +19,7 @@ use tokio::net::TcpStream;
 use super::{peer::peer, problem::Problem};
 use crate::{
     actors::{Node, session::Session, watch::Outbox},
-    settings::Origin,
+    origin::Origin,
 };
 
 /// The connection, shared by its reader and its pump, which run in one task.

@@ -20,8 +20,8 @@ use utoipa::ToSchema;
 
 use super::{History, Result};
 use crate::{
+    origin::Origin,
     presence::{SpaceId, Time},
-    settings::Origin,
 };
 
 /// How a space treats visitors. Its JSON form is stored.

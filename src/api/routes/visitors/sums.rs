@@ -1,0 +1,131 @@
+//! A site's totals, over a range or by day.
+
+use actix_web::{HttpResponse, get, web::Json};
+use jiff::civil::Date;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{PAGES, Spent, now_for};
+use crate::{
+    api::{
+        access::Access,
+        export::{Formatting, Tabular},
+        extract::Query,
+        paging::{List, Paging},
+        problem::Result,
+        range::Between,
+    },
+    history::SiteDay,
+    presence::{Seconds, Stamp},
+};
+
+#[derive(Serialize, ToSchema)]
+struct Referrer {
+    referrer: String,
+    visits: i64,
+}
+
+/// Rank where visits came from
+///
+/// The 100 referrers that began the most visits in the range.
+#[utoipa::path(tag = "Visitors", params(Between), responses((status = OK, body = List<Referrer>)))]
+#[get("/v1/visitors/referrers")]
+pub async fn referrers(access: Access, Query(between): Query<Between>) -> Result<Json<List<Referrer>>> {
+    let range = between.times(&access.space.calendar, now_for(&access)?)?;
+    let (sites, space) = (access.node.visitors.sites.clone(), access.space.id.clone());
+    let ranked =
+        access.node.lanes.reports.enter()?.run(async move || sites.referrers(&space, range, PAGES).await).await??;
+    Ok(Json(List { items: ranked, next: None }.map(|(referrer, visits)| Referrer { referrer, visits })))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SiteSums {
+    /// Only in the daily list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = Date)]
+    date: Option<Date>,
+    /// Those that started in the range, as with `visits`.
+    views: i64,
+    /// Distinct, as are `addresses`.
+    visitors: i64,
+    addresses: i64,
+    visits: i64,
+    /// Views that bots asked for. They are in no other figure.
+    bots: i64,
+    #[serde(flatten)]
+    spent: Spent,
+    /// `total_seconds` over `visitors`.
+    average_seconds: Seconds,
+    /// Over the range's days, up to today.
+    views_per_day: f64,
+    /// The most visitors at once, and when that was first reached.
+    peak: i64,
+    peak_at: Option<Stamp>,
+    /// Whether `visitors` and `addresses` come from sketches, which are within about 2%.
+    approximate: bool,
+}
+
+impl Tabular for SiteSums {
+    const NAME: &str = "visitors";
+    #[rustfmt::skip]
+    const FIELDS: &[&str] = &[
+        "date", "views", "visitors", "addresses", "visits", "bots", "total_seconds", "engaged_seconds",
+        "average_seconds", "views_per_day", "peak", "peak_at", "approximate",
+    ];
+    const SLOW: bool = true;
+}
+
+impl SiteSums {
+    fn new(date: Option<Date>, SiteDay { traffic, bots, .. }: SiteDay, days: i32) -> Self {
+        Self {
+            date,
+            views: traffic.views,
+            visitors: traffic.visitors.count,
+            addresses: traffic.addresses.count,
+            visits: traffic.visits,
+            bots,
+            spent: Spent {
+                total_seconds: Seconds::from_ms(traffic.total_ms),
+                engaged_seconds: Seconds::from_ms(traffic.engaged_ms),
+            },
+            average_seconds: Seconds::from_ms(traffic.total_ms / traffic.visitors.count.max(1)),
+            views_per_day: traffic.views as f64 / f64::from(days.max(1)),
+            peak: traffic.peak.peak,
+            peak_at: traffic.peak.peak_at.map(Stamp),
+            approximate: traffic.visitors.approximate,
+        }
+    }
+}
+
+/// Sum a site's visits
+#[utoipa::path(tag = "Visitors", params(Between), responses((status = OK, body = SiteSums)))]
+#[get("/v1/visitors/summary")]
+pub async fn site_summary(access: Access, Query(between): Query<Between>) -> Result<Json<SiteSums>> {
+    let now = now_for(&access)?;
+    let dates = between.dates(&access.space.calendar, now)?;
+    let days = (access.space.calendar.date_of(now).min(*dates.end()) - *dates.start()).get_days() + 1;
+    let place = access.node.lanes.reports.enter()?;
+    let Access { node, space, .. } = access;
+    let sum = async move || node.visitors.sites.summary(&space, dates, node.settings.visitors.exact_up_to, now).await;
+    Ok(Json(SiteSums::new(None, place.run(sum).await??, days)))
+}
+
+/// Sum a site's visits by day
+///
+/// There is a row for each local day on which anyone came.
+#[utoipa::path(tag = "Visitors", params(Between, Paging, Formatting), responses((status = OK, body = List<SiteSums>)))]
+#[get("/v1/visitors/daily")]
+pub async fn site_days(
+    access: Access,
+    Query(between): Query<Between>,
+    Query(paging): Query<Paging>,
+    Query(formatting): Query<Formatting>,
+) -> Result<HttpResponse> {
+    let now = now_for(&access)?;
+    let dates = between.dates(&access.space.calendar, now)?;
+    let list = async move |access: &Access, paging: &Paging| {
+        let days = access.node.visitors.sites.daily(&access.space, dates.clone(), now).await?;
+        Ok(paging.slice(days, |(date, _)| date)?.map(|(date, day)| SiteSums::new(Some(date), day, 1)))
+    };
+    formatting.answer(access, paging, list).await
+}
