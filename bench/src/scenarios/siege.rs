@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rlimit::Resource;
 use serde_json::json;
 use tokio::{
     io::AsyncWriteExt,
@@ -30,14 +29,14 @@ const CHATTERERS: usize = 200;
 pub struct Options {
     #[arg(long, default_value_t = 60)]
     seconds: u64,
-    /// The server's limit on heap and stacks
-    #[arg(long, default_value_t = 512)]
+    /// The run fails once the server's resident memory has passed this. A limit on address space would count what the
+    /// allocator only reserves
+    #[arg(long, default_value_t = 256)]
     cap_mib: u64,
 }
 
 pub async fn run(Options { seconds, cap_mib }: Options) -> Result<()> {
     let server = Server::start(Kind::Rollcall, &[]).await?;
-    rlimit::prlimit(server.process.0.id().try_into()?, Resource::DATA, Some((cap_mib << 20, cap_mib << 20)), None)?;
     let crowd = Crowd::gather(server.endpoint, ORDINARY.schedule()).await?;
 
     let (endpoint, mut users, mut nuisances) = (server.endpoint, ORDINARY.users.., JoinSet::new());
@@ -52,6 +51,7 @@ pub async fn run(Options { seconds, cap_mib }: Options) -> Result<()> {
         let presence = server.get(&format!("/v1/users/{}/presence", user_id(0))).await?;
         ensure!(presence["available"] == true, "an ordinary user cannot take work: {presence}");
         slowest = slowest.max(asked.elapsed());
+        ensure!(server.process.meter().peak_resident_bytes()? <= (cap_mib << 20) as f64, "the server passed the cap");
         sleep(Duration::from_millis(250)).await;
     }
     nuisances.shutdown().await;
