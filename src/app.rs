@@ -103,7 +103,9 @@ impl Wing {
             watchman.resign().await;
         }
         if !written {
-            tracing::warn!("the database has not taken all history; the rest waits for the next start");
+            tracing::warn!(
+                "the database has not taken all history; the rest stays queued for another node or the next start"
+            );
             // Redis holds the queue already, and only the spool can fail to take it.
             let kept = timeout(SPOOL_WITHIN, self.engine().store.postpone()).await;
             if self.watchman.is_none() {

@@ -17,6 +17,9 @@ use crate::presence::{
 
 /// About how many rows, and how many days of users' history around them, are worked on at once.
 const BATCH: i64 = 8192;
+/// A file is stored a stretch of time at a time, of this many rows. Their part of the indexes by time then fits SQLite's
+/// cache; with each user's whole past in turn, every row would rewrite several pages.
+const STRETCH: usize = if cfg!(test) { 7 } else { 200_000 };
 const DAY_MS: i64 = 86_400_000;
 /// Where the clocks go back across midnight, time after a start belongs to the day before it.
 const CLOCKS_GO_BACK: Duration = Duration::from_secs(2 * 3600);
@@ -46,7 +49,8 @@ impl History {
         mut sessions: Vec<PastSession>,
         now: Time,
     ) -> Result<BTreeMap<UserId, Time>> {
-        sessions.sort_by(|one, other| (&one.user, one.start).cmp(&(&other.user, other.start)));
+        sessions.sort_by_key(|session| session.start);
+        sessions.chunks_mut(STRETCH).for_each(|stretch| stretch.sort_by(|one, other| one.user.cmp(&other.user)));
         let turn = self.turn().await?;
         let space = self.ensure_space(&turn, space).await?;
         check(&*turn, &space, &sessions, now).await?;
@@ -115,11 +119,13 @@ struct Import {
 }
 
 impl Import {
-    async fn store_all(&mut self, turn: &Turn<'_>, mut rest: &[PastSession]) -> Result<()> {
-        while !rest.is_empty() {
-            let (batch, later) = rest.split_at(batch_length(rest));
-            self.store(turn, batch).await?;
-            rest = later;
+    async fn store_all(&mut self, turn: &Turn<'_>, sessions: &[PastSession]) -> Result<()> {
+        for mut rest in sessions.chunks(STRETCH) {
+            while !rest.is_empty() {
+                let (batch, later) = rest.split_at(batch_length(rest));
+                self.store(turn, batch).await?;
+                rest = later;
+            }
         }
         Ok(())
     }
@@ -151,7 +157,7 @@ impl Import {
 
             let seen = extents[user].end;
             users::edit_record(&mut entry, |record| _ = record.note_seen(seen))?;
-            self.last_seen.insert(user.clone(), seen);
+            self.last_seen.entry(user.clone()).and_modify(|last| *last = Ord::max(*last, seen)).or_insert(seen);
             entries.push(entry);
         }
         users::save(turn, entries).await?;

@@ -8,7 +8,14 @@ use std::{collections::BTreeMap, time::Duration};
 use rollcall_entity::{OPEN, node};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::{Entry, History, Result, database::Turn, events, rows::to_json, sql::upsert, timelines, users};
+use super::{
+    Entry, History, Result,
+    database::Turn,
+    events,
+    rows::to_json,
+    sql::{CHUNK, upsert},
+    timelines, users,
+};
 use crate::presence::{Change, NodeId, SpaceId, Time, UserId};
 
 /// By then every session of a node has long been restored or ended.
@@ -16,21 +23,28 @@ const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
 
 impl History {
     pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {
-        let mut spaces = BTreeMap::<&SpaceId, Vec<&Change>>::new();
+        let mut spaces = BTreeMap::<&SpaceId, BTreeMap<&UserId, Vec<&Change>>>::new();
         let mut alive = BTreeMap::<NodeId, Time>::new();
         for entry in entries {
             match entry {
-                Entry::Change(change) => spaces.entry(&change.key.space).or_default().push(change),
+                Entry::Change(change) => {
+                    spaces.entry(&change.key.space).or_default().entry(&change.key.user).or_default().push(change)
+                }
                 Entry::Alive { node, at } => _ = alive.insert(*node, *at),
             }
         }
-        let mut events: Vec<_> = spaces.values().flatten().flat_map(|change| events::rows_of(change)).collect();
-        // Versions follow the clock, so this undoes the grouping by space and by shard.
+        let changes = spaces.values().flat_map(BTreeMap::values).flatten();
+        let mut events: Vec<_> = changes.flat_map(|change| events::rows_of(change)).collect();
+        // Versions follow the clock, so this undoes the grouping by space, user and shard.
         events.sort_by_key(|event| event.version);
         let turn = self.turn().await?;
-        for (space, changes) in spaces {
-            write_records(&turn, space, &changes).await?;
-            self.write_rows(&turn, space, &changes).await?;
+        for (space, users) in spaces {
+            // Each user's day is in memory meanwhile.
+            for some in Vec::from_iter(users.into_values()).chunks(CHUNK) {
+                let changes = some.concat();
+                write_records(&turn, space, &changes).await?;
+                self.write_rows(&turn, space, &changes).await?;
+            }
         }
         for (node, at) in alive {
             write_alive(&turn, node, at).await?;
