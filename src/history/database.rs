@@ -213,9 +213,11 @@ fn writing(mut options: ConnectOptions) -> ConnectOptions {
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
     options.map_sqlx_sqlite_pool_opts(|pool| {
-        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails. And with a
-        // log of 16 MB, a page that batch after batch changes is copied to the database less often.
-        let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000";
+        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails. With a log
+        // of 16 MB, a page that batch after batch changes reaches the database less often; after an import the log
+        // shrinks back.
+        let journal =
+            "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(journal).await.map(drop) }))
     });
     options.map_sqlx_mysql_pool_opts(|pool| {
