@@ -24,7 +24,8 @@ fn good_frames() -> [Value; 10] {
 }
 
 fn odd_value(random: &mut StdRng) -> Value {
-    let deep = (0..100).fold(json!(1), |inner, _| json!([inner]));
+    // Two of these, one within the other, are still shallow enough for a `ref` to be read.
+    let deep = (0..60).fold(json!(1), |inner, _| json!([inner]));
     let plain = json!([null, true, 0, -1, 0.5, 1e-320, 1e18, 1e308, u64::MAX, i64::MIN, [], {}, [null], {"": {}}]);
     let texts = json!(["", " ", "\0", "\"\\", "\u{feff}\n", "*", "é".repeat(64), "é".repeat(65), "x".repeat(5000)]);
     let words = json!(["hello", "status", "watch", "join", "invisible", {"all": true, "room": "a"}, deep]);
