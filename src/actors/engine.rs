@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, future::try_join_all, stream};
+use futures_util::{Stream, StreamExt, TryFutureExt, future::try_join_all, stream};
 use parking_lot::RwLock;
 use tokio::{
     sync::{Notify, oneshot},
@@ -132,10 +132,18 @@ impl Engine {
         async { timeout(ANSWER_TIMEOUT, answer).await.unwrap_or(Err(Failure::Unavailable)) }
     }
 
-    /// Runs a task for each of many users, a bounded number at a time. It gives up if the live store does not answer.
+    /// Runs a task for each of many users, a bounded number at a time, and gives their records afterwards.
+    pub fn ask_each(
+        self: &Arc<Self>,
+        tasks: impl IntoIterator<Item = (Key, Task)>,
+    ) -> impl Stream<Item = Result<(Key, Arc<Record>), Failure>> {
+        let ask = |(key, task)| self.ask(&key, task).map_ok(|applied| (key, applied.record));
+        stream::iter(tasks).map(ask).buffer_unordered(AT_ONCE)
+    }
+
+    /// As `ask_each`, for the effect alone. It gives up if the live store does not answer.
     pub async fn each(self: &Arc<Self>, tasks: impl IntoIterator<Item = (Key, Task)>) -> Result<(), Failure> {
-        let mut answers = stream::iter(tasks).map(|(key, task)| self.ask(&key, task)).buffer_unordered(AT_ONCE);
-        let mut outcome = Ok(());
+        let (mut answers, mut outcome) = (self.ask_each(tasks), Ok(()));
         while let Some(answer) = answers.next().await {
             if let Err(Failure::Unavailable) = answer {
                 return Err(Failure::Unavailable);

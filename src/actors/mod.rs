@@ -17,6 +17,7 @@ mod lookups;
 mod node;
 mod persistence;
 mod reaper;
+mod reconciler;
 mod registry;
 mod retention;
 mod sentry;

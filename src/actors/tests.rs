@@ -21,8 +21,8 @@ use crate::{
     history::{self, Archive, Entry, Filed},
     live::{Memory, Stored},
     presence::{
-        Attach, Attached, Choice, End, EndReason, Fact, Fate, Happening, Input, Key, NodeId, Record, SpaceId, Status,
-        Time, Transport, UserId,
+        Attach, Attached, Choice, End, EndReason, Fact, Fate, Happening, Input, Key, NodeId, OpenPeriod, PeriodId,
+        Record, SpaceId, Status, Time, Transport, UserId,
         tests::{NODE, at, attach, default_timings, key, minutes, seconds},
     },
 };
@@ -51,6 +51,14 @@ impl Archive for Notebook {
 
     async fn wakeful(&self, _: Time) -> history::Result<Vec<(Key, Record)>> {
         Ok(Vec::new())
+    }
+
+    async fn open_periods(&self) -> history::Result<BTreeMap<Key, OpenPeriod>> {
+        unreachable!("only a cluster compares")
+    }
+
+    async fn ends(&self, _: &[PeriodId]) -> history::Result<BTreeMap<PeriodId, End>> {
+        unreachable!("only a cluster compares")
     }
 
     async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, Time>> {

@@ -2,7 +2,7 @@
 //!
 //! After any disturbance the order is always the same. Each node first restores what it knows best, its own changes
 //! and sockets, while reaping is held. Then history is reconciled with the store, and only then are the sessions of
-//! nodes without a lease given up.
+//! nodes without a lease given up. Last, the records that have forked meanwhile are found and mended.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,7 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Engine, Failure, Task, commit::Spare, reaper};
+use super::{Engine, Failure, Task, reaper, reconciler};
 use crate::{
     live::{self, Cluster, News, Roll, Signal},
     presence::{Input, Key, NodeId, Time},
@@ -39,6 +39,7 @@ pub struct Watchman {
     lease: Duration,
     state: Mutex<State>,
     renewed: Notify,
+    reconciled: Notify,
     /// The numbers of the calls that other nodes answer.
     answers: broadcast::Sender<u64>,
 }
@@ -87,7 +88,8 @@ impl Watchman {
         }
         let state = State { roll, renewed_at: now, reconcile_after: now + lease, ..State::default() };
         let answers = broadcast::Sender::new(ANSWERS_WAITING);
-        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed: Notify::new(), answers }))
+        let (renewed, reconciled) = Default::default();
+        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed, reconciled, answers }))
     }
 
     /// `heed` is given each signal from another node, and `None` when some may have been missed.
@@ -116,7 +118,17 @@ impl Watchman {
                 }
             }
         };
-        tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, heeding, mending);
+        // Apart, because it waits for history's queue and mending must not.
+        let comparing = async {
+            loop {
+                self.reconciled.notified().await;
+                while let Err(error) = reconciler::compare(&self.engine, &*self.cluster).await {
+                    tracing::debug!("comparing has to wait: {error:#}");
+                    sleep(LONGEST_BETWEEN_RENEWALS).await;
+                }
+            }
+        };
+        tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, heeding, mending, comparing);
     }
 
     /// Waits, though not for long, until the other nodes have heeded the signals that this one has sent.
@@ -204,14 +216,16 @@ impl Watchman {
             let state = self.state.lock();
             (state.disturbances, state.is_restoring())
         };
-        let replayed = self.replay(restoring).await?;
+        let lost = self.cluster.replay(restoring).await?;
+        if !restoring && !lost.is_empty() {
+            // The store lost data with no other sign.
+            self.state.lock().disturbances += 1;
+        }
+        reconciler::restore_lost(&self.engine, lost).await?;
         if restoring {
             self.refresh_actors(|| Task::Restore(Input::Tick, None)).await?;
             let mut state = self.state.lock();
             (state.restored, state.missed_news) = (disturbances, true);
-        } else if replayed {
-            // The store lost data with no other sign.
-            self.state.lock().disturbances += 1;
         }
 
         if std::mem::take(&mut self.state.lock().missed_news) {
@@ -227,7 +241,7 @@ impl Watchman {
         };
         let reconciling = reconcile_after < self.engine.written_until();
         if settled && reconciling {
-            self.reconcile().await?;
+            reconciler::restore_filed(&self.engine, &*self.cluster).await?;
         }
         if settled && (claimed || reconciling) {
             self.sweep().await?;
@@ -237,40 +251,13 @@ impl Watchman {
             state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
             state.reconciled = disturbances;
             self.engine.note_reconciled();
+            self.reconciled.notify_one();
         }
         Ok(())
     }
 
-    /// Returns whether the store had lost any of this node's changes.
-    async fn replay(&self, thorough: bool) -> Result<bool, Failure> {
-        let mut lost = self.cluster.replay(thorough).await?;
-        lost.sort_by_key(|change| change.record.version);
-        let latest: BTreeMap<&Key, _> = lost.iter().map(|change| (&change.key, &change.record)).collect();
-        let restores = latest
-            .into_iter()
-            .map(|(key, record)| (key.clone(), Task::Restore(Input::Tick, Some(Spare::Kept(record.clone())))));
-        self.engine.each(restores.collect::<Vec<_>>()).await?;
-        Ok(!lost.is_empty())
-    }
-
     async fn refresh_actors(&self, task: impl Fn() -> Task) -> Result<(), Failure> {
         self.engine.each(self.engine.registry.keys(|_| true).into_iter().map(|key| (key, task()))).await
-    }
-
-    /// Gives the store what history knows better: records that it lacks, and those that it has an older version of.
-    async fn reconcile(&self) -> anyhow::Result<()> {
-        let engine = &self.engine;
-        let filed: BTreeMap<Key, _> =
-            engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?.into_iter().collect();
-        let live: BTreeMap<Key, _> = self.cluster.scan().await?.into_iter().collect();
-        // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
-        let doubtful = live.iter().filter(|(key, record)| record.is_online() && !filed.contains_key(key));
-        let mut tasks: Vec<_> = doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))).collect();
-        let behind =
-            filed.into_iter().filter(|(key, record)| live.get(key).is_none_or(|live| live.version < record.version));
-        tasks.extend(behind.map(|(key, _)| (key, Task::Restore(Input::Tick, None))));
-        engine.each(tasks).await?;
-        Ok(engine.resynchronise_watches().await?)
     }
 
     /// Drops the sockets that records place on nodes without a lease, or on this node though it does not have them.

@@ -3,16 +3,17 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use rollcall_entity::{node, user};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use rollcall_entity::{node, period, user};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Error, History, Result,
-    rows::{from_json, parse},
+    Error, History, Result, open,
+    rows::{end_of, from_json, key_of, parse},
+    sql::{CHUNK, among},
     users,
 };
-use crate::presence::{Change, Key, NodeId, Profile, Record, SpaceId, Time, UserId};
+use crate::presence::{Change, End, Key, NodeId, OpenPeriod, PeriodId, Profile, Record, SpaceId, Time, UserId};
 
 /// A connection that hangs must not hold the queue for ever.
 pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -42,6 +43,12 @@ pub trait Archive: Send + Sync {
 
     /// The records that are not dormant, or have been so only from `since` on.
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>>;
+
+    /// The open period of each user who has one.
+    async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>>;
+
+    /// The ends of those of `periods` that have one.
+    async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>>;
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;
 }
@@ -73,14 +80,40 @@ impl Archive for History {
 
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {
         let found = user::Entity::find().filter(user::Column::DormantSince.gte(since.0)).all(&self.reader).await?;
-        let read = |model: &user::Model, record| {
-            Ok((Key { space: parse(&model.space)?, user: parse(&model.id)? }, from_json(record)?))
-        };
+        let read = |model: &user::Model, record| Ok((key_of(&model.space, &model.id), from_json(record)?));
         found.iter().filter_map(|model| Some(read(model, model.record.as_deref()?))).collect()
+    }
+
+    async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
+        open::open_periods(&self.reader).await
+    }
+
+    async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>> {
+        ends_in::<period::Entity>(&self.reader, period::Column::Id, periods).await
     }
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
         let nodes = node::Entity::find().all(&self.lookup).await?;
         nodes.iter().map(|node| Ok((parse(&node.id)?, Time(node.alive_at)))).collect()
     }
+}
+
+/// The ends of these rows in a table of periods or visits.
+pub(super) async fn ends_in<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    id: E::Column,
+    periods: &[PeriodId],
+) -> Result<BTreeMap<PeriodId, End>> {
+    let mut ends = BTreeMap::new();
+    for some in periods.chunks(CHUNK) {
+        let rows = E::find().select_only().column(id).exprs(["ended_at", "end_reason"].map(Expr::col));
+        for (id, at, reason) in
+            rows.filter(among(id, some)).into_tuple::<(String, i64, Option<String>)>().all(db).await?
+        {
+            if let Some(end) = end_of(at, reason.as_deref())? {
+                ends.insert(parse(&id)?, end);
+            }
+        }
+    }
+    Ok(ends)
 }

@@ -4,33 +4,51 @@ use std::collections::BTreeMap;
 
 use rollcall_entity::{OPEN, period, session, span};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr,
 };
 
 use super::{
     Filter, Result,
-    rows::{parse, span_of},
-    sql::cross_join,
+    rows::{key_of, parse, span_of},
+    sql::{cross_join, in_any_space},
 };
 use crate::{
     ledger::{Calendar, Day, DayKey, Span, days},
-    presence::{Time, UserId},
+    presence::{Key, OpenPeriod, Time, UserId},
 };
 
-/// The rows of `E` that belong to the user of an open period, and whose `column` is not before its start.
-fn in_open_periods<E: EntityTrait>(filter: &Filter, column: E::Column) -> Select<E> {
+/// The rows of `E` that belong to the user of an open period `among` these, and whose `column` is not before its start.
+fn in_open_periods<E: EntityTrait>(among: Condition, column: E::Column) -> Select<E> {
     let same = |name: &'static str| Expr::col((E::default(), name)).equals((period::Entity, name));
     let within = Expr::col((E::default(), column)).gte(Expr::col((period::Entity, period::Column::StartedAt)));
     cross_join::<period::Entity, E>()
-        .filter(filter.on_users(period::Entity).add(period::Column::EndedAt.eq(OPEN)))
+        .filter(among.add(period::Column::EndedAt.eq(OPEN)))
         .filter(same("space").and(same("user")).and(within))
+}
+
+fn open_spans_among(periods: Condition) -> Select<span::Entity> {
+    in_open_periods::<span::Entity>(periods, span::Column::StartedAt).filter(span::Column::EndedAt.eq(OPEN))
+}
+
+/// Every space's open periods.
+pub(super) async fn open_periods(db: &impl ConnectionTrait) -> Result<BTreeMap<Key, OpenPeriod>> {
+    let all = Condition::all().add(in_any_space(period::Column::Space));
+    let mut spans = BTreeMap::new();
+    for model in open_spans_among(all.clone()).all(db).await? {
+        let Span { period, started_at, kind, .. } = span_of(&model)?;
+        spans.insert(period, (started_at, kind));
+    }
+    let periods = period::Entity::find().filter(all.add(period::Column::EndedAt.eq(OPEN))).all(db).await?;
+    let open = |model: &period::Model| {
+        let (id, started_at) = (parse(&model.id)?, Time(model.started_at));
+        Ok((key_of(&model.space, &model.user), OpenPeriod { id, started_at, span: spans.remove(&id) }))
+    };
+    periods.iter().map(open).collect()
 }
 
 /// The open span of each user who has one that the filter admits.
 pub(super) async fn open_spans(db: &impl ConnectionTrait, filter: &Filter) -> Result<BTreeMap<UserId, Span>> {
-    let spans = in_open_periods::<span::Entity>(filter, span::Column::StartedAt)
-        .filter(span::Column::EndedAt.eq(OPEN))
-        .filter(filter.on(span::Entity));
+    let spans = open_spans_among(filter.on_users(period::Entity)).filter(filter.on(span::Entity));
     spans.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
 }
 
@@ -42,7 +60,7 @@ pub(super) async fn open_days(
     now: Time,
 ) -> Result<Vec<(UserId, DayKey, Day)>> {
     let spans = open_spans(db, filter).await?;
-    let sessions = in_open_periods::<session::Entity>(filter, session::Column::EndedAt)
+    let sessions = in_open_periods::<session::Entity>(filter.on_users(period::Entity), session::Column::EndedAt)
         .select_only()
         .columns([session::Column::User, session::Column::StartedAt]);
     let mut starts = BTreeMap::<String, Vec<Time>>::new();

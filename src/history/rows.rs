@@ -9,7 +9,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Error, Result};
 use crate::{
     ledger::{Day, DayKey, Span, Totals, Versioned},
-    presence::{Client, End, Key, PeriodRow, SessionRow, SpanKind, Text, Time},
+    presence::{Client, End, Key, PeriodRow, SessionRow, SpaceId, SpanKind, Text, Time, UserId},
 };
 
 pub(super) fn unreadable(error: impl Display) -> Error {
@@ -23,6 +23,10 @@ pub(super) fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
 /// Null and the empty string both mean none.
 pub(super) fn parse_some<T: FromStr<Err: Display>>(text: Option<&str>) -> Result<Option<T>> {
     text.filter(|text| !text.is_empty()).map(parse).transpose()
+}
+
+pub(super) fn key_of(space: &str, user: &str) -> Key {
+    Key { space: SpaceId::stored(space), user: UserId::stored(user) }
 }
 
 pub(super) fn some_string(value: Option<impl Display>) -> Option<String> {

@@ -1,10 +1,10 @@
 //! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
 
-use rollcall_entity::counter;
+use rollcall_entity::{counter, space};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
     PrimaryKeyToColumn, QueryTrait, Select, Statement,
-    sea_query::{Expr, OnConflict},
+    sea_query::{Expr, OnConflict, Query},
 };
 
 use super::Result;
@@ -80,6 +80,11 @@ pub(super) async fn set_counter(db: &impl ConnectionTrait, name: &str, value: i6
 /// `column IN (...)`, padded by repeating ids.
 pub(super) fn among<T: ToString>(column: impl ColumnTrait, ids: &[T]) -> Expr {
     column.is_in(ids.iter().cycle().take(ids.len().next_power_of_two()).map(ToString::to_string))
+}
+
+/// True of every row. It lets a query about all spaces use an index that begins with the space.
+pub(super) fn in_any_space(column: impl ColumnTrait) -> Expr {
+    column.in_subquery(Query::select().column(space::Column::Id).from(space::Entity).to_owned())
 }
 
 /// Selects rows of `Inner`, joined to `Outer` by filters still to be added. SQLite, which may have no statistics,

@@ -56,8 +56,7 @@ impl History {
         let settings = self.ensure_space(turn, space).await?;
         let mut since = BTreeMap::<UserId, Time>::new();
         for change in changes {
-            let periods = change.periods.iter().map(|period| period.started_at);
-            if let Some(start) = periods.chain(change.sessions.iter().map(|session| session.started_at)).min() {
+            if let Some(start) = change.rows_since() {
                 since.entry(change.key.user.clone()).and_modify(|since| *since = start.min(*since)).or_insert(start);
             }
         }

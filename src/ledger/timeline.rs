@@ -64,10 +64,11 @@ impl Timeline {
         }
     }
 
-    /// The user is offline, so whatever is still open has lost its end, or has yet to be told of it.
+    /// The user is offline, so whatever is still open has lost its end, or has yet to be told of it. A period that began
+    /// after `last_seen` is one that the record never knew, and `last_seen` says nothing of how long it was.
     fn close_before(&mut self, before: Time, last_seen: Time) {
-        let periods =
-            self.periods.values_mut().map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
+        let known = self.periods.values_mut().filter(|period| period.row.started_at <= last_seen);
+        let periods = known.map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
         let sessions =
             self.sessions.values_mut().map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
         for (started_at, end, version) in periods.chain(sessions) {

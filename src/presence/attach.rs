@@ -117,17 +117,7 @@ impl Step<'_> {
             Some(period) => period.sessions.push(session),
             None => {
                 self.record.standing.come_online(now, self.record.last_seen, timings);
-                self.record.period = Some(Period {
-                    id: PeriodId(session.id.0),
-                    started_at: now,
-                    sessions: vec![session],
-                    latest_end: None,
-                    past_attention: None,
-                    span: None,
-                    state_since: now,
-                    stretch_since: now,
-                    overlong: false,
-                });
+                self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
             }
         }
         Ok(())

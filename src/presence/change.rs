@@ -20,6 +20,14 @@ pub struct Change {
     pub marks: Vec<Mark>,
 }
 
+impl Change {
+    /// The earliest start among its rows; `None` if it leaves the ledger as it is.
+    pub fn rows_since(&self) -> Option<Time> {
+        let periods = self.periods.iter().map(|period| period.started_at);
+        periods.chain(self.sessions.iter().map(|session| session.started_at)).min()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PeriodRow {
     pub id: PeriodId,

@@ -46,7 +46,7 @@ impl Step<'_> {
         }
     }
 
-    fn end_session(&mut self, id: SessionId, end: End) {
+    pub fn end_session(&mut self, id: SessionId, end: End) {
         let Some(period) = &mut self.record.period else { return };
         let Some(index) = period.sessions.iter().position(|session| session.id == id) else { return };
         let session = period.sessions.remove(index);

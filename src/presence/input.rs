@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
-    Choice, Client, ConnectionId, End, Grants, Meta, NodeId, Profile, RoomId, SessionId, Status, Time, UserId,
+    Choice, Client, ConnectionId, End, Grants, Meta, NodeId, OpenPeriod, PeriodId, Profile, RoomId, SessionId, Status,
+    Time, UserId,
     rooms::{ROOMS_PER_SESSION, ROOMS_PER_USER},
 };
 
@@ -68,6 +69,17 @@ pub enum Input {
     },
     /// The whole service was down.
     Restart(Arc<Outage>),
+    /// History has this end, or is about to. If the record still has the period, `next` takes its place.
+    Ended {
+        period: PeriodId,
+        end: End,
+        next: PeriodId,
+    },
+    /// What history holds open, though it has every change up to the record's `version`.
+    Restate {
+        version: u64,
+        open: Option<Box<OpenPeriod>>,
+    },
     /// Only time has passed.
     Tick,
 }

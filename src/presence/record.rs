@@ -241,6 +241,20 @@ impl Record {
 }
 
 impl Period {
+    pub fn open(id: PeriodId, started_at: Time, sessions: Vec<Session>) -> Self {
+        Self {
+            id,
+            started_at,
+            sessions,
+            latest_end: None,
+            past_attention: None,
+            span: None,
+            state_since: started_at,
+            stretch_since: started_at,
+            overlong: false,
+        }
+    }
+
     /// Derives the user's state from their sessions: the most attentive one decides.
     pub fn span_kind(&self, standing: &Standing, profile: &Profile) -> SpanKind {
         let attentions = self.sessions.iter().map(|session| session.attention).chain(self.past_attention);

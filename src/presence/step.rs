@@ -102,6 +102,8 @@ impl Step<'_> {
             Input::Directory(profile) => self.set_profile(Profile::clone(profile)),
             Input::Seen(at) => self.note_seen(*at),
             Input::Erase => self.erase(),
+            Input::Ended { period, end, next } => self.give_way(*period, *end, *next),
+            Input::Restate { version, open } => self.restate(*version, open.as_deref()),
             Input::NodeLost { .. } | Input::Restart(_) | Input::Tick => {}
         }
         Ok(None)
@@ -128,6 +130,18 @@ impl Step<'_> {
             position: session.position.clone(),
         });
         self.raise(Effect::Durable);
+    }
+
+    pub fn write_period(&mut self, row: PeriodRow) {
+        self.periods.retain(|written| written.id != row.id);
+        self.periods.push(row);
+        self.raise(Effect::Durable);
+    }
+
+    /// Every mark travels with its period's row, so history can place it whatever arrives first.
+    pub fn write_mark(&mut self, mark: Mark, period_started_at: Time) {
+        self.write_period(PeriodRow { id: mark.period, started_at: period_started_at, end: None });
+        self.marks.push(mark);
     }
 
     pub fn set_profile(&mut self, profile: Profile) {
@@ -194,16 +208,12 @@ impl Step<'_> {
         if period.span.as_ref() == Some(&kind) {
             return;
         }
-        let (id, state) = (period.id, kind.state);
+        let (id, started_at, state) = (period.id, period.started_at, kind.state);
         let before = period.span.replace(kind.clone()).map(|span| span.state);
         if before != Some(state) {
             period.state_since = self.at;
         }
-        // Every mark travels with its period's row, so history can place it whatever arrives first.
-        self.periods.retain(|row| row.id != id);
-        self.periods.push(PeriodRow { id, started_at: period.started_at, end: None });
-        self.marks.push(Mark { period: id, at: self.at, kind });
-        self.raise(Effect::Durable);
+        self.write_mark(Mark { period: id, at: self.at, kind }, started_at);
         match (before, state) {
             (None, _) => self.emit(Happening::UserOnline { period: id }),
             (Some(State::Active), State::Idle) => self.emit(Happening::UserIdle),
@@ -228,8 +238,7 @@ impl Step<'_> {
         let Some(period) = self.record.period.take_if(|period| period.sessions.is_empty()) else { return };
         let Some(end) = period.latest_end else { return };
         self.record.last_seen = Some(end.at);
-        self.periods.retain(|row| row.id != period.id);
-        self.periods.push(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
+        self.write_period(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
         self.emit(Happening::UserOffline { period: period.id, end });
     }
 

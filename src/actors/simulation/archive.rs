@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::{
     history::{Archive, Entry, Error, Filed, Result},
     ledger::Timeline,
-    presence::{Key, NodeId, Record, SpaceId, Time, UserId},
+    presence::{End, Key, NodeId, OpenPeriod, PeriodId, Record, SpaceId, Time, UserId, tests::open_in},
 };
 
 #[derive(Default)]
@@ -23,6 +23,12 @@ pub struct Pages {
     nodes: BTreeMap<NodeId, Time>,
     away_until: Option<Instant>,
     writes: u64,
+}
+
+impl Pages {
+    pub fn open_periods(&self) -> BTreeMap<Key, OpenPeriod> {
+        self.timelines.iter().filter_map(|(key, timeline)| Some((key.clone(), open_in(timeline)?))).collect()
+    }
 }
 
 impl Books {
@@ -46,8 +52,10 @@ impl Archive for Books {
                 Entry::Alive { node, at } => _ = pages.nodes.insert(*node, *at),
                 Entry::Change(change) => {
                     let timeline = pages.timelines.entry(change.key.clone()).or_default();
-                    timeline.record(change);
-                    timeline.tile();
+                    if change.rows_since().is_some() {
+                        timeline.record(change);
+                        timeline.tile();
+                    }
                     let record = pages.records.entry(change.key.clone()).or_default();
                     if record.version < change.record.version {
                         *record = Record::clone(&change.record);
@@ -70,6 +78,16 @@ impl Archive for Books {
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {
         let records = self.open().await?.records.clone().into_iter();
         Ok(records.filter(|(_, record)| !record.is_dormant() || record.changed_at >= since).collect())
+    }
+
+    async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
+        Ok(self.open().await?.open_periods())
+    }
+
+    async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>> {
+        let pages = self.open().await?;
+        let end = |id| pages.timelines.values().find_map(|timeline| timeline.periods.get(id)?.row.end);
+        Ok(periods.iter().filter_map(|id| Some((*id, end(id)?))).collect())
     }
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {

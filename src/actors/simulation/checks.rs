@@ -14,14 +14,15 @@ fn aftermath() -> Duration {
     LEASE * 2 + HTTP_TIMEOUT + GRACE
 }
 
-/// No ghost, and nobody missing: in the live store, and in history.
+/// No ghost, and nobody missing: in the live store, and in history, which credits each in the state that they are in.
 pub fn exactly_those_here_are_online(world: &World) {
     let here: BTreeSet<&Key> = world.tabs.iter().filter(|tab| tab.is_open()).map(|tab| &tab.key).collect();
-    assert_eq!(world.shared.lock().online(), here, "the live store");
-    let pages = world.books.0.lock();
-    let open =
-        pages.timelines.iter().filter(|(_, timeline)| timeline.periods.values().any(|period| period.row.end.is_none()));
-    assert_eq!(open.map(|(key, _)| key).collect::<BTreeSet<_>>(), here, "history");
+    let (online, open) = (world.shared.lock().online(), world.books.0.lock().open_periods());
+    assert_eq!(BTreeSet::from_iter(online.keys()), here, "the live store");
+    assert_eq!(BTreeSet::from_iter(open.keys()), here, "history");
+    for (key, record) in online.iter().filter(|(_, record)| record.changed_at + LEASE < world.clock.now()) {
+        assert!(record.agrees_with(open.get(key)), "{key:?} is credited as {:?}, but is {record:?}", open[key]);
+    }
 }
 
 pub fn the_ledger_is_sound(world: &World) -> Ledger {
@@ -44,6 +45,8 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
             "{key:?} has an open session"
         );
         assert!(spans.iter().all(|span| covered(&periods, span.start)), "{key:?} has a span outside its periods");
+        let length = |ranges: &[Range<Time>]| ranges.iter().map(|range| range.end.since(range.start)).sum::<Duration>();
+        assert_eq!(length(&spans), length(&periods), "{key:?} has spans {spans:?} for periods {periods:?}");
         matches_the_clients_record(world, key, &spans);
         ledger.extend(
             spans.into_iter().zip(timeline.spans.values()).map(|(extent, span)| (key.clone(), extent, span.kind.state)),

@@ -66,6 +66,7 @@ fn timings() -> Timings {
 }
 
 struct World {
+    seed: u64,
     random: StdRng,
     clock: Clock,
     shared: Arc<Mutex<Shared>>,
@@ -81,6 +82,7 @@ impl World {
         // Close to a UTC midnight, so that spans are cut there too.
         let clock = Clock::starting_at(Time(20_000 * 86_400_000 - 10_000));
         Self {
+            seed,
             random: StdRng::seed_from_u64(seed),
             shared: Arc::new(Mutex::new(Shared::new(seed))),
             books: Arc::default(),
@@ -158,7 +160,8 @@ impl Drop for World {
             });
             let mut story: Vec<_> = faults.chain(changes).collect();
             story.sort();
-            story.iter().for_each(|(at, line)| println!("{} {line}", at.0));
+            let lines = Vec::from_iter(story.iter().map(|(at, line)| format!("{} {line}", at.0)));
+            println!("seed {}\n{}", self.seed, lines.join("\n"));
         }
     }
 }
@@ -168,16 +171,26 @@ fn simulate(seed: u64) -> checks::Ledger {
     runtime.block_on(async { World::new(seed).run().await })
 }
 
+/// Runs the seeds on all cores, and names all that fail.
+fn survive(seeds: &[u64]) {
+    let fails = |seed: &&u64| std::panic::catch_unwind(|| simulate(**seed)).is_err();
+    let share = seeds.len().div_ceil(std::thread::available_parallelism().unwrap().get());
+    let failed: Vec<&u64> = std::thread::scope(|scope| {
+        let runs = seeds.chunks(share).map(|seeds| scope.spawn(move || Vec::from_iter(seeds.iter().filter(fails))));
+        Vec::from_iter(runs).into_iter().flat_map(|run| run.join().unwrap()).collect()
+    });
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
 #[test]
 fn a_cluster_agrees_once_its_faults_stop() {
     let seeds = std::env::var("ROLLCALL_SEEDS").unwrap_or_else(|_| "0..200".into());
-    let (first, end) = seeds.split_once("..").expect("ROLLCALL_SEEDS is a range such as 0..10000");
-    let fails = |seed: &u64| {
-        println!("seed {seed}");
-        std::panic::catch_unwind(|| simulate(*seed)).is_err()
+    println!("seeds {seeds}");
+    let range = |part: &str| {
+        let number = |text: &str| text.parse::<u64>().expect("ROLLCALL_SEEDS is like 0..10000 or 989,2880");
+        part.split_once("..").map_or_else(|| number(part)..number(part) + 1, |(first, end)| number(first)..number(end))
     };
-    let failed: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    survive(&Vec::from_iter(seeds.split(',').flat_map(range)));
 }
 
 #[test]

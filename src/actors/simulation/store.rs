@@ -90,8 +90,9 @@ impl Shared {
         self.unguarded.extend(self.processes[process].kept.drain(..).map(|(_, change)| change));
     }
 
-    pub fn online(&self) -> BTreeSet<&Key> {
-        self.data.records.iter().filter(|(_, (stored, _))| stored.record.is_online()).map(|(key, _)| key).collect()
+    pub fn online(&self) -> BTreeMap<Key, Arc<Record>> {
+        let records = self.data.records.iter().map(|(key, (stored, _))| (key.clone(), stored.record.clone()));
+        records.filter(|(_, record)| record.is_online()).collect()
     }
 
     fn append(&mut self, origin: usize, change: &Arc<Change>) {

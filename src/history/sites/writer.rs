@@ -16,13 +16,13 @@ use super::{
 use crate::{
     history::{
         Archive, Counted, Entry, Error, Filed, Result,
-        archive::WRITE_TIMEOUT,
+        archive::{WRITE_TIMEOUT, ends_in},
         curves::{self, moved},
-        rows::{from_json, parse, to_json, unreadable},
-        sql::{CHUNK, among, upsert},
+        rows::{from_json, key_of, parse, to_json, unreadable},
+        sql::{CHUNK, among, in_any_space, upsert},
     },
-    ledger::{Calendar, Timeline},
-    presence::{Change, Key, NodeId, Record, SpaceId, Time, UserId},
+    ledger::{Calendar, Timeline, Versioned},
+    presence::{Change, End, Key, NodeId, OpenPeriod, PeriodId, Record, SpaceId, Time, UserId},
 };
 
 #[async_trait]
@@ -58,13 +58,23 @@ impl Archive for Sites {
         found.into_iter().map(|model| Ok((key_of(&model.space, &model.id), from_json(&model.record)?))).collect()
     }
 
+    async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
+        let visits = visit::Entity::find().filter(in_any_space(visit::Column::Space));
+        let open = |model: &visit::Model| {
+            let (Versioned { row, .. }, mut spans) = visit_of(model)?;
+            let span = spans.pop().map(|span| (span.started_at, span.kind));
+            Ok((key_of(&model.space, &model.visitor), OpenPeriod { id: row.id, started_at: row.started_at, span }))
+        };
+        visits.filter(visit::Column::EndedAt.eq(OPEN)).all(&self.history.reader).await?.iter().map(open).collect()
+    }
+
+    async fn ends(&self, visits: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>> {
+        ends_in::<visit::Entity>(&self.history.reader, visit::Column::Id, visits).await
+    }
+
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
         self.history.signs_of_life().await
     }
-}
-
-fn key_of(space: &str, visitor: &str) -> Key {
-    Key { space: SpaceId::stored(space), user: UserId::stored(visitor) }
 }
 
 impl Sites {
@@ -122,12 +132,8 @@ async fn write_rows(
     changes: &[&Change],
     calendars: &BTreeMap<SpaceId, Calendar>,
 ) -> Result<()> {
-    let starts = |change: &&Change| {
-        let visits = change.periods.iter().map(|visit| visit.started_at);
-        visits.chain(change.sessions.iter().map(|view| view.started_at)).min()
-    };
-    let Some(since) = changes.iter().filter_map(starts).min() else { return Ok(()) };
-    let with_rows = changes.iter().filter(|change| starts(change).is_some());
+    let Some(since) = changes.iter().filter_map(|change| change.rows_since()).min() else { return Ok(()) };
+    let with_rows = changes.iter().filter(|change| change.rows_since().is_some());
     let mut timelines: BTreeMap<&Key, Timeline> = with_rows.map(|change| (&change.key, Timeline::default())).collect();
     let visitors = Vec::from_iter(timelines.keys().map(|key| &key.user));
 

@@ -68,6 +68,12 @@ pub fn timeline_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Timelin
     timeline
 }
 
+pub fn open_in(timeline: &Timeline) -> Option<OpenPeriod> {
+    let PeriodRow { id, started_at, .. } = timeline.periods.values().find(|period| period.row.end.is_none())?.row;
+    let span = timeline.spans.values().find(|span| span.period == id && span.ended_at.is_none());
+    Some(OpenPeriod { id, started_at, span: span.map(|span| (span.started_at, span.kind.clone())) })
+}
+
 pub struct Rig {
     pub key: Key,
     pub now: Time,
