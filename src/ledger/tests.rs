@@ -25,18 +25,13 @@ proptest! {
             for period in periods {
                 prop_assert!(reached <= period.started_at);
                 reached = period.started_at;
-                let mut spans = timeline.spans.values().filter(|span| span.period == period.id).peekable();
-                // The row that ends a period may come before any of its marks.
-                let marked = spans.peek().is_some();
-                for span in spans {
+                for span in timeline.spans.values().filter(|span| span.period == period.id) {
                     prop_assert_eq!(span.started_at, reached);
                     reached = span.ended_at.unwrap_or(Time::NEVER);
                     prop_assert!(span.started_at < reached);
                     prop_assert!(span.ended_at.is_none_or(|end| end <= span.started_at.next_utc_midnight()));
                 }
-                let end = period.end.map_or(Time::NEVER, |end| end.at);
-                prop_assert!(reached == end || !marked);
-                reached = end;
+                prop_assert_eq!(reached, period.end.map_or(Time::NEVER, |end| end.at));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 
 use super::{Calendar, Day, DayKey, days};
-use crate::presence::{Change, End, EndReason, PeriodId, PeriodRow, SessionId, SessionRow, SpanKind, Time};
+use crate::presence::{Change, End, EndReason, Mark, PeriodId, PeriodRow, SessionId, SessionRow, SpanKind, Time};
 
 /// A row with the version of the record that it came from. An end that is only presumed has version 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,13 @@ pub struct Span {
     pub version: Option<u64>,
 }
 
+impl Span {
+    /// A mark of this kind for a period that has none of its own. Any true one replaces it.
+    fn guess_for(&self, period: &PeriodRow) -> Self {
+        Self { period: period.id, started_at: period.started_at, version: Some(0), ..self.clone() }
+    }
+}
+
 /// Holds every span of each period that it holds. It may hold other spans besides, to complete a day.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
@@ -39,28 +46,36 @@ impl Timeline {
     pub fn record(&mut self, change: &Change) {
         let version = change.record.version;
         for row in &change.periods {
-            // An open period's row never differs, so it is written once.
+            // An open period's row is written once.
             let version = if row.end.is_some() { version } else { 0 };
-            if self.periods.get(&row.id).is_none_or(|held| rank(held.row.end, held.version) < rank(row.end, version)) {
-                self.periods.insert(row.id, Versioned { row: row.clone(), version });
+            let held = self.periods.entry(row.id).or_insert_with(|| Versioned { row: row.clone(), version });
+            if rank(held.row.end, held.version) < rank(row.end, version) {
+                (held.row.end, held.version) = (row.end, version);
             }
+            // A start that the live store lost is made again a moment later, under the same id.
+            held.row.started_at = held.row.started_at.min(row.started_at);
         }
         for row in &change.sessions {
             if self.sessions.get(&row.id).is_none_or(|held| rank(held.row.end, held.version) < rank(row.end, version)) {
                 self.sessions.insert(row.id, Versioned { row: row.clone(), version });
             }
         }
-        for mark in &change.marks {
-            if self.spans.get(&mark.at).is_none_or(|held| held.version <= Some(version)) {
-                let (period, kind) = (mark.period, mark.kind.clone());
-                self.spans.insert(
-                    mark.at,
-                    Span { period, started_at: mark.at, ended_at: None, kind, version: Some(version) },
-                );
-            }
+        change.marks.iter().for_each(|mark| self.mark(mark, version));
+        let unmarked = |spare: &&Mark| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
+        if let Some(spare) = change.spare_mark.as_ref().filter(unmarked) {
+            self.mark(spare, 0);
         }
         if let Some(last_seen) = change.record.last_seen() {
             self.close_before(change.record.changed_at, last_seen);
+        }
+    }
+
+    fn mark(&mut self, &Mark { period, at, ref kind }: &Mark, version: u64) {
+        if self.spans.get(&at).is_none_or(|held| held.version <= Some(version)) {
+            self.spans.insert(
+                at,
+                Span { period, started_at: at, ended_at: None, kind: kind.clone(), version: Some(version) },
+            );
         }
     }
 
@@ -106,11 +121,17 @@ impl Timeline {
         }
 
         let mut marks = BTreeMap::<PeriodId, Vec<Span>>::new();
+        let rows = Vec::from_iter(periods.iter().map(|period| period.row.clone()));
         for (_, span) in self.spans.extract_if(.., |_, span| self.periods.contains_key(&span.period)) {
             marks.entry(span.period).or_default().extend(span.version.is_some().then_some(span));
         }
-        for (id, marks) in marks {
-            self.spans.extend(spans_of(&self.periods[&id].row, marks).map(|span| (span.started_at, span)));
+        for row in rows {
+            // One of no length has no span, so if it takes another's rest it takes that one's kind too.
+            let before = self.spans.range(..row.started_at).next_back().map(|(_, span)| span);
+            let before = before.filter(|span| span.ended_at == Some(row.started_at));
+            let marks =
+                marks.remove(&row.id).unwrap_or_else(|| Vec::from_iter(before.map(|span| span.guess_for(&row))));
+            self.spans.extend(spans_of(&row, marks).map(|span| (span.started_at, span)));
         }
     }
 
@@ -139,7 +160,11 @@ fn rank(end: Option<End>, version: u64) -> (Option<(bool, bool, Time)>, u64) {
 /// Runs each mark up to the next, drops those past the period's end, and cuts at UTC midnights.
 fn spans_of(period: &PeriodRow, mut marks: Vec<Span>) -> impl Iterator<Item = Span> {
     let end = period.end.map(|end| end.at);
-    marks.retain(|mark| end.is_none_or(|end| mark.started_at < end));
+    let within = |mark: &Span| end.is_none_or(|end| mark.started_at < end);
+    if let Some(first) = marks.first_mut().filter(|first| !within(first)) {
+        *first = first.guess_for(period);
+    }
+    marks.retain(within);
     if let Some(first) = marks.first().filter(|first| first.started_at > period.started_at) {
         marks.insert(0, Span { started_at: period.started_at, version: None, ..first.clone() });
     }

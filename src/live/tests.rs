@@ -26,8 +26,17 @@ fn key(space: &str, user: &str) -> Key {
 fn write(key: &Key, version: u64) -> Write {
     let mut record = Record::default();
     record.version = version;
-    let (events, periods, sessions, marks) = Default::default();
-    let change = Change { key: key.clone(), record: Arc::new(record), durable: true, events, periods, sessions, marks };
+    let (events, periods, sessions, marks, spare_mark) = Default::default();
+    let change = Change {
+        key: key.clone(),
+        record: Arc::new(record),
+        durable: true,
+        events,
+        periods,
+        sessions,
+        marks,
+        spare_mark,
+    };
     let replaces = (version > 1).then_some(WriteId(version - 1));
     Write { id: WriteId(version), replaces, change: Arc::new(change), quiet: false, wake_at: Time::NEVER }
 }

@@ -18,6 +18,9 @@ pub struct Change {
     pub periods: Vec<PeriodRow>,
     pub sessions: Vec<SessionRow>,
     pub marks: Vec<Mark>,
+    /// With a period's end: a mark for all of it, in its last kind, in case its own marks are lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spare_mark: Option<Mark>,
 }
 
 impl Change {

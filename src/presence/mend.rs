@@ -49,8 +49,10 @@ impl Step<'_> {
         let Some(period) = &mut self.record.period else { return };
         match back_at {
             Some(at) => {
-                *period =
-                    Period { latest_end: later_end, ..Period::open(next, at, std::mem::take(&mut period.sessions)) };
+                *period = Period {
+                    latest_end: later_end,
+                    ..Period::open(next, at.min(self.at), std::mem::take(&mut period.sessions))
+                };
                 self.record.note_seen(end.at);
             }
             None => period.latest_end = later_end.or(Some(end)),

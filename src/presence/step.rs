@@ -55,6 +55,7 @@ pub fn apply(record: &Record, input: &Input, circumstances: Circumstances<'_>) -
         periods: Vec::new(),
         sessions: Vec::new(),
         marks: Vec::new(),
+        spare_mark: None,
     };
     // What is known of the past goes first, or deadlines would run on stale times.
     step.recover(input, now);
@@ -83,6 +84,7 @@ pub(super) struct Step<'a> {
     events: Vec<Event>,
     sessions: Vec<SessionRow>,
     marks: Vec<Mark>,
+    spare_mark: Option<Mark>,
 }
 
 impl Step<'_> {
@@ -239,6 +241,7 @@ impl Step<'_> {
         let Some(end) = period.latest_end else { return };
         self.record.last_seen = Some(end.at);
         self.write_period(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
+        self.spare_mark = period.span.map(|kind| Mark { period: period.id, at: period.started_at, kind });
         self.emit(Happening::UserOffline { period: period.id, end });
     }
 
@@ -256,6 +259,7 @@ impl Step<'_> {
             periods: self.periods,
             sessions: self.sessions,
             marks: self.marks,
+            spare_mark: self.spare_mark,
         };
         Outcome { change, effect: self.effect, answer }
     }

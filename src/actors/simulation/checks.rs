@@ -44,9 +44,7 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
             None,
             "{key:?} has an open session"
         );
-        assert!(spans.iter().all(|span| covered(&periods, span.start)), "{key:?} has a span outside its periods");
-        let length = |ranges: &[Range<Time>]| ranges.iter().map(|range| range.end.since(range.start)).sum::<Duration>();
-        assert_eq!(length(&spans), length(&periods), "{key:?} has spans {spans:?} for periods {periods:?}");
+        assert_eq!(joined(&spans), joined(&periods), "{key:?} has spans that do not tile its periods");
         matches_the_clients_record(world, key, &spans);
         ledger.extend(
             spans.into_iter().zip(timeline.spans.values()).map(|(extent, span)| (key.clone(), extent, span.kind.state)),
@@ -55,10 +53,16 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
     for change in shared.committed.iter().filter(|change| !shared.unguarded.contains(change)) {
         for period in change.periods.iter().filter(|period| period.end.is_some()) {
             let stored = pages.timelines[&change.key].periods.get(&period.id);
-            assert_eq!(stored.map(|stored| stored.row.started_at), Some(period.started_at), "{period:?} is lost");
+            assert!(stored.is_some_and(|stored| stored.row.started_at <= period.started_at), "{period:?} is lost");
         }
     }
     ledger
+}
+
+/// The time that ranges in order cover, as the fewest ranges.
+fn joined(ranges: &[Range<Time>]) -> Vec<Range<Time>> {
+    let ranges = Vec::from_iter(ranges.iter().filter(|range| !range.is_empty()));
+    ranges.chunk_by(|one, next| one.end == next.start).map(|run| run[0].start..run[run.len() - 1].end).collect()
 }
 
 fn covered(ranges: &[Range<Time>], at: Time) -> bool {

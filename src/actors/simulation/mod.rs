@@ -120,10 +120,11 @@ impl World {
         self.faults.push((fault, now..until));
     }
 
-    async fn run(mut self) -> checks::Ledger {
+    /// A fault comes in one step out of `odds`.
+    async fn run(mut self, odds: u32) -> checks::Ledger {
         self.pass(Duration::from_millis(500)).await;
         for _ in 0..STEPS {
-            if self.random.random_ratio(1, 20) {
+            if self.random.random_ratio(1, odds) {
                 self.inject_fault();
             } else if self.random.random_ratio(1, 10) {
                 self.shared.lock().replicate();
@@ -166,14 +167,22 @@ impl Drop for World {
     }
 }
 
-fn simulate(seed: u64) -> checks::Ledger {
+fn simulate(seed: u64, odds: u32) -> checks::Ledger {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(async { World::new(seed).run().await })
+    runtime.block_on(async { World::new(seed).run(odds).await })
 }
 
-/// Runs the seeds on all cores, and names all that fail.
-fn survive(seeds: &[u64]) {
-    let fails = |seed: &&u64| std::panic::catch_unwind(|| simulate(**seed)).is_err();
+/// Runs `ROLLCALL_SEEDS`, or else these seeds, on all cores. It names all that fail.
+fn survive(seeds: &str, odds: u32) {
+    let seeds = std::env::var("ROLLCALL_SEEDS").unwrap_or_else(|_| seeds.into());
+    println!("seeds {seeds}");
+    let number = |text: &str| text.parse::<u64>().expect("ROLLCALL_SEEDS is like 0..10000 or 989,2880");
+    let range = |part: &str| match part.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(part)..number(part) + 1,
+    };
+    let seeds = Vec::from_iter(seeds.split(',').flat_map(range));
+    let fails = |seed: &&u64| std::panic::catch_unwind(|| simulate(**seed, odds)).is_err();
     let share = seeds.len().div_ceil(std::thread::available_parallelism().unwrap().get());
     let failed: Vec<&u64> = std::thread::scope(|scope| {
         let runs = seeds.chunks(share).map(|seeds| scope.spawn(move || Vec::from_iter(seeds.iter().filter(fails))));
@@ -182,20 +191,20 @@ fn survive(seeds: &[u64]) {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
+/// In the seeds that are named, a record forks or a period loses its start.
 #[test]
 fn a_cluster_agrees_once_its_faults_stop() {
-    let seeds = std::env::var("ROLLCALL_SEEDS").unwrap_or_else(|_| "0..200".into());
-    println!("seeds {seeds}");
-    let range = |part: &str| {
-        let number = |text: &str| text.parse::<u64>().expect("ROLLCALL_SEEDS is like 0..10000 or 989,2880");
-        part.split_once("..").map_or_else(|| number(part)..number(part) + 1, |(first, end)| number(first)..number(end))
-    };
-    survive(&Vec::from_iter(seeds.split(',').flat_map(range)));
+    survive("0..200,989,2176,2880,5138,9387", 20);
+}
+
+#[test]
+fn it_agrees_after_faults_that_overlap_all_the_time() {
+    survive("0..50,165,225,242,737,1074,1515,1765,2935", 5);
 }
 
 #[test]
 fn a_seed_repeats_its_run() {
     for seed in 0..3 {
-        assert_eq!(simulate(seed), simulate(seed));
+        assert_eq!(simulate(seed, 20), simulate(seed, 20));
     }
 }

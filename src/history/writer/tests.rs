@@ -6,9 +6,18 @@ use proptest::prelude::*;
 use super::*;
 use crate::{
     history::Archive,
-    ledger::{Calendar, tests::jumbled},
-    presence::tests::{key, seeded, timeline_of},
+    ledger::{Calendar, Timeline, tests::jumbled},
+    presence::{
+        Key,
+        tests::{key, open_in, seeded, timeline_of},
+    },
 };
+
+async fn timeline(history: &History, key: &Key) -> Result<Timeline> {
+    let extents = [(key.user.clone(), Time(0)..Time::NEVER)].into();
+    let mut stored = timelines::load(&history.reader, &history.new_space(&key.space), &extents).await?;
+    Ok(stored.remove(&key.user).unwrap().timeline)
+}
 
 proptest! {
     #![proptest_config(ProptestConfig { max_shrink_iters: 32, ..seeded(16) })]
@@ -21,11 +30,14 @@ proptest! {
             let history = History::open(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
             for batch in entries.chunks(batch) {
                 history.write(batch).await?;
+                let so_far = timeline(&history, &key).await?;
+                let open = open_in(&so_far).map(|open| (key.clone(), open));
+                assert_eq!(history.open_periods().await?, BTreeMap::from_iter(open));
+                let ends = so_far.periods.iter().filter_map(|(id, period)| Some((*id, period.row.end?)));
+                assert_eq!(history.ends(&Vec::from_iter(so_far.periods.keys().copied())).await?, ends.collect());
             }
-            let extents = [(key.user.clone(), Time(0)..Time::NEVER)].into();
-            let mut stored = timelines::load(&history.reader, &history.new_space(&key.space), &extents).await?;
             let mut filed = history.find(&key.space, std::slice::from_ref(&key.user)).await?;
-            Result::<_>::Ok((stored.remove(&key.user).unwrap().timeline, filed.remove(&key.user)))
+            Result::<_>::Ok((timeline(&history, &key).await?, filed.remove(&key.user)))
         })?;
         let mut expected = timeline_of(&changes);
         expected.sum_days(&calendar, Date::MIN, Time::default());

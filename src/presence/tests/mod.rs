@@ -1,6 +1,7 @@
 //! The rules under a clock that the tests own. [`Rig`] does for one user what their actor and the reaper do.
 
 mod churn;
+mod forks;
 mod naive;
 mod restart;
 mod sessions;

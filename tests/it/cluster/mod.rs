@@ -1,5 +1,7 @@
 //! Several nodes on Redis and PostgreSQL, through faults.
 
+mod forks;
+
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
@@ -43,6 +45,11 @@ async fn until_online(node: &Server, users: usize) {
         node.call("GET", "/v1/counts", Some(API_KEY), None).await.json["users"] == users
     })
     .await;
+}
+
+async fn until_fault(node: &Server, name: &str) {
+    let named = |answer: Answer| answer.json["detail"].as_str().is_some_and(|detail| detail.contains(name));
+    until("readiness names the fault", async || named(node.call("GET", "/readyz", None, None).await)).await;
 }
 
 fn times_offline(watcher: &Socket, user: &str) -> usize {
@@ -118,12 +125,7 @@ async fn sockets_and_heartbeats_are_restored_when_redis_is_flushed_or_restarts_e
     assert_eq!(b.ok("POST", "/v1/heartbeat", Some(beat.clone())).await["session"], beat["session"]);
 
     redis.service.stop();
-    let fault = async || {
-        a.call("GET", "/readyz", None, None).await.json["detail"]
-            .as_str()
-            .is_some_and(|detail| detail.contains("Redis"))
-    };
-    until("readiness names Redis", fault).await;
+    until_fault(&a, "Redis").await;
     assert_eq!(b.call("GET", "/v1/online", Some(API_KEY), None).await.status, 503);
     tab.send(json!({"type": "status", "status": "busy"}));
     assert_eq!(tab.ask(json!({"type": "ping"})).await["type"], "pong");
@@ -142,12 +144,7 @@ async fn a_period_survives_the_database_being_away_while_redis_loses_it() {
     let Some((redis, mut database)) = services() else { return };
     let [a, b] = nodes(&redis.url(), &database, &[]).await;
     database.service.stop();
-    let fault = async || {
-        b.call("GET", "/readyz", None, None).await.json["detail"]
-            .as_str()
-            .is_some_and(|detail| detail.contains("database"))
-    };
-    until("readiness names the database", fault).await;
+    until_fault(&b, "database").await;
     let tab = a.connect("ada").await;
     let since = b.presence("ada").await["since"].clone();
     tab.bye().await;
