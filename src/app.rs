@@ -94,7 +94,12 @@ impl Wing {
     async fn flush(&self) -> bool {
         let engine = self.engine();
         engine.store.note_alive(engine.clock.now()).await;
-        timeout(WRITE_WITHIN, engine.flush()).await.is_ok_and(|flushed| flushed.is_ok())
+        let (stranded, queued) =
+            tokio::join!(timeout(WRITE_WITHIN, engine.write_stranded()), timeout(WRITE_WITHIN, engine.flush()));
+        if !matches!(stranded, Ok(Ok(()))) {
+            tracing::error!("neither Redis nor the database has taken what users did while Redis was away; it is lost");
+        }
+        matches!(queued, Ok(Ok(())))
     }
 
     /// Once nothing writes any more.
@@ -170,6 +175,7 @@ impl App {
         };
         _ = timeout(CLOSE_WITHIN, closed).await;
         duties.iter().for_each(JoinHandle::abort);
+        node.engine.strand().await;
         _ = timeout(CLOSE_WITHIN, handle.stop(true)).await;
 
         let bots = timeout(WRITE_WITHIN, node.visitors.sites.write_bots());

@@ -1,6 +1,10 @@
 //! The commit loop: load, apply the rules, write if nobody else has, and otherwise start again.
+//!
+//! While the store is away, inputs wait here with their times.
 
 use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
 
 use super::{
     Engine, Failure,
@@ -55,6 +59,14 @@ struct Base {
     live: bool,
 }
 
+/// What history has said of the user during one commit.
+#[derive(Default)]
+struct Inquiry {
+    filed: Option<Filed>,
+    failed: bool,
+    took: Duration,
+}
+
 impl Desk {
     pub fn record(&self) -> Arc<Record> {
         self.known.as_ref().map(|known| known.record.clone()).unwrap_or_default()
@@ -69,29 +81,41 @@ impl Desk {
         mut source: Source,
         abandoned: impl Fn() -> bool,
     ) -> Answer {
-        let (mut filed, mut looking_up) = (None, Duration::ZERO);
+        let mut inquiry = Inquiry::default();
         loop {
-            let Some(base) = self.load(engine, &source, &mut filed, &mut looking_up).await else {
+            if engine.is_stranded() {
+                return self.strand(engine, input, at, held);
+            }
+            let Ok(stored) = self.load(engine, &source).await else {
+                sleep(RETRY_AFTER).await;
+                continue;
+            };
+            let Some(base) = self.newest(engine, stored, &source, &mut inquiry).await else {
                 return Ok(Applied { record: Arc::default(), attached: None });
             };
+            if inquiry.failed && matches!(input, Input::Restate { .. }) {
+                // History may have a newer record, which this one must not overrule.
+                return Err(Failure::Unavailable);
+            }
             let others_restoring = engine.blind().is_some_and(|(_, until)| engine.clock.now() < until);
             if base.record.version == 0
                 && matches!(input, Input::Attach(_))
                 && others_restoring
-                && looking_up < OTHERS_FOLLOW * 2
+                && inquiry.took < OTHERS_FOLLOW * 2
             {
                 // Another node may be about to restore an earlier period of this user, and the earliest wins.
-                tokio::time::sleep(RETRY_AFTER).await;
-                looking_up += RETRY_AFTER;
+                sleep(RETRY_AFTER).await;
+                inquiry.took += RETRY_AFTER;
                 continue;
             }
             if !base.record.is_online() {
                 // A period starts when its user can be listed, not while a slow database is being asked who they are.
-                at = at + std::mem::take(&mut looking_up);
+                at = at + std::mem::take(&mut inquiry.took);
             }
             let circumstances = Circumstances {
                 held,
-                directory: filed
+                directory: inquiry
+                    .filed
                     .as_ref()
                     .filter(|_| source == Source::Directory || !base.live)
                     .map(|filed| &filed.profile),
@@ -101,8 +125,9 @@ impl Desk {
             let outcome = apply(&base.record, input, circumstances);
             let started = |event: &Event| matches!(event.what, Happening::SessionOnline { .. });
             let starts_session = outcome.change.events.iter().any(started);
-            if starts_session && abandoned() {
-                // No client would know of it, so none would end it.
+            // No client would know of it, so none would end it.
+            let pointless = || starts_session && abandoned();
+            if pointless() {
                 return Err(Failure::Unavailable);
             }
             if (starts_session || matches!(input, Input::SetStatus { .. } | Input::Join { .. }))
@@ -115,7 +140,7 @@ impl Desk {
             let restores = matches!(source, Source::Everywhere(_)) && !base.live && base.record.version > 0;
             if outcome.effect == Effect::None && !restores {
                 self.known = base.write.filter(|_| base.live).map(|write| Stored { record: base.record, write });
-            } else if self.write(engine, outcome.change, outcome.effect, base.write).await {
+            } else if self.write(engine, outcome.change, outcome.effect, base.write, pointless).await {
                 engine.metrics.joins.inc_by(starts_session.into());
             } else {
                 source = if source == Source::Known { Source::Live } else { source };
@@ -125,18 +150,21 @@ impl Desk {
         }
     }
 
-    async fn load(
+    async fn load(&self, engine: &Engine, source: &Source) -> live::Result<Option<Stored>> {
+        match &self.known {
+            Some(known) if *source == Source::Known => Ok(Some(known.clone())),
+            _ => engine.store.load(&self.key).await,
+        }
+    }
+
+    /// `None` if there is nothing to apply the input to.
+    async fn newest(
         &self,
         engine: &Engine,
+        stored: Option<Stored>,
         source: &Source,
-        filed: &mut Option<Filed>,
-        looking_up: &mut Duration,
+        inquiry: &mut Inquiry,
     ) -> Option<Base> {
-        let of = |stored: &Stored| Base { record: stored.record.clone(), write: Some(stored.write), live: true };
-        if let Some(known) = self.known.as_ref().filter(|_| *source == Source::Known) {
-            return Some(of(known));
-        }
-        let stored = persevere(|| engine.store.load(&self.key)).await;
         let version = |copy: &Option<Stored>| copy.as_ref().map(|copy| copy.record.version);
         let behind = version(&stored) < version(&self.known);
         if stored.is_none() && !behind && *source == Source::LiveOnly {
@@ -148,21 +176,23 @@ impl Desk {
             _ => None,
         };
         let needs_history = match source {
+            Source::Known if self.known.is_some() => false,
             Source::Everywhere(Some(Spare::Filed(_))) => false,
             Source::Everywhere(_) | Source::Directory => true,
             _ => stored.is_none() || behind || engine.troubled_since().is_some(),
         };
-        if needs_history && filed.is_none() {
+        if needs_history && inquiry.filed.is_none() {
             let began = engine.clock.now();
-            *filed = engine.look_up(&self.key).await;
-            *looking_up += engine.clock.now().since(began);
+            let found = engine.look_up(&self.key).await;
+            (inquiry.failed, inquiry.filed) = (found.is_err(), found.unwrap_or_default());
+            inquiry.took += engine.clock.now().since(began);
         }
         let known = self.known.as_ref().map(|known| &*known.record);
-        let copies = [known, spare, filed.as_ref().and_then(|filed| filed.record.as_ref())];
+        let copies = [known, spare, inquiry.filed.as_ref().and_then(|filed| filed.record.as_ref())];
         let newer = copies.into_iter().flatten().filter(|copy| Some(copy.version) > version(&stored));
-        Some(match (newer.max_by_key(|copy| copy.version), &stored) {
-            (None, Some(stored)) => of(stored),
-            (copy, _) => Base {
+        Some(match (newer.max_by_key(|copy| copy.version), stored) {
+            (None, Some(Stored { record, write })) => Base { record, write: Some(write), live: true },
+            (copy, stored) => Base {
                 record: Arc::new(copy.cloned().unwrap_or_default()),
                 write: stored.map(|stored| stored.write),
                 live: false,
@@ -170,7 +200,15 @@ impl Desk {
         })
     }
 
-    async fn write(&mut self, engine: &Engine, change: Change, effect: Effect, replaces: Option<WriteId>) -> bool {
+    /// False if another write came first, or if the store failed and this one is no longer worth waiting for.
+    async fn write(
+        &mut self,
+        engine: &Engine,
+        change: Change,
+        effect: Effect,
+        replaces: Option<WriteId>,
+        pointless: impl Fn() -> bool,
+    ) -> bool {
         let record = change.record.clone();
         let wake_at = match record.deadline(&engine.timings) {
             Some(deadline) => deadline,
@@ -179,7 +217,13 @@ impl Desk {
         };
         let quiet = effect == Effect::Quiet;
         let write = Write { id: WriteId(rand::random()), replaces, change: Arc::new(change), quiet, wake_at };
-        let written = persevere(|| engine.store.commit(&write)).await;
+        let written = loop {
+            match engine.store.commit(&write).await {
+                Ok(written) => break written,
+                Err(_) if pointless() || engine.is_stranded() => break false,
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        };
         if written {
             if !quiet {
                 engine.hubs.note(&self.key, &record);
@@ -206,14 +250,4 @@ impl Desk {
 /// Until then, the user counts as `recent`.
 fn forgettable_at(engine: &Engine, record: &Record) -> Time {
     record.changed_at + engine.timings.recent_window.max(SAFELY_WRITTEN * 2)
-}
-
-/// While the store is away, inputs wait with their times.
-async fn persevere<T, F: Future<Output = live::Result<T>>>(attempt: impl Fn() -> F) -> T {
-    loop {
-        match attempt().await {
-            Ok(value) => return value,
-            Err(_) => tokio::time::sleep(RETRY_AFTER).await,
-        }
-    }
 }

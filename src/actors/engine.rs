@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    history::{self, Archive, Filed},
+    history::{self, Archive, Entry, Filed},
     live::{self, Store},
     metrics::Metrics,
     presence::{
@@ -82,6 +82,8 @@ pub struct Engine {
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
     pub(super) trouble: RwLock<Option<Trouble>>,
+    /// Set once a stopping node has given up waiting for the live store: the changes that it has made without it.
+    pub(super) stranded: RwLock<Option<Vec<Entry>>>,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.
@@ -98,7 +100,7 @@ impl Engine {
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {
         let written_until = AtomicI64::new(clock.now().0);
-        let (hubs, registry, lookups, flush_wanted, trouble) = Default::default();
+        let (hubs, registry, lookups, flush_wanted, trouble, stranded) = Default::default();
         Arc::new(Self {
             clock,
             timings,
@@ -111,6 +113,7 @@ impl Engine {
             written_until,
             flush_wanted,
             trouble,
+            stranded,
         })
     }
 
@@ -182,9 +185,10 @@ impl Engine {
         Arc::new(current)
     }
 
-    /// `None` for an unknown user, and while the database is away or slow. Boxed, because most jobs never need it.
-    pub(super) async fn look_up(&self, key: &Key) -> Option<Filed> {
-        Box::pin(timeout(LOOKUP_TIMEOUT, self.lookups.find(&*self.archive, key))).await.ok()?
+    /// `None` for an unknown user. It fails while the database is away or slow. Boxed, because most jobs never need it.
+    pub(super) async fn look_up(&self, key: &Key) -> Result<Option<Filed>, Failure> {
+        let found = Box::pin(timeout(LOOKUP_TIMEOUT, self.lookups.find(&*self.archive, key))).await;
+        found.ok().and_then(Result::ok).ok_or(Failure::Unavailable)
     }
 
     pub(super) fn circumstances<'a>(&'a self, key: &'a Key, now: Time) -> Circumstances<'a> {

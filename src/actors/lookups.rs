@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::{
-    sync::oneshot,
+    sync::oneshot::{self, error::RecvError},
     time::{Instant, sleep_until},
 };
 
@@ -21,7 +21,7 @@ use crate::{
 const PAUSE_EACH: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 
-type Waiting = Vec<(UserId, oneshot::Sender<Filed>)>;
+type Waiting = Vec<(UserId, oneshot::Sender<Option<Filed>>)>;
 
 #[derive(Default)]
 pub(super) struct Lookups {
@@ -32,13 +32,13 @@ pub(super) struct Lookups {
 }
 
 impl Lookups {
-    /// `None` if the user is unknown, or the read fails or is given up.
-    pub async fn find(&self, archive: &dyn Archive, key: &Key) -> Option<Filed> {
+    /// `None` if the user is unknown. It fails if the read does, or is given up.
+    pub async fn find(&self, archive: &dyn Archive, key: &Key) -> Result<Option<Filed>, RecvError> {
         let (reply, mut answer) = oneshot::channel();
         self.waiting.lock().entry(key.space.clone()).or_default().push((key.user.clone(), reply));
         let mut turn = tokio::select! {
             biased;
-            answer = &mut answer => return answer.ok(),
+            answer = &mut answer => return answer,
             turn = self.turn.lock() => turn,
         };
         if let Some(next) = turn.filter(|next| *next > Instant::now()) {
@@ -48,16 +48,13 @@ impl Lookups {
         let users: usize = spaces.values().map(Vec::len).sum();
         join_all(spaces.into_iter().map(|(space, waiting)| read(archive, space, waiting))).await;
         *turn = Some(Instant::now() + LONGEST_PAUSE.min(PAUSE_EACH * users as u32));
-        answer.await.ok()
+        answer.await
     }
 }
 
 async fn read(archive: &dyn Archive, space: SpaceId, waiting: Waiting) {
     let users: Vec<UserId> = waiting.iter().map(|(user, _)| user.clone()).collect();
-    let found = archive.find(&space, &users).await.unwrap_or_default();
-    for (user, reply) in waiting {
-        if let Some(filed) = found.get(&user) {
-            _ = reply.send(filed.clone());
-        }
+    if let Ok(found) = archive.find(&space, &users).await {
+        waiting.into_iter().for_each(|(user, reply)| _ = reply.send(found.get(&user).cloned()));
     }
 }

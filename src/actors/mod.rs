@@ -25,6 +25,7 @@ pub mod session;
 #[cfg(test)]
 mod simulation;
 mod spaces;
+mod stranded;
 #[cfg(test)]
 mod tests;
 mod throttle;

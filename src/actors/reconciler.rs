@@ -39,9 +39,13 @@ pub(super) async fn restore_filed(engine: &Arc<Engine>, cluster: &dyn Cluster) -
     let live: BTreeMap<Key, _> = cluster.scan().await?.into_iter().collect();
     // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
     let doubtful = live.iter().filter(|(key, record)| record.is_online() && !filed.contains_key(key));
-    let behind = filed.iter().filter(|(key, record)| live.get(key).is_none_or(|live| live.version < record.version));
-    let keys = doubtful.map(|(key, _)| key).chain(behind.map(|(key, _)| key));
-    engine.each(Vec::from_iter(keys.map(|key| (key.clone(), Task::Restore(Input::Tick, None))))).await?;
+    let mut tasks = Vec::from_iter(doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))));
+    for (key, record) in filed {
+        if live.get(&key).is_none_or(|live| live.version < record.version) {
+            tasks.push((key, Task::Restore(Input::Tick, Some(Spare::Filed(Box::new(record))))));
+        }
+    }
+    engine.each(tasks).await?;
     Ok(engine.resynchronise_watches().await?)
 }
 

@@ -27,13 +27,14 @@ use crate::{
     },
 };
 
-/// Keeps what it is given and asked, knows only the users in `filed`, and can panic once.
+/// Keeps what it is given and asked, knows only the users in `filed`, and can be away or panic once.
 #[derive(Default)]
 struct Notebook {
     entries: Mutex<Vec<Entry>>,
     filed: Mutex<BTreeMap<UserId, Filed>>,
     reads: Mutex<Vec<usize>>,
     panics: AtomicBool,
+    away: AtomicBool,
 }
 
 #[async_trait]
@@ -45,6 +46,9 @@ impl Archive for Notebook {
 
     async fn find(&self, _: &SpaceId, users: &[UserId]) -> history::Result<BTreeMap<UserId, Filed>> {
         assert!(!self.panics.swap(false, Relaxed), "the panic that the test asked for");
+        if self.away.load(Relaxed) {
+            return Err(history::Error::Away("the test asked for it".into()));
+        }
         self.reads.lock().push(users.len());
         Ok(users.iter().filter_map(|user| Some((user.clone(), self.filed.lock().get(user)?.clone()))).collect())
     }
@@ -143,6 +147,20 @@ async fn a_user_actor_survives_a_panic_with_its_sockets() {
     assert_eq!(bench.stored().await.unwrap().record.fate(tab.session, tab.connection), Fate::Attached);
     bench.apply(Input::Kick).await;
     assert_eq!(fates.recv().await, Some(Fate::Kicked));
+}
+
+#[actix::test]
+async fn no_period_is_abandoned_unless_history_has_been_asked_for_its_record() {
+    let bench = Bench::start();
+    let open = OpenPeriod { id: PeriodId(fresh_ids().session.0), started_at: at(8, 0), span: None };
+    let restate = || {
+        let input = Input::Restate { version: 0, open: Some(Box::new(open.clone())) };
+        bench.engine.ask(&bench.ada, Task::Restore(input, None))
+    };
+    bench.notebook.away.store(true, Relaxed);
+    assert!(restate().await.is_err() && bench.stored().await.is_none());
+    bench.notebook.away.store(false, Relaxed);
+    assert_eq!(restate().await.unwrap().record.last_seen(), Some(at(8, 0)));
 }
 
 #[actix::test]

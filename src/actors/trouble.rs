@@ -14,6 +14,8 @@ pub(super) struct Trouble {
     since: Time,
     /// When every node should have it back; `Time::NEVER` while this one has not.
     until: Time,
+    /// From when this node was running and could not reach the store, if it ever was.
+    cut_off_at: Option<Time>,
     reconciled: bool,
 }
 
@@ -23,7 +25,7 @@ impl Engine {
         match noted {
             Some(Trouble { reconciled: false, .. }) => noted,
             _ if self.store.is_disturbed() => {
-                Some(Trouble { since: self.clock.now(), until: Time::NEVER, reconciled: false })
+                Some(Trouble { since: self.clock.now(), until: Time::NEVER, cut_off_at: None, reconciled: false })
             }
             _ => noted,
         }
@@ -39,11 +41,18 @@ impl Engine {
         self.trouble().filter(|trouble| !trouble.reconciled).map(|trouble| trouble.since)
     }
 
+    /// While other nodes may have given up sockets that this one was serving all along: since when.
+    pub(super) fn cut_off_at(&self) -> Option<Time> {
+        self.trouble().filter(|trouble| !trouble.reconciled)?.cut_off_at
+    }
+
     pub(super) fn note_trouble(&self, whole_at: Time, store_is_back: bool) {
         let mut trouble = self.trouble.write();
         let since = trouble.filter(|trouble| trouble.until >= whole_at).map_or(whole_at, |trouble| trouble.since);
         let until = if store_is_back { self.clock.now() + OTHERS_FOLLOW } else { Time::NEVER };
-        *trouble = Some(Trouble { since, until, reconciled: false });
+        let earlier = trouble.filter(|trouble| !trouble.reconciled).and_then(|trouble| trouble.cut_off_at);
+        let cut_off_at = earlier.or((!store_is_back).then(|| self.clock.now()));
+        *trouble = Some(Trouble { since, until, cut_off_at, reconciled: false });
     }
 
     pub(super) fn note_reconciled(&self) {

@@ -162,7 +162,7 @@ impl Work {
     }
 
     async fn perform(&mut self, task: Task, at: Time, abandoned: impl Fn() -> bool) -> Answer {
-        let wakes = matches!(task, Task::Wake);
+        let (wakes, asked) = (matches!(task, Task::Wake), matches!(task, Task::Apply(_) | Task::Adopt(..)));
         let (input, source, adopted) = match task {
             Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
             Task::Apply(input @ Input::Activity { .. }) => (input, Source::Known, None),
@@ -176,6 +176,9 @@ impl Work {
             Task::Ring => (Input::Tick, Source::Known, None),
             Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
         };
+        if asked && source != Source::Known && !self.sockets.is_empty() {
+            Box::pin(self.catch_up(at)).await;
+        }
         let before = self.desk.record();
         let answer = self.commit(&input, at, source, abandoned).await;
         match (&input, &answer, adopted) {
@@ -196,6 +199,14 @@ impl Work {
             self.desk.forget_if_dormant(&self.engine).await;
         }
         answer
+    }
+
+    /// Sockets that were given up while this node was cut off come back first, so that an input finds its session.
+    async fn catch_up(&mut self, at: Time) {
+        let Some(at) = self.engine.cut_off_at().map(|since| since.min(at)) else { return };
+        let before = self.desk.record();
+        _ = self.commit(&Input::Tick, at, Source::Live, || false).await;
+        self.supervise(&Input::Tick, &before, at).await;
     }
 
     async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {
@@ -229,8 +240,10 @@ impl Work {
         }
     }
 
-    /// Gives a new session to a socket that stayed open while others took this node for lost.
+    /// Gives a new session to a socket that stayed open while others took this node for lost. If the node was
+    /// running meanwhile, the session starts as early as the record allows.
     async fn reattach(&mut self, socket: Socket, before: &Record, at: Time) {
+        let at = self.engine.cut_off_at().map_or(at, |since| since.min(at)).max(self.desk.record().changed_at);
         let last_input = before.last_input_of(socket.session).unwrap_or(at).max(socket.held.last_input);
         let new = Attached { connection: socket.held.connection, ..fresh_ids() };
         let attach = Attach {

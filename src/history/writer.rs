@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rollcall_entity::{OPEN, node};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
@@ -12,14 +12,16 @@ use super::{
     Entry, History, Result,
     database::Turn,
     events,
-    rows::to_json,
+    rows::{from_json, to_json},
     sql::{CHUNK, upsert},
     timelines, users,
 };
-use crate::presence::{Change, NodeId, SpaceId, Time, UserId};
+use crate::presence::{Change, NodeId, Record, SpaceId, Time, UserId};
 
 /// By then every session of a node has long been restored or ended.
 const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
+
+type Latest<'a> = BTreeMap<&'a UserId, Arc<Record>>;
 
 impl History {
     pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {
@@ -42,8 +44,8 @@ impl History {
             // Each user's day is in memory meanwhile.
             for some in Vec::from_iter(users.into_values()).chunks(CHUNK) {
                 let changes = some.concat();
-                write_records(&turn, space, &changes).await?;
-                self.write_rows(&turn, space, &changes).await?;
+                let latest = write_records(&turn, space, &changes).await?;
+                self.write_rows(&turn, space, &changes, &latest).await?;
             }
         }
         for (node, at) in alive {
@@ -52,7 +54,13 @@ impl History {
         self.commit_with_events(turn, events).await
     }
 
-    async fn write_rows(&self, turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) -> Result<()> {
+    async fn write_rows(
+        &self,
+        turn: &Turn<'_>,
+        space: &SpaceId,
+        changes: &[&Change],
+        latest: &Latest<'_>,
+    ) -> Result<()> {
         let settings = self.ensure_space(turn, space).await?;
         let mut since = BTreeMap::<UserId, Time>::new();
         for change in changes {
@@ -67,7 +75,8 @@ impl History {
                 stretch.timeline.record(change);
             }
         }
-        for stretch in stretches.values_mut() {
+        for (user, stretch) in &mut stretches {
+            stretch.timeline.close_before(&latest[user]);
             stretch.timeline.tile();
             stretch.sum_days(&settings);
         }
@@ -75,16 +84,16 @@ impl History {
     }
 }
 
-/// Keeps each user's latest record, and takes what their tokens claimed into the directory.
-async fn write_records(turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) -> Result<()> {
+/// Keeps and returns each user's latest record, and takes what their tokens claimed into the directory.
+async fn write_records<'a>(turn: &Turn<'_>, space: &SpaceId, changes: &[&'a Change]) -> Result<Latest<'a>> {
     let mut by_version = changes.to_vec();
     by_version.sort_by_key(|change| change.record.version);
-    let latest: BTreeMap<&UserId, _> = by_version.iter().map(|change| (&change.key.user, &change.record)).collect();
+    let mut latest: Latest = by_version.iter().map(|change| (&change.key.user, change.record.clone())).collect();
     let ids: Vec<UserId> = latest.keys().map(|user| (*user).clone()).collect();
     let mut stored = users::load(&**turn, space, &ids).await?;
     let mut rows = Vec::new();
-    for (user, record) in latest {
-        let mut row = stored.remove(user).unwrap_or_else(|| users::blank(space, user));
+    for (user, record) in &mut latest {
+        let mut row = stored.remove(*user).unwrap_or_else(|| users::blank(space, user));
         if row.record_version < record.version.cast_signed() {
             let mut profile = users::profile_of(&row)?;
             profile.absorb(&record.profile);
@@ -93,9 +102,12 @@ async fn write_records(turn: &Turn<'_>, space: &SpaceId, changes: &[&Change]) ->
             row.record_version = record.version.cast_signed();
             row.dormant_since = if record.is_dormant() { record.changed_at.0 } else { OPEN };
             rows.push(row);
+        } else if let Some(later) = &row.record {
+            *record = from_json(later)?;
         }
     }
-    users::save(turn, rows).await
+    users::save(turn, rows).await?;
+    Ok(latest)
 }
 
 async fn write_alive(turn: &Turn<'_>, id: NodeId, at: Time) -> Result<()> {

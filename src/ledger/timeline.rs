@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 
 use super::{Calendar, Day, DayKey, days};
-use crate::presence::{Change, End, EndReason, Mark, PeriodId, PeriodRow, SessionId, SessionRow, SpanKind, Time};
+use crate::presence::{
+    Change, End, EndReason, Mark, PeriodId, PeriodRow, Record, SessionId, SessionRow, SpanKind, Time,
+};
 
 /// A row with the version of the record that it came from. An end that is only presumed has version 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,9 +67,7 @@ impl Timeline {
         if let Some(spare) = change.spare_mark.as_ref().filter(unmarked) {
             self.mark(spare, 0);
         }
-        if let Some(last_seen) = change.record.last_seen() {
-            self.close_before(change.record.changed_at, last_seen);
-        }
+        self.close_before(&change.record);
     }
 
     fn mark(&mut self, &Mark { period, at, ref kind }: &Mark, version: u64) {
@@ -79,9 +79,11 @@ impl Timeline {
         }
     }
 
-    /// The user is offline, so whatever is still open has lost its end, or has yet to be told of it. A period that began
-    /// after `last_seen` is one that the record never knew, and `last_seen` says nothing of how long it was.
-    fn close_before(&mut self, before: Time, last_seen: Time) {
+    /// If the user is offline in `record`, whatever is still open from before it has lost its end, or has yet to be told
+    /// of it. A writer calls this with the latest record, since rows may arrive after it.
+    pub fn close_before(&mut self, record: &Record) {
+        let (before, Some(last_seen)) = (record.changed_at, record.last_seen()) else { return };
+        // Of a period that began later the record never knew, and `last_seen` says nothing of how long it was.
         let known = self.periods.values_mut().filter(|period| period.row.started_at <= last_seen);
         let periods = known.map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
         let sessions =

@@ -78,11 +78,13 @@ impl Step<'_> {
         }
     }
 
-    /// Ends a period that the record has lost: when the store was last whole, or else when the record went on without it.
+    /// Ends a period that the record no longer has: as it remembers, or else when the store was last whole, or else when
+    /// the record went on without it.
     fn abandon(&mut self, open: &OpenPeriod) {
         let (earliest, latest) = (open.last_changed_at(), self.record.changed_at);
+        let remembered = self.record.last_seen.filter(|last_seen| *last_seen > open.started_at);
         let whole_at = self.given.blind.map(|(since, _)| since).filter(|since| (earliest..latest).contains(since));
-        let end = End { at: whole_at.unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
+        let end = End { at: remembered.or(whole_at).unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
         self.write_period(PeriodRow { id: open.id, started_at: open.started_at, end: Some(end) });
         if !self.record.is_online() {
             self.record.note_seen(end.at);

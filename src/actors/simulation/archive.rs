@@ -51,14 +51,16 @@ impl Archive for Books {
             match entry {
                 Entry::Alive { node, at } => _ = pages.nodes.insert(*node, *at),
                 Entry::Change(change) => {
-                    let timeline = pages.timelines.entry(change.key.clone()).or_default();
-                    if change.rows_since().is_some() {
-                        timeline.record(change);
-                        timeline.tile();
+                    let Pages { records, timelines, .. } = &mut *pages;
+                    let latest = records.entry(change.key.clone()).or_default();
+                    if latest.version < change.record.version {
+                        *latest = Record::clone(&change.record);
                     }
-                    let record = pages.records.entry(change.key.clone()).or_default();
-                    if record.version < change.record.version {
-                        *record = Record::clone(&change.record);
+                    if change.rows_since().is_some() {
+                        let timeline = timelines.entry(change.key.clone()).or_default();
+                        timeline.record(change);
+                        timeline.close_before(latest);
+                        timeline.tile();
                     }
                 }
             }

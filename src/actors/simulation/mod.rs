@@ -38,6 +38,7 @@ const SETTLING: Duration = Duration::from_secs(16);
 enum Fault {
     Crash,
     Pause,
+    CutOff,
     StoreAway,
     Flush,
     Failover,
@@ -45,9 +46,9 @@ enum Fault {
     DatabaseAway,
 }
 
-const FAULTS: [Fault; 8] = {
+const FAULTS: [Fault; 9] = {
     use Fault::*;
-    [Crash, Crash, Pause, StoreAway, Flush, Failover, LostReplies, DatabaseAway]
+    [Crash, Crash, Pause, CutOff, StoreAway, Flush, Failover, LostReplies, DatabaseAway]
 };
 
 fn timings() -> Timings {
@@ -111,6 +112,7 @@ impl World {
         match fault {
             Fault::Crash => machine.crash(until, &self.shared),
             Fault::Pause => machine.pause(until),
+            Fault::CutOff => machine.cut_off(until, &self.shared),
             Fault::StoreAway => self.shared.lock().away_until = until,
             Fault::Flush => self.shared.lock().flush(),
             Fault::Failover => self.shared.lock().fail_over(),
@@ -191,15 +193,14 @@ fn survive(seeds: &str, odds: u32) {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
-/// In the seeds that are named, a record forks or a period loses its start.
 #[test]
 fn a_cluster_agrees_once_its_faults_stop() {
-    survive("0..200,989,2176,2880,5138,9387", 20);
+    survive("0..200", 20);
 }
 
 #[test]
 fn it_agrees_after_faults_that_overlap_all_the_time() {
-    survive("0..50,165,225,242,737,1074,1515,1765,2935", 5);
+    survive("0..100", 5);
 }
 
 #[test]

@@ -40,6 +40,10 @@ impl Machine {
         self.stopped_until = until;
     }
 
+    pub fn cut_off(&self, until: Time, shared: &Mutex<Shared>) {
+        self.running.iter().for_each(|running| shared.lock().cut_off(running.process, until));
+    }
+
     pub fn pause(&mut self, until: Time) {
         self.stopped_until = until;
     }

@@ -58,6 +58,7 @@ struct Process {
     node: NodeId,
     disturbed: bool,
     reaping: bool,
+    cut_off_until: Time,
     kept: Vec<(u64, Arc<Change>)>,
     taken: (Vec<u64>, Time),
     alive: Option<Entry>,
@@ -90,6 +91,10 @@ impl Shared {
         self.unguarded.extend(self.processes[process].kept.drain(..).map(|(_, change)| change));
     }
 
+    pub fn cut_off(&mut self, process: usize, until: Time) {
+        self.processes[process].cut_off_until = until;
+    }
+
     pub fn online(&self) -> BTreeMap<Key, Arc<Record>> {
         let records = self.data.records.iter().map(|(key, (stored, _))| (key.clone(), stored.record.clone()));
         records.filter(|(_, record)| record.is_online()).collect()
@@ -116,8 +121,17 @@ pub struct Handle {
 impl Handle {
     pub fn new(shared: &Arc<Mutex<Shared>>, now: Time) -> Self {
         let processes = &mut shared.lock().processes;
-        let (disturbed, reaping, kept, taken, alive, news) = Default::default();
-        processes.push(Process { node: NodeId(Uuid::now_v7()), disturbed, reaping, kept, taken, alive, news });
+        let (disturbed, reaping, cut_off_until, kept, taken, alive, news) = Default::default();
+        processes.push(Process {
+            node: NodeId(Uuid::now_v7()),
+            disturbed,
+            reaping,
+            cut_off_until,
+            kept,
+            taken,
+            alive,
+            news,
+        });
         Self { process: processes.len() - 1, shared: shared.clone(), clock: Clock::starting_at(now) }
     }
 
@@ -127,7 +141,8 @@ impl Handle {
         delay().await;
         let answer = {
             let (shared, now) = (&mut *self.shared.lock(), self.clock.now());
-            let answer = (now >= shared.away_until).then(|| command(shared, now));
+            let reached = now >= shared.away_until.max(shared.processes[self.process].cut_off_until);
+            let answer = reached.then(|| command(shared, now));
             let answer = answer.filter(|_| now >= shared.lose_replies_until || shared.random.random_ratio(4, 5));
             shared.processes[self.process].disturbed |= answer.is_none();
             answer

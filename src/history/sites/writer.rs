@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     ops::Range,
+    sync::Arc,
 };
 
 use async_trait::async_trait;
@@ -85,8 +86,8 @@ impl Sites {
         let changes =
             Vec::from_iter(changes.iter().copied().filter(|change| calendars.contains_key(&change.key.space)));
         if !changes.is_empty() {
-            write_records(&*turn, &changes).await?;
-            write_rows(&*turn, &changes, &calendars).await?;
+            let latest = write_records(&*turn, &changes).await?;
+            write_rows(&*turn, &changes, &latest, &calendars).await?;
         }
         turn.commit().await
     }
@@ -103,33 +104,34 @@ pub(super) async fn calendars(
     zones.iter().map(|(id, zone)| Ok((parse(id)?, Calendar::named(zone).map_err(unreadable)?))).collect()
 }
 
-async fn write_records(db: &impl ConnectionTrait, changes: &[&Change]) -> Result<()> {
+/// Keeps and returns each visitor's latest record.
+async fn write_records(db: &impl ConnectionTrait, changes: &[&Change]) -> Result<BTreeMap<Key, Arc<Record>>> {
     let mut by_version = changes.to_vec();
     by_version.sort_by_key(|change| change.record.version);
-    let mut latest: BTreeMap<&Key, _> = by_version.iter().map(|change| (&change.key, &change.record)).collect();
-    let stored = visitor::Entity::find()
-        .select_only()
-        .columns([visitor::Column::Space, visitor::Column::Id, visitor::Column::RecordVersion])
-        .filter(among(visitor::Column::Id, &Vec::from_iter(latest.keys().map(|key| &key.user))));
-    for (space, id, version) in stored.into_tuple::<(String, String, i64)>().all(db).await? {
-        let key = key_of(&space, &id);
-        if latest.get(&key).is_some_and(|record| record.version.cast_signed() <= version) {
-            latest.remove(&key);
+    let mut latest = BTreeMap::new();
+    latest.extend(by_version.iter().map(|change| (change.key.clone(), change.record.clone())));
+    let ids = among(visitor::Column::Id, &Vec::from_iter(latest.keys().map(|key| &key.user)));
+    for stored in visitor::Entity::find().filter(ids).all(db).await? {
+        let record = latest.get_mut(&key_of(&stored.space, &stored.id));
+        if let Some(record) = record.filter(|record| record.version.cast_signed() <= stored.record_version) {
+            *record = from_json(&stored.record)?;
         }
     }
-    let rows = latest.into_iter().map(|(key, record)| visitor::Model {
+    let rows = latest.iter().map(|(key, record)| visitor::Model {
         id: key.user.to_string(),
         space: key.space.to_string(),
         record_version: record.version.cast_signed(),
         dormant_since: if record.is_online() { OPEN } else { record.changed_at.0 },
         record: to_json(record),
     });
-    upsert::<visitor::Entity>(db, rows.collect()).await
+    upsert::<visitor::Entity>(db, rows.collect()).await?;
+    Ok(latest)
 }
 
 async fn write_rows(
     db: &impl ConnectionTrait,
     changes: &[&Change],
+    latest: &BTreeMap<Key, Arc<Record>>,
     calendars: &BTreeMap<SpaceId, Calendar>,
 ) -> Result<()> {
     let Some(since) = changes.iter().filter_map(|change| change.rows_since()).min() else { return Ok(()) };
@@ -165,6 +167,7 @@ async fn write_rows(
     let (mut visits, mut views) = (Vec::new(), Vec::new());
     let (mut online, mut summed) = (Vec::<(&SpaceId, Range<Time>)>::new(), Vec::new());
     for (key, timeline) in &mut timelines {
+        timeline.close_before(&latest[*key]);
         timeline.tile();
         for after in timeline.periods.values().map(|visit| visit_model(key, visit, timeline)) {
             let before = stored_visits.get(&after.id);

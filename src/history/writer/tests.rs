@@ -9,7 +9,7 @@ use crate::{
     ledger::{Calendar, Timeline, tests::jumbled},
     presence::{
         Key,
-        tests::{key, open_in, seeded, timeline_of},
+        tests::{Rig, key, minutes, open_in, seconds, seeded, timeline_of},
     },
 };
 
@@ -44,4 +44,26 @@ proptest! {
         prop_assert_eq!(stored, expected);
         prop_assert_eq!(filed.and_then(|filed| filed.record).map(Arc::new), changes.last().map(|last| last.record.clone()));
     }
+}
+
+#[actix::test]
+async fn a_session_that_arrives_after_its_user_has_gone_is_not_left_open() -> Result<()> {
+    let mut ada = Rig::new("ada");
+    let tab = ada.connect();
+    ada.close(tab);
+    let before = ada.record.clone();
+    ada.wait(seconds(1));
+    ada.connect();
+    let late = ada.changes.pop().unwrap();
+    ada.record = before;
+    ada.wait(minutes(1));
+
+    let folder = tempfile::tempdir().unwrap();
+    let history = History::open(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
+    for change in ada.changes.into_iter().chain([late]) {
+        history.write(&[Entry::Change(Arc::new(change))]).await?;
+    }
+    let sessions = timeline(&history, &ada.key).await?.sessions;
+    assert_eq!(Vec::from_iter(sessions.values().map(|session| session.row.end.is_some())), [true, true]);
+    Ok(())
 }

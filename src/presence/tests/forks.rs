@@ -108,6 +108,18 @@ fn a_period_that_the_record_has_lost_keeps_its_hours_and_ends_once() {
 }
 
 #[test]
+fn an_end_that_history_has_lost_is_the_one_that_the_record_remembers() {
+    let mut ada = Rig::new("ada");
+    let tab = ada.connect();
+    ada.work_until(tab, at(10, 0));
+    ada.close(tab);
+    ada.wait(minutes(5));
+    ada.changes.truncate(1);
+    assert!(ada.mend());
+    assert_eq!(ada.periods(), [(at(9, 0), at(10, 0))]);
+}
+
+#[test]
 fn a_period_that_history_never_got_is_written() {
     let mut ada = Rig::new("ada");
     ada.connect();

@@ -74,7 +74,8 @@ impl Database {
 
     /// Starts it again after `service.stop()`, with its data.
     pub fn launch(&mut self) {
-        self.service.start(&mut self.server, if self.url.starts_with("postgres") { "QUIT" } else { "KILL" });
+        // PostgreSQL takes it as a crash, and MariaDB as an orderly stop, which its new files need.
+        self.service.start(&mut self.server, "QUIT");
         wait_for("the database answers", || self.statement("SELECT 1").output().unwrap().status.success());
     }
 

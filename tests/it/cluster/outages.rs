@@ -1,0 +1,182 @@
+//! Redis or the database is away, or comes back without its data.
+
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::services::redis::Sentinel;
+
+#[tokio::test]
+async fn sockets_and_heartbeats_are_restored_when_redis_is_flushed_or_restarts_empty() {
+    let Some((mut redis, database)) = services() else { return };
+    let [a, b] = nodes(&redis.url(), &database, &[]).await;
+    let (mut watcher, mut tab) = (watcher(&b).await, a.connect("ada").await);
+    let mut beat = a.ok("POST", "/v1/heartbeat", Some(json!({"token": token("bob", json!({}))}))).await;
+    beat["token"] = token("bob", json!({})).into();
+    let before = open_period(&b, "ada").await;
+    open_period(&b, "bob").await;
+
+    redis.command("flushall");
+    until_online(&b, 2).await;
+    assert_eq!(b.ok("POST", "/v1/heartbeat", Some(beat.clone())).await["session"], beat["session"]);
+
+    redis.service.stop();
+    until_fault(&a, "Redis").await;
+    assert_eq!(b.call("GET", "/v1/online", Some(API_KEY), None).await.status, 503);
+    tab.send(json!({"type": "status", "status": "busy"}));
+    assert_eq!(tab.ask(json!({"type": "ping"})).await["type"], "pong");
+    let chosen_by = now_ms();
+    redis.launch();
+
+    watcher.until(|watcher| watcher.roster().get("ada").is_some_and(|ada| ada["status"] == "busy")).await;
+    assert!(time_ms(&watcher.roster()["ada"]["status_since"]) <= chosen_by, "an input waits with its time");
+    until_online(&a, 2).await;
+    assert_eq!((times_offline(&watcher, "ada"), times_offline(&watcher, "bob")), (0, 0));
+    ends_unbroken(&b, tab, &before).await;
+}
+
+#[tokio::test]
+async fn a_period_survives_the_database_being_away_while_redis_loses_it() {
+    let Some((redis, mut database)) = services() else { return };
+    let [a, b] = nodes(&redis.url(), &database, &[]).await;
+    database.service.stop();
+    until_fault(&b, "database").await;
+    let tab = a.connect("ada").await;
+    let since = b.presence("ada").await["since"].clone();
+    tab.bye().await;
+    let last_seen = b.presence("ada").await["last_seen"].clone();
+
+    redis.command("flushall");
+    database.launch();
+    until("history answers", async || b.call("GET", "/v1/periods", Some(API_KEY), None).await.status == 200).await;
+    let [period] = &b.ended("ada").await[..] else { panic!("not one period") };
+    assert_eq!((&period["started_at"], &period["ended_at"]), (&since, &last_seen));
+    assert_eq!(length_ms(&period["online_seconds"]), time_ms(&last_seen) - time_ms(&since));
+    let entries =
+        || (0..8).map(|shard| redis.command(&format!("xlen {{rollcall:{shard}}}:changes"))).collect::<BTreeSet<_>>();
+    until("acknowledged entries are trimmed", async || entries() == BTreeSet::from(["0".to_owned()])).await;
+}
+
+#[tokio::test]
+async fn rows_that_nobody_owns_are_closed() {
+    let Some((redis, database)) = services() else { return };
+    let [mut a, b] = nodes(&redis.url(), &database, &[]).await;
+    let _tab = a.connect("ada").await;
+    open_period(&b, "ada").await;
+    a.stop("KILL").await;
+    let dead = now_ms();
+    redis.command("flushall");
+    let [period] = &b.ended("ada").await[..] else { panic!("not one period") };
+    assert_eq!(period["end_reason"], "server_lost");
+    assert!(time_ms(&period["ended_at"]) <= dead);
+    until_online(&b, 0).await;
+}
+
+#[tokio::test]
+async fn a_sentinel_failover_loses_nobody() {
+    let Some((mut redis, database)) = Sentinel::start().zip(Database::postgres()) else { return };
+    let [a, b] = nodes(&redis.sentinel.url(), &database, &[("redis.mode", "sentinel")]).await;
+    let (mut watcher, tab) = (watcher(&b).await, a.connect("ada").await);
+    let before = open_period(&b, "ada").await;
+    redis.fail_over();
+    until("the node is ready again", async || a.call("GET", "/readyz", None, None).await.status == 200).await;
+    let _bob = a.connect("bob").await;
+    watcher.until(|watcher| watcher.roster().contains_key("bob")).await;
+    assert_eq!(times_offline(&watcher, "ada"), 0);
+    ends_unbroken(&b, tab, &before).await;
+}
+
+#[tokio::test]
+async fn an_old_snapshot_of_redis_takes_no_time_from_a_crashed_nodes_users() {
+    let Some((mut redis, database)) = services() else { return };
+    let [mut a, b] = nodes(&redis.url(), &database, &[]).await;
+    let _tab = a.connect("ada").await;
+    assert_eq!(redis.command("save"), "OK");
+    let saved = now_ms();
+    let stayed = async || {
+        b.history("periods", "ada").await.pop().is_some_and(|period| length_ms(&period["online_seconds"]) > 7000)
+    };
+    until("she has stayed well past the snapshot", stayed).await;
+    a.stop("KILL").await;
+    redis.service.stop();
+    redis.launch();
+    assert!(time_ms(&b.ended("ada").await[0]["ended_at"]) > saved + 2000);
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_was_refused_starts_no_session_later() {
+    let Some((mut redis, database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[]).await;
+    redis.service.stop();
+    assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
+    redis.launch();
+    until("the node is ready", async || node.call("GET", "/readyz", None, None).await.status == 200).await;
+    node.connect("ada").await.bye().await;
+    assert_eq!(node.presence("ada").await["state"], "offline");
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_a_full_redis_refused_starts_no_session_later() {
+    let Some((redis, database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[]).await;
+    redis.command("config set maxmemory 1");
+    assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
+    until("her job is given up", async || node.metric("users").await == 0).await;
+    redis.command("config set maxmemory 0");
+    node.connect("ada").await.bye().await;
+    assert_eq!(node.presence("ada").await["state"], "offline");
+}
+
+#[tokio::test]
+async fn a_node_that_is_cut_off_from_redis_credits_the_sockets_that_it_served_meanwhile() {
+    let Some((redis, database)) = services() else { return };
+    redis.command("acl setuser cut on >secret ~* +@all");
+    let url = database.fresh_url();
+    let start =
+        async |redis: &str| Server::start(&[("redis.url", redis), ("redis.lease", "2s"), ("database.url", &url)]).await;
+    let (a, b) = (start(&redis.url().replace("//", "//cut:secret@")).await, start(&redis.url()).await);
+    let (stays, mut leaves) = (a.connect("stays").await, a.connect("leaves").await);
+    redis.command("acl setuser cut off");
+    redis.command("client kill user cut");
+    until_online(&b, 0).await;
+    let given_up = now_ms();
+    leaves.ask(json!({"type": "ping"})).await;
+    until("she has stayed a while", async || now_ms() > given_up + LEASE_MS).await;
+    leaves.bye().await;
+    let left = now_ms();
+    until("the cut has lasted longer", async || now_ms() > left + LEASE_MS).await;
+    redis.command("acl setuser cut on");
+
+    until_online(&b, 1).await;
+    stays.bye().await;
+    for user in ["stays", "leaves"] {
+        until("both periods are stored", async || b.ended(user).await.len() == 2).await;
+        let [before, after] = &b.ended(user).await[..] else { panic!("not two periods") };
+        let since = time_ms(&after["started_at"]);
+        assert!((time_ms(&before["ended_at"])..given_up + CLOCK_SLACK_MS).contains(&since), "{before} {after}");
+    }
+    let ended_at = time_ms(&b.ended("leaves").await[1]["ended_at"]);
+    assert!((given_up + LEASE_MS / 2..left + CLOCK_SLACK_MS).contains(&ended_at));
+}
+
+#[tokio::test]
+async fn a_node_that_is_stopped_while_redis_is_away_does_not_credit_those_who_had_left() {
+    let Some((mut redis, database)) = services() else { return };
+    let [mut node] = nodes(&redis.url(), &database, &[]).await;
+    let (logs_out, closes, _stays) =
+        (node.connect("logs out").await, node.connect("closes").await, node.connect("stays").await);
+    open_period(&node, "stays").await;
+    redis.service.stop();
+    drop(closes);
+    logs_out.bye().await;
+    until("both sockets have closed", async || node.metric("connections").await == 1).await;
+    let left = now_ms() + CLOCK_SLACK_MS;
+    until("the outage has lasted", async || now_ms() > left + LEASE_MS).await;
+    assert!(node.stop("TERM").await.success());
+    redis.launch();
+    node.launch().await;
+    for (user, reason) in [("logs%20out", "logout"), ("closes", "closed"), ("stays", "server_lost")] {
+        let [period] = &node.ended(user).await[..] else { panic!("not one period") };
+        assert_eq!(period["end_reason"], reason);
+        assert_eq!(time_ms(&period["ended_at"]) <= left, user != "stays", "{period}");
+    }
+}
