@@ -15,7 +15,8 @@ pub(super) async fn migrate(db: DatabaseConnection) -> Result<()> {
             Migrator::up(&db, None).await?;
         }
         DbBackend::MySql => {
-            db.execute_unprepared("SELECT GET_LOCK(MD5(CONCAT('rollcall.', DATABASE())), 3600)").await?;
+            // A lock's name is the whole server's, and has at most 64 characters.
+            db.execute_unprepared("SELECT GET_LOCK(LEFT(CONCAT('rollcall.', DATABASE()), 64), 3600)").await?;
             Migrator::up(&db, None).await?;
         }
         // With nothing to do it takes no lock, which a long import may be holding.

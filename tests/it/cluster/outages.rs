@@ -127,6 +127,19 @@ async fn a_heartbeat_that_a_full_redis_refused_starts_no_session_later() {
 }
 
 #[tokio::test]
+async fn the_queue_in_a_full_redis_still_reaches_the_database() {
+    let Some((redis, mut database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[]).await;
+    database.service.stop();
+    node.connect("ada").await.bye().await;
+    redis.command("config set maxmemory 1");
+    until_fault(&node, "Redis").await;
+    database.launch();
+    until("history answers", async || node.call("GET", "/v1/periods", Some(API_KEY), None).await.status == 200).await;
+    assert_eq!(node.ended("ada").await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_node_that_is_cut_off_from_redis_credits_the_sockets_that_it_served_meanwhile() {
     let Some((redis, database)) = services() else { return };
     redis.command("acl setuser cut on >secret ~* +@all");
