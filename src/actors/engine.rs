@@ -19,13 +19,14 @@ use uuid::Uuid;
 use super::{
     lookups::Lookups,
     registry::Registry,
+    stranded::Stranded,
     trouble::Trouble,
     user::{Job, Task},
     watch::Hubs,
 };
 use crate::{
     clock::Clock,
-    history::{self, Archive, Entry, Filed},
+    history::{self, Archive, Filed},
     live::{self, Store},
     metrics::Metrics,
     presence::{
@@ -82,8 +83,8 @@ pub struct Engine {
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
     pub(super) trouble: RwLock<Option<Trouble>>,
-    /// Set once a stopping node has given up waiting for the live store: the changes that it has made without it.
-    pub(super) stranded: RwLock<Option<Vec<Entry>>>,
+    /// Set once a stopping node has given up waiting for the live store.
+    pub(super) stranded: RwLock<Option<Stranded>>,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.

@@ -176,8 +176,8 @@ impl Work {
             Task::Ring => (Input::Tick, Source::Known, None),
             Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
         };
-        if asked && source != Source::Known && !self.sockets.is_empty() {
-            Box::pin(self.catch_up(at)).await;
+        if let Some(since) = self.engine.cut_off_at().filter(|_| asked) {
+            Box::pin(self.catch_up(&input, since.min(at))).await;
         }
         let before = self.desk.record();
         let answer = self.commit(&input, at, source, abandoned).await;
@@ -201,12 +201,18 @@ impl Work {
         answer
     }
 
-    /// Sockets that were given up while this node was cut off come back first, so that an input finds its session.
-    async fn catch_up(&mut self, at: Time) {
-        let Some(at) = self.engine.cut_off_at().map(|since| since.min(at)) else { return };
+    /// Sockets that were given up while this node was cut off come back before `next`, so that it finds its session.
+    async fn catch_up(&mut self, next: &Input, at: Time) {
         let before = self.desk.record();
+        // Most input changes nothing, and must not wait for the store.
+        if self.sockets.is_empty()
+            || matches!(next, Input::Activity { connection, .. } if before.is_attentive(*connection))
+        {
+            return;
+        }
         _ = self.commit(&Input::Tick, at, Source::Live, || false).await;
-        self.supervise(&Input::Tick, &before, at).await;
+        let closed_first = matches!(next, Input::Drop { end, .. } if end.at <= self.desk.record().changed_at);
+        self.supervise(if closed_first { next } else { &Input::Tick }, &before, at).await;
     }
 
     async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {

@@ -226,6 +226,13 @@ impl Record {
         self.sessions().iter().find(|found| found.id == session).map(|found| found.attention.last_input)
     }
 
+    /// Whether more input on this connection would leave its level as it is.
+    pub fn is_attentive(&self, connection: ConnectionId) -> bool {
+        self.sessions()
+            .iter()
+            .any(|session| session.connection == connection && session.attention.level == Level::Active)
+    }
+
     pub fn fate(&self, session: SessionId, connection: ConnectionId) -> Fate {
         match self.sessions().iter().find(|found| found.id == session) {
             Some(found) if found.connection != connection => Fate::ResumedElsewhere,

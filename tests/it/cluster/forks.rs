@@ -29,8 +29,7 @@ async fn forks_are_mended(redis: Option<Redis>, database: Option<Database>) {
     until("her break is stored", async || b.history("spans", "stays").await.len() == 2).await;
     until("the visit has ended", async || visits(&b).await.pop().is_some_and(|visit| visit["ended_at"].is_string()))
         .await;
-    let stayed = |period: Value| length_ms(&period["online_seconds"]) > LEASE_MS;
-    until("she has stayed a while", async || stayed(open_period(&b, "goes").await)).await;
+    a_lease_passes().await;
     a.stop("KILL").await;
     redis.service.stop();
     database.service.stop();

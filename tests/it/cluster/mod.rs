@@ -1,5 +1,6 @@
 //! Several nodes on Redis and PostgreSQL, through faults.
 
+mod cuts;
 mod forks;
 mod losses;
 mod outages;
@@ -48,6 +49,10 @@ async fn until_online(node: &Server, users: usize) {
 async fn until_fault(node: &Server, name: &str) {
     let named = |answer: Answer| answer.json["detail"].as_str().is_some_and(|detail| detail.contains(name));
     until("readiness names the fault", async || named(node.call("GET", "/readyz", None, None).await)).await;
+}
+
+async fn a_lease_passes() {
+    tokio::time::sleep(std::time::Duration::from_millis(LEASE_MS.cast_unsigned())).await;
 }
 
 fn times_offline(watcher: &Socket, user: &str) -> usize {

@@ -140,50 +140,18 @@ async fn the_queue_in_a_full_redis_still_reaches_the_database() {
 }
 
 #[tokio::test]
-async fn a_node_that_is_cut_off_from_redis_credits_the_sockets_that_it_served_meanwhile() {
-    let Some((redis, database)) = services() else { return };
-    redis.command("acl setuser cut on >secret ~* +@all");
-    let url = database.fresh_url();
-    let start =
-        async |redis: &str| Server::start(&[("redis.url", redis), ("redis.lease", "2s"), ("database.url", &url)]).await;
-    let (a, b) = (start(&redis.url().replace("//", "//cut:secret@")).await, start(&redis.url()).await);
-    let (stays, mut leaves) = (a.connect("stays").await, a.connect("leaves").await);
-    redis.command("acl setuser cut off");
-    redis.command("client kill user cut");
-    until_online(&b, 0).await;
-    let given_up = now_ms();
-    leaves.ask(json!({"type": "ping"})).await;
-    until("she has stayed a while", async || now_ms() > given_up + LEASE_MS).await;
-    leaves.bye().await;
-    let left = now_ms();
-    until("the cut has lasted longer", async || now_ms() > left + LEASE_MS).await;
-    redis.command("acl setuser cut on");
-
-    until_online(&b, 1).await;
-    stays.bye().await;
-    for user in ["stays", "leaves"] {
-        until("both periods are stored", async || b.ended(user).await.len() == 2).await;
-        let [before, after] = &b.ended(user).await[..] else { panic!("not two periods") };
-        let since = time_ms(&after["started_at"]);
-        assert!((time_ms(&before["ended_at"])..given_up + CLOCK_SLACK_MS).contains(&since), "{before} {after}");
-    }
-    let ended_at = time_ms(&b.ended("leaves").await[1]["ended_at"]);
-    assert!((given_up + LEASE_MS / 2..left + CLOCK_SLACK_MS).contains(&ended_at));
-}
-
-#[tokio::test]
 async fn a_node_that_is_stopped_while_redis_is_away_does_not_credit_those_who_had_left() {
     let Some((mut redis, database)) = services() else { return };
     let [mut node] = nodes(&redis.url(), &database, &[]).await;
     let (logs_out, closes, _stays) =
         (node.connect("logs out").await, node.connect("closes").await, node.connect("stays").await);
-    open_period(&node, "stays").await;
+    until("all are stored", async || node.items(&format!("/v1/periods?{EVER}")).await.len() == 3).await;
     redis.service.stop();
     drop(closes);
     logs_out.bye().await;
     until("both sockets have closed", async || node.metric("connections").await == 1).await;
     let left = now_ms() + CLOCK_SLACK_MS;
-    until("the outage has lasted", async || now_ms() > left + LEASE_MS).await;
+    a_lease_passes().await;
     assert!(node.stop("TERM").await.success());
     redis.launch();
     node.launch().await;
