@@ -211,8 +211,14 @@ impl Work {
             return;
         }
         _ = self.commit(&Input::Tick, at, Source::Live, || false).await;
-        let closed_first = matches!(next, Input::Drop { end, .. } if end.at <= self.desk.record().changed_at);
-        self.supervise(if closed_first { next } else { &Input::Tick }, &before, at).await;
+        let record = self.desk.record();
+        // One that had closed before it was given up has nothing to come back for.
+        let closed_first = |Socket { session, held, .. }: &Socket| {
+            matches!(next, Input::Drop { connection, end } if *connection == held.connection && end.at <= record.changed_at)
+                && record.fate(*session, held.connection) == Fate::Forgotten
+        };
+        self.sockets.retain(|socket| !closed_first(socket));
+        self.supervise(&Input::Tick, &before, at).await;
     }
 
     async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {

@@ -11,7 +11,7 @@ use sea_orm::{
 
 use super::{
     Filter, History, Page, Place, Result,
-    open::open_spans,
+    open::{open_spans, open_spans_of},
     rows::{parse, period_of, session_of, span_of},
     sql::{CHUNK, among, cross_join},
 };
@@ -165,9 +165,9 @@ async fn credit<E: EntityTrait, T>(
             let span = span_of(&model)?;
             spans.entry(model.user).or_default().insert(span.started_at, span);
         }
-    }
-    for (user, span) in open_spans(db, filter).await? {
-        spans.entry(user.to_string()).or_default().insert(span.started_at, span);
+        for (key, span) in open_spans_of(db, filter, &Vec::from_iter(chunk.iter().map(|(user, _)| user))).await? {
+            spans.entry(key.user.to_string()).or_default().insert(span.started_at, span);
+        }
     }
     let credited = |(user, row): (UserId, T)| {
         let (extent, mut totals, mut flags) = (extent(&row).1, Totals::default(), Vec::new());

@@ -3,53 +3,81 @@
 use std::collections::BTreeMap;
 
 use rollcall_entity::{OPEN, period, session, span};
-use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr,
-};
+use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 
 use super::{
     Filter, Result,
     rows::{key_of, parse, span_of},
-    sql::{cross_join, in_any_space},
+    sql::{CHUNK, among, in_any_space},
 };
 use crate::{
     ledger::{Calendar, Day, DayKey, Span, days},
     presence::{Key, OpenPeriod, Time, UserId},
 };
 
-/// The rows of `E` that belong to the user of an open period `among` these, and whose `column` is not before its start.
-fn in_open_periods<E: EntityTrait>(among: Condition, column: E::Column) -> Select<E> {
-    let same = |name: &'static str| Expr::col((E::default(), name)).equals((period::Entity, name));
-    let within = Expr::col((E::default(), column)).gte(Expr::col((period::Entity, period::Column::StartedAt)));
-    cross_join::<period::Entity, E>()
-        .filter(among.add(period::Column::EndedAt.eq(OPEN)))
-        .filter(same("space").and(same("user")).and(within))
+/// Queries for the rows of `E` whose columns for space, user and time match one of `users`, from that one's time on.
+/// They may find earlier rows besides.
+///
+/// A join could say it exactly, but PostgreSQL and MySQL would then read each user's whole history.
+fn rows_since<'a, E: EntityTrait>(
+    [space, user, time]: [E::Column; 3],
+    users: impl Iterator<Item = (&'a str, i64, &'a str)>,
+) -> Vec<Select<E>> {
+    let mut users = Vec::from_iter(users);
+    users.sort_unstable();
+    let query = |some: &[(&str, i64, &str)]| {
+        let ((first_space, earliest, _), ids) = (some[0], Vec::from_iter(some.iter().map(|(.., id)| id)));
+        E::find().filter(space.eq(first_space)).filter(among(user, &ids)).filter(time.gte(earliest))
+    };
+    users.chunk_by(|one, next| one.0 == next.0).flat_map(|of_space| of_space.chunks(CHUNK)).map(query).collect()
 }
 
-fn open_spans_among(periods: Condition) -> Select<span::Entity> {
-    in_open_periods::<span::Entity>(periods, span::Column::StartedAt).filter(span::Column::EndedAt.eq(OPEN))
+async fn periods(db: &impl ConnectionTrait, whose: Condition) -> Result<Vec<period::Model>> {
+    Ok(period::Entity::find().filter(whose.add(period::Column::EndedAt.eq(OPEN))).all(db).await?)
+}
+
+async fn spans_of(
+    db: &impl ConnectionTrait,
+    periods: &[period::Model],
+    wanted: Condition,
+) -> Result<BTreeMap<Key, Span>> {
+    let users = periods.iter().map(|period| (&*period.space, period.started_at, &*period.user));
+    let mut spans = BTreeMap::new();
+    for query in rows_since::<span::Entity>([span::Column::Space, span::Column::User, span::Column::StartedAt], users) {
+        for model in query.filter(wanted.clone().add(span::Column::EndedAt.eq(OPEN))).all(db).await? {
+            spans.insert(key_of(&model.space, &model.user), span_of(&model)?);
+        }
+    }
+    Ok(spans)
 }
 
 /// Every space's open periods.
 pub(super) async fn open_periods(db: &impl ConnectionTrait) -> Result<BTreeMap<Key, OpenPeriod>> {
-    let all = Condition::all().add(in_any_space(period::Column::Space));
-    let mut spans = BTreeMap::new();
-    for model in open_spans_among(all.clone()).all(db).await? {
-        let Span { period, started_at, kind, .. } = span_of(&model)?;
-        spans.insert(period, (started_at, kind));
-    }
-    let periods = period::Entity::find().filter(all.add(period::Column::EndedAt.eq(OPEN))).all(db).await?;
+    let periods = periods(db, Condition::all().add(in_any_space(period::Column::Space))).await?;
+    let mut spans = spans_of(db, &periods, Condition::all()).await?;
     let open = |model: &period::Model| {
-        let (id, started_at) = (parse(&model.id)?, Time(model.started_at));
-        Ok((key_of(&model.space, &model.user), OpenPeriod { id, started_at, span: spans.remove(&id) }))
+        let key = key_of(&model.space, &model.user);
+        let span = spans.remove(&key).map(|span| (span.started_at, span.kind));
+        Ok((key, OpenPeriod { id: parse(&model.id)?, started_at: Time(model.started_at), span }))
     };
     periods.iter().map(open).collect()
 }
 
 /// The open span of each user who has one that the filter admits.
 pub(super) async fn open_spans(db: &impl ConnectionTrait, filter: &Filter) -> Result<BTreeMap<UserId, Span>> {
-    let spans = open_spans_among(filter.on_users(period::Entity)).filter(filter.on(span::Entity));
-    spans.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
+    let periods = periods(db, filter.on_users(period::Entity)).await?;
+    let spans = spans_of(db, &periods, filter.on(span::Entity)).await?;
+    Ok(spans.into_iter().map(|(key, span)| (key.user, span)).collect())
+}
+
+/// The same, of at most [`CHUNK`] users.
+pub(super) async fn open_spans_of(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    users: &[&UserId],
+) -> Result<BTreeMap<Key, Span>> {
+    let periods = periods(db, filter.on_users(period::Entity).add(among(period::Column::User, users))).await?;
+    spans_of(db, &periods, filter.on(span::Entity)).await
 }
 
 /// What the open spans add to each user's stored days.
@@ -60,12 +88,15 @@ pub(super) async fn open_days(
     now: Time,
 ) -> Result<Vec<(UserId, DayKey, Day)>> {
     let spans = open_spans(db, filter).await?;
-    let sessions = in_open_periods::<session::Entity>(filter.on_users(period::Entity), session::Column::EndedAt)
-        .select_only()
-        .columns([session::Column::User, session::Column::StartedAt]);
+    let users = spans.iter().map(|(user, span)| (&*filter.space, span.started_at.0, &**user));
     let mut starts = BTreeMap::<String, Vec<Time>>::new();
-    for (user, started_at) in sessions.into_tuple::<(String, i64)>().all(db).await? {
-        starts.entry(user).or_default().push(Time(started_at));
+    for query in
+        rows_since::<session::Entity>([session::Column::Space, session::Column::User, session::Column::EndedAt], users)
+    {
+        let sessions = query.select_only().columns([session::Column::User, session::Column::StartedAt]);
+        for (user, started_at) in sessions.into_tuple::<(String, i64)>().all(db).await? {
+            starts.entry(user).or_default().push(Time(started_at));
+        }
     }
     let days_of = |(user, span): (UserId, Span)| {
         let mut starts = starts.remove(&*user).unwrap_or_default();

@@ -140,6 +140,21 @@ async fn the_queue_in_a_full_redis_still_reaches_the_database() {
 }
 
 #[tokio::test]
+async fn a_socket_that_times_out_while_redis_is_away_ends_at_its_last_proof() {
+    let Some((mut redis, database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[("presence.timeout", "4s")]).await;
+    let hello = Wire::text(json!({"type": "hello", "token": token("ada", json!({}))}));
+    let (mut silent, _) = Wire::open(&node, "/v1/socket", "", &hello).await;
+    let before = open_period(&node, "ada").await;
+    node.put("/v1/users/ada/status", json!({"status": "busy"})).await;
+    redis.service.stop();
+    assert_eq!(silent.close_code().await, 4408);
+    redis.launch();
+    let [period] = &node.ended("ada").await[..] else { panic!("not one period") };
+    assert_eq!((&period["end_reason"], &period["ended_at"]), (&json!("timeout"), &before["started_at"]));
+}
+
+#[tokio::test]
 async fn a_node_that_is_stopped_while_redis_is_away_does_not_credit_those_who_had_left() {
     let Some((mut redis, database)) = services() else { return };
     let [mut node] = nodes(&redis.url(), &database, &[]).await;
