@@ -11,7 +11,7 @@ use sea_orm::{
 
 use super::{
     Filter, History, Page, Place, Result,
-    open::{open_spans, open_spans_of},
+    open::open_spans,
     rows::{parse, period_of, session_of, span_of},
     sql::{CHUNK, among, cross_join},
 };
@@ -76,7 +76,7 @@ impl History {
     /// Whether the filter admits any time at all, on any day.
     pub async fn has_time(&self, filter: &Filter) -> Result<bool> {
         let days = day::Entity::find().filter(filter.on(day::Entity));
-        Ok(days.one(&self.reader).await?.is_some() || !open_spans(&self.reader, filter).await?.is_empty())
+        Ok(days.one(&self.reader).await?.is_some() || !open_spans(&self.reader, filter, None).await?.is_empty())
     }
 }
 
@@ -165,8 +165,9 @@ async fn credit<E: EntityTrait, T>(
             let span = span_of(&model)?;
             spans.entry(model.user).or_default().insert(span.started_at, span);
         }
-        for (key, span) in open_spans_of(db, filter, &Vec::from_iter(chunk.iter().map(|(user, _)| user))).await? {
-            spans.entry(key.user.to_string()).or_default().insert(span.started_at, span);
+        let users = Vec::from_iter(chunk.iter().map(|(user, _)| user));
+        for (user, span) in open_spans(db, filter, Some(&users)).await? {
+            spans.entry(user.to_string()).or_default().insert(span.started_at, span);
         }
     }
     let credited = |(user, row): (UserId, T)| {

@@ -63,21 +63,15 @@ pub(super) async fn open_periods(db: &impl ConnectionTrait) -> Result<BTreeMap<K
     periods.iter().map(open).collect()
 }
 
-/// The open span of each user who has one that the filter admits.
-pub(super) async fn open_spans(db: &impl ConnectionTrait, filter: &Filter) -> Result<BTreeMap<UserId, Span>> {
-    let periods = periods(db, filter.on_users(period::Entity)).await?;
-    let spans = spans_of(db, &periods, filter.on(span::Entity)).await?;
-    Ok(spans.into_iter().map(|(key, span)| (key.user, span)).collect())
-}
-
-/// The same, of at most [`CHUNK`] users.
-pub(super) async fn open_spans_of(
+/// The open span of each user who has one that the filter admits. `only` narrows that to at most [`CHUNK`] users.
+pub(super) async fn open_spans(
     db: &impl ConnectionTrait,
     filter: &Filter,
-    users: &[&UserId],
-) -> Result<BTreeMap<Key, Span>> {
-    let periods = periods(db, filter.on_users(period::Entity).add(among(period::Column::User, users))).await?;
-    spans_of(db, &periods, filter.on(span::Entity)).await
+    only: Option<&[&UserId]>,
+) -> Result<BTreeMap<UserId, Span>> {
+    let whose = filter.on_users(period::Entity).add_option(only.map(|users| among(period::Column::User, users)));
+    let spans = spans_of(db, &periods(db, whose).await?, filter.on(span::Entity)).await?;
+    Ok(spans.into_iter().map(|(key, span)| (key.user, span)).collect())
 }
 
 /// What the open spans add to each user's stored days.
@@ -87,7 +81,7 @@ pub(super) async fn open_days(
     calendar: &Calendar,
     now: Time,
 ) -> Result<Vec<(UserId, DayKey, Day)>> {
-    let spans = open_spans(db, filter).await?;
+    let spans = open_spans(db, filter, None).await?;
     let users = spans.iter().map(|(user, span)| (&*filter.space, span.started_at.0, &**user));
     let mut starts = BTreeMap::<String, Vec<Time>>::new();
     for query in

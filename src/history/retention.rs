@@ -74,7 +74,7 @@ impl History {
         let turn = self.turn().await?;
         let Some(mut space) = stored_space(&*turn, id).await? else { return Ok(None) };
         // An open span is not in its days yet.
-        let open = open_spans(&*turn, &Filter::all(id.clone())).await?;
+        let open = open_spans(&*turn, &Filter::all(id.clone()), None).await?;
         let date = |kept| space.calendar.date_of(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));
         let (sessions_before, spans_before) = (date(keep.sessions), spans.map(date));
         space.sessions_since = Ord::max(space.sessions_since, space.calendar.start_of(sessions_before));

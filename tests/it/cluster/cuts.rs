@@ -5,12 +5,8 @@ use super::*;
 /// The first node has a Redis account of its own, which `cut` turns off.
 async fn pair(redis: &Redis, database: &Database, settings: &[(&str, &str)]) -> (Server, Server) {
     redis.command("acl setuser first on >secret ~* +@all");
-    let url = database.fresh_url();
-    let start = async |redis: &str| {
-        Server::start(&[&[("redis.url", redis), ("redis.lease", "2s"), ("database.url", &url)], settings].concat())
-            .await
-    };
-    (start(&redis.url().replace("//", "//first:secret@")).await, start(&redis.url()).await)
+    let (own, url) = (redis.url().replace("//", "//first:secret@"), database.fresh_url());
+    (start(&own, &url, settings).await, start(&redis.url(), &url, settings).await)
 }
 
 async fn cut(redis: &Redis, first: &Server) {
@@ -38,7 +34,7 @@ async fn the_sockets_that_it_served_meanwhile_are_credited() {
     a_lease_passes().await;
     heal(&redis);
 
-    until("the node is ready", async || a.call("GET", "/readyz", None, None).await.status == 200).await;
+    until_ready(&a).await;
     stays.bye().await;
     for user in ["stays", "leaves"] {
         until("both periods are stored", async || b.ended(user).await.len() == 2).await;

@@ -17,12 +17,15 @@ const LEASE_MS: i64 = 2000;
 /// A grace that a test can resume within however busy the machine is.
 const LONG_GRACE: (&str, &str) = ("presence.grace", "25s");
 
+async fn start(redis: &str, database: &str, settings: &[(&str, &str)]) -> Server {
+    let shared = [("redis.url", redis), ("redis.lease", "2s"), ("database.url", database)];
+    Server::start(&[&shared, settings].concat()).await
+}
+
 /// Nodes that start together on one new database.
 async fn nodes<const N: usize>(redis: &str, database: &Database, settings: &[(&str, &str)]) -> [Server; N] {
     let url = database.fresh_url();
-    let shared = [("redis.url", redis), ("redis.lease", "2s"), ("database.url", &url)];
-    let settings = [&shared, settings].concat();
-    join_all((0..N).map(|_| Server::start(&settings))).await.try_into().ok().unwrap()
+    join_all((0..N).map(|_| start(redis, &url, settings))).await.try_into().ok().unwrap()
 }
 
 fn services() -> Option<(Redis, Database)> {
@@ -44,6 +47,10 @@ async fn until_online(node: &Server, users: usize) {
         node.call("GET", "/v1/counts", Some(API_KEY), None).await.json["users"] == users
     })
     .await;
+}
+
+async fn until_ready(node: &Server) {
+    until("the node is ready", async || node.call("GET", "/readyz", None, None).await.status == 200).await;
 }
 
 async fn until_fault(node: &Server, name: &str) {

@@ -78,7 +78,7 @@ async fn a_sentinel_failover_loses_nobody() {
     let (mut watcher, tab) = (watcher(&b).await, a.connect("ada").await);
     let before = open_period(&b, "ada").await;
     redis.fail_over();
-    until("the node is ready again", async || a.call("GET", "/readyz", None, None).await.status == 200).await;
+    until_ready(&a).await;
     let _bob = a.connect("bob").await;
     watcher.until(|watcher| watcher.roster().contains_key("bob")).await;
     assert_eq!(times_offline(&watcher, "ada"), 0);
@@ -109,7 +109,7 @@ async fn a_heartbeat_that_was_refused_starts_no_session_later() {
     redis.service.stop();
     assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
     redis.launch();
-    until("the node is ready", async || node.call("GET", "/readyz", None, None).await.status == 200).await;
+    until_ready(&node).await;
     node.connect("ada").await.bye().await;
     assert_eq!(node.presence("ada").await["state"], "offline");
 }
