@@ -11,13 +11,14 @@ use tokio::{
 use uuid::Uuid;
 
 use crate::{
-    actors::{self, Engine, Node, Persistence, Visitors, Watchman, Webhooks},
+    actors::{self, Engine, Membership, Node, Persistence, Visitors, Webhooks},
     api,
     clock::Clock,
+    directory::SpaceId,
     history::{Archive, History, Sites},
     live::{Memory, Redis, Store},
     metrics::Metrics,
-    presence::{NodeId, SpaceId, Timings},
+    presence::{NodeId, Timings},
     settings::{self, Settings},
 };
 
@@ -30,14 +31,14 @@ const SPOOL_WITHIN: Duration = Duration::from_secs(1);
 pub struct App {
     pub node: Arc<Node>,
     /// The users', and the visitors'.
-    wings: [Wing; 2],
+    wings: [Pipeline; 2],
     webhooks: Webhooks,
 }
 
 /// An engine, with what writes its history and keeps its place in a cluster.
-struct Wing {
+struct Pipeline {
     persistence: Persistence,
-    watchman: Option<Arc<Watchman>>,
+    membership: Option<Arc<Membership>>,
 }
 
 /// A live store, and the same again if it is shared.
@@ -62,7 +63,7 @@ impl Live {
     }
 }
 
-impl Wing {
+impl Pipeline {
     /// Writes what the last run left in the spool, and takes over the sessions that it left open.
     async fn start(
         settings: &Settings,
@@ -73,9 +74,9 @@ impl Wing {
     ) -> anyhow::Result<Self> {
         let engine = Engine::new(Clock::starting_at(Clock::wall()), timings, store, archive, Arc::new(metrics));
         let persistence = Persistence { engine: engine.clone(), set_aside: settings.data_file("set-aside.jsonl")? };
-        let watchman = match redis {
+        let membership = match redis {
             Some(redis) => {
-                Some(Watchman::join(engine, redis, settings.redis.lease).await.context("cannot join the cluster")?)
+                Some(Membership::join(engine, redis, settings.redis.lease).await.context("cannot join the cluster")?)
             }
             None => {
                 persistence.drain().await.context("cannot write the spooled history")?;
@@ -83,7 +84,7 @@ impl Wing {
                 None
             }
         };
-        Ok(Self { persistence, watchman })
+        Ok(Self { persistence, membership })
     }
 
     fn engine(&self) -> &Arc<Engine> {
@@ -104,8 +105,8 @@ impl Wing {
 
     /// Once nothing writes any more.
     async fn close(&self, written: bool) -> anyhow::Result<()> {
-        if let Some(watchman) = &self.watchman {
-            watchman.resign().await;
+        if let Some(membership) = &self.membership {
+            membership.resign().await;
         }
         if !written {
             tracing::warn!(
@@ -113,7 +114,7 @@ impl Wing {
             );
             // Redis holds the queue already, and only the spool can fail to take it.
             let kept = timeout(SPOOL_WITHIN, self.engine().store.postpone()).await;
-            if self.watchman.is_none() {
+            if self.membership.is_none() {
                 kept??;
             }
         }
@@ -134,11 +135,11 @@ impl App {
         let webhooks = Webhooks::enrol(&settings.webhooks, &history).await.context("cannot set up webhooks")?;
 
         let sites = Arc::new(Sites::new(history.clone()));
-        let users = Wing::start(&settings, users, settings.timings(), history.clone(), Metrics::default()).await?;
+        let users = Pipeline::start(&settings, users, settings.timings(), history.clone(), Metrics::default()).await?;
         let metrics = users.engine().metrics.of_visitors();
-        let crowd = Wing::start(&settings, crowd, settings.visitor_timings(), sites.clone(), metrics).await?;
-        let visitors = Visitors::new(&settings, crowd.engine().clone(), sites, crowd.watchman.clone());
-        let node = Node::new(settings, users.engine().clone(), history, users.watchman.clone(), visitors)?;
+        let crowd = Pipeline::start(&settings, crowd, settings.visitor_timings(), sites.clone(), metrics).await?;
+        let visitors = Visitors::new(&settings, crowd.engine().clone(), sites, crowd.membership.clone());
+        let node = Node::new(settings, users.engine().clone(), history, users.membership.clone(), visitors)?;
         Ok(Self { node, wings: [users, crowd], webhooks })
     }
 
@@ -179,7 +180,7 @@ impl App {
         _ = timeout(CLOSE_WITHIN, handle.stop(true)).await;
 
         let bots = timeout(WRITE_WITHIN, node.visitors.sites.write_bots());
-        let (written, _) = tokio::join!(join_all(wings.iter().map(Wing::flush)), bots);
+        let (written, _) = tokio::join!(join_all(wings.iter().map(Pipeline::flush)), bots);
         writing.iter().chain(&watching).for_each(|task| task.abort());
         join_all(writing).await;
         let closed = join_all(wings.iter().zip(&written).map(|(wing, written)| wing.close(*written))).await;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::presence::Time;
+use crate::time::Time;
 
 /// A smaller difference from the wall clock is left alone.
 const TOLERANCE_MS: i64 = 50;

@@ -15,11 +15,7 @@ use actix_http::ws::{Message, OpCode};
 use futures_util::{StreamExt, stream};
 
 use crate::{
-    actors::{
-        Node,
-        session::{Peer, Session},
-        watch::Outbox,
-    },
+    actors::{Node, Outbox, Peer, Session},
     app::App,
     settings::Settings,
 };

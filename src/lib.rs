@@ -10,6 +10,7 @@ mod app;
 mod auth;
 mod cli;
 mod clock;
+mod directory;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod harness;
@@ -17,9 +18,9 @@ mod history;
 mod ledger;
 mod live;
 mod metrics;
-mod origin;
 mod presence;
 mod settings;
 mod sheets;
+mod time;
 
 pub use cli::main;

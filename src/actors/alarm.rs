@@ -8,7 +8,7 @@ use std::{
 use actix::{Actor, ActorFuture};
 use tokio::time::{Sleep, sleep_until};
 
-use crate::{clock::Clock, presence::Time};
+use crate::{clock::Clock, time::Time};
 
 pub(super) struct Alarm(Pin<Box<Sleep>>);
 

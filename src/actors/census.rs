@@ -5,8 +5,11 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio::{sync::OnceCell, time::Instant};
 
-use super::{Engine, Failure};
-use crate::presence::{Counts, Record, Sight, SpaceId, UserId};
+use super::engine::{Engine, Failure};
+use crate::{
+    directory::{SpaceId, UserId},
+    presence::{Counts, Record, Sight},
+};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
 /// Below this, one more or fewer shows, and reading them all again costs little.
@@ -25,13 +28,13 @@ impl Count {
 }
 
 #[derive(Default)]
-pub struct Census {
+pub struct RosterCache {
     taken: Mutex<HashMap<SpaceId, Taken>>,
 }
 
 type Taken = (Instant, Arc<OnceCell<Arc<Count>>>);
 
-impl Census {
+impl RosterCache {
     /// Callers within the same second share one reading of the store.
     pub async fn of(&self, engine: &Engine, space: &SpaceId) -> Result<Arc<Count>, Failure> {
         let cell = {

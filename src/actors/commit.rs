@@ -7,14 +7,15 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 use super::{
-    Engine, Failure,
-    engine::{Answer, Applied},
+    engine::{Answer, Applied, Engine, Failure},
     trouble::OTHERS_FOLLOW,
 };
 use crate::{
-    history::Filed,
+    directory::Key,
+    history::StoredUser,
     live::{self, Stored, Write, WriteId},
-    presence::{Change, Circumstances, Effect, Event, Happening, Held, Input, Key, Record, Time, apply},
+    presence::{Change, Effect, Event, EventData, Input, LocalSocket, Record, RuleContext, apply},
+    time::Time,
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
@@ -33,20 +34,20 @@ pub(super) enum Source {
     /// The live store, and the user's directory entry.
     Directory,
     /// Whichever is newest, of the live store's, history's and a spare. The live store gets it if it lacks it.
-    Everywhere(Option<Spare>),
+    Everywhere(Option<Backup>),
 }
 
 /// A copy of a record from outside the live store.
 #[derive(PartialEq)]
-pub enum Spare {
+pub enum Backup {
     /// Just read from history, which need not be asked again.
-    Filed(Box<Record>),
+    StoredUser(Box<Record>),
     /// From a change that this node made and the live store lost.
     Kept(Arc<Record>),
 }
 
 /// One user's record, as one node last saw it.
-pub(super) struct Desk {
+pub(super) struct RecordHandle {
     pub key: Key,
     pub known: Option<Stored>,
 }
@@ -62,12 +63,12 @@ struct Base {
 /// What history has said of the user during one commit.
 #[derive(Default)]
 struct Inquiry {
-    filed: Option<Filed>,
+    filed: Option<StoredUser>,
     failed: bool,
     took: Duration,
 }
 
-impl Desk {
+impl RecordHandle {
     pub fn record(&self) -> Arc<Record> {
         self.known.as_ref().map(|known| known.record.clone()).unwrap_or_default()
     }
@@ -77,7 +78,7 @@ impl Desk {
         engine: &Engine,
         input: &Input,
         mut at: Time,
-        held: &[Held],
+        held: &[LocalSocket],
         mut source: Source,
         abandoned: impl Fn() -> bool,
     ) -> Answer {
@@ -112,7 +113,7 @@ impl Desk {
                 // A period starts when its user can be listed, not while a slow database is being asked who they are.
                 at = at + std::mem::take(&mut inquiry.took);
             }
-            let circumstances = Circumstances {
+            let rule_context = RuleContext {
                 held,
                 directory: inquiry
                     .filed
@@ -120,10 +121,10 @@ impl Desk {
                     .filter(|_| source == Source::Directory || !base.live)
                     .map(|filed| &filed.profile),
                 lost_at: (!base.live).then(|| engine.troubled_since().unwrap_or(at)),
-                ..engine.circumstances(&self.key, at)
+                ..engine.rule_context(&self.key, at)
             };
-            let outcome = apply(&base.record, input, circumstances);
-            let started = |event: &Event| matches!(event.what, Happening::SessionOnline { .. });
+            let outcome = apply(&base.record, input, rule_context);
+            let started = |event: &Event| matches!(event.what, EventData::SessionOnline { .. });
             let starts_session = outcome.change.events.iter().any(started);
             // No client would know of it, so none would end it.
             let pointless = || starts_session && abandoned();
@@ -171,13 +172,13 @@ impl Desk {
             return None;
         }
         let spare = match source {
-            Source::Everywhere(Some(Spare::Filed(record))) => Some(&**record),
-            Source::Everywhere(Some(Spare::Kept(record))) => Some(&**record),
+            Source::Everywhere(Some(Backup::StoredUser(record))) => Some(&**record),
+            Source::Everywhere(Some(Backup::Kept(record))) => Some(&**record),
             _ => None,
         };
         let needs_history = match source {
             Source::Known if self.known.is_some() => false,
-            Source::Everywhere(Some(Spare::Filed(_))) => false,
+            Source::Everywhere(Some(Backup::StoredUser(_))) => false,
             Source::Everywhere(_) | Source::Directory => true,
             _ => stored.is_none() || behind || engine.troubled_since().is_some(),
         };

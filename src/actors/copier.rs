@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Node, duty::Lease};
+use super::{duty::Lease, node::Node};
 use crate::{
     history::{ClickHouse, History},
     metrics::Metrics,
@@ -16,7 +16,7 @@ const COPY_EVERY: Duration = Duration::from_secs(1);
 
 /// On a thread of its own, since a batch can be large.
 pub async fn keep_copy(node: Arc<Node>) {
-    let (Some(clickhouse), Ok(place)) = (node.clickhouse.clone(), node.lanes.copies.enter()) else { return };
+    let (Some(clickhouse), Ok(place)) = (node.clickhouse.clone(), node.pools.copies.enter()) else { return };
     let copying =
         async move || copy(&clickhouse, &node.history, &node.settings, &node.engine.metrics, &node.stopping).await;
     _ = place.run(copying).await;

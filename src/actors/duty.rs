@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::Node;
+use super::node::Node;
 use crate::{
     history::{History, Renewal},
     presence::NodeId,
@@ -26,7 +26,7 @@ pub(super) struct Lease<'a> {
 impl Node {
     /// As [`Lease::hold`], until the node stops. A single node needs no lease, and writes none.
     pub(super) async fn on_duty(&self, duty: &str, mut work: impl AsyncFnMut()) {
-        match self.watchman {
+        match self.membership {
             Some(_) => Lease::new(&self.history, duty, &self.settings).hold(&self.stopping, work).await,
             None => work().await,
         }

@@ -19,20 +19,19 @@ use uuid::Uuid;
 use super::{
     lookups::Lookups,
     registry::Registry,
-    stranded::Stranded,
-    trouble::Trouble,
+    stranded::UncommittedChanges,
+    trouble::StoreOutage,
     user::{Job, Task},
-    watch::Hubs,
+    watch::hub::Hubs,
 };
 use crate::{
     clock::Clock,
-    history::{self, Archive, Filed},
+    directory::{Key, SpaceId, UserId},
+    history::{self, Archive, StoredUser},
     live::{self, Store},
     metrics::Metrics,
-    presence::{
-        Attached, Circumstances, ConnectionId, Input, Key, Record, Refusal, SessionId, SpaceId, Time, Timings, UserId,
-        apply,
-    },
+    presence::{Attached, ConnectionId, Input, Record, Refusal, RuleContext, SessionId, Timings, apply},
+    time::Time,
 };
 
 /// How long a caller waits for a commit. After that the input stays queued with its time, unless it would start a session.
@@ -82,9 +81,9 @@ pub struct Engine {
     /// All that was queued before this time is in the database.
     written_until: AtomicI64,
     pub(super) flush_wanted: Notify,
-    pub(super) trouble: RwLock<Option<Trouble>>,
+    pub(super) trouble: RwLock<Option<StoreOutage>>,
     /// Set once a stopping node has given up waiting for the live store.
-    pub(super) stranded: RwLock<Option<Stranded>>,
+    pub(super) stranded: RwLock<Option<UncommittedChanges>>,
 }
 
 /// Ids that sort by time, which keeps inserts at the end of their index.
@@ -174,26 +173,26 @@ impl Engine {
     }
 
     /// A stored record with today's directory entry, and any status that has run out meanwhile.
-    fn as_of_now(&self, key: &Key, Filed { profile, record }: Filed) -> Arc<Record> {
+    fn as_of_now(&self, key: &Key, StoredUser { profile, record }: StoredUser) -> Arc<Record> {
         let mut record = record.unwrap_or_default();
         record.profile = profile;
         if record.is_online() {
             return Arc::new(record);
         }
         let mut current =
-            Arc::unwrap_or_clone(apply(&record, &Input::Tick, self.circumstances(key, self.clock.now())).change.record);
+            Arc::unwrap_or_clone(apply(&record, &Input::Tick, self.rule_context(key, self.clock.now())).change.record);
         current.version = record.version;
         Arc::new(current)
     }
 
     /// `None` for an unknown user. It fails while the database is away or slow. Boxed, because most jobs never need it.
-    pub(super) async fn look_up(&self, key: &Key) -> Result<Option<Filed>, Failure> {
+    pub(super) async fn look_up(&self, key: &Key) -> Result<Option<StoredUser>, Failure> {
         let found = Box::pin(timeout(LOOKUP_TIMEOUT, self.lookups.find(&*self.archive, key))).await;
         found.ok().and_then(Result::ok).ok_or(Failure::Unavailable)
     }
 
-    pub(super) fn circumstances<'a>(&'a self, key: &'a Key, now: Time) -> Circumstances<'a> {
-        Circumstances {
+    pub(super) fn rule_context<'a>(&'a self, key: &'a Key, now: Time) -> RuleContext<'a> {
+        RuleContext {
             key,
             now,
             timings: &self.timings,

@@ -12,8 +12,8 @@ use tokio::{
 };
 
 use crate::{
-    history::{Archive, Filed},
-    presence::{Key, SpaceId, UserId},
+    directory::{Key, SpaceId, UserId},
+    history::{Archive, StoredUser},
 };
 
 /// After a read, the next waits this long for each user that it served. So a lone user is served at once, and a
@@ -21,7 +21,7 @@ use crate::{
 const PAUSE_EACH: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 
-type Waiting = Vec<(UserId, oneshot::Sender<Option<Filed>>)>;
+type Waiting = Vec<(UserId, oneshot::Sender<Option<StoredUser>>)>;
 
 #[derive(Default)]
 pub(super) struct Lookups {
@@ -33,7 +33,7 @@ pub(super) struct Lookups {
 
 impl Lookups {
     /// `None` if the user is unknown. It fails if the read does, or is given up.
-    pub async fn find(&self, archive: &dyn Archive, key: &Key) -> Result<Option<Filed>, RecvError> {
+    pub async fn find(&self, archive: &dyn Archive, key: &Key) -> Result<Option<StoredUser>, RecvError> {
         let (reply, mut answer) = oneshot::channel();
         self.waiting.lock().entry(key.space.clone()).or_default().push((key.user.clone(), reply));
         let mut turn = tokio::select! {

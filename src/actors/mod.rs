@@ -3,7 +3,7 @@
 //! A [`session`] actor speaks to one socket. It hands inputs to its user's actor, which the [`Engine`] finds or
 //! starts; that applies the rules and commits. The reaper wakes records whose deadlines have come, the persistence
 //! actor empties the queue into history, and a [`watch`] hub turns a space's changes into frames. In a cluster, the
-//! [`Watchman`] keeps the lease and mends what faults leave. A [`Node`] holds them together, and
+//! [`Membership`] keeps the lease and mends what faults leave. A [`Node`] holds them together, and
 //! [`Visitors`] holds a second set of them for sites' visitors.
 
 mod alarm;
@@ -12,10 +12,11 @@ mod commit;
 mod copier;
 mod duty;
 mod engine;
-mod lanes;
 mod lookups;
+mod membership;
 mod node;
 mod persistence;
+mod pools;
 mod reaper;
 mod reconciler;
 mod registry;
@@ -24,7 +25,6 @@ mod sentry;
 pub mod session;
 #[cfg(test)]
 mod simulation;
-mod spaces;
 mod stranded;
 #[cfg(test)]
 mod tests;
@@ -33,19 +33,26 @@ mod trouble;
 mod user;
 mod visitors;
 pub mod watch;
-mod watchman;
 mod webhooks;
 
 pub use copier::{copy, keep_copy};
 pub use engine::{Engine, Failure, fresh_ids};
-pub use lanes::Unserved;
+pub use membership::Membership;
 pub use node::{Admitted, Node, StatusRequest};
 pub use persistence::Persistence;
+pub use pools::PoolError;
 pub use reaper::{reap, restore};
 pub use retention::{retain, roll_up};
 pub use sentry::keep_sentry;
+pub use session::{
+    Peer, Session,
+    frames::{Idle, Welcome},
+};
 pub use throttle::Throttle;
 pub use user::Task;
 pub use visitors::Visitors;
-pub use watchman::Watchman;
+pub use watch::{
+    board::Audience,
+    outbox::{Line, Outbox},
+};
 pub use webhooks::Webhooks;

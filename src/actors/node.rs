@@ -8,13 +8,21 @@ use slab::Slab;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Failure, Task, Visitors, Watchman, census::Census, lanes::Lanes, spaces::Spaces, user::Order};
+use super::{
+    census::RosterCache,
+    engine::{Engine, Failure},
+    membership::Membership,
+    pools::WorkPools,
+    user::{Order, Task},
+    visitors::Visitors,
+};
 use crate::{
     auth::{self, Caller, Verifier},
     clock::Clock,
-    history::{self, ClickHouse, History, Space},
+    directory::{Key, Profile, Space, SpaceId, StatusId, Text, UserId},
+    history::{self, ClickHouse, History, SpaceCache},
     live::Signal,
-    presence::{Choice, Input, Key, Profile, SpaceId, StatusId, Text, UserId},
+    presence::{Choice, Input},
     settings::Settings,
 };
 
@@ -25,12 +33,12 @@ pub struct Node {
     pub engine: Arc<Engine>,
     pub history: Arc<History>,
     pub clickhouse: Option<Arc<ClickHouse>>,
-    pub spaces: Arc<Spaces>,
-    pub census: Census,
+    pub spaces: Arc<SpaceCache>,
+    pub census: RosterCache,
     /// `None` on a single node.
-    pub watchman: Option<Arc<Watchman>>,
+    pub membership: Option<Arc<Membership>>,
     pub visitors: Arc<Visitors>,
-    pub lanes: Lanes,
+    pub pools: WorkPools,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
     verifier: Verifier,
@@ -55,7 +63,7 @@ impl Node {
         settings: Settings,
         engine: Arc<Engine>,
         history: Arc<History>,
-        watchman: Option<Arc<Watchman>>,
+        membership: Option<Arc<Membership>>,
         visitors: Arc<Visitors>,
     ) -> anyhow::Result<Arc<Self>> {
         engine.hubs.count_visitors_with(visitors.clone());
@@ -63,10 +71,10 @@ impl Node {
         Ok(Arc::new(Self {
             verifier: Verifier::new(&settings.auth)?,
             connections: Arc::new(Semaphore::new(settings.limits.connections.get() as usize)),
-            spaces: Arc::new(Spaces::new(history.clone())),
+            spaces: Arc::new(SpaceCache::new(history.clone())),
             clickhouse: settings.clickhouse.open(&engine.metrics)?,
-            census: Census::default(),
-            lanes: Lanes::new(&stopping),
+            census: RosterCache::default(),
+            pools: WorkPools::new(&stopping),
             stopping,
             sockets: Mutex::default(),
             alerts_changed: Notify::new(),
@@ -74,7 +82,7 @@ impl Node {
             settings,
             engine,
             history,
-            watchman,
+            membership,
             visitors,
         }))
     }
@@ -135,20 +143,20 @@ impl Node {
     pub async fn signal(&self, signal: Signal) -> Result<(), Failure> {
         self.heed(&signal).await;
         self.engine.store.broadcast(&signal).await?;
-        if let (Signal::Space(_), Some(watchman)) = (signal, &self.watchman) {
-            watchman.call_others().await;
+        if let (Signal::Space(_), Some(membership)) = (signal, &self.membership) {
+            membership.call_others().await;
         }
         Ok(())
     }
 
     /// What keeps either engine from being ready in its cluster, if anything.
     pub fn cluster_fault(&self) -> Option<&'static str> {
-        self.watchman.iter().chain(&self.visitors.watchman).find_map(|watchman| watchman.fault())
+        self.membership.iter().chain(&self.visitors.membership).find_map(|membership| membership.fault())
     }
 
     /// Keeps this node's place in its cluster, if it has one.
     pub async fn keep_watch(self: Arc<Self>) {
-        let Some(watchman) = &self.watchman else { return };
+        let Some(membership) = &self.membership else { return };
         let heed = async |signal| match signal {
             Some(signal) => self.heed(&signal).await,
             None => {
@@ -163,7 +171,7 @@ impl Node {
                 }
             }
         };
-        watchman.run(heed).await;
+        membership.run(heed).await;
     }
 
     async fn heed(&self, signal: &Signal) {
@@ -193,7 +201,7 @@ impl Node {
 
     /// For a change to presence, which has taken effect whether or not history can show it yet.
     pub async fn flush_if_reachable(&self) {
-        if self.history.is_reachable() && !self.lanes.writes.is_busy() {
+        if self.history.is_reachable() && !self.pools.writes.is_busy() {
             _ = tokio::time::timeout(Duration::from_secs(1), self.flush()).await;
         }
     }

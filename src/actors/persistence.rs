@@ -5,9 +5,10 @@ use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::Engine;
+use super::engine::Engine;
 use crate::{
-    history::{self, Entry},
+    history,
+    ledger::Entry,
     live::{self, BATCH},
 };
 

@@ -6,8 +6,12 @@ use std::{
     time::Duration,
 };
 
-use super::{Engine, Task, commit::Spare};
-use crate::presence::{Input, Key, NodeId, Outage, Time};
+use super::{commit::Backup, engine::Engine, user::Task};
+use crate::{
+    directory::Key,
+    presence::{Input, NodeId, Outage},
+    time::Time,
+};
 
 /// The most that the announcement of a deadline is late. What is credited does not depend on it.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -45,8 +49,8 @@ pub async fn restore(engine: &Arc<Engine>, shared: Option<Shared>) -> anyhow::Re
     keep_later(&mut signs_of_life, lost);
     signs_of_life.retain(|_, alive_at| *alive_at < back_at);
     let outage = Arc::new(Outage { signs_of_life, back_at });
-    let mut spares: BTreeMap<Key, Option<Spare>> = live.into_iter().map(|key| (key, None)).collect();
-    spares.extend(records.into_iter().map(|(key, record)| (key, Some(Spare::Filed(Box::new(record))))));
+    let mut spares: BTreeMap<Key, Option<Backup>> = live.into_iter().map(|key| (key, None)).collect();
+    spares.extend(records.into_iter().map(|(key, record)| (key, Some(Backup::StoredUser(Box::new(record))))));
     let tasks = spares.into_iter().map(|(key, spare)| (key, Task::Restore(Input::Restart(outage.clone()), spare)));
     Ok(engine.each(tasks).await?)
 }

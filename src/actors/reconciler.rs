@@ -6,10 +6,15 @@ use futures_util::TryStreamExt;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::{Engine, Failure, Task, commit::Spare};
+use super::{
+    commit::Backup,
+    engine::{Engine, Failure},
+    user::Task,
+};
 use crate::{
+    directory::Key,
     live::Cluster,
-    presence::{Change, End, Input, Key, PeriodId, Record},
+    presence::{Change, End, Input, PeriodId, Record},
 };
 
 /// By then this node has heard of whatever another had queued, so its own writer's progress speaks for all.
@@ -23,7 +28,7 @@ pub(super) async fn restore_lost(engine: &Arc<Engine>, mut lost: Vec<Arc<Change>
     lost.sort_by_key(|change| change.record.version);
     let latest: BTreeMap<&Key, _> = lost.iter().map(|change| (&change.key, &change.record)).collect();
     let restore = |(key, record): (&Key, &Arc<Record>)| {
-        (key.clone(), Task::Restore(Input::Tick, Some(Spare::Kept(record.clone()))))
+        (key.clone(), Task::Restore(Input::Tick, Some(Backup::Kept(record.clone()))))
     };
     engine.each(Vec::from_iter(latest.into_iter().map(restore))).await?;
     // Comparing would find these forks too, but not while the database is away.
@@ -42,7 +47,7 @@ pub(super) async fn restore_filed(engine: &Arc<Engine>, cluster: &dyn Cluster) -
     let mut tasks = Vec::from_iter(doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))));
     for (key, record) in filed {
         if live.get(&key).is_none_or(|live| live.version < record.version) {
-            tasks.push((key, Task::Restore(Input::Tick, Some(Spare::Filed(Box::new(record))))));
+            tasks.push((key, Task::Restore(Input::Tick, Some(Backup::StoredUser(Box::new(record))))));
         }
     }
     engine.each(tasks).await?;

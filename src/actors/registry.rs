@@ -13,10 +13,10 @@ use actix::{Actor, Addr};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{
-    Engine, Failure,
+    engine::{Engine, Failure},
     user::{Job, UserActor},
 };
-use crate::presence::Key;
+use crate::directory::Key;
 
 const SHARDS: usize = 32;
 /// Jobs wait only while the live store is away. This is several minutes of a busy user's frames.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::Node;
+use super::node::Node;
 use crate::{
     clock::Clock,
     history::{self, Keep},
@@ -25,7 +25,7 @@ async fn retain_events(node: &Node) {
         if let Err(error) = node.history.expire_events(Clock::wall() - kept).await {
             tracing::debug!(error = ?error.to_string(), "the retention of events has to wait");
         }
-        if node.history.give_up_stale_mirror(Clock::wall()).await.unwrap_or(false) {
+        if node.history.give_up_stale_copy(Clock::wall()).await.unwrap_or(false) {
             tracing::error!("ClickHouse has not been written for two weeks; it will need `rollcall backfill`");
         }
         tokio::time::sleep(kept.min(EVENTS_EVERY)).await;
@@ -47,7 +47,7 @@ async fn retain_ledger(node: &Arc<Node>) {
 }
 
 async fn expire(node: &Arc<Node>, keep: Keep) -> anyhow::Result<()> {
-    let (place, node) = (node.lanes.chores.enter()?, node.clone());
+    let (place, node) = (node.pools.chores.enter()?, node.clone());
     let expired = place.run(async move || -> history::Result<()> {
         let now = node.engine.clock.now();
         // A day must not be sealed while changes to it wait in the queue.
@@ -69,10 +69,10 @@ pub async fn roll_up(node: Arc<Node>) {
         let of_node = node.clone();
         let tend = async move || {
             let now = of_node.engine.clock.now();
-            of_node.history.tend_curves(now).await?;
+            of_node.history.store_due_curves(now).await?;
             of_node.visitors.sites.tend(of_node.settings.visitors.keep, now).await
         };
-        if let Err(error) = async { anyhow::Ok(node.lanes.chores.enter()?.run(tend).await??) }.await {
+        if let Err(error) = async { anyhow::Ok(node.pools.chores.enter()?.run(tend).await??) }.await {
             tracing::warn!(error = ?error.to_string(), "storing the days that are over has to wait");
         }
         tokio::time::sleep(ROLL_UP_EVERY).await;

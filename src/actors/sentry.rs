@@ -4,12 +4,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Failure, Node};
+use super::{engine::Failure, node::Node};
 use crate::{
-    alerts::{Condition, Crowd, Judge, Rule},
-    history::{self, Alert, Space},
+    alerts::{Condition, Evaluator, Population, Rule},
+    directory::{Space, SpaceId, UserId},
+    history::{self, Alert},
     live::Signal,
-    presence::{Record, SpaceId, UserId},
+    presence::Record,
 };
 
 const COUNT_EVERY: Duration = Duration::from_millis(250);
@@ -43,18 +44,18 @@ pub async fn keep_sentry(node: Arc<Node>) {
     };
     while node.stopping.run_until_cancelled(some_alert()).await.is_some() {
         let watch =
-            async || _ = node.stopping.run_until_cancelled(Sentry { node: &node, posts: Vec::new() }.run()).await;
+            async || _ = node.stopping.run_until_cancelled(AlertJob { node: &node, posts: Vec::new() }.run()).await;
         node.on_duty("alerts", watch).await;
     }
 }
 
-struct Sentry<'a> {
+struct AlertJob<'a> {
     node: &'a Node,
     /// In the order of spaces.
-    posts: Vec<(Alert, Judge)>,
+    posts: Vec<(Alert, Evaluator)>,
 }
 
-impl Sentry<'_> {
+impl AlertJob<'_> {
     /// Until no alert is left.
     async fn run(mut self) {
         let mut reload_at = Instant::now();
@@ -90,8 +91,8 @@ impl Sentry<'_> {
         for alert in alerts {
             let judge = match known.remove(&(alert.space.clone(), alert.id.clone())) {
                 Some((rule, judge)) if Rule { name: alert.rule.name.clone(), ..rule.clone() } == alert.rule => judge,
-                Some(_) => Judge::new(None),
-                None => Judge::new(alert.firing),
+                Some(_) => Evaluator::new(None),
+                None => Evaluator::new(alert.firing),
             };
             self.posts.push((alert, judge));
         }
@@ -100,7 +101,7 @@ impl Sentry<'_> {
 }
 
 /// Judges the alerts of one space. A verdict that cannot be stored is reached again in the next round.
-async fn inspect(node: &Node, posts: &mut [(Alert, Judge)]) -> anyhow::Result<()> {
+async fn inspect(node: &Node, posts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
     let space = node.spaces.get(&posts[0].0.space).await;
     let headcount = Headcount::take(node, &space).await;
     let headcount = headcount.inspect_err(|_| posts.iter_mut().for_each(|(_, judge)| judge.look_away()))?;
@@ -144,8 +145,8 @@ impl Headcount {
         let count = match rule.condition {
             Condition::Coverage { .. } => users.filter(|record| record.is_available()).count(),
             Condition::Drop(swing) | Condition::Spike(swing) => match swing.of {
-                Crowd::Users => users.filter(|record| record.is_online()).count(),
-                Crowd::Visitors => self.visitors,
+                Population::Users => users.filter(|record| record.is_online()).count(),
+                Population::Visitors => self.visitors,
             },
         };
         count as u32

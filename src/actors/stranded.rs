@@ -10,21 +10,22 @@ use futures_util::future::try_join_all;
 use tokio::time::{sleep, timeout};
 
 use super::{
-    Engine, Failure,
-    commit::Desk,
-    engine::{Answer, Applied},
+    commit::RecordHandle,
+    engine::{Answer, Applied, Engine, Failure},
 };
 use crate::{
-    history::Entry,
+    directory::Key,
+    ledger::Entry,
     live::BATCH,
-    presence::{Circumstances, Effect, End, EndReason, Held, Input, Key, Time, apply},
+    presence::{Effect, End, EndReason, Input, LocalSocket, RuleContext, apply},
+    time::Time,
 };
 
 /// Each waiting job looks up several times meanwhile.
 const ACTORS_END_WITHIN: Duration = Duration::from_millis(700);
 
 /// For each user, the version of the copy in hand and the changes made from it.
-pub(super) type Stranded = BTreeMap<Key, (u64, Vec<Entry>)>;
+pub(super) type UncommittedChanges = BTreeMap<Key, (u64, Vec<Entry>)>;
 
 impl Engine {
     pub(super) fn is_stranded(&self) -> bool {
@@ -34,7 +35,7 @@ impl Engine {
     /// If jobs are waiting for the live store, has them finish without it.
     pub async fn strand(&self) {
         if self.actors() > 0 && self.store.is_disturbed() {
-            *self.stranded.write() = Some(Stranded::new());
+            *self.stranded.write() = Some(UncommittedChanges::new());
             let ended = async {
                 while self.actors() > 0 {
                     sleep(ACTORS_END_WITHIN / 100).await;
@@ -60,13 +61,13 @@ impl Engine {
     }
 }
 
-impl Desk {
-    pub(super) fn strand(&mut self, engine: &Engine, input: &Input, at: Time, held: &[Held]) -> Answer {
+impl RecordHandle {
+    pub(super) fn strand(&mut self, engine: &Engine, input: &Input, at: Time, held: &[LocalSocket]) -> Answer {
         // No session starts now, and the node's sign of life tells of the sockets that the stop itself closes.
         let needless =
             matches!(input, Input::Attach(_) | Input::Drop { end: End { reason: EndReason::ServerLost, .. }, .. });
         let known = self.known.as_mut().filter(|_| !needless).ok_or(Failure::Unavailable)?;
-        let outcome = apply(&known.record, input, Circumstances { held, ..engine.circumstances(&self.key, at) });
+        let outcome = apply(&known.record, input, RuleContext { held, ..engine.rule_context(&self.key, at) });
         let version = std::mem::replace(&mut known.record, outcome.change.record.clone()).version;
         if let Some(users) = engine.stranded.write().as_mut().filter(|_| outcome.effect > Effect::None) {
             let (_, changes) = users.entry(self.key.clone()).or_insert((version, Vec::new()));

@@ -15,23 +15,32 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::{sync::mpsc, time::sleep};
 
-use super::{user::Order, *};
+use super::{
+    engine::{Engine, Failure, fresh_ids},
+    persistence::Persistence,
+    reaper::reap,
+    user::{Order, Task},
+    *,
+};
 use crate::{
     clock::Clock,
-    history::{self, Archive, Entry, Filed},
+    directory::{Fact, Key, SpaceId, Status, UserId},
+    history::{self, Archive, StoredUser},
+    ledger::Entry,
     live::{Memory, Stored},
     presence::{
-        Attach, Attached, Choice, End, EndReason, Fact, Fate, Happening, Input, Key, NodeId, OpenPeriod, PeriodId,
-        Record, SpaceId, Status, Time, Transport, UserId,
+        Attach, Attached, Choice, End, EndReason, EventData, Input, NodeId, OpenPeriod, PeriodId, Record, SessionFate,
+        Transport,
         tests::{NODE, at, attach, default_timings, key, minutes, seconds},
     },
+    time::Time,
 };
 
 /// Keeps what it is given and asked, knows only the users in `filed`, and can be away or panic once.
 #[derive(Default)]
 struct Notebook {
     entries: Mutex<Vec<Entry>>,
-    filed: Mutex<BTreeMap<UserId, Filed>>,
+    filed: Mutex<BTreeMap<UserId, StoredUser>>,
     reads: Mutex<Vec<usize>>,
     panics: AtomicBool,
     away: AtomicBool,
@@ -44,7 +53,7 @@ impl Archive for Notebook {
         Ok(())
     }
 
-    async fn find(&self, _: &SpaceId, users: &[UserId]) -> history::Result<BTreeMap<UserId, Filed>> {
+    async fn find(&self, _: &SpaceId, users: &[UserId]) -> history::Result<BTreeMap<UserId, StoredUser>> {
         assert!(!self.panics.swap(false, Relaxed), "the panic that the test asked for");
         if self.away.load(Relaxed) {
             return Err(history::Error::Away("the test asked for it".into()));
@@ -71,7 +80,7 @@ impl Archive for Notebook {
 }
 
 /// Stands in for a socket, and passes on why it is told to close.
-struct Listener(mpsc::UnboundedSender<Fate>);
+struct Listener(mpsc::UnboundedSender<SessionFate>);
 
 impl Actor for Listener {
     type Context = Context<Self>;
@@ -107,7 +116,7 @@ impl Bench {
     }
 
     /// The answer need not be awaited, but dropping it gives the hello up.
-    fn hello(&self) -> (Attached, impl Future<Output = engine::Answer> + use<>, mpsc::UnboundedReceiver<Fate>) {
+    fn hello(&self) -> (Attached, impl Future<Output = engine::Answer> + use<>, mpsc::UnboundedReceiver<SessionFate>) {
         let (ids, (fate, fates)) = (fresh_ids(), mpsc::unbounded_channel());
         let adopt = Task::Adopt(Box::new(attach(ids, Transport::Websocket)), Listener(fate).start().recipient());
         (ids, self.engine.submit(&self.ada, adopt), fates)
@@ -122,7 +131,7 @@ impl Bench {
     }
 
     /// The events of each change that history was given.
-    fn written(&self) -> Vec<Vec<Happening>> {
+    fn written(&self) -> Vec<Vec<EventData>> {
         let events = |entry: &Entry| match entry {
             Entry::Change(change) => Some(change.events.iter().map(|event| event.what.clone()).collect()),
             _ => None,
@@ -143,10 +152,10 @@ async fn a_user_actor_survives_a_panic_with_its_sockets() {
     assert_eq!(bench.engine.metrics.panics.get(), 1);
 
     sleep(minutes(6)).await;
-    assert_eq!(bench.written().last().unwrap(), &[Happening::UserIdle], "its timer still runs");
-    assert_eq!(bench.stored().await.unwrap().record.fate(tab.session, tab.connection), Fate::Attached);
+    assert_eq!(bench.written().last().unwrap(), &[EventData::UserIdle], "its timer still runs");
+    assert_eq!(bench.stored().await.unwrap().record.fate(tab.session, tab.connection), SessionFate::Attached);
     bench.apply(Input::Kick).await;
-    assert_eq!(fates.recv().await, Some(Fate::Kicked));
+    assert_eq!(fates.recv().await, Some(SessionFate::Kicked));
 }
 
 #[actix::test]
@@ -177,7 +186,7 @@ async fn reloads_leave_no_actor_record_or_deadline() {
     }
     assert_eq!(bench.engine.actors(), 0);
     sleep(minutes(6)).await;
-    let of_user = |what: &Happening| matches!(what, Happening::UserOnline { .. } | Happening::UserOffline { .. });
+    let of_user = |what: &EventData| matches!(what, EventData::UserOnline { .. } | EventData::UserOffline { .. });
     assert_eq!(bench.written().into_iter().flatten().filter(of_user).count(), 2);
     assert!(bench.engine.actors() == 0 && bench.stored().await.is_none());
     assert_eq!(bench.engine.store.claim_due(at(10_000, 0)).await.unwrap(), []);
@@ -196,7 +205,7 @@ async fn input_that_changes_nothing_is_never_committed() {
     sleep(seconds(299)).await;
     assert_eq!((bench.stored().await.unwrap().write, bench.written().len()), (write, 1));
     sleep(seconds(2)).await;
-    assert_eq!(bench.written()[1..], [[Happening::UserIdle]]);
+    assert_eq!(bench.written()[1..], [[EventData::UserIdle]]);
 }
 
 #[actix::test]
@@ -222,7 +231,7 @@ async fn a_full_mailbox_refuses_requests_but_never_a_sockets_end() {
     let end = End { at: bench.engine.clock.now(), reason: EndReason::Logout };
     bench.engine.tell(&bench.ada, Task::Apply(Input::Drop { connection, end }));
     assert!(matches!(refused.await, Err(Failure::Crowded)));
-    assert_eq!(fates.recv().await, Some(Fate::Left));
+    assert_eq!(fates.recv().await, Some(SessionFate::Left));
 }
 
 #[actix::test]
@@ -239,7 +248,7 @@ async fn a_node_records_that_it_is_alive_every_two_seconds() {
 async fn users_who_join_in_a_rush_share_reads_and_each_get_their_own_entry() {
     let (bench, mut answers) = (Bench::start(), Vec::new());
     for name in (0..500).map(|number| format!("user {number}")) {
-        let mut filed = Filed::default();
+        let mut filed = StoredUser::default();
         filed.profile.name = Some(Fact { value: name.as_str().into(), issued: None });
         bench.notebook.filed.lock().insert(key(&name).user, filed);
         let hello = Task::Apply(Input::Attach(Box::new(attach(fresh_ids(), Transport::Http))));

@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicI64, Ordering::Relaxed},
 };
 
-use crate::presence::Time;
+use crate::time::Time;
 
 /// Addresses that fall into one slot share a limit, which is far above what an ordinary one uses.
 const SLOTS: usize = 1 << 15;

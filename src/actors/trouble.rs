@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::Engine;
-use crate::presence::Time;
+use super::engine::Engine;
+use crate::time::Time;
 
 /// Once one node has the store back, the others have it, and have noticed what it lost, within about this time.
 pub(super) const OTHERS_FOLLOW: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-pub(super) struct Trouble {
+pub(super) struct StoreOutage {
     /// When the store was last known to be whole.
     since: Time,
     /// When every node should have it back; `Time::NEVER` while this one has not.
@@ -20,12 +20,12 @@ pub(super) struct Trouble {
 }
 
 impl Engine {
-    fn trouble(&self) -> Option<Trouble> {
+    fn trouble(&self) -> Option<StoreOutage> {
         let noted = *self.trouble.read();
         match noted {
-            Some(Trouble { reconciled: false, .. }) => noted,
+            Some(StoreOutage { reconciled: false, .. }) => noted,
             _ if self.store.is_disturbed() => {
-                Some(Trouble { since: self.clock.now(), until: Time::NEVER, cut_off_at: None, reconciled: false })
+                Some(StoreOutage { since: self.clock.now(), until: Time::NEVER, cut_off_at: None, reconciled: false })
             }
             _ => noted,
         }
@@ -52,7 +52,7 @@ impl Engine {
         let until = if store_is_back { self.clock.now() + OTHERS_FOLLOW } else { Time::NEVER };
         let earlier = trouble.filter(|trouble| !trouble.reconciled).and_then(|trouble| trouble.cut_off_at);
         let cut_off_at = earlier.or((!store_is_back).then(|| self.clock.now()));
-        *trouble = Some(Trouble { since, until, cut_off_at, reconciled: false });
+        *trouble = Some(StoreOutage { since, until, cut_off_at, reconciled: false });
     }
 
     pub(super) fn note_reconciled(&self) {

@@ -10,17 +10,15 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::{
-    Engine, Failure,
     alarm::{Alarm, Alarmed, Ringing},
-    commit::{Desk, Source, Spare},
-    engine::{Answer, Applied, fresh_ids},
+    commit::{Backup, RecordHandle, Source},
+    engine::{Answer, Applied, Engine, Failure, fresh_ids},
 };
 use crate::{
-    history::Space,
+    directory::{Key, Profile, Space},
     live::Notice,
-    presence::{
-        Attach, Attached, Client, ConnectionId, Fate, Grants, Held, Input, Key, Profile, Record, SessionId, Time,
-    },
+    presence::{Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, SessionId},
+    time::Time,
 };
 
 pub enum Task {
@@ -30,7 +28,7 @@ pub enum Task {
     /// Applies an input only if the live store has this user.
     Amend(Input),
     /// Applies an input to the newest copy of the record, and sees that the live store has it.
-    Restore(Input, Option<Spare>),
+    Restore(Input, Option<Backup>),
     /// The reaper has claimed this record's deadline.
     Wake,
     /// A held socket may have turned idle or unattended.
@@ -58,7 +56,7 @@ impl Job {
 #[rtype("()")]
 pub enum Order {
     /// Its session is no longer attached to it.
-    Close(Fate),
+    Close(SessionFate),
     Notice(Arc<Notice>),
     /// Its user may have been disabled or revoked.
     Recheck,
@@ -68,7 +66,7 @@ pub enum Order {
 
 struct Socket {
     session: SessionId,
-    held: Held,
+    held: LocalSocket,
     client: Arc<Client>,
     actor: Recipient<Order>,
 }
@@ -76,7 +74,7 @@ struct Socket {
 /// What a job works on. The job's future owns it meanwhile.
 struct Work {
     engine: Arc<Engine>,
-    desk: Desk,
+    desk: RecordHandle,
     sockets: Vec<Socket>,
 }
 
@@ -88,7 +86,7 @@ pub(super) struct UserActor {
 impl UserActor {
     pub fn new(engine: Arc<Engine>, key: Key) -> Self {
         let alarm = Alarm::new(&engine.clock, Time::NEVER);
-        Self { work: Some(Work { engine, desk: Desk { key, known: None }, sockets: Vec::new() }), alarm }
+        Self { work: Some(Work { engine, desk: RecordHandle { key, known: None }, sockets: Vec::new() }), alarm }
     }
 }
 
@@ -187,7 +185,7 @@ impl Work {
                 Ok(Applied { attached: Some(Attached { session, connection }), .. }),
                 Some(actor),
             ) => {
-                let held = Held { connection: *connection, last_input: Time::default() };
+                let held = LocalSocket { connection: *connection, last_input: Time::default() };
                 self.sockets.reserve_exact(1);
                 self.sockets.push(Socket { session: *session, held, client: attach.client.clone(), actor });
             }
@@ -215,7 +213,7 @@ impl Work {
         // One that had closed before it was given up has nothing to come back for.
         let closed_first = |Socket { session, held, .. }: &Socket| {
             matches!(next, Input::Drop { connection, end } if *connection == held.connection && end.at <= record.changed_at)
-                && record.fate(*session, held.connection) == Fate::Forgotten
+                && record.fate(*session, held.connection) == SessionFate::Forgotten
         };
         self.sockets.retain(|socket| !closed_first(socket));
         self.supervise(&Input::Tick, &before, at).await;
@@ -226,7 +224,7 @@ impl Work {
         self.desk.commit(&self.engine, input, at, &held, source, abandoned).await
     }
 
-    fn held(&self) -> Vec<Held> {
+    fn held(&self) -> Vec<LocalSocket> {
         self.sockets.iter().map(|socket| socket.held).collect()
     }
 
@@ -239,14 +237,15 @@ impl Work {
     async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {
         let record = self.desk.record();
         let fate = |socket: &Socket| match (record.fate(socket.session, socket.held.connection), input) {
-            (_, Input::Drop { connection, .. }) if *connection == socket.held.connection => Fate::Left,
-            (Fate::Forgotten, Input::Kick) => Fate::Kicked,
+            (_, Input::Drop { connection, .. }) if *connection == socket.held.connection => SessionFate::Left,
+            (SessionFate::Forgotten, Input::Kick) => SessionFate::Kicked,
             (fate, _) => fate,
         };
-        let detached: Vec<Socket> = self.sockets.extract_if(.., |socket| fate(socket) != Fate::Attached).collect();
+        let detached: Vec<Socket> =
+            self.sockets.extract_if(.., |socket| fate(socket) != SessionFate::Attached).collect();
         for socket in detached {
             match fate(&socket) {
-                Fate::Forgotten => Box::pin(self.reattach(socket, before, at)).await,
+                SessionFate::Forgotten => Box::pin(self.reattach(socket, before, at)).await,
                 fate => socket.actor.do_send(Order::Close(fate)),
             }
         }
@@ -270,7 +269,7 @@ impl Work {
         };
         match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
             Ok(_) => self.sockets.push(Socket { session: new.session, ..socket }),
-            Err(_) => socket.actor.do_send(Order::Close(Fate::Forgotten)),
+            Err(_) => socket.actor.do_send(Order::Close(SessionFate::Forgotten)),
         }
     }
 

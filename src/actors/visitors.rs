@@ -11,14 +11,19 @@ use isbot::Bots;
 use ring::hmac;
 use tokio::{sync::Semaphore, time::sleep};
 
-use super::{Engine, Failure, Task, Watchman, census::Census, commit::Spare, throttle::Throttle};
+use super::{
+    census::RosterCache,
+    commit::Backup,
+    engine::{Engine, Failure},
+    membership::Membership,
+    throttle::Throttle,
+    user::Task,
+};
 use crate::{
     clock::Clock,
-    history::{Sites, Space},
-    presence::{
-        Attach, Attached, Client, End, EndReason, Grants, Input, Key, Profile, Refusal, SessionId, Sight, SpaceId,
-        Text, Transport, Viewed,
-    },
+    directory::{Key, Profile, Space, SpaceId, Text},
+    history::Sites,
+    presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Sight, Transport, Viewed},
     settings::{self, Addresses, Settings},
 };
 
@@ -34,11 +39,11 @@ pub struct Visitors {
     pub engine: Arc<Engine>,
     pub sites: Arc<Sites>,
     /// `None` on a single node.
-    pub watchman: Option<Arc<Watchman>>,
+    pub membership: Option<Arc<Membership>>,
     pub views: Throttle,
     pub beats: Throttle,
     pub streams: Arc<Semaphore>,
-    census: Census,
+    census: RosterCache,
     settings: settings::Visitors,
     address_key: hmac::Key,
 }
@@ -48,7 +53,7 @@ impl Visitors {
         settings: &Settings,
         engine: Arc<Engine>,
         sites: Arc<Sites>,
-        watchman: Option<Arc<Watchman>>,
+        membership: Option<Arc<Membership>>,
     ) -> Arc<Self> {
         // Derived, so that no hash can pass for a token's signature. Like that secret, it is not in the database.
         let secret = settings.auth.token_secret.first().map_or("", |secret| secret.reveal());
@@ -58,12 +63,12 @@ impl Visitors {
             views: Throttle::new(settings.views_per_minute),
             beats: Throttle::new(settings.beats_per_minute),
             streams: Arc::new(Semaphore::new(settings.streams as usize)),
-            census: Census::default(),
+            census: RosterCache::default(),
             address_key: hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()),
             settings,
             engine,
             sites,
-            watchman,
+            membership,
         })
     }
 
@@ -113,7 +118,8 @@ impl Visitors {
             grants: Grants::everything(),
             rooms: None,
         }));
-        let task = if new { Task::Restore(attach, Some(Spare::Filed(Box::default()))) } else { Task::Apply(attach) };
+        let task =
+            if new { Task::Restore(attach, Some(Backup::StoredUser(Box::default()))) } else { Task::Apply(attach) };
         self.ask(key, task).await?;
         self.census.retake_if_small(&key.space);
         Ok(())
@@ -149,8 +155,8 @@ impl Visitors {
 
     /// Keeps this engine's place in its cluster, if it has one. Signals travel with the other engine.
     pub async fn keep_watch(self: Arc<Self>) {
-        if let Some(watchman) = &self.watchman {
-            watchman.run(async |_| ()).await;
+        if let Some(membership) = &self.membership {
+            membership.run(async |_| ()).await;
         }
     }
 

@@ -10,10 +10,10 @@ use reqwest::{Client, header::CONTENT_TYPE, redirect};
 use ring::hmac;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Node;
+use super::node::Node;
 use crate::{
     clock::Clock,
-    history::{self, Event, History, Interest, Progress},
+    history::{self, Event, FeedFilter, History, Progress},
     settings::Webhook,
 };
 
@@ -53,7 +53,7 @@ impl Webhooks {
     /// Until the node stops.
     pub async fn run(self, node: Arc<Node>) {
         let serve = async |endpoint: &Endpoint| {
-            let courier = async || Courier::run(&node, endpoint).await;
+            let courier = async || WebhookSender::run(&node, endpoint).await;
             node.on_duty(&format!("webhook {}", endpoint.name), courier).await;
         };
         join_all(self.0.iter().map(serve)).await;
@@ -88,16 +88,16 @@ impl Endpoint {
     }
 }
 
-struct Courier<'a> {
+struct WebhookSender<'a> {
     node: &'a Node,
     endpoint: &'a Endpoint,
-    interest: Interest,
+    interest: FeedFilter,
     progress: Progress,
     saved: Progress,
     saved_at: Instant,
 }
 
-impl<'a> Courier<'a> {
+impl<'a> WebhookSender<'a> {
     async fn run(node: &'a Node, endpoint: &'a Endpoint) {
         let load = async {
             loop {
@@ -109,7 +109,7 @@ impl<'a> Courier<'a> {
         };
         let Some(progress) = node.stopping.run_until_cancelled(load).await else { return };
         let Webhook { spaces, events, .. } = &endpoint.settings;
-        let interest = Interest { filter: None, spaces: spaces.clone(), types: events.clone() };
+        let interest = FeedFilter { filter: None, spaces: spaces.clone(), types: events.clone() };
         let mut courier = Self { node, endpoint, interest, progress, saved: progress, saved_at: Instant::now() };
         while !node.stopping.is_cancelled() {
             if let Err(error) = courier.round().await {
@@ -203,7 +203,7 @@ impl<'a> Courier<'a> {
 }
 
 /// Only the node that sends has gauges for an endpoint.
-impl Drop for Courier<'_> {
+impl Drop for WebhookSender<'_> {
     fn drop(&mut self) {
         self.node.engine.metrics.webhooks.forget(&self.endpoint.name);
     }

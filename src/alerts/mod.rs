@@ -1,11 +1,10 @@
 //! When an alert fires and resolves: a rule and a count go in, a verdict comes out. No async, I/O or clock.
 
+mod evaluator;
 mod hours;
-mod judge;
 mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use hours::Hours;
-pub use judge::{Firing, Judge, Verdict};
-pub use rule::{Condition, Crowd, Rule, RuleEdit};
+pub use evaluator::{Evaluator, Firing, Verdict};
+pub use rule::{Condition, Population, Rule, RuleEdit};

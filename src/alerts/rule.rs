@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::Hours;
-use crate::presence::{DepartmentId, Text};
+use super::hours::Hours;
+use crate::directory::{DepartmentId, Text};
 
 const LONGEST_SECONDS: f64 = 86_400.0;
 /// Four shifts on each day of the week.
@@ -39,7 +39,7 @@ pub enum Condition {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Swing {
     #[serde(default)]
-    pub of: Crowd,
+    pub of: Population,
     pub percent: f64,
     pub within_seconds: f64,
     /// The larger of the two counts must reach this.
@@ -49,7 +49,7 @@ pub struct Swing {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Crowd {
+pub enum Population {
     #[default]
     Users,
     Visitors,
@@ -72,7 +72,7 @@ pub struct RuleEdit {
     hours: Option<Vec<Hours>>,
     below: Option<u32>,
     for_seconds: Option<f64>,
-    of: Option<Crowd>,
+    of: Option<Population>,
     percent: Option<f64>,
     within_seconds: Option<f64>,
     minimum: Option<u32>,
@@ -113,7 +113,7 @@ impl Rule {
                     !(1.0..=LONGEST_SECONDS).contains(&swing.within_seconds),
                     "within_seconds: it must be from 1 to 86400",
                 ),
-                (swing.of == Crowd::Visitors && self.department.is_some(), "department: visitors have none"),
+                (swing.of == Population::Visitors && self.department.is_some(), "department: visitors have none"),
             ]),
         }
         faults.into_iter().find_map(|(faulty, fault)| faulty.then_some(fault))

@@ -2,8 +2,11 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{judge::Relief, *};
-use crate::{ledger::Calendar, presence::Time};
+use super::{
+    evaluator::{Evaluator, Firing, Relief, Verdict},
+    rule::{Rule, RuleEdit},
+};
+use crate::time::{Calendar, Time};
 
 fn edited(stored: Option<&Rule>, edit: Value) -> Result<Rule, String> {
     let typed: RuleEdit = serde_json::from_value(edit.clone()).map_err(|error| error.to_string())?;
@@ -13,7 +16,7 @@ fn edited(stored: Option<&Rule>, edit: Value) -> Result<Rule, String> {
 /// The verdicts on a series of counts.
 fn verdicts(rule: Value, zone: &str, counts: impl IntoIterator<Item = (Time, u32)>) -> Vec<(Time, Verdict)> {
     let (rule, calendar) = (edited(None, rule).unwrap(), Calendar::named(zone).unwrap());
-    let (mut judge, mut firing) = (Judge::new(None), false);
+    let (mut judge, mut firing) = (Evaluator::new(None), false);
     let weigh = |(now, count)| {
         let verdict = judge.weigh(&rule, firing, count, &calendar, now)?;
         firing = matches!(verdict, Verdict::Fire(_));
@@ -83,9 +86,9 @@ fn a_judge_that_takes_over_resolves_nothing_that_still_holds() {
     let utc = Calendar::named("UTC").unwrap();
     let firing = |baseline| Some(Firing { since: Time(1000), count: 0, baseline });
     let coverage = edited(None, json!({"kind": "coverage", "below": 1, "for_seconds": 60})).unwrap();
-    assert_eq!(Judge::new(firing(None)).weigh(&coverage, true, 0, &utc, Time(5000)), None);
+    assert_eq!(Evaluator::new(firing(None)).weigh(&coverage, true, 0, &utc, Time(5000)), None);
     let drop = edited(None, json!({"kind": "drop", "percent": 50, "within_seconds": 60})).unwrap();
-    assert_eq!(Judge::new(firing(Some(8))).weigh(&drop, true, 0, &utc, Time(5000)), None);
+    assert_eq!(Evaluator::new(firing(Some(8))).weigh(&drop, true, 0, &utc, Time(5000)), None);
 }
 
 #[test]

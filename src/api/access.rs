@@ -18,9 +18,10 @@ use super::{
 };
 use crate::{
     actors::{Admitted, Node},
-    auth::{Caller, Forbidden, Role},
-    history::{Filter, Reach, Space},
-    presence::{DepartmentId, Key, PositionId, Profile, Record, SpaceId, UserId},
+    auth::{Caller, Forbidden},
+    directory::{DepartmentId, Key, PositionId, Profile, Role, Space, SpaceId, UserId},
+    history::{Filter, Reach},
+    presence::Record,
 };
 
 /// A caller whose credential is good. Each handler then asks whether they may do what it does.

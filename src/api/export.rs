@@ -57,16 +57,16 @@ impl Formatting {
         paging: Paging,
         list: impl AsyncFn(&Access, &Paging) -> Result<List<T>> + Send + 'static,
     ) -> Result<HttpResponse> {
-        let (lanes, format) = (&access.node.clone().lanes, self.format);
+        let (pools, format) = (&access.node.clone().pools, self.format);
         if format == Format::Json {
             let page = if T::SLOW {
-                lanes.reports.enter()?.run(async move || list(&access, &paging).await).await??
+                pools.reports.enter()?.run(async move || list(&access, &paging).await).await??
             } else {
                 list(&access, &paging).await?
             };
             return Ok(HttpResponse::Ok().json(page));
         }
-        let place = lanes.exports.enter()?;
+        let place = pools.exports.enter()?;
         let file = place.run(async move || write(format, &access, list).await).await??;
         let (media_type, extension) = if format == Format::Csv { (CSV, "csv") } else { (XLSX, "xlsx") };
         let length = file.metadata()?.len();

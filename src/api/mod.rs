@@ -25,12 +25,12 @@ use actix_web::{
     middleware::from_fn,
     web::{self, Data},
 };
-use problem::Problem;
 use utoipa_actix_web::AppExt;
 
+use self::problem::Problem;
 use crate::{
-    actors::{Node, Unserved},
-    origin::Origin,
+    actors::{Node, PoolError},
+    directory::Origin,
 };
 
 /// Longer than a heartbeat, so that HTTP clients keep their connection.
@@ -88,7 +88,7 @@ fn cors(origins: Vec<Origin>) -> Cors {
 
 /// Carries a change of several steps through, even if its client goes away.
 async fn to_the_end<T: 'static>(change: impl Future<Output = Result<T, Problem>> + 'static) -> Result<T, Problem> {
-    actix::spawn(change).await.map_err(|_| Unserved::CutOff)?
+    actix::spawn(change).await.map_err(|_| PoolError::CutOff)?
 }
 
 async fn no_route() -> Result<HttpResponse, Problem> {

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use actix_http::{RequestHead, header};
 
-use crate::{actors::session::Peer, settings};
+use crate::{actors::Peer, settings};
 
 /// Each trusted proxy vouches for the address before it in `X-Forwarded-For`; the first untrusted one is the client.
 pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {

@@ -8,10 +8,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    actors::{Failure, Unserved},
+    actors::{Failure, PoolError},
     auth::{self, Forbidden},
+    directory::RoomId,
     history, live,
-    presence::{Refusal, RoomId},
+    presence::Refusal,
     sheets,
 };
 
@@ -123,8 +124,8 @@ impl From<live::Away> for Problem {
     }
 }
 
-impl From<Unserved> for Problem {
-    fn from(unserved: Unserved) -> Self {
+impl From<PoolError> for Problem {
+    fn from(unserved: PoolError) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, unserved)
     }
 }

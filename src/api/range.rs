@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::problem::{Problem, Result};
-use crate::{ledger::Calendar, presence::Time};
+use crate::time::{Calendar, Time};
 
 const BACKWARDS: &str = "`from` is after `to`; each is today if it is left out";
 

@@ -1,23 +1,10 @@
 //! Roles. Routes and frames ask these same questions, so they cannot disagree.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
 use crate::{
-    history::Space,
-    presence::{DepartmentId, Grants, Key, RoomId, Scope, Sight, SpaceId, Time, UserId},
+    directory::{DepartmentId, Key, Role, RoomId, Space, SpaceId, UserId},
+    presence::{Grants, Scope, Sight},
+    time::Time,
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Guest,
-    #[default]
-    Member,
-    Viewer,
-    Supervisor,
-    Admin,
-}
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

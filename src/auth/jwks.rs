@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use serde::Deserialize;
 use tokio::{sync::Mutex, time::Instant};
 
-use super::Error;
+use super::error::Error;
 use crate::settings::Address;
 
 /// A withdrawn key stops working within this time.
@@ -20,7 +20,7 @@ const REFETCH_AFTER: Duration = Duration::from_secs(5);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 const SET_BYTES: usize = 1 << 20;
 
-pub(super) struct KeySet {
+pub struct KeySet {
     url: Address,
     client: reqwest::Client,
     fetched: RwLock<Option<Fetched>>,

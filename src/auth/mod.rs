@@ -1,8 +1,10 @@
 //! Who is calling, and what they may do.
 
 mod caller;
+mod error;
 mod jwks;
 mod tokens;
 
-pub use caller::{Caller, Forbidden, Role};
-pub use tokens::{Error, Verifier, sign};
+pub use caller::{Caller, Forbidden};
+pub use error::Error;
+pub use tokens::{Verifier, sign};

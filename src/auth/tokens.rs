@@ -7,45 +7,18 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, value::RawValue};
 use subtle::ConstantTimeEq;
 
-use super::{Caller, Role, jwks::KeySet};
+use super::{caller::Caller, error::Error, jwks::KeySet};
 use crate::{
     clock::Clock,
-    history::Space,
-    presence::{DepartmentId, Fact, Grants, PositionId, Profile, SpaceId, Text, Time, UserId},
+    directory::{DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId},
+    presence::Grants,
     settings,
+    time::Time,
 };
 
 const LEEWAY: Duration = Duration::from_secs(5);
 /// Taken from `exp` to order tokens that have no `iat`: among themselves by expiry, and before all that have one.
 const NO_IAT_MS: i64 = 1 << 53;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("bad token: {0}")]
-    Invalid(String),
-    #[error("the token has expired")]
-    Expired,
-    #[error("this user's tokens were revoked; a new one needs a later `iat`")]
-    Revoked,
-    #[error("this user is disabled")]
-    Disabled,
-    #[error("the key set at auth.jwks_url cannot be fetched")]
-    KeysAway,
-}
-
-impl From<jsonwebtoken::errors::Error> for Error {
-    fn from(error: jsonwebtoken::errors::Error) -> Self {
-        Self::Invalid(match error.kind() {
-            ErrorKind::InvalidSignature => "its signature does not match".into(),
-            ErrorKind::InvalidIssuer => "its `iss` is not auth.issuer".into(),
-            ErrorKind::InvalidAudience => "its `aud` is not auth.audience".into(),
-            ErrorKind::ImmatureSignature => "its `nbf` is still to come".into(),
-            ErrorKind::MissingRequiredClaim(claim) => format!("it has no `{claim}`"),
-            ErrorKind::Json(cause) => cause.to_string(),
-            _ => "it is neither the API key nor a JWT of a kind that is accepted".into(),
-        })
-    }
-}
 
 #[derive(Deserialize)]
 struct Claims {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use tokio_util::sync::CancellationToken;
 
-use super::{print, serve::start_log, upkeep::open_existing};
+use super::{output::print, serve::start_log, upkeep::open_existing};
 use crate::{actors, metrics::Metrics, settings::Settings};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -16,12 +16,12 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let metrics = Arc::<Metrics>::default();
     let clickhouse = settings.clickhouse.open(&metrics)?.context("clickhouse.url is not set")?;
     let history = open_existing(&settings).await?;
-    let (old, _) = history.mirror_filled().await?;
+    let (old, _) = history.copy_progress().await?;
     clickhouse.start_over().await?;
     let stop = CancellationToken::new();
     let filled = async {
         let _stop = stop.drop_guard_ref();
-        while !matches!(history.mirror_filled().await?, (generation, true) if generation != old) {
+        while !matches!(history.copy_progress().await?, (generation, true) if generation != old) {
             tokio::time::sleep(LOOK_EVERY).await;
         }
         anyhow::Ok(())

@@ -6,12 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use comfy_table::{Table, presets};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{presence::SpaceId, settings::Settings};
+use crate::{directory::SpaceId, settings::Settings};
 
 #[derive(clap::Args, Default)]
 pub struct Target {
@@ -94,21 +93,5 @@ impl Client {
                 return Ok(items);
             }
         }
-    }
-}
-
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
-}
-
-/// A value for a table. Users' text cannot move the cursor or start a line.
-pub fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.replace(char::is_control, "\u{fffd}"),
-        other => other.to_string(),
     }
 }

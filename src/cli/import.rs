@@ -10,8 +10,8 @@ use serde_json::Value;
 use tokio_util::io::ReaderStream;
 
 use super::{
-    client::{Client, Target, cell},
-    print,
+    client::{Client, Target},
+    output::{cell, print},
 };
 use crate::{settings::Settings, sheets::DateOrder};
 

@@ -5,6 +5,7 @@ mod client;
 mod demo;
 mod import;
 mod online;
+mod output;
 mod report;
 mod serve;
 mod token;
@@ -18,6 +19,7 @@ use std::{
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::output::print;
 use crate::{app, settings::Settings};
 
 /// A self-hosted presence engine: who is here now, who was here, and for how long.
@@ -108,8 +110,4 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
             print("The database is up to date.")
         }
     }
-}
-
-fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{text}")?)
 }

@@ -1,8 +1,8 @@
 //! `rollcall online`.
 
 use super::{
-    client::{Client, Target, cell, table},
-    print,
+    client::{Client, Target},
+    output::{cell, print, table},
 };
 use crate::settings::Settings;
 

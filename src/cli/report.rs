@@ -11,7 +11,10 @@ use jiff::civil::Date;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, Target, cell, table};
+use super::{
+    client::{Client, Target},
+    output::{cell, table},
+};
 use crate::{history::GroupBy, settings::Settings};
 
 #[derive(clap::Args)]

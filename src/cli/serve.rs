@@ -9,7 +9,7 @@ use anyhow::Context;
 use tokio::net::TcpSocket;
 use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::{client::local_url, print};
+use super::{client::local_url, output::print};
 use crate::{
     app::App,
     settings::{self, LogFormat, Settings},
@@ -33,7 +33,7 @@ pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
     app.run(listener, stop).await
 }
 
-pub(super) fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
+pub fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
     // Each socket is a file, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "cannot raise the limit on open files");
@@ -50,7 +50,7 @@ pub(super) fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
 }
 
 /// Libraries speak only of trouble, unless a directive names them.
-pub(super) fn start_log(log: &settings::Log) -> anyhow::Result<()> {
+pub fn start_log(log: &settings::Log) -> anyhow::Result<()> {
     let wanted: Targets = log.level.parse()?;
     let level = wanted.default_level().unwrap_or(tracing::Level::INFO.into());
     let filter = Targets::new()
@@ -67,7 +67,7 @@ pub(super) fn start_log(log: &settings::Log) -> anyhow::Result<()> {
 
 /// Listens from this call on, so that a signal during start-up also leads to a clean stop.
 #[cfg(unix)]
-pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -80,6 +80,6 @@ pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async { _ = tokio::signal::ctrl_c().await })
 }

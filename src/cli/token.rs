@@ -5,10 +5,10 @@ use std::time::Duration;
 use humantime_serde::re::humantime::parse_duration;
 use serde_json::json;
 
-use super::print;
+use super::output::print;
 use crate::{
-    auth::{self, Role},
-    presence::{DepartmentId, PositionId, SpaceId, UserId},
+    auth,
+    directory::{DepartmentId, PositionId, Role, SpaceId, UserId},
     settings::Settings,
 };
 

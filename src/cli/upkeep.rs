@@ -4,14 +4,14 @@ use std::path::{Path, absolute};
 
 use anyhow::{Context, ensure};
 
-use super::print;
+use super::output::print;
 use crate::{app, clock::Clock, history::History, settings::Settings};
 
 /// Past this many, differences are only counted.
 const SHOWN: usize = 100;
 
 /// Opening would create a database, and then find nothing wrong with it.
-pub(super) async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
+pub async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
     let file = settings.server.data_dir.join("rollcall.db");
     let remedy = "run this where the server runs, with its settings";
     ensure!(settings.database.url.is_some() || file.exists(), "there is no database at {}; {remedy}", file.display());

@@ -3,49 +3,46 @@
 //! Writers take turns: each transaction first locks one counter row, reads what it needs, decides in Rust and
 //! writes the difference. So the same code is right on SQLite, PostgreSQL and MySQL, with any number of nodes.
 
-mod alerts;
-mod archive;
-mod audit;
 mod clickhouse;
-mod curves;
-mod daily;
-mod database;
+mod db;
 mod directory;
-mod duties;
-mod erasure;
-mod events;
 mod feed;
-mod filter;
-mod import;
-mod lists;
-mod migrate;
-mod months;
-mod open;
-mod retention;
-mod rows;
+mod query;
 mod sites;
-mod spaces;
-mod sql;
-mod summary;
-mod timelines;
-mod users;
-mod writer;
+mod upkeep;
+mod write;
 
-pub use alerts::Alert;
-pub use archive::{Archive, Entry, Filed};
-pub use clickhouse::ClickHouse;
-pub use curves::Counted;
-pub use daily::DayPlace;
-pub use database::{Error, History, Result};
-pub use directory::{User, UserEdit};
-pub use duties::{Progress, Renewal};
-pub use erasure::Erasure;
-pub use events::{Event, EventType, fingerprint};
-pub use feed::{Cursor, Interest};
-pub use filter::{Filter, Page, Place, Reach};
-pub use import::PastSession;
-pub use lists::Credited;
-pub use retention::Keep;
-pub use sites::{PastView, PastVisit, Site, SiteDay, Sites};
-pub use spaces::{Department, Space};
-pub use summary::{Group, GroupBy, Question};
+pub use clickhouse::store::ClickHouse;
+pub use db::{
+    database::History,
+    error::{Error, Result},
+    leases::Renewal,
+};
+pub use directory::{
+    cache::SpaceCache,
+    users::{User, UserEdit},
+};
+pub use feed::{
+    alerts::Alert,
+    cursor::Cursor,
+    events::{Event, fingerprint},
+    table::FeedFilter,
+    webhooks::Progress,
+};
+pub use query::{
+    daily::DayPosition,
+    filter::{Filter, ListPosition, Page, Reach},
+    groups::{Group, GroupBy, Question},
+    lists::Credited,
+};
+pub use sites::{
+    days::SiteDay,
+    lists::{PastView, PastVisit},
+    store::Sites,
+};
+pub use upkeep::{erasure::Erasure, retention::Keep};
+pub use write::{
+    archive::{Archive, StoredUser},
+    import::PastSession,
+    stale_curves::Counted,
+};

@@ -5,12 +5,11 @@ use std::{collections::BTreeMap, ops::Range};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Calendar;
-use crate::presence::Time;
+use crate::time::{Calendar, Time};
 
 /// The length of a bucket. Hours and days are the space's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-pub enum Step {
+pub enum Resolution {
     #[serde(rename = "1s")]
     Second,
     #[serde(rename = "1m")]
@@ -21,7 +20,7 @@ pub enum Step {
     Day,
 }
 
-impl Step {
+impl Resolution {
     /// The bucket that holds an instant. An hour that the clocks repeat is two buckets.
     pub fn around(self, time: Time, calendar: &Calendar) -> Range<Time> {
         let aligned = |length: i64, offset: i64| {
@@ -80,7 +79,7 @@ pub struct Curve(pub BTreeMap<Time, Bucket>);
 
 impl Curve {
     /// Counts the intervals within `range`. One that ends as another starts does not overlap it.
-    pub fn sweep(intervals: &[Range<Time>], range: Range<Time>, step: Step, calendar: &Calendar) -> Self {
+    pub fn sweep(intervals: &[Range<Time>], range: Range<Time>, step: Resolution, calendar: &Calendar) -> Self {
         let clipped = intervals.iter().map(|interval| (interval.start.max(range.start), interval.end.min(range.end)));
         let mut edges: Vec<(Time, i64)> =
             clipped.filter(|(start, end)| start < end).flat_map(|(start, end)| [(start, 1), (end, -1)]).collect();
@@ -102,7 +101,7 @@ impl Curve {
     }
 
     /// Takes in buckets that are no longer than `step`.
-    pub fn absorb(&mut self, buckets: impl IntoIterator<Item = (Time, Bucket)>, step: Step, calendar: &Calendar) {
+    pub fn absorb(&mut self, buckets: impl IntoIterator<Item = (Time, Bucket)>, step: Resolution, calendar: &Calendar) {
         let mut holder = Time::NEVER..Time::NEVER;
         for (at, bucket) in buckets {
             if !holder.contains(&at) {
@@ -142,7 +141,7 @@ mod tests {
             let calendar = Calendar::named(zone).unwrap();
             let day = calendar.start_of(date)..calendar.end_of(date);
             let hours =
-                Vec::from_iter(Step::Hour.onwards(day.start, &calendar).take_while(|hour| hour.start < day.end));
+                Vec::from_iter(Resolution::Hour.onwards(day.start, &calendar).take_while(|hour| hour.start < day.end));
             assert_eq!((hours.len(), hours[0].start, hours[count - 1].end), (count, day.start, day.end), "{zone}");
             assert!(hours.windows(2).all(|pair| pair[0].end == pair[1].start), "{zone}");
         }
@@ -167,9 +166,13 @@ mod tests {
                     );
                 }
             }
-            assert_eq!(Curve::sweep(&intervals, range.clone(), Step::Minute, &calendar), counted);
+            assert_eq!(Curve::sweep(&intervals, range.clone(), Resolution::Minute, &calendar), counted);
             let mut merged = Curve::default();
-            merged.absorb(Curve::sweep(&intervals, range, Step::Second, &calendar).0, Step::Minute, &calendar);
+            merged.absorb(
+                Curve::sweep(&intervals, range, Resolution::Second, &calendar).0,
+                Resolution::Minute,
+                &calendar,
+            );
             assert_eq!(merged, counted);
         }
     }

@@ -4,8 +4,12 @@ use std::{collections::BTreeMap, ops::AddAssign};
 
 use jiff::civil::Date;
 
-use super::{Calendar, Span};
-use crate::presence::{DepartmentId, PositionId, SpanKind, State, StatusId, Time};
+use super::span::Span;
+use crate::{
+    directory::{DepartmentId, PositionId, StatusId},
+    presence::{SpanKind, State},
+    time::{Calendar, Time},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {

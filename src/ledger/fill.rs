@@ -2,8 +2,14 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Span, Timeline, Versioned};
-use crate::presence::{End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind, Time};
+use super::{
+    span::Span,
+    timeline::{Timeline, Versioned},
+};
+use crate::{
+    presence::{End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind},
+    time::Time,
+};
 
 /// An ended period, or the period that an imported session would make on its own.
 struct Piece {

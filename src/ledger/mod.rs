@@ -3,19 +3,23 @@
 //! A [`Timeline`] is a stretch of one user's history. Recording changes into it gives the same rows whatever their
 //! order and however often each arrives.
 
-mod calendar;
 mod concurrency;
 mod days;
+mod draft;
 mod fill;
 mod months;
+mod plan;
+mod span;
 #[cfg(test)]
 pub(crate) mod tests;
 mod timeline;
 mod traffic;
 
-pub use calendar::Calendar;
-pub use concurrency::{Bucket, Curve, Step};
+pub use concurrency::{Bucket, Curve, Resolution};
 pub use days::{Day, DayKey, Totals, days};
+pub use draft::{Draft, Window, changed, differences, gone, touches};
 pub use months::{Month, Tally, months};
-pub use timeline::{Span, Timeline, Versioned};
+pub use plan::{Entry, UserPlan, WritePlan};
+pub use span::Span;
+pub use timeline::{Timeline, Versioned};
 pub use traffic::{Distinct, Traffic, time_viewing};

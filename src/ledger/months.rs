@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::{Day, DayKey, Totals};
-use crate::presence::StatusId;
+use super::days::{Day, DayKey, Totals};
+use crate::directory::StatusId;
 
 /// What adds up over any number of days and users.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

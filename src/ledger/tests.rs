@@ -1,10 +1,12 @@
 use jiff::{civil::Date, tz::TimeZone};
 use proptest::prelude::*;
 
-use super::*;
-use crate::presence::{
-    Change, Time,
-    tests::{Rig, at, history, minutes, seeded, timeline_of},
+use crate::{
+    presence::{
+        Change,
+        tests::{Rig, at, history, minutes, seeded, timeline_of},
+    },
+    time::{Calendar, Time},
 };
 
 /// A user's changes in order, and the same shuffled, with each arriving twice.

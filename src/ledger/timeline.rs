@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::{Calendar, Day, DayKey, days};
-use crate::presence::{
-    Change, End, EndReason, Mark, PeriodId, PeriodRow, Record, SessionId, SessionRow, SpanKind, Time,
+use super::{
+    days::{Day, DayKey, days},
+    span::Span,
+};
+use crate::{
+    presence::{Change, End, EndReason, PeriodId, PeriodRow, Record, SessionId, SessionRow, SpanStart},
+    time::{Calendar, Time},
 };
 
 /// A row with the version of the record that it came from. An end that is only presumed has version 0.
@@ -14,23 +18,6 @@ use crate::presence::{
 pub struct Versioned<T> {
     pub row: T,
     pub version: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Span {
-    pub period: PeriodId,
-    pub started_at: Time,
-    pub ended_at: Option<Time>,
-    pub kind: SpanKind,
-    /// `None` where the span only carries on its neighbour, as after a UTC midnight. Such spans are derived afresh.
-    pub version: Option<u64>,
-}
-
-impl Span {
-    /// A mark of this kind for a period that has none of its own. Any true one replaces it.
-    fn guess_for(&self, period: &PeriodRow) -> Self {
-        Self { period: period.id, started_at: period.started_at, version: Some(0), ..self.clone() }
-    }
 }
 
 /// Holds every span of each period that it holds. It may hold other spans besides, to complete a day.
@@ -63,14 +50,14 @@ impl Timeline {
             }
         }
         change.marks.iter().for_each(|mark| self.mark(mark, version));
-        let unmarked = |spare: &&Mark| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
+        let unmarked = |spare: &&SpanStart| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
         if let Some(spare) = change.spare_mark.as_ref().filter(unmarked) {
             self.mark(spare, 0);
         }
         self.close_before(&change.record);
     }
 
-    fn mark(&mut self, &Mark { period, at, ref kind }: &Mark, version: u64) {
+    fn mark(&mut self, &SpanStart { period, at, ref kind }: &SpanStart, version: u64) {
         if self.spans.get(&at).is_none_or(|held| held.version <= Some(version)) {
             self.spans.insert(
                 at,

@@ -7,8 +7,8 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use simple_hll::HyperLogLog;
 
-use super::{Bucket, Span, Totals};
-use crate::presence::Time;
+use super::{concurrency::Bucket, days::Totals, span::Span};
+use crate::time::Time;
 
 /// 4,096 registers: a standard error of 1.6%.
 const PRECISION: usize = 12;

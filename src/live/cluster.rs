@@ -5,12 +5,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use super::{Result, Signal, Store};
-use crate::presence::{Change, Key, NodeId, Record, Time};
+use super::{
+    signal::Signal,
+    store::{Result, Store},
+};
+use crate::{
+    directory::Key,
+    presence::{Change, NodeId, Record},
+    time::Time,
+};
 
 /// The nodes, as of one renewal of a lease.
 #[derive(Clone, Debug, Default)]
-pub struct Roll {
+pub struct Members {
     /// The last sign of life of each node that has a lease, and of each whose lease has run out.
     pub live: BTreeMap<NodeId, Time>,
     pub lost: BTreeMap<NodeId, Time>,
@@ -25,7 +32,7 @@ pub struct Roll {
 }
 
 /// What other nodes have done.
-pub enum News {
+pub enum ClusterEvent {
     Changed(Arc<Change>),
     Signal(Signal),
     /// Something before this may have been missed.
@@ -35,10 +42,10 @@ pub enum News {
 #[async_trait]
 pub trait Cluster: Store {
     /// Takes this node's first lease.
-    async fn join(&self, now: Time) -> Result<Roll>;
+    async fn join(&self, now: Time) -> Result<Members>;
 
     /// While any node says that it is `restoring`, and for a moment after, reaping is held on all of them.
-    async fn renew(&self, now: Time, restoring: bool) -> Result<Roll>;
+    async fn renew(&self, now: Time, restoring: bool) -> Result<Members>;
 
     /// How many other nodes have a lease that they have not given up, and that has not been found lapsed.
     async fn others(&self) -> Result<usize>;
@@ -57,5 +64,5 @@ pub trait Cluster: Store {
     async fn scan(&self) -> Result<Vec<(Key, Arc<Record>)>>;
 
     /// Reports what other nodes do, for ever.
-    async fn listen(&self, news: mpsc::Sender<News>);
+    async fn listen(&self, news: mpsc::Sender<ClusterEvent>);
 }

@@ -15,10 +15,16 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::Notify, time::timeout};
 
-use super::{Backlog, CLAIM, Result, Signal, Store, Stored, Write, WriteId, queue::Queue};
+use super::{
+    queue::Queue,
+    signal::Signal,
+    store::{Backlog, CLAIM_LASTS, Result, Store, Stored, Write, WriteId},
+};
 use crate::{
-    history::Entry,
-    presence::{Key, NodeId, Record, SpaceId, Time, UserId},
+    directory::{Key, SpaceId, UserId},
+    ledger::Entry,
+    presence::{NodeId, Record},
+    time::Time,
 };
 
 const SHARDS: usize = 16;
@@ -142,7 +148,7 @@ impl Store for Memory {
             let due: Vec<Key> = due.map(|(_, key)| key.clone()).collect();
             for key in due {
                 if let Some(stored) = shard.get(&key).cloned() {
-                    shard.put(&key, stored, now + CLAIM);
+                    shard.put(&key, stored, now + CLAIM_LASTS);
                 }
                 claimed.push(key);
             }

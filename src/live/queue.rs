@@ -10,13 +10,16 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{Away, BATCH, Backlog, Result, spool::Spool};
-use crate::{history::Entry, presence::Time};
+use super::{
+    spool::Spool,
+    store::{Away, BATCH, Backlog, Result},
+};
+use crate::{ledger::Entry, time::Time};
 
 /// About 200 MB. It is reached only if the spool cannot be written either.
 const IN_MEMORY: usize = 100_000;
 
-pub(super) struct Queue {
+pub struct Queue {
     /// All newer than what is in the spool.
     waiting: Mutex<VecDeque<Entry>>,
     pushed: Notify,

@@ -11,9 +11,9 @@ use tokio::{
     io::{AsyncBufReadExt, AsyncSeekExt, AsyncWriteExt, BufReader},
 };
 
-use crate::history::Entry;
+use crate::ledger::Entry;
 
-pub(super) struct Spool {
+pub struct Spool {
     file: File,
     end: Position,
     /// How far the database has got, and how far the latest `read` went.

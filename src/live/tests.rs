@@ -5,16 +5,24 @@ mod services;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use services::redis::{self as servers, Sentinel};
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
-use super::{Cluster, Memory, News, Redis, Signal, Store, Write, WriteId};
-use crate::{
-    history::Entry,
-    presence::{Change, Key, NodeId, Record, SpaceId, Time, UserId},
-    settings::Settings,
+use super::{
+    cluster::{Cluster, ClusterEvent},
+    memory::Memory,
+    redis::client::Redis,
+    signal::Signal,
+    store::{CLAIM_LASTS, Store, Write, WriteId},
 };
+use crate::{
+    directory::{Key, SpaceId, UserId},
+    ledger::Entry,
+    presence::{Change, NodeId, Record},
+    settings::Settings,
+    time::Time,
+};
+use services::redis::{self as servers, Sentinel};
 
 const NOW: Time = Time(1_700_000_000_000);
 
@@ -86,7 +94,7 @@ async fn contract(store: &dyn Store, space: &str) {
 
     // A deadline is claimed once it has come, and again only if nothing is done about it.
     assert_eq!(store.claim_due(Time(NOW.0 - 1)).await.unwrap(), []);
-    for now in [NOW, NOW + super::CLAIM] {
+    for now in [NOW, NOW + CLAIM_LASTS] {
         assert_eq!(store.claim_due(now).await.unwrap(), std::slice::from_ref(&ada));
         assert_eq!(store.claim_due(now).await.unwrap(), []);
     }
@@ -95,7 +103,7 @@ async fn contract(store: &dyn Store, space: &str) {
     store.forget(&ada, WriteId(2)).await.unwrap();
     assert_eq!(version(store, &ada).await, Some(3));
     store.forget(&ada, WriteId(3)).await.unwrap();
-    assert_eq!((version(store, &ada).await, store.claim_due(NOW + super::CLAIM * 9).await.unwrap()), (None, vec![]));
+    assert_eq!((version(store, &ada).await, store.claim_due(NOW + CLAIM_LASTS * 9).await.unwrap()), (None, vec![]));
 
     // A roster has all of its space and nothing else, whatever the ids hold.
     let users: BTreeSet<String> = (0..40).map(|number| format!("{{{number}}}: \"*\r\n")).collect();
@@ -220,13 +228,13 @@ async fn a_node_hears_what_others_do_and_not_itself() {
     let (sender, mut news) = mpsc::channel(64);
     let hearing = async {
         for _ in 0..8 {
-            assert!(matches!(news.recv().await, Some(News::Gap)));
+            assert!(matches!(news.recv().await, Some(ClusterEvent::Gap)));
         }
         one.commit(&write(&key("shop", "ada"), 1)).await.unwrap();
         other.commit(&write(&key("shop", "ada"), 2)).await.unwrap();
-        assert!(matches!(news.recv().await, Some(News::Changed(change)) if change.record.version == 2));
+        assert!(matches!(news.recv().await, Some(ClusterEvent::Changed(change)) if change.record.version == 2));
         other.broadcast(&Signal::Space(SpaceId::default())).await.unwrap();
-        assert!(matches!(news.recv().await, Some(News::Signal(Signal::Space(_)))));
+        assert!(matches!(news.recv().await, Some(ClusterEvent::Signal(Signal::Space(_)))));
     };
     tokio::select! {
         () = one.listen(sender) => unreachable!(),

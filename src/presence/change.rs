@@ -4,8 +4,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Client, DepartmentId, End, Key, PeriodId, PositionId, Record, RoomId, SessionId, SpanKind, StatusId};
-use super::{Text, Time, UserId};
+use super::{
+    client::Client,
+    event::Event,
+    ids::{PeriodId, SessionId},
+    record::{End, Record, SpanKind},
+};
+use crate::{
+    directory::{DepartmentId, Key, PositionId},
+    time::Time,
+};
 
 /// A new version of a user's record, with the events and whole rows that it brings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,10 +25,10 @@ pub struct Change {
     pub events: Vec<Event>,
     pub periods: Vec<PeriodRow>,
     pub sessions: Vec<SessionRow>,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<SpanStart>,
     /// With a period's end: a mark for all of it, in its last kind, in case its own marks are lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub spare_mark: Option<Mark>,
+    pub spare_mark: Option<SpanStart>,
 }
 
 impl Change {
@@ -51,49 +59,23 @@ pub struct SessionRow {
 
 /// The start of a span. It lasts until the next mark or the end of its period, so spans always tile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct SpanStart {
     pub period: PeriodId,
     pub at: Time,
     pub kind: SpanKind,
 }
 
-/// What was believed at `at`. Events are never retracted, even where the ledger later credits less.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
-    pub at: Time,
-    pub what: Happening,
+/// A period that history holds open.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OpenPeriod {
+    pub id: PeriodId,
+    pub started_at: Time,
+    /// The start and kind of its open span.
+    pub span: Option<(Time, SpanKind)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Happening {
-    SessionOnline {
-        session: SessionId,
-        device: Option<Text>,
-    },
-    SessionOffline {
-        session: SessionId,
-        end: End,
-    },
-    UserOnline {
-        period: PeriodId,
-    },
-    UserOffline {
-        period: PeriodId,
-        end: End,
-    },
-    UserIdle,
-    UserActive,
-    /// `by` is `None` for the API key, and when a status ran out or was reset.
-    UserStatus {
-        status: StatusId,
-        text: Option<Text>,
-        by: Option<UserId>,
-    },
-    RoomJoined {
-        room: RoomId,
-    },
-    RoomLeft {
-        room: RoomId,
-    },
+impl OpenPeriod {
+    pub(super) fn last_changed_at(&self) -> Time {
+        self.span.as_ref().map_or(self.started_at, |(at, _)| *at)
+    }
 }

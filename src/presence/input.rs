@@ -3,9 +3,16 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
-    Choice, Client, ConnectionId, End, Grants, Meta, NodeId, OpenPeriod, PeriodId, Profile, RoomId, SessionId, Status,
-    Time, UserId,
-    rooms::{ROOMS_PER_SESSION, ROOMS_PER_USER},
+    change::OpenPeriod,
+    client::Client,
+    ids::{ConnectionId, NodeId, PeriodId, SessionId},
+    record::End,
+    room::{Grants, Meta, ROOMS_PER_SESSION, ROOMS_PER_USER},
+    status::Choice,
+};
+use crate::{
+    directory::{Profile, RoomId, Status, UserId},
+    time::Time,
 };
 
 /// Applying an input twice does no more than applying it once, so a commit whose answer was lost can be tried again.
@@ -108,7 +115,7 @@ pub struct Attached {
 
 /// A socket that is open on the node that applies the rules, with input that the record may not have seen.
 #[derive(Clone, Copy, Debug)]
-pub struct Held {
+pub struct LocalSocket {
     pub connection: ConnectionId,
     pub last_input: Time,
 }

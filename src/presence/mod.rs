@@ -5,39 +5,35 @@
 //! I/O, reads a clock or draws a random number.
 //!
 //! Three functions set policy: `Period::span_kind` derives a user's state from their sessions, `Record::next_due`
-//! lists what time alone can change, and `Step::settle` decides what is worth an event or a row.
+//! lists what time alone can change, and `Transition::settle` decides what is worth an event or a row.
 
-mod attach;
 mod change;
-mod deadline;
-mod detach;
+mod client;
+mod event;
 mod ids;
 mod input;
-mod mend;
-mod profile;
 mod record;
-mod rooms;
+mod room;
+mod rules;
 mod scope;
 mod status;
-mod step;
 #[cfg(test)]
 pub(crate) mod tests;
-mod time;
+mod timings;
 mod view;
-mod visit;
 
-pub use change::{Change, Event, Happening, Mark, PeriodRow, SessionRow};
-pub use deadline::Timings;
-pub use ids::{AlertId, Text, UserId, WatchId};
-pub use ids::{ConnectionId, DepartmentId, Key, NodeId, PeriodId, PositionId, RoomId, SessionId, SpaceId, StatusId};
-pub use input::{Attach, Attached, Held, Input, Outage, Refusal};
-pub use mend::OpenPeriod;
-pub use profile::{Fact, Profile};
-pub use record::{Client, End, EndReason, Exclusion, Fate, Record, SpanKind, State, Transport};
-pub use rooms::{Grants, Meta};
+pub use change::{Change, OpenPeriod, PeriodRow, SessionRow, SpanStart};
+pub use client::{Client, Transport, Viewed};
+pub use event::{Event, EventData, EventType};
+pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
+pub use input::{Attach, Attached, Input, LocalSocket, Outage, Refusal};
+pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
+pub use room::{Grants, Meta};
+pub use rules::{
+    apply::apply,
+    transition::{Effect, RuleContext},
+};
 pub use scope::Scope;
-pub use status::{Choice, Status};
-pub use step::{Circumstances, Effect, apply};
-pub use time::{Seconds, Stamp, Time};
+pub use status::Choice;
+pub use timings::Timings;
 pub use view::{Counts, Presence, Sight};
-pub use visit::Viewed;

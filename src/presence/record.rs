@@ -1,13 +1,20 @@
 //! A user's whole live state. Its JSON form is stored, so a new field needs a default.
 
-use std::{net::IpAddr, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    ConnectionId, DepartmentId, NodeId, PeriodId, PositionId, Profile, SessionId, StatusId, Text, Time, Timings,
-    Viewed, rooms::Seat, status::Standing,
+    client::Client,
+    ids::{ConnectionId, NodeId, PeriodId, SessionId},
+    room::RoomMembership,
+    status::StatusState,
+    timings::Timings,
+};
+use crate::{
+    directory::{DepartmentId, PositionId, Profile, StatusId},
+    time::Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,7 +23,7 @@ pub struct Record {
     /// When the record last changed. Nothing later is dated before this.
     pub changed_at: Time,
     pub profile: Profile,
-    pub(super) standing: Standing,
+    pub(super) standing: StatusState,
     pub(super) last_seen: Option<Time>,
     pub(super) period: Option<Period>,
     pub(super) tombstones: Vec<Tombstone>,
@@ -48,18 +55,18 @@ pub(super) struct Session {
     pub position: Option<PositionId>,
     pub client: Arc<Client>,
     pub connection: ConnectionId,
-    pub link: Link,
+    pub link: ConnectionState,
     /// On a socket, only the time of attaching: pongs never reach the record.
     pub last_proof: Time,
     pub attention: Attention,
     pub in_doubt: bool,
-    pub seats: Vec<Seat>,
+    pub seats: Vec<RoomMembership>,
 }
 
 /// The state of a session's latest connection.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Link {
+pub(super) enum ConnectionState {
     Socket(NodeId),
     Http,
     /// In grace: unless it is resumed before `until`, the session ends as `end` says.
@@ -90,31 +97,6 @@ pub(super) enum Level {
 pub(super) struct Tombstone {
     pub session: SessionId,
     pub end: End,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Client {
-    pub transport: Transport,
-    pub device: Option<Text>,
-    pub ip: Option<IpAddr>,
-    pub user_agent: Option<Text>,
-    /// Only for a visitor.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub viewed: Option<Box<Viewed>>,
-}
-
-impl Client {
-    pub fn new(transport: Transport) -> Self {
-        Self { transport, device: None, ip: None, user_agent: None, viewed: None }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Transport {
-    Websocket,
-    Http,
-    Import,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -162,7 +144,7 @@ pub struct SpanKind {
 
 /// What became of a socket's session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum SessionFate {
     Attached,
     ResumedElsewhere,
     Left,
@@ -212,7 +194,7 @@ impl Record {
     /// The nodes that hold this user's sockets.
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.sessions().iter().filter_map(|session| match session.link {
-            Link::Socket(node) => Some(node),
+            ConnectionState::Socket(node) => Some(node),
             _ => None,
         })
     }
@@ -233,15 +215,15 @@ impl Record {
             .any(|session| session.connection == connection && session.attention.level == Level::Active)
     }
 
-    pub fn fate(&self, session: SessionId, connection: ConnectionId) -> Fate {
+    pub fn fate(&self, session: SessionId, connection: ConnectionId) -> SessionFate {
         match self.sessions().iter().find(|found| found.id == session) {
-            Some(found) if found.connection != connection => Fate::ResumedElsewhere,
-            Some(Session { link: Link::Dropped { .. }, .. }) => Fate::Left,
-            Some(_) => Fate::Attached,
+            Some(found) if found.connection != connection => SessionFate::ResumedElsewhere,
+            Some(Session { link: ConnectionState::Dropped { .. }, .. }) => SessionFate::Left,
+            Some(_) => SessionFate::Attached,
             None => match self.tombstone(session) {
-                Some(EndReason::Kicked) => Fate::Kicked,
-                Some(_) => Fate::Left,
-                None => Fate::Forgotten,
+                Some(EndReason::Kicked) => SessionFate::Kicked,
+                Some(_) => SessionFate::Left,
+                None => SessionFate::Forgotten,
             },
         }
     }
@@ -263,7 +245,7 @@ impl Period {
     }
 
     /// Derives the user's state from their sessions: the most attentive one decides.
-    pub fn span_kind(&self, standing: &Standing, profile: &Profile) -> SpanKind {
+    pub fn span_kind(&self, standing: &StatusState, profile: &Profile) -> SpanKind {
         let attentions = self.sessions.iter().map(|session| session.attention).chain(self.past_attention);
         let level = attentions.map(|attention| attention.level).min().filter(|_| !standing.choice.holds_active);
         let (state, unattended) = match level {

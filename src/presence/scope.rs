@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DepartmentId, Record, RoomId, UserId, ids::InvalidId};
+use super::record::Record;
+use crate::directory::{DepartmentId, InvalidId, RoomId, UserId};
 
 const USERS_PER_SCOPE: usize = 1000;
 

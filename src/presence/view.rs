@@ -6,8 +6,12 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    DepartmentId, Meta, PositionId, Record, RoomId, Stamp, State, StatusId, Text, Time, UserId,
-    record::{Level, Period},
+    record::{Level, Period, Record, State},
+    room::Meta,
+};
+use crate::{
+    directory::{DepartmentId, PositionId, RoomId, StatusId, Text, UserId},
+    time::{Stamp, Time},
 };
 
 /// Whether the one who looks sees through the `invisible` status.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Address;
+use super::values::Address;
 use crate::{history, metrics::Metrics};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

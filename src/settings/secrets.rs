@@ -8,7 +8,11 @@ use std::{
 use rand::distr::{Alphanumeric, SampleString};
 use tempfile::NamedTempFile;
 
-use super::{Error, Secret, Settings, values::check_syntax};
+use super::{
+    error::Error,
+    load::Settings,
+    values::{Secret, check_syntax},
+};
 
 impl Settings {
     /// Afterwards there is at least one token secret and one API key.

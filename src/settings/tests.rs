@@ -1,4 +1,7 @@
-use super::*;
+use std::time::Duration;
+
+use super::{load::Settings, sections::Presence};
+use crate::directory::Origin;
 
 const LONG: &str = "0123456789abcdef0123456789abcdef";
 

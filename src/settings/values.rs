@@ -8,7 +8,7 @@ use serde_with::{DeserializeAs, OneOrMany, Same};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
 
-use super::Error;
+use super::error::Error;
 
 const MASK: &str = "********";
 
@@ -85,11 +85,11 @@ impl From<Network> for String {
     }
 }
 
-pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
     OneOrMany::<Same>::deserialize_as(deserializer)
 }
 
-pub(super) mod zone {
+pub mod zone {
     use jiff::tz::TimeZone;
 
     use super::{Deserialize, Deserializer, Serializer, de};
@@ -99,19 +99,19 @@ pub(super) mod zone {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeZone, D::Error> {
-        let calendar = crate::ledger::Calendar::named(&String::deserialize(deserializer)?);
+        let calendar = crate::time::Calendar::named(&String::deserialize(deserializer)?);
         calendar.map(|calendar| calendar.0).map_err(de::Error::custom)
     }
 }
 
 /// A bare word would pass for a target, and silence the log.
-pub(super) fn is_log_filter(filter: &str) -> bool {
+pub fn is_log_filter(filter: &str) -> bool {
     filter.parse::<Targets>().is_ok()
         && filter.split(',').all(|part| part.contains('=') || part.parse::<LevelFilter>().is_ok())
 }
 
 /// Names the line of a syntax error without quoting it, since it may hold a secret.
-pub(super) fn check_syntax(path: &Path, text: &str) -> Result<toml::Table, Error> {
+pub fn check_syntax(path: &Path, text: &str) -> Result<toml::Table, Error> {
     text.parse().map_err(|error: toml::de::Error| {
         let line =
             text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;

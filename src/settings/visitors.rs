@@ -7,9 +7,6 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use crate::presence::Timings;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Visitors {
@@ -42,22 +39,4 @@ pub enum Addresses {
     Hashed,
     Plain,
     None,
-}
-
-impl Settings {
-    pub fn visitor_timings(&self) -> Timings {
-        let visitors = &self.visitors;
-        Timings {
-            http_timeout: visitors.timeout,
-            grace: visitors.grace,
-            idle_after: visitors.idle_after,
-            unattended_after: visitors.unattended_after,
-            sessions_per_user: visitors.views_per_visitor.get(),
-            // No work is routed to visitors, so a view that has left is spared the commit that puts it in doubt.
-            doubt_after: visitors.grace,
-            // Nobody counts recent visitors, so their records go as soon as is safe.
-            recent_window: Duration::ZERO,
-            ..self.timings()
-        }
-    }
 }

@@ -9,11 +9,8 @@ use base64::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Address, Secret, values::one_or_many};
-use crate::{
-    history::{EventType, fingerprint},
-    presence::SpaceId,
-};
+use super::values::{Address, Secret, one_or_many};
+use crate::{directory::SpaceId, history::fingerprint, presence::EventType};
 
 const SHORTEST_KEY_BYTES: usize = 16;
 const NAME_BYTES: usize = 100;

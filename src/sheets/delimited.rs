@@ -3,18 +3,15 @@
 use csv::{ReaderBuilder, StringRecord};
 
 use super::{
-    Error, Result, looks_like_formula, quoted,
+    error::{Error, Result, quoted},
+    formula::looks_like_formula,
     table::{Cell, Columns, Header, Line, Row, Upload},
 };
 
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 const BREAKS: [char; 2] = ['\r', '\n'];
 
-pub(super) fn read(
-    upload: &Upload,
-    columns: &'static Columns,
-    mut take: impl FnMut(Row<'_>) -> Result<()>,
-) -> Result<Header> {
+pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
     let (text, encoding, undecodable) = upload.encoding.decode(&upload.bytes);
     if undecodable {
         let (before, after) = text.split_once('\u{fffd}').unwrap_or_default();

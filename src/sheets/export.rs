@@ -10,7 +10,7 @@ use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::looks_like_formula;
+use super::formula::looks_like_formula;
 
 /// The most that Excel opens. A longer table goes on in another sheet.
 const SHEET_ROWS: u32 = 1 << 20;

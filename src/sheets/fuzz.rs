@@ -2,7 +2,11 @@
 //!
 //! `PROPTEST_CASES=100000 cargo test fuzz` runs for longer.
 
-use proptest::{collection::vec, prelude::*, sample::Index, sample::select};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::{Index, select},
+};
 use rust_xlsxwriter::{ExcelDateTime, Format};
 
 use super::{

@@ -6,14 +6,14 @@ use std::{
 };
 
 use super::{
-    DateOrder, Result, Upload,
-    table::{Columns, Row},
-    times,
+    error::Result,
+    table::{Columns, Row, Upload},
+    times::{self, DateOrder},
 };
 use crate::{
+    directory::{Text, UserId},
     history::{PastSession, UserEdit},
-    ledger::Calendar,
-    presence::{Text, UserId},
+    time::Calendar,
 };
 
 /// Anything longer is a slip in the year.

@@ -6,11 +6,11 @@ use bytesize::ByteSize;
 use encoding_rs::Encoding;
 use jiff::civil::{Date, DateTime};
 
-use super::{Error, Result, delimited, quoted, workbook};
-use crate::presence::Text;
+use super::error::{Error, Result, quoted};
+use crate::directory::Text;
 
 /// How many rows of titles and notes may stand above the header.
-pub(super) const HEADER_WITHIN: usize = 100;
+pub const HEADER_WITHIN: usize = 100;
 /// What spreadsheets show, and save, for a formula that failed.
 const FAILURES: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"];
 
@@ -23,7 +23,7 @@ pub struct Upload {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Cell {
+pub enum Cell {
     /// Trimmed, and not empty.
     Text(String),
     Time(DateTime),
@@ -50,7 +50,7 @@ impl fmt::Display for Cell {
 
 /// The cells of a row that are not empty, each with its column.
 #[derive(Clone, Debug)]
-pub(super) struct Line {
+pub struct Line {
     /// As a spreadsheet numbers it.
     pub number: u32,
     pub cells: Vec<(usize, Cell)>,
@@ -64,7 +64,7 @@ impl Line {
 }
 
 /// The columns of a kind of table, each with the other names that it goes by.
-pub(super) struct Columns {
+pub struct Columns {
     pub names: &'static [&'static [&'static str]],
     /// This many of the first must be there.
     pub required: usize,
@@ -102,12 +102,12 @@ impl Columns {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Likeness {
+pub struct Likeness {
     pub complete: bool,
     columns: u32,
 }
 
-pub(super) struct Header {
+pub struct Header {
     columns: &'static Columns,
     line: Line,
     /// Where each of the columns is.
@@ -170,7 +170,7 @@ impl Header {
 }
 
 /// Its methods take the index of one of the [`Columns`].
-pub(super) struct Row<'a> {
+pub struct Row<'a> {
     header: &'a Header,
     line: &'a Line,
 }
@@ -225,18 +225,5 @@ impl Row<'_> {
             return Err(self.fault(column, "holds a control character; remove that, or the row"));
         }
         text.parse().map(Some).map_err(|error| self.fault(column, format!("cannot be used: {error}")))
-    }
-}
-
-impl Upload {
-    /// Gives each row of the table to `take`, and then gives the header.
-    pub(super) fn read(&self, columns: &'static Columns, take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
-        match self.bytes.as_slice() {
-            [b'P', b'K', 3, 4, ..] => workbook::read(self, columns, take),
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(Error::Invalid(
-                "this is an .xls workbook, or one with a password; save it as .xlsx without one, or as CSV".into(),
-            )),
-            _ => delimited::read(self, columns, take),
-        }
     }
 }

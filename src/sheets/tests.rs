@@ -5,8 +5,15 @@ use encoding_rs::{Encoding, GB18030, UTF_8, WINDOWS_1252};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::json;
 
-use super::{table::Cell, *};
-use crate::{ledger::Calendar, presence::Stamp};
+use super::{
+    error::Error,
+    export::{Export, Sheet},
+    imports::sessions,
+    table::{Cell, Upload},
+    times::DateOrder,
+    *,
+};
+use crate::time::{Calendar, Stamp};
 
 const CLEAN: &str = "id,name,department\nada,\"Okafor, Ada\",support\n007,李雷,sales\n";
 

@@ -7,7 +7,7 @@ use jiff::{
 use serde::{Deserialize, Serialize};
 
 use super::table::Cell;
-use crate::{ledger::Calendar, presence::Time};
+use crate::time::{Calendar, Time};
 
 const NOT_A_TIME: &str = "is not a date with a time of day; write it as 2026-03-02 09:00";
 const MONTHS: [&str; 12] = [
@@ -34,7 +34,7 @@ pub enum DateOrder {
 }
 
 /// An error goes on from the value: it says what is wrong with it, and what to do.
-pub(super) fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Result<Time, String> {
+pub fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Result<Time, String> {
     let (local, offset) = match cell {
         Cell::Time(local) => (*local, None),
         Cell::Date(_) => return Err(NOT_A_TIME.into()),

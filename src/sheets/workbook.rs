@@ -10,7 +10,7 @@ use jiff::{ToSpan, civil::Date};
 use zip::ZipArchive;
 
 use super::{
-    Error, Result,
+    error::{Error, Result},
     table::{Cell, Columns, HEADER_WITHIN, Header, Line, Row, Upload},
 };
 
@@ -24,11 +24,7 @@ fn damaged(cause: impl Display) -> Error {
 }
 
 /// The table is on the one visible sheet that has its header.
-pub(super) fn read(
-    upload: &Upload,
-    columns: &'static Columns,
-    mut take: impl FnMut(Row<'_>) -> Result<()>,
-) -> Result<Header> {
+pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
     check_size(upload)?;
     let mut book = Xlsx::new(Cursor::new(upload.bytes.as_slice())).map_err(damaged)?;
     let mut sheets = book.sheets_metadata().to_vec();

@@ -7,13 +7,12 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    actors::{Failure, StatusRequest},
+    actors::{engine::Failure, node::StatusRequest},
     auth::{self, Forbidden},
-    presence::{
-        Attached, ConnectionId, Record, Refusal, RoomId, Scope, SessionId, SpaceId, Stamp, StatusId, Text, UserId,
-        WatchId,
-    },
+    directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId},
+    presence::{Attached, ConnectionId, Record, Refusal, Scope, SessionId},
     settings,
+    time::Stamp,
 };
 
 #[derive(Deserialize)]

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use actix::{ActorFutureExt, AsyncContext, WrapFuture};
 use serde_json::Value;
 
-use super::{
-    Context, Idle, Peer, Session, Welcome,
-    frames::{CloseCode, Closing, Hello, Reply},
-};
+use super::frames::{CloseCode, Closing, Hello, Idle, Reply, Welcome};
 use crate::{
-    actors::{Admitted, Task, engine::Applied, fresh_ids},
+    actors::{
+        engine::{Applied, fresh_ids},
+        node::Admitted,
+        session::{Context, Peer, Session},
+        user::Task,
+    },
     auth::Caller,
-    presence::{Attach, Client, End, EndReason, Input, Key, Transport},
+    directory::Key,
+    presence::{Attach, Client, End, EndReason, Input, Transport},
 };
 
 impl Session {

@@ -3,11 +3,11 @@
 //! It keeps pongs to itself and tells its user's actor only what can change something. However it ends, `Drop`
 //! reports that end, so there is one way out.
 
-mod frames;
-mod greeting;
-mod pulse;
-mod requests;
-mod watches;
+pub mod frames;
+pub mod greeting;
+pub mod pulse;
+pub mod requests;
+pub mod watches;
 
 use std::{
     io::ErrorKind,
@@ -21,23 +21,26 @@ use std::{
 use actix::{Actor, ActorContext, ActorFuture, AsyncContext, Handler, StreamHandler};
 use actix_web_actors::ws::{self, Message, ProtocolError, WebsocketContext};
 use bytes::Bytes;
-use frames::{CloseCode, Closing, Frame, Reply};
-pub use frames::{Idle, Welcome};
 use futures_util::{Stream, StreamExt, stream};
-use pulse::{Beat, Pace, Pulse};
 use tokio::sync::OwnedSemaphorePermit;
-use watches::Watching;
 
+use self::{
+    frames::{CloseCode, Closing, Frame, Reply},
+    pulse::{Beat, Pace, Pulse},
+    watches::Watching,
+};
 use super::{
-    Node, Task,
     alarm::{Alarm, Alarmed, Ringing},
-    user::Order,
-    watch::Outbox,
+    node::Node,
+    user::{Order, Task},
+    watch::outbox::Outbox,
 };
 use crate::{
     auth::{self, Caller},
     clock::Clock,
-    presence::{ConnectionId, End, EndReason, Fate, Input, Key, Stamp, Text, Time},
+    directory::{Key, Text},
+    presence::{ConnectionId, End, EndReason, Input, SessionFate},
+    time::{Stamp, Time},
 };
 
 /// `expiring` comes this long before a token's expiry, or halfway there if that is later.
@@ -287,10 +290,12 @@ impl Handler<Order> for Session {
             Order::Restart => return self.restart(context),
             // It became an observer, and left its session itself.
             Order::Close(_) if self.present.is_none() => return,
-            Order::Close(Fate::ResumedElsewhere) => (CloseCode::ResumedElsewhere, "the session was resumed elsewhere"),
-            Order::Close(Fate::Kicked) => (CloseCode::Kicked, "disconnected"),
-            Order::Close(Fate::Forgotten) => (CloseCode::TryLater, "the session could not be restored"),
-            Order::Close(Fate::Left | Fate::Attached) => (CloseCode::Normal, "the session has left"),
+            Order::Close(SessionFate::ResumedElsewhere) => {
+                (CloseCode::ResumedElsewhere, "the session was resumed elsewhere")
+            }
+            Order::Close(SessionFate::Kicked) => (CloseCode::Kicked, "disconnected"),
+            Order::Close(SessionFate::Forgotten) => (CloseCode::TryLater, "the session could not be restored"),
+            Order::Close(SessionFate::Left | SessionFate::Attached) => (CloseCode::Normal, "the session has left"),
         };
         self.close(Closing(code, reason.into()), context);
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{presence::Time, settings};
+use crate::{settings, time::Time};
 
 /// Pings fall on this many instants of each heartbeat, so that one wake-up of a thread serves many sockets.
 const PING_SLOTS: i64 = 64;

@@ -5,12 +5,14 @@ use std::time::Duration;
 use actix::{ActorFutureExt, AsyncContext, WrapFuture};
 use serde_json::Value;
 
-use super::{
-    Context, Idle, Session, Stage,
-    frames::{CloseCode, Closing, Code, Fault, Frame, Reply, Request},
-};
+use super::frames::{CloseCode, Closing, Code, Fault, Frame, Idle, Reply, Request};
 use crate::{
-    actors::{Failure, StatusRequest, Task},
+    actors::{
+        engine::Failure,
+        node::StatusRequest,
+        session::{Context, Session, Stage},
+        user::Task,
+    },
     auth::{Caller, Forbidden},
     presence::{ConnectionId, End, EndReason, Input, Meta},
 };

@@ -3,14 +3,15 @@
 use actix::{ActorFutureExt, AsyncContext, WrapFuture};
 use serde_json::Value;
 
-use super::{
-    Context, Session,
-    frames::{Code, Fault, Reply},
-};
+use super::frames::{Code, Fault, Reply};
 use crate::{
-    actors::watch::{Audience, Line, Watch},
+    actors::{
+        session::{Context, Session},
+        watch::{board::Audience, hub::Watch, outbox::Line},
+    },
     auth::Caller,
-    presence::{Scope, WatchId},
+    directory::WatchId,
+    presence::Scope,
 };
 
 const WATCHES_PER_SOCKET: usize = 32;

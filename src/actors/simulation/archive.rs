@@ -8,9 +8,11 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::{
-    history::{Archive, Entry, Error, Filed, Result},
-    ledger::Timeline,
-    presence::{End, Key, NodeId, OpenPeriod, PeriodId, Record, SpaceId, Time, UserId, tests::open_in},
+    directory::{Key, SpaceId, UserId},
+    history::{Archive, Error, Result, StoredUser},
+    ledger::{Entry, Timeline},
+    presence::{End, NodeId, OpenPeriod, PeriodId, Record, tests::open_in},
+    time::Time,
 };
 
 #[derive(Default)]
@@ -69,11 +71,13 @@ impl Archive for Books {
         if pages.writes.is_multiple_of(5) { Err(Error::Away("the reply was lost".into())) } else { Ok(()) }
     }
 
-    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, Filed>> {
+    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
         let pages = self.open().await?;
         let wanted = pages.records.iter().filter(|(key, _)| key.space == *space && users.contains(&key.user));
         Ok(wanted
-            .map(|(key, record)| (key.user.clone(), Filed { record: Some(record.clone()), ..Filed::default() }))
+            .map(|(key, record)| {
+                (key.user.clone(), StoredUser { record: Some(record.clone()), ..StoredUser::default() })
+            })
             .collect())
     }
 

@@ -2,8 +2,12 @@
 
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
-use super::{GRACE, HTTP_TIMEOUT, LEASE, World};
-use crate::presence::{Key, State, Time};
+use crate::{
+    actors::simulation::{GRACE, HTTP_TIMEOUT, LEASE, World},
+    directory::Key,
+    presence::State,
+    time::Time,
+};
 
 /// Every span, without the ids that differ from run to run.
 pub type Ledger = Vec<(Key, Range<Time>, State)>;

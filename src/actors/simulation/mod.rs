@@ -11,17 +11,11 @@ mod tabs;
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
-use archive::Books;
-use nodes::Machine;
 use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use store::Shared;
-use tabs::Tab;
 
-use crate::{
-    clock::Clock,
-    presence::{Time, Timings},
-};
+use self::{archive::Books, nodes::Machine, store::Shared, tabs::Tab};
+use crate::{clock::Clock, presence::Timings, time::Time};
 
 const NODES: usize = 3;
 const USERS: usize = 4;

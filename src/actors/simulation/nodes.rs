@@ -7,15 +7,19 @@ use parking_lot::Mutex;
 use tokio::task::{JoinHandle, LocalSet};
 
 use super::{
-    LEASE,
     archive::Books,
     store::{Handle, Shared},
-    timings,
 };
 use crate::{
-    actors::{Engine, Persistence, Watchman, reap},
+    actors::{
+        engine::Engine,
+        membership::Membership,
+        persistence::Persistence,
+        reaper::reap,
+        simulation::{LEASE, timings},
+    },
     clock::Clock,
-    presence::Time,
+    time::Time,
 };
 
 #[derive(Default)]
@@ -61,10 +65,10 @@ impl Machine {
         let engine = Engine::new(Clock::starting_at(now), timings(), store.clone(), books.clone(), Arc::default());
         let started = serving.clone();
         let main = tasks.spawn_local(async move {
-            let Ok(watchman) = Watchman::join(engine.clone(), store, LEASE).await else { return };
+            let Ok(membership) = Membership::join(engine.clone(), store, LEASE).await else { return };
             started.get_or_init(|| engine.clone());
             let persistence = Persistence { engine: engine.clone(), set_aside: "unused".into() };
-            tokio::join!(watchman.run(async |_| {}), persistence.run(), reap(engine));
+            tokio::join!(membership.run(async |_| {}), persistence.run(), reap(engine));
         });
         self.running = Some(Running { process, tasks, engine: serving, main });
     }

@@ -12,12 +12,14 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
-use super::LEASE;
 use crate::{
+    actors::simulation::LEASE,
     clock::Clock,
-    history::Entry,
-    live::{Away, Backlog, Cluster, News, Result, Roll, Signal, Store, Stored, Write, WriteId},
-    presence::{Change, Key, NodeId, Record, SpaceId, Time, UserId},
+    directory::{Key, SpaceId, UserId},
+    ledger::Entry,
+    live::{Away, Backlog, Cluster, ClusterEvent, Members, Result, Signal, Store, Stored, Write, WriteId},
+    presence::{Change, NodeId, Record},
+    time::Time,
 };
 
 #[derive(Clone, Default)]
@@ -62,7 +64,7 @@ struct Process {
     kept: Vec<(u64, Arc<Change>)>,
     taken: (Vec<u64>, Time),
     alive: Option<Entry>,
-    news: Option<mpsc::Sender<News>>,
+    news: Option<mpsc::Sender<ClusterEvent>>,
 }
 
 impl Shared {
@@ -106,7 +108,7 @@ impl Shared {
         self.processes[origin].kept.extend(change.durable.then(|| (self.entries, change.clone())));
         for (_, other) in self.processes.iter_mut().enumerate().filter(|(number, _)| *number != origin) {
             other.disturbed |=
-                other.news.as_ref().is_some_and(|news| news.try_send(News::Changed(change.clone())).is_err());
+                other.news.as_ref().is_some_and(|news| news.try_send(ClusterEvent::Changed(change.clone())).is_err());
         }
     }
 }
@@ -155,7 +157,7 @@ impl Handle {
         work(&mut self.shared.lock().processes[self.process])
     }
 
-    async fn call_roll(&self, alive_at: Time, restoring: bool, starting: bool) -> Result<Roll> {
+    async fn call_roll(&self, alive_at: Time, restoring: bool, starting: bool) -> Result<Members> {
         let renew = |Shared { data, processes, .. }: &mut Shared, now| {
             let Process { node: before, disturbed, .. } = processes[self.process];
             let lapsed = !starting && data.leases.get(&before).is_none_or(|lease| lease.until <= now);
@@ -164,7 +166,8 @@ impl Handle {
             if restoring || disturbed || lapsed {
                 data.held_until = now + LEASE / 2;
             }
-            let mut roll = Roll { disturbed: disturbed || lapsed, held: data.held_until > now, ..Roll::default() };
+            let mut roll =
+                Members { disturbed: disturbed || lapsed, held: data.held_until > now, ..Members::default() };
             for (id, lease) in &mut data.leases {
                 if lease.until > now {
                     roll.live.insert(*id, lease.alive_at);
@@ -301,11 +304,11 @@ impl Store for Handle {
 
 #[async_trait]
 impl Cluster for Handle {
-    async fn join(&self, now: Time) -> Result<Roll> {
+    async fn join(&self, now: Time) -> Result<Members> {
         self.call_roll(now, false, true).await
     }
 
-    async fn renew(&self, now: Time, restoring: bool) -> Result<Roll> {
+    async fn renew(&self, now: Time, restoring: bool) -> Result<Members> {
         self.call_roll(now, restoring, false).await
     }
 
@@ -340,7 +343,7 @@ impl Cluster for Handle {
         .await
     }
 
-    async fn listen(&self, news: mpsc::Sender<News>) {
+    async fn listen(&self, news: mpsc::Sender<ClusterEvent>) {
         self.own(|process| process.news = Some(news));
         std::future::pending().await
     }

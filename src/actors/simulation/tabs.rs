@@ -5,12 +5,16 @@ use std::{cell::RefCell, ops::Range, rc::Rc, sync::Arc, time::Duration};
 use actix::{Actor, Context, Handler};
 use rand::{RngExt, rngs::StdRng};
 
-use super::{NODES, nodes::Machine};
+use super::nodes::Machine;
 use crate::{
-    actors::{Task, fresh_ids, user::Order},
-    presence::{
-        Attach, Attached, Choice, Client, ConnectionId, End, EndReason, Input, Key, Status, Time, Transport, UserId,
+    actors::{
+        engine::fresh_ids,
+        simulation::NODES,
+        user::{Order, Task},
     },
+    directory::{Key, Status, UserId},
+    presence::{Attach, Attached, Choice, Client, ConnectionId, End, EndReason, Input, Transport},
+    time::Time,
 };
 
 const BEAT: Duration = Duration::from_secs(1);

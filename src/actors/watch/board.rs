@@ -13,8 +13,9 @@ use super::{
     outbox::{Body, Line},
 };
 use crate::{
-    history::Space,
-    presence::{Counts, Record, RoomId, Scope, Sight, State, Time, UserId},
+    directory::{RoomId, Space, UserId},
+    presence::{Counts, Record, Scope, Sight, State},
+    time::Time,
 };
 
 const COUNTS_EVERY: Duration = Duration::from_secs(1);

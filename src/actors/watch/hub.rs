@@ -13,13 +13,16 @@ use tokio::{
 };
 
 use super::{
-    Audience, Line,
-    board::{Board, Ticket},
+    board::{Audience, Board, Ticket},
+    outbox::Line,
 };
 use crate::{
-    actors::{Engine, Failure, Visitors},
-    history::Space,
-    presence::{Key, Record, Scope, SpaceId, UserId},
+    actors::{
+        engine::{Engine, Failure},
+        visitors::Visitors,
+    },
+    directory::{Key, Space, SpaceId, UserId},
+    presence::{Record, Scope},
 };
 
 const MERGE: Duration = Duration::from_millis(100);

@@ -2,7 +2,10 @@
 
 use std::{cell::OnceCell, sync::Arc};
 
-use crate::presence::{Record, RoomId, Sight, UserId};
+use crate::{
+    directory::{RoomId, UserId},
+    presence::{Record, Sight},
+};
 
 pub(super) struct Mirrored {
     pub record: Arc<Record>,

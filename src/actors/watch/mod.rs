@@ -4,13 +4,9 @@
 //! and a change is serialised once for each audience. Frames wait in the watcher's [`Outbox`], so one who stops
 //! reading delays nobody.
 
-mod board;
-mod hub;
-mod mirror;
-mod outbox;
+pub mod board;
+pub mod hub;
+pub mod mirror;
+pub mod outbox;
 #[cfg(test)]
 mod tests;
-
-pub use board::Audience;
-pub use hub::{Hubs, Watch};
-pub use outbox::{Line, Outbox};

@@ -7,16 +7,16 @@ use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
 use super::{
-    Audience, Line, Outbox,
-    board::{Board, Ticket},
-    outbox::Body,
+    board::{Audience, Board, Ticket},
+    outbox::{Body, Line, Outbox},
 };
 use crate::{
-    history::{Department, Space},
+    directory::{Department, DepartmentId, Fact, Profile, Space, SpaceId},
     presence::{
-        Attached, Counts, DepartmentId, Fact, Input, Profile, Record, Scope, Sight, SpaceId, Time,
+        Attached, Counts, Input, Record, Scope, Sight,
         tests::{Rig, at, default_timings, seconds, seeded},
     },
+    time::Time,
 };
 
 const USERS: [&str; 4] = ["ada", "bob", "cy", "di"];

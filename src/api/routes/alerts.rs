@@ -14,9 +14,10 @@ use crate::{
         problem::{Problem, Result},
     },
     auth::Forbidden,
+    directory::AlertId,
     history,
     live::Signal,
-    presence::{AlertId, Stamp},
+    time::Stamp,
 };
 
 #[derive(Serialize, ToSchema)]

@@ -17,8 +17,8 @@ use crate::{
         range::Between,
     },
     history::Counted,
-    ledger::Step,
-    presence::{Stamp, Time},
+    ledger::Resolution,
+    time::{Stamp, Time},
 };
 
 const SECONDS_AT_MOST: u64 = 3600;
@@ -34,7 +34,7 @@ struct Counting {
     kind: Counted,
     /// `1h` by default. `1s` is for ranges of up to an hour.
     #[param(inline)]
-    step: Option<Step>,
+    step: Option<Resolution>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,7 +69,7 @@ pub async fn concurrency(
     Query(paging): Query<Paging>,
     Query(formatting): Query<Formatting>,
 ) -> Result<HttpResponse> {
-    let (filter, step, node) = (access.filter(who).await?, step.unwrap_or(Step::Hour), &access.node);
+    let (filter, step, node) = (access.filter(who).await?, step.unwrap_or(Resolution::Hour), &access.node);
     if kind == Counted::Visitors {
         access.caller.may_administer()?;
     }
@@ -78,9 +78,11 @@ pub async fn concurrency(
     let seconds = range.end.min(now).since(range.start).as_secs();
     let fault = match step {
         _ if kind == Counted::Visitors && !filter.is_all() => Some("visitors have no user, department or position"),
-        Step::Second if seconds > SECONDS_AT_MOST => Some("step: 1s is for ranges of up to an hour"),
-        Step::Minute if seconds > BUCKETS_AT_MOST * 60 => Some("step: 1m is for ranges of up to 728 days"),
-        Step::Hour | Step::Day if seconds > BUCKETS_AT_MOST * 3600 => Some("from: a range may span up to 119 years"),
+        Resolution::Second if seconds > SECONDS_AT_MOST => Some("step: 1s is for ranges of up to an hour"),
+        Resolution::Minute if seconds > BUCKETS_AT_MOST * 60 => Some("step: 1m is for ranges of up to 728 days"),
+        Resolution::Hour | Resolution::Day if seconds > BUCKETS_AT_MOST * 3600 => {
+            Some("from: a range may span up to 119 years")
+        }
         _ => None,
     };
     fault.map_or(Ok(()), |fault| Err(Problem::bad_request(fault)))?;
@@ -125,7 +127,7 @@ fn counting(node: &Node, kind: Counted) -> (&Engine, Duration) {
 /// No end that is still to come, or still to be written, is dated before this.
 async fn certain_until(access: &Access, kind: Counted) -> Time {
     let (node, (engine, silence)) = (&access.node, counting(&access.node, kind));
-    let lease = node.watchman.as_ref().map(|_| node.settings.redis.lease).unwrap_or_default();
+    let lease = node.membership.as_ref().map(|_| node.settings.redis.lease).unwrap_or_default();
     let usually = engine.written_until() - (silence.max(lease) + engine.timings.grace);
     // After an outage, sessions wait to be resumed with ends from before it.
     let Ok(roster) = engine.store.roster(&access.space.id).await else { return Time::default() };

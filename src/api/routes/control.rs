@@ -15,8 +15,9 @@ use crate::{
         problem::{Problem, Result},
     },
     clock::Clock,
+    directory::{Text, UserId},
     live::{Notice, Signal},
-    presence::{Input, Presence, Scope, Sight, Text, UserId},
+    presence::{Input, Presence, Scope, Sight},
 };
 
 /// Set a user's status

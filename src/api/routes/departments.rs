@@ -11,9 +11,8 @@ use crate::{
         paging::{List, Paging},
         problem::{Problem, Result},
     },
-    history,
+    directory::{self, DepartmentId, Text},
     live::Signal,
-    presence::{DepartmentId, Text},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -23,8 +22,8 @@ struct Department {
     parent: Option<DepartmentId>,
 }
 
-impl From<(DepartmentId, history::Department)> for Department {
-    fn from((id, history::Department { name, parent }): (DepartmentId, history::Department)) -> Self {
+impl From<(DepartmentId, directory::Department)> for Department {
+    fn from((id, directory::Department { name, parent }): (DepartmentId, directory::Department)) -> Self {
         Self { id, name, parent }
     }
 }

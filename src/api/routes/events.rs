@@ -18,7 +18,7 @@ use crate::{
         problem::{Problem, Result},
     },
     clock::Clock,
-    history::{Cursor, Event, Interest},
+    history::{Cursor, Event, FeedFilter},
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -60,7 +60,7 @@ pub async fn events(access: Access, Query(reading): Query<Reading>, Query(who): 
     let types = reading.types.iter().flat_map(|types| types.split(',')).map(serde_plain::from_str);
     let types = types.collect::<std::result::Result<_, _>>();
     let types = types.map_err(|error| Problem::bad_request(format!("type: {error}")))?;
-    let interest = Interest { filter: Some(filter), spaces: Vec::new(), types };
+    let interest = FeedFilter { filter: Some(filter), spaces: Vec::new(), types };
     let (limit, wait) = (checked_limit(reading.limit)?, reading.wait.unwrap_or_default());
     if wait > LONGEST_WAIT {
         return Err(Problem::bad_request("wait: it may be two minutes at most"));

@@ -9,17 +9,15 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    actors::{
-        Task, fresh_ids,
-        session::{Idle, Peer, Welcome},
-    },
+    actors::{Idle, Peer, Task, Welcome, fresh_ids},
     api::{
         access::Access,
         extract::Body,
         peer::peer,
         problem::{Problem, Result},
     },
-    presence::{Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, RoomId, Text, Transport},
+    directory::{RoomId, Text},
+    presence::{Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, Transport},
 };
 
 #[derive(Deserialize, ToSchema)]

@@ -16,12 +16,11 @@ use crate::{
         range::Between,
     },
     auth::Caller,
-    history::{Credited, Place},
+    directory::{DepartmentId, PositionId, StatusId, Text, UserId},
+    history::{Credited, ListPosition},
     ledger::{self, Totals},
-    presence::{
-        DepartmentId, EndReason, Exclusion, PeriodId, PeriodRow, PositionId, Seconds, SessionId, SessionRow, Stamp,
-        State, StatusId, Text, Transport, UserId,
-    },
+    presence::{EndReason, Exclusion, PeriodId, PeriodRow, SessionId, SessionRow, State, Transport},
+    time::{Seconds, Stamp},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -124,7 +123,7 @@ pub async fn sessions(
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
         let rows = access.node.history.sessions(&filter, range.clone(), &page, now).await?;
-        let list = List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id));
+        let list = List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id));
         Ok(list.map(|session| Session::new(session, &access.caller)))
     };
     formatting.answer(access, paging, list).await
@@ -182,7 +181,7 @@ pub async fn periods(
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
         let rows = access.node.history.periods(&filter, range.clone(), &page, now).await?;
-        Ok(List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id)).map(Period::from))
+        Ok(List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id)).map(Period::from))
     };
     formatting.answer(access, paging, list).await
 }
@@ -237,7 +236,7 @@ pub async fn spans(
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
         let rows = access.node.history.spans(&filter, range.clone(), &page).await?;
-        Ok(List::of(rows, &page, |(user, span)| Place::new(span.started_at, user)).map(Span::from))
+        Ok(List::of(rows, &page, |(user, span)| ListPosition::new(span.started_at, user)).map(Span::from))
     };
     formatting.answer(access, paging, list).await
 }

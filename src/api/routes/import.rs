@@ -28,7 +28,8 @@ use crate::{
         problem::{Problem, Result},
         to_the_end,
     },
-    presence::{Input, Text, UserId},
+    directory::{Text, UserId},
+    presence::Input,
     sheets::{self, DateOrder, Import, Upload},
 };
 
@@ -60,7 +61,7 @@ struct Imported {
 }
 
 /// What to tell the live record of each user whom an import changed.
-type News = BTreeMap<UserId, Input>;
+type ClusterEvent = BTreeMap<UserId, Input>;
 
 /// Import users
 ///
@@ -81,7 +82,7 @@ pub async fn import_users(
     let (node, space) = (access.node.clone(), access.space.id.clone());
     import(access, &request, body, async move |upload| {
         let Import { content, rows, ignored } = sheets::users(upload)?;
-        let mut news = News::new();
+        let mut news = ClusterEvent::new();
         if !dry_run {
             node.flush().await?;
             let edited = node.history.edit_users(&space, &content).await?.into_iter();
@@ -116,7 +117,7 @@ pub async fn import_sessions(
         // A period that this flush does not show begins after `now`, and so after every row.
         let now = node.engine.clock.now();
         node.flush().await?;
-        let mut news = News::new();
+        let mut news = ClusterEvent::new();
         if dry_run {
             node.history.check_sessions(&space, &content, now).await?;
         } else {
@@ -133,14 +134,14 @@ async fn import(
     access: Access,
     request: &HttpRequest,
     body: Payload,
-    store: impl AsyncFnOnce(Upload) -> Result<Import<News>> + Send + 'static,
+    store: impl AsyncFnOnce(Upload) -> Result<Import<ClusterEvent>> + Send + 'static,
 ) -> Result<Json<Imported>> {
     access.caller.may_administer()?;
     let (encoding, limit) = (encoding(request)?, access.node.settings.limits.import);
     if request.get_header::<ContentLength>().is_some_and(|length| length.0 as u64 > limit.0) {
         return Err(too_big(limit));
     }
-    let place = access.node.lanes.writes.enter()?;
+    let place = access.node.pools.writes.enter()?;
     let mut file = receive(body, tempfile::tempfile_in(&access.node.settings.server.data_dir)?, limit).await?;
     to_the_end(async move {
         let stored = place.run(async move || {

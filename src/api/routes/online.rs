@@ -20,8 +20,8 @@ use crate::{
         paging::{List, Paging},
         problem::{Problem, Result},
     },
-    auth::Role,
-    presence::{Counts, DepartmentId, Presence, Record, RoomId, Scope, SpaceId, State, StatusId, Text, UserId},
+    directory::{DepartmentId, Role, RoomId, SpaceId, StatusId, Text, UserId},
+    presence::{Counts, Presence, Record, Scope, State},
 };
 
 /// A roster up to this size is cheap enough to read afresh for callers who have no credential.

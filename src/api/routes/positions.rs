@@ -11,7 +11,7 @@ use crate::{
         paging::{List, Paging},
         problem::{Problem, Result},
     },
-    presence::{PositionId, Text},
+    directory::{PositionId, Text},
 };
 
 #[derive(Serialize, ToSchema)]

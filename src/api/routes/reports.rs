@@ -17,8 +17,9 @@ use crate::{
         problem::Result,
         range::Between,
     },
-    history::{DayPlace, Group, GroupBy, Question},
-    presence::{DepartmentId, PositionId, Seconds, Stamp, StatusId, Text, UserId},
+    directory::{DepartmentId, PositionId, StatusId, Text, UserId},
+    history::{DayPosition, Group, GroupBy, Question},
+    time::{Seconds, Stamp},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -83,7 +84,7 @@ pub async fn daily(
         let rows = history.daily(&filter, &access.space.calendar, dates.clone(), &page, now).await?;
         let names = history.names(&filter.space, &rows.iter().map(|(place, _)| &place.user).collect()).await?;
         let list = List::of(rows, &page, |(place, _)| place.clone());
-        Ok(list.map(|(DayPlace { date, user, department, position }, day)| DailyRow {
+        Ok(list.map(|(DayPosition { date, user, department, position }, day)| DailyRow {
             date,
             name: names.get(&user).cloned(),
             user,

@@ -13,11 +13,10 @@ use crate::{
         problem::{Problem, Result},
         to_the_end,
     },
-    history::{self, Erasure, Site},
-    ledger::Calendar,
+    directory::{self, Origin, Site, SpaceId, Text},
+    history::Erasure,
     live::Signal,
-    origin::Origin,
-    presence::{SpaceId, Text},
+    time::Calendar,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -31,8 +30,8 @@ struct Space {
     visitors: Site,
 }
 
-impl From<&history::Space> for Space {
-    fn from(space: &history::Space) -> Self {
+impl From<&directory::Space> for Space {
+    fn from(space: &directory::Space) -> Self {
         let (id, name, timezone) = (space.id.clone(), space.name.clone(), space.timezone().to_owned());
         Self { id, name, timezone, public_availability: space.public_availability, visitors: space.site.clone() }
     }
@@ -127,7 +126,7 @@ pub async fn put_space(access: Access, id: Path<SpaceId>, body: Body) -> Result<
             });
             edited.await
         };
-        let space = if rebuilds { node.lanes.writes.enter()?.run(edited).await?? } else { edited().await? };
+        let space = if rebuilds { node.pools.writes.enter()?.run(edited).await?? } else { edited().await? };
         node.signal(Signal::Space(id.into_inner())).await?;
         Ok(Json((&space).into()))
     })

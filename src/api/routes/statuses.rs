@@ -14,9 +14,10 @@ use crate::{
         paging::{List, Paging},
         problem::{Problem, Result},
     },
+    directory::{self, Status, StatusId, Text},
     history::{self, Error::Invalid},
     live::Signal,
-    presence::{Input, Status, StatusId, Text},
+    presence::Input,
 };
 
 const STATUSES_PER_SPACE: usize = 100;
@@ -98,7 +99,7 @@ pub async fn delete_status(access: Access, id: Path<StatusId>) -> Result<HttpRes
     Ok(HttpResponse::NoContent().finish())
 }
 
-fn found(space: &history::Space, id: &StatusId) -> Result<Json<Status>> {
+fn found(space: &directory::Space, id: &StatusId) -> Result<Json<Status>> {
     space.status(id).cloned().map(Json).ok_or_else(|| Problem::not_found("status", id))
 }
 
@@ -106,7 +107,7 @@ fn found(space: &history::Space, id: &StatusId) -> Result<Json<Status>> {
 async fn redefine(
     access: &Access,
     edit: impl FnOnce(&mut Vec<Status>) -> history::Result<()>,
-) -> Result<history::Space> {
+) -> Result<directory::Space> {
     let node = &access.node;
     let space = node.history.edit_space(&access.space.id, |space| edit(&mut space.statuses)).await?;
     node.signal(Signal::Space(space.id.clone())).await?;

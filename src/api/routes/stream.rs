@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use utoipa::IntoParams;
 
 use crate::{
-    actors::watch::{Audience, Line, Outbox},
+    actors::{Audience, Line, Outbox},
     api::{
         access::Access,
         extract::Query,

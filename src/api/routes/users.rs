@@ -15,9 +15,10 @@ use crate::{
         problem::{Problem, Result},
         to_the_end,
     },
+    directory::{DepartmentId, Key, PositionId, SpaceId, Text, UserId},
     history::{self, Erasure},
     live::Signal,
-    presence::{DepartmentId, Input, Key, PositionId, SpaceId, Text, UserId},
+    presence::Input,
 };
 
 #[derive(Serialize, ToSchema)]

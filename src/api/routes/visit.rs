@@ -17,10 +17,7 @@ use uuid::Uuid;
 
 use super::stream::event_stream;
 use crate::{
-    actors::{
-        Failure, Node, Throttle,
-        session::{Idle, Peer},
-    },
+    actors::{Failure, Idle, Node, Peer, Throttle},
     api::{
         access::InSpace,
         extract::{Body, Query},
@@ -28,9 +25,8 @@ use crate::{
         problem::{Problem, Result},
     },
     auth::Forbidden,
-    history::Space,
-    origin::Origin,
-    presence::{Key, Refusal, SessionId, SpaceId, Text, UserId, Viewed},
+    directory::{Key, Origin, Space, SpaceId, Text, UserId},
+    presence::{Refusal, SessionId, Viewed},
 };
 
 /// Room for two URLs that have to be clipped.

@@ -12,7 +12,7 @@ use bytes::BytesMut;
 use futures_util::Stream;
 use tokio::io::{AsyncRead, ReadBuf};
 
-use super::Wire;
+use crate::api::socket::Wire;
 
 const READ_BYTES: usize = 8 << 10;
 const CONTROL_BYTES: usize = 125;

@@ -12,14 +12,13 @@ use actix_codec::{Encoder, Framed, FramedParts};
 use actix_http::{Request, Response, StatusCode, body::BodySize, h1, header, ws};
 use actix_web::{HttpResponse, get};
 use bytes::BytesMut;
-use inbound::Inbound;
-use pump::Pump;
 use tokio::net::TcpStream;
 
+use self::{inbound::Inbound, pump::Pump};
 use super::{peer::peer, problem::Problem};
 use crate::{
-    actors::{Node, session::Session, watch::Outbox},
-    origin::Origin,
+    actors::{Node, Outbox, Session},
+    directory::Origin,
 };
 
 /// The connection, shared by its reader and its pump, which run in one task.

@@ -18,8 +18,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::Wire;
-use crate::actors::watch::Outbox;
+use crate::{actors::Outbox, api::socket::Wire};
 
 /// How long a client has to read the close frame.
 const LINGER: Duration = Duration::from_secs(5);

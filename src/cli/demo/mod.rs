@@ -7,14 +7,15 @@ mod shop;
 use std::{convert::Infallible, future::pending, path::Path, rc::Rc, time::Duration};
 
 use anyhow::Context;
-use company::{DEPARTMENTS, POSITIONS, Person};
 use jiff::{Timestamp, tz::TimeZone};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use self::company::{DEPARTMENTS, POSITIONS, Person};
 use super::{
     client::{Client, Target, local_url},
-    print, serve,
+    output::print,
+    serve,
 };
 use crate::{app::App, auth, settings::Settings};
 

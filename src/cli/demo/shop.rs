@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::{cli::client::Client, presence::SpaceId};
+use crate::{cli::client::Client, directory::SpaceId};
 
 /// About two thirds of them are in the shop at any time.
 pub const SHOPPERS: u64 = 36;

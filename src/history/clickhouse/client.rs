@@ -6,12 +6,14 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::SLOW;
-
 /// Without the first, an error could come after the status 200.
 const OPTIONS: [(&str, &str); 2] = [("wait_end_of_query", "1"), ("output_format_json_quote_64bit_integers", "0")];
 
-pub(super) struct Client {
+/// For asking whether ClickHouse is there and up to date, which is all that a summary loses while it hangs.
+pub const QUICK: Duration = Duration::from_secs(2);
+pub const SLOW: Duration = Duration::from_secs(60);
+
+pub struct Client {
     http: reqwest::Client,
     /// May hold a password.
     url: String,
@@ -59,6 +61,6 @@ impl Client {
 }
 
 /// Text as a string in a statement. The oldest servers that are supported have no parameters.
-pub(super) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
 }

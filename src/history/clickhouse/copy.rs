@@ -11,13 +11,13 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 use serde::Deserialize;
 
 use super::{
-    ClickHouse, SLOW,
-    client::literal,
-    log::{self, DayId, Ends, Purge, Work},
+    client::{SLOW, literal},
+    log::{self, DayId, LogBounds, Purge, Work},
+    store::ClickHouse,
     tables::{Day, Month, Row, Session},
 };
-use crate::history::{
-    self, History,
+use crate::history::db::{
+    database::History,
     sql::{CHUNK, among},
 };
 
@@ -28,14 +28,14 @@ const MUTATION_POLL: Duration = Duration::from_millis(250);
 impl ClickHouse {
     /// Does the oldest work, and says whether more is waiting. Only one node may call it at a time.
     pub async fn catch_up(&self, history: &History) -> Result<bool> {
-        let Some(mark) = self.mark().await? else {
+        let Some(mark) = self.checkpoint().await? else {
             tracing::info!("filling ClickHouse from the database");
             self.create_tables().await?;
-            self.client.insert(self.table("mark"), &[history.begin_mirror().await?]).await?;
+            self.client.insert(self.table("mark"), &[history.begin_copy().await?]).await?;
             return Ok(true);
         };
         let snapshot = history.snapshot().await?;
-        let ends = Ends::of(&snapshot).await?;
+        let ends = LogBounds::of(&snapshot).await?;
         ensure!(ends.admit(mark), "ClickHouse holds a copy of other data than the database's; run `rollcall backfill`");
         let entries = log::oldest(&snapshot).await?;
         let Some(purging) = entries.first().map(|(_, work)| matches!(work, Work::Purge(_))) else { return Ok(false) };
@@ -52,15 +52,15 @@ impl ClickHouse {
 
         self.store(&batch).await?;
         self.client.insert(self.table("mark"), &[done]).await?;
-        let turn = history.turn().await?;
+        let transaction = history.begin_write().await?;
         // A node that lost its lease in mid-batch must not act on a log that has moved on.
-        if Ends::of(&*turn).await?.copied == ends.copied {
-            log::strike_off(&*turn, done.version).await?;
+        if LogBounds::of(&*transaction).await?.copied == ends.copied {
+            log::strike_off(&*transaction, done.version).await?;
             for (space, after) in &batch.unfilled {
-                log::note(&*turn, space, Work::Fill { after: after.clone() }).await?;
+                log::note(&*transaction, space, Work::Fill { after: after.clone() }).await?;
             }
         }
-        turn.commit().await?;
+        transaction.commit().await?;
         Ok(done.version < ends.latest || !batch.unfilled.is_empty())
     }
 
@@ -111,7 +111,7 @@ struct Batch {
 }
 
 impl Batch {
-    async fn take(&mut self, db: &impl ConnectionTrait, space: String, work: Work) -> history::Result<()> {
+    async fn take(&mut self, db: &impl ConnectionTrait, space: String, work: Work) -> crate::history::Result<()> {
         match work {
             Work::Copy { days, sessions } => {
                 for day in days {
@@ -140,7 +140,7 @@ impl Batch {
         Ok(())
     }
 
-    async fn fill(&mut self, db: &impl ConnectionTrait, space: String, after: &str) -> history::Result<()> {
+    async fn fill(&mut self, db: &impl ConnectionTrait, space: String, after: &str) -> crate::history::Result<()> {
         let users = user::Entity::find()
             .select_only()
             .column(user::Column::Id)
@@ -166,7 +166,7 @@ impl Batch {
     }
 
     /// Reads the rows that have changed, as they are now.
-    async fn load(&mut self, db: &impl ConnectionTrait) -> history::Result<()> {
+    async fn load(&mut self, db: &impl ConnectionTrait) -> crate::history::Result<()> {
         let version = self.version;
         for ids in Vec::from_iter(&self.changed_sessions).chunks(CHUNK) {
             let rows = session::Entity::find().filter(among(session::Column::Id, ids)).all(db).await?;

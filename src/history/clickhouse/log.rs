@@ -8,15 +8,16 @@ use rollcall_entity::{space, unmirrored};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
 
-use super::Mark;
 use crate::{
-    history::{
-        History, Result,
-        rows::{date_number, from_json, to_json},
+    directory::UserId,
+    history::db::{
+        database::History,
+        error::Result,
         sql::{counter, insert_missing, set_counter},
+        values::{date_number, from_json, to_json},
     },
     ledger::DayKey,
-    presence::{Time, UserId},
+    time::Time,
 };
 
 /// Counters: the copy's generation, or zero while there is none, and the version of the latest entry.
@@ -27,6 +28,14 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(14 * 86_400);
 /// The most entries, and about the most rows, that are copied at once.
 const ENTRIES: u64 = 4096;
 const WEIGHT: i32 = 20_000;
+
+/// How far a copy has got. ClickHouse keeps one and SQL implies one, so a restored backup on either side shows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Chosen at random when the copy is begun.
+    pub generation: i64,
+    pub version: i64,
+}
 
 /// A day's or a month's key within its space.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,22 +103,22 @@ pub async fn note(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<
 
 /// The log at one moment.
 #[derive(Clone, Copy)]
-pub(super) struct Ends {
+pub struct LogBounds {
     /// What has been copied and struck off.
-    pub copied: Mark,
+    pub copied: Checkpoint,
     pub latest: i64,
 }
 
-impl Ends {
+impl LogBounds {
     pub async fn of(snapshot: &impl ConnectionTrait) -> Result<Self> {
         let (generation, latest) = (counter(snapshot, GENERATION).await?, counter(snapshot, VERSION).await?);
         let first =
             in_order().select_only().column(unmirrored::Column::Version).into_tuple::<i64>().one(snapshot).await?;
-        Ok(Self { copied: Mark { generation, version: first.map_or(latest, |first| first - 1) }, latest })
+        Ok(Self { copied: Checkpoint { generation, version: first.map_or(latest, |first| first - 1) }, latest })
     }
 
     /// Whether a copy with this mark has all that was struck off, and nothing that this log has not told it.
-    pub fn admit(&self, mark: Mark) -> bool {
+    pub fn admit(&self, mark: Checkpoint) -> bool {
         mark.generation == self.copied.generation && (self.copied.version..=self.latest).contains(&mark.version)
     }
 }
@@ -119,7 +128,7 @@ fn in_order() -> sea_orm::Select<unmirrored::Entity> {
 }
 
 /// The oldest entries: spaces with their work.
-pub(super) async fn oldest(db: &impl ConnectionTrait) -> Result<Vec<(String, Work)>> {
+pub async fn oldest(db: &impl ConnectionTrait) -> Result<Vec<(String, Work)>> {
     let weights = in_order().select_only().column(unmirrored::Column::Weight).limit(ENTRIES);
     let mut room = WEIGHT;
     let fits = |weight: &&i32| {
@@ -132,13 +141,13 @@ pub(super) async fn oldest(db: &impl ConnectionTrait) -> Result<Vec<(String, Wor
     entries.into_iter().map(|entry| Ok((entry.space, from_json(&entry.work)?))).collect()
 }
 
-pub(super) async fn strike_off(db: &impl ConnectionTrait, through: i64) -> Result<()> {
+pub async fn strike_off(db: &impl ConnectionTrait, through: i64) -> Result<()> {
     unmirrored::Entity::delete_many().filter(unmirrored::Column::Version.lte(through)).exec(db).await?;
     Ok(())
 }
 
 /// The earliest date of a space that the mirror may have wrong.
-pub(super) async fn first_unsettled(db: &impl ConnectionTrait, space: &str) -> Result<Option<i32>> {
+pub async fn first_unsettled(db: &impl ConnectionTrait, space: &str) -> Result<Option<i32>> {
     let dates = unmirrored::Entity::find().select_only().column(unmirrored::Column::FirstDate);
     let dates = dates.filter(unmirrored::Column::Space.eq(space)).order_by_asc(unmirrored::Column::FirstDate);
     Ok(dates.into_tuple().one(db).await?)
@@ -146,34 +155,35 @@ pub(super) async fn first_unsettled(db: &impl ConnectionTrait, space: &str) -> R
 
 impl History {
     /// Starts a new copy, with every space still to be filled in.
-    pub(super) async fn begin_mirror(&self) -> Result<Mark> {
-        let turn = self.turn().await?;
-        let mark = Mark { generation: rand::random_range(1..i64::MAX), version: counter(&*turn, VERSION).await? };
-        strike_off(&*turn, mark.version).await?;
-        set_counter(&*turn, GENERATION, mark.generation).await?;
-        for space in space::Entity::find().all(&*turn).await? {
-            note(&*turn, &space.id, Work::Fill { after: String::new() }).await?;
+    pub(in crate::history) async fn begin_copy(&self) -> Result<Checkpoint> {
+        let transaction = self.begin_write().await?;
+        let mark =
+            Checkpoint { generation: rand::random_range(1..i64::MAX), version: counter(&*transaction, VERSION).await? };
+        strike_off(&*transaction, mark.version).await?;
+        set_counter(&*transaction, GENERATION, mark.generation).await?;
+        for space in space::Entity::find().all(&*transaction).await? {
+            note(&*transaction, &space.id, Work::Fill { after: String::new() }).await?;
         }
-        turn.commit().await.map(|()| mark)
+        transaction.commit().await.map(|()| mark)
     }
 
     /// The copy's generation, and whether all that SQL held when that began is in it.
-    pub async fn mirror_filled(&self) -> Result<(i64, bool)> {
+    pub async fn copy_progress(&self) -> Result<(i64, bool)> {
         let db = &self.snapshot().await?;
         let filling = unmirrored::Entity::find().filter(unmirrored::Column::FirstDate.eq(0)).count(db).await?;
         Ok((counter(db, GENERATION).await?, filling == 0))
     }
 
     /// Stops noting work that nobody does. True if it has done so now.
-    pub async fn give_up_stale_mirror(&self, now: Time) -> Result<bool> {
+    pub async fn give_up_stale_copy(&self, now: Time) -> Result<bool> {
         let oldest =
             in_order().select_only().column(unmirrored::Column::NotedAt).into_tuple().one(&self.reader).await?;
         if oldest.is_none_or(|noted_at| now.since(Time(noted_at)) < ABANDONED_AFTER) {
             return Ok(false);
         }
-        let turn = self.turn().await?;
-        strike_off(&*turn, i64::MAX).await?;
-        set_counter(&*turn, GENERATION, 0).await?;
-        turn.commit().await.map(|()| true)
+        let transaction = self.begin_write().await?;
+        strike_off(&*transaction, i64::MAX).await?;
+        set_counter(&*transaction, GENERATION, 0).await?;
+        transaction.commit().await.map(|()| true)
     }
 }

@@ -11,17 +11,20 @@ use sea_orm::ConnectionTrait;
 use serde::Deserialize;
 
 use super::{
-    ClickHouse, SLOW,
-    client::literal,
-    log::{self, Ends},
+    client::{SLOW, literal},
+    log::{self, LogBounds},
+    store::ClickHouse,
 };
 use crate::{
+    directory::DepartmentId,
     history::{
-        Filter, Group, GroupBy,
-        rows::{date_number, date_of},
+        db::values::{date_number, date_of},
+        query::{
+            filter::Filter,
+            groups::{Group, GroupBy},
+        },
     },
     ledger::{Tally, Totals},
-    presence::DepartmentId,
 };
 
 /// SQL is as quick for less than a month.
@@ -29,7 +32,7 @@ const FEWEST_DAYS: i32 = 28;
 
 /// The groups of a summary's first dates.
 #[derive(Default)]
-pub struct Mirrored {
+pub struct CopiedSums {
     /// The first date that is left to SQL.
     pub rest_from: Option<Date>,
     pub groups: BTreeMap<String, Group>,
@@ -63,21 +66,21 @@ impl ClickHouse {
         filter: &Filter,
         group_by: GroupBy,
         dates: RangeInclusive<Date>,
-    ) -> Mirrored {
+    ) -> CopiedSums {
         // A page of users reads only their own rows in SQL.
         if group_by == GroupBy::User || filter.only_user().is_some() || !is_long(&dates) {
-            return Mirrored::default();
+            return CopiedSums::default();
         }
-        let (outcome, mirrored) = match self.try_sums(snapshot, filter, group_by, dates).await {
-            Ok(Some(mirrored)) => ("answered", mirrored),
-            Ok(None) => ("behind", Mirrored::default()),
+        let (outcome, copied) = match self.try_sums(snapshot, filter, group_by, dates).await {
+            Ok(Some(copied)) => ("answered", copied),
+            Ok(None) => ("behind", CopiedSums::default()),
             Err(error) => {
                 tracing::warn!(error = ?format!("{error:#}"), "a summary is left to the database");
-                ("failed", Mirrored::default())
+                ("failed", CopiedSums::default())
             }
         };
         self.metrics.clickhouse_summaries.get_or_create(&[("outcome", outcome)]).inc();
-        mirrored
+        copied
     }
 
     async fn try_sums(
@@ -86,7 +89,7 @@ impl ClickHouse {
         filter: &Filter,
         group_by: GroupBy,
         dates: RangeInclusive<Date>,
-    ) -> Result<Option<Mirrored>> {
+    ) -> Result<Option<CopiedSums>> {
         let (from, mut rest_from) = (*dates.start(), dates.end().tomorrow()?);
         let unsettled = log::first_unsettled(snapshot, &filter.space).await?;
         if let Some(unsettled) = unsettled.filter(|date| *date < date_number(rest_from)) {
@@ -95,10 +98,10 @@ impl ClickHouse {
         if group_by != GroupBy::Date {
             rest_from = rest_from.first_of_month();
         }
-        let (dates, ends) = (from..=rest_from.yesterday()?, Ends::of(snapshot).await?);
+        let (dates, ends) = (from..=rest_from.yesterday()?, LogBounds::of(snapshot).await?);
         let is_in_step =
             async || {
-                let mark = self.mark().await?;
+                let mark = self.checkpoint().await?;
                 anyhow::Ok(mark.is_some_and(|mark| {
                     mark.generation == ends.copied.generation && mark.version >= ends.copied.version
                 }))
@@ -111,13 +114,13 @@ impl ClickHouse {
         if rows.iter().any(|row| row.newest > ends.latest) || !is_in_step().await? {
             return Ok(None);
         }
-        let mut mirrored = Mirrored { rest_from: Some(rest_from), ..Mirrored::default() };
+        let mut copied = CopiedSums { rest_from: Some(rest_from), ..CopiedSums::default() };
         for row in rows.into_iter().filter(|row| row.user_count > 0) {
             let key = if group_by == GroupBy::Date { date_of(row.key.parse()?)?.to_string() } else { row.key.clone() };
-            mirrored.groups.insert(key.clone(), row.group()?);
-            mirrored.users.insert(key, row.user_ids);
+            copied.groups.insert(key.clone(), row.group()?);
+            copied.users.insert(key, row.user_ids);
         }
-        Ok(Some(mirrored))
+        Ok(Some(copied))
     }
 
     fn query(&self, filter: &Filter, group_by: GroupBy, dates: &RangeInclusive<Date>) -> String {

@@ -8,10 +8,10 @@ use rollcall_entity::{OPEN, day, month, session};
 use serde::Serialize;
 
 use super::log::DayId;
-use crate::history::{Result, rows::from_json};
+use crate::history::db::{error::Result, values::from_json};
 
 /// Name, columns and key. `mark` is dropped first, since the others count for nothing without it.
-pub(super) const ALL: [(&str, &str, &str); 4] = [
+pub const TABLES: [(&str, &str, &str); 4] = [
     ("mark", "generation Int64, version UInt64", "generation"),
     (
         "sessions",
@@ -37,7 +37,7 @@ pub(super) const ALL: [(&str, &str, &str); 4] = [
 ];
 
 #[derive(Serialize)]
-pub(super) struct Session {
+pub struct Session {
     space: String,
     user: String,
     id: String,
@@ -80,7 +80,7 @@ impl Session {
 
 /// A row of `days` or `months`. Columns that it leaves out are zero.
 #[derive(Serialize)]
-pub(super) struct Row<T> {
+pub struct Row<T> {
     space: String,
     #[serde(flatten)]
     id: DayId,
@@ -114,7 +114,7 @@ impl Totals {
 }
 
 #[derive(Serialize)]
-pub(super) struct Day {
+pub struct Day {
     #[serde(flatten)]
     totals: Totals,
     first_online_at: i64,
@@ -131,7 +131,7 @@ impl Day {
 
 /// User-days are a plain sum, but for the few days that a user spent in two departments or positions.
 #[derive(Serialize)]
-pub(super) struct Month {
+pub struct Month {
     #[serde(flatten)]
     totals: Totals,
     own_days: u32,

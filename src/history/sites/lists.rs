@@ -9,17 +9,23 @@ use sea_orm::{
 };
 
 use super::{
-    Sites, overlapping,
+    overlap::overlapping,
     rows::{extent, view_of, viewed_of, visit_of},
+    store::Sites,
 };
 use crate::{
+    directory::{SpaceId, UserId},
     history::{
-        Filter, Page, Place, Result,
-        rows::parse,
-        sql::{CHUNK, among},
+        db::{
+            error::Result,
+            sql::{CHUNK, among},
+            values::parse,
+        },
+        query::filter::{Filter, ListPosition, Page},
     },
     ledger::{Span, Totals, time_viewing},
-    presence::{PeriodId, PeriodRow, SessionRow, SpaceId, Time, UserId, Viewed},
+    presence::{PeriodId, PeriodRow, SessionRow, Viewed},
+    time::Time,
 };
 
 pub struct PastVisit {
@@ -43,7 +49,7 @@ impl Sites {
         &self,
         filter: &Filter,
         range: Range<Time>,
-        page: &Page<Place>,
+        page: &Page<ListPosition>,
         now: Time,
     ) -> Result<Vec<PastVisit>> {
         let db = &self.history.snapshot().await?;
@@ -73,7 +79,7 @@ impl Sites {
         &self,
         filter: &Filter,
         range: Range<Time>,
-        page: &Page<Place>,
+        page: &Page<ListPosition>,
         now: Time,
     ) -> Result<Vec<PastView>> {
         let db = &self.history.snapshot().await?;
@@ -133,11 +139,13 @@ async fn page_of<E: EntityTrait>(
     db: &impl ConnectionTrait,
     filter: &Filter,
     range: &Range<Time>,
-    page: &Page<Place>,
+    page: &Page<ListPosition>,
 ) -> Result<Vec<E::Model>> {
     let start = || Expr::col("started_at");
-    let after =
-        page.after.as_ref().map(|Place(at, id)| start().gte(at.0).and(start().gt(at.0).or(Expr::col("id").gt(&**id))));
+    let after = page
+        .after
+        .as_ref()
+        .map(|ListPosition(at, id)| start().gte(at.0).and(start().gt(at.0).or(Expr::col("id").gt(&**id))));
     let visitor = filter.user.as_ref().map(|visitor| Expr::col("visitor").eq(&**visitor));
     let rows = overlapping::<E>(db, &filter.space, range)
         .await?

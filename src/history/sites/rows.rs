@@ -5,25 +5,23 @@ use std::{ops::Range, sync::Arc};
 use rollcall_entity::{OPEN, view, visit};
 
 use crate::{
-    history::{
-        Result,
-        rows::{end_of, from_json, parse, some_string, to_json, to_word},
+    directory::{Key, Text},
+    history::db::{
+        error::Result,
+        values::{end_of, from_json, parse, some_string, to_json, to_word},
     },
     ledger::{Span, Timeline, Versioned},
-    presence::{Choice, Client, Exclusion, Key, PeriodRow, SessionRow, SpanKind, State, Text, Time, Transport, Viewed},
+    presence::{Choice, Client, Exclusion, PeriodRow, SessionRow, SpanKind, State, Transport, Viewed},
+    time::Time,
 };
 
 type StoredMark = (Time, State, Option<Exclusion>, Option<u64>);
 
-pub(super) fn extent(started_at: i64, ended_at: i64) -> Range<Time> {
+pub fn extent(started_at: i64, ended_at: i64) -> Range<Time> {
     Time(started_at)..Time(ended_at)
 }
 
-pub(super) fn visit_model(
-    key: &Key,
-    Versioned { row, version }: &Versioned<PeriodRow>,
-    timeline: &Timeline,
-) -> visit::Model {
+pub fn visit_model(key: &Key, Versioned { row, version }: &Versioned<PeriodRow>, timeline: &Timeline) -> visit::Model {
     let spans = timeline.spans.values().filter(|span| span.period == row.id);
     let marks: Vec<StoredMark> =
         spans.map(|span| (span.started_at, span.kind.state, span.kind.excluded, span.version)).collect();
@@ -39,7 +37,7 @@ pub(super) fn visit_model(
     }
 }
 
-pub(super) fn visit_of(model: &visit::Model) -> Result<(Versioned<PeriodRow>, Vec<Span>)> {
+pub fn visit_of(model: &visit::Model) -> Result<(Versioned<PeriodRow>, Vec<Span>)> {
     let end = end_of(model.ended_at, model.end_reason.as_deref())?;
     let row = PeriodRow { id: parse(&model.id)?, started_at: Time(model.started_at), end };
     let marks: Vec<StoredMark> = from_json(&model.marks)?;
@@ -52,7 +50,7 @@ pub(super) fn visit_of(model: &visit::Model) -> Result<(Versioned<PeriodRow>, Ve
     Ok((Versioned { row, version: model.version.cast_unsigned() }, spans))
 }
 
-pub(super) fn view_model(key: &Key, Versioned { row, version }: &Versioned<SessionRow>) -> view::Model {
+pub fn view_model(key: &Key, Versioned { row, version }: &Versioned<SessionRow>) -> view::Model {
     let Viewed { url, title, page, referrer, address } = row.client.viewed.as_deref().cloned().unwrap_or_default();
     view::Model {
         id: row.id.to_string(),
@@ -70,7 +68,7 @@ pub(super) fn view_model(key: &Key, Versioned { row, version }: &Versioned<Sessi
     }
 }
 
-pub(super) fn viewed_of(model: &view::Model) -> Viewed {
+pub fn viewed_of(model: &view::Model) -> Viewed {
     let text = |text: &Option<String>| text.as_deref().map(Text::from);
     Viewed {
         url: model.url.as_str().into(),
@@ -81,7 +79,7 @@ pub(super) fn viewed_of(model: &view::Model) -> Viewed {
     }
 }
 
-pub(super) fn view_of(model: &view::Model) -> Result<Versioned<SessionRow>> {
+pub fn view_of(model: &view::Model) -> Result<Versioned<SessionRow>> {
     let row = SessionRow {
         id: parse(&model.id)?,
         started_at: Time(model.started_at),

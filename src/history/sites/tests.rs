@@ -1,19 +1,28 @@
 //! Visitors under a clock that the tests own: the rules, written to a real database, and read back.
 
-use std::time::Duration;
+use std::{ops::Range, sync::Arc, time::Duration};
 
-use jiff::{civil::date, tz::TimeZone};
+use jiff::{
+    civil::{Date, date},
+    tz::TimeZone,
+};
 use tempfile::TempDir;
 
-use super::*;
+use super::store::Sites;
 use crate::{
-    history::{Archive, Counted, Entry, Filter, Page, Space},
-    ledger::{Calendar, Distinct, Step, Traffic},
+    directory::{Space, SpaceId},
+    history::{
+        db::{database::History, error::Result},
+        query::filter::{Filter, Page},
+        write::{archive::Archive, stale_curves::Counted},
+    },
+    ledger::{Distinct, Entry, Resolution, Traffic},
     presence::{
         Attached, Client, Input, Transport, Viewed,
         tests::{MIDNIGHT, Rig, at, minutes, seconds},
     },
     settings::Settings,
+    time::{Calendar, Time},
 };
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -47,7 +56,7 @@ impl Shop {
         self.sites.summary(&self.space, FIRST..=date(2026, 3, 8), exact_up_to, now).await.unwrap().traffic
     }
 
-    async fn peaks(&self, range: Range<Time>, step: Step, now: Time) -> Result<Vec<(Time, i64)>> {
+    async fn peaks(&self, range: Range<Time>, step: Resolution, now: Time) -> Result<Vec<(Time, i64)>> {
         let filter = Filter::all(self.space.id.clone());
         let curve =
             self.sites.history.concurrency((&filter, Counted::Visitors), range, (step, &self.space.calendar), now);
@@ -55,7 +64,7 @@ impl Shop {
     }
 
     async fn tend(&self, keep: Duration, now: Time) {
-        self.sites.history.tend_curves(now).await.unwrap();
+        self.sites.history.store_due_curves(now).await.unwrap();
         self.sites.tend(keep, now).await.unwrap();
     }
 }
@@ -153,12 +162,17 @@ async fn one_visitor_on_each_of_seven_days_is_one_for_the_week_before_and_after_
     assert!(shop.sites.find(&shop.space.id, &[regular.key.user]).await.unwrap().is_empty());
 
     // The curve outlives the visits, in ever longer buckets.
-    assert_eq!(shop.peaks(MIDNIGHT..at(24, 0), Step::Hour, later).await.unwrap(), [(at(9, 0), 1)]);
-    assert!(shop.peaks(MIDNIGHT..at(24, 0), Step::Minute, later).await.unwrap_err().to_string().contains("step=1h"));
+    assert_eq!(shop.peaks(MIDNIGHT..at(24, 0), Resolution::Hour, later).await.unwrap(), [(at(9, 0), 1)]);
+    assert!(
+        shop.peaks(MIDNIGHT..at(24, 0), Resolution::Minute, later).await.unwrap_err().to_string().contains("step=1h")
+    );
     let years_on = MIDNIGHT + DAY * 800;
     shop.tend(DAY * 90, years_on).await;
-    assert_eq!(shop.peaks(MIDNIGHT..at(48, 0), Step::Day, years_on).await.unwrap(), [(MIDNIGHT, 1), (at(24, 0), 1)]);
-    assert!(shop.peaks(MIDNIGHT..at(24, 0), Step::Hour, years_on).await.is_err());
+    assert_eq!(
+        shop.peaks(MIDNIGHT..at(48, 0), Resolution::Day, years_on).await.unwrap(),
+        [(MIDNIGHT, 1), (at(24, 0), 1)]
+    );
+    assert!(shop.peaks(MIDNIGHT..at(24, 0), Resolution::Hour, years_on).await.is_err());
 }
 
 #[tokio::test]
@@ -180,7 +194,7 @@ async fn a_hundred_who_stay_across_midnight_are_the_new_days_peak() {
         (*visits, visitors.count, peak.peak, peak.peak_at, *total_ms),
         (0, 100, 100, Some(at(24, 0)), 6_000_000)
     );
-    assert_eq!(shop.peaks(at(24, 0)..at(48, 0), Step::Day, now).await.unwrap(), [(at(24, 0), 100)]);
+    assert_eq!(shop.peaks(at(24, 0)..at(48, 0), Resolution::Day, now).await.unwrap(), [(at(24, 0), 100)]);
 }
 
 #[tokio::test]
@@ -189,13 +203,13 @@ async fn an_end_that_arrives_days_late_corrects_what_was_stored() {
     let (view, later) = (open(&mut lost), MIDNIGHT + DAY * 4);
     shop.write(&mut lost).await;
     shop.tend(DAY * 90, later).await;
-    assert_eq!(shop.peaks(MIDNIGHT..later, Step::Day, later).await.unwrap().len(), 4);
+    assert_eq!(shop.peaks(MIDNIGHT..later, Resolution::Day, later).await.unwrap().len(), 4);
 
     stay(&mut lost, view, seconds(30), true);
     lost.wait(minutes(5));
     shop.write(&mut lost).await;
     for _ in ["stale", "stored"] {
-        assert_eq!(shop.peaks(MIDNIGHT..later, Step::Minute, later).await.unwrap(), [(at(23, 0), 1)]);
+        assert_eq!(shop.peaks(MIDNIGHT..later, Resolution::Minute, later).await.unwrap(), [(at(23, 0), 1)]);
         assert_eq!(shop.week(1000, later).await.total_ms, 30_000);
         shop.tend(DAY * 90, later).await;
     }

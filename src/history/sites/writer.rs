@@ -1,45 +1,51 @@
 //! Writes visitors' changes. A batch takes the same few statements however many spaces it touches.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     ops::Range,
     sync::Arc,
 };
 
 use async_trait::async_trait;
-use rollcall_entity::{OPEN, space, view, visit, visitor};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
+use rollcall_entity::{OPEN, view, visit, visitor};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use super::{
-    Sites, days,
     rows::{extent, view_model, view_of, visit_model, visit_of},
+    stale_days::{self, calendars},
+    store::Sites,
 };
 use crate::{
+    directory::{Key, SpaceId, UserId},
     history::{
-        Archive, Counted, Entry, Error, Filed, Result,
-        archive::{WRITE_TIMEOUT, ends_in},
-        curves::{self, moved},
-        rows::{from_json, key_of, parse, to_json, unreadable},
-        sql::{CHUNK, among, in_any_space, upsert},
+        db::{
+            error::{Error, Result},
+            sql::{CHUNK, among, in_any_space, upsert},
+            values::{from_json, key_of, parse, to_json},
+        },
+        write::{
+            archive::{Archive, StoredUser, WRITE_TIMEOUT},
+            stale_curves::{self, Counted, moved},
+            users_archive::ends_in,
+        },
     },
-    ledger::{Calendar, Timeline, Versioned},
-    presence::{Change, End, Key, NodeId, OpenPeriod, PeriodId, Record, SpaceId, Time, UserId},
+    ledger::{Entry, Timeline, UserPlan, Versioned, WritePlan},
+    presence::{End, NodeId, OpenPeriod, PeriodId, Record},
+    time::{Calendar, Time},
 };
 
 #[async_trait]
 impl Archive for Sites {
     /// The process's sign of life is written by the other engine, and serves both.
     async fn write(&self, entries: &[Entry]) -> Result<()> {
-        let changes =
-            entries.iter().filter_map(|entry| if let Entry::Change(change) = entry { Some(&**change) } else { None });
-        for part in Vec::from_iter(changes).chunks(CHUNK) {
-            let written = tokio::time::timeout(WRITE_TIMEOUT, self.write_changes(part)).await;
+        for part in entries.chunks(CHUNK).map(WritePlan::of).filter(|plan| !plan.users.is_empty()) {
+            let written = tokio::time::timeout(WRITE_TIMEOUT, self.write_plans(part.users)).await;
             written.unwrap_or_else(|_| Err(Error::Away("a write timed out".into())))?;
         }
         Ok(())
     }
 
-    async fn find(&self, space: &SpaceId, visitors: &[UserId]) -> Result<BTreeMap<UserId, Filed>> {
+    async fn find(&self, space: &SpaceId, visitors: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
         if !self.history.is_reachable() {
             return Err(Error::Away("its last write failed".into()));
         }
@@ -47,7 +53,7 @@ impl Archive for Sites {
             .filter(among(visitor::Column::Id, visitors))
             .filter(visitor::Column::Space.eq(&**space));
         let filed = |model: &visitor::Model| {
-            Ok((parse(&model.id)?, Filed { record: Some(from_json(&model.record)?), ..Filed::default() }))
+            Ok((parse(&model.id)?, StoredUser { record: Some(from_json(&model.record)?), ..StoredUser::default() }))
         };
         found.all(&self.history.crowd).await?.iter().map(filed).collect()
     }
@@ -79,44 +85,29 @@ impl Archive for Sites {
 }
 
 impl Sites {
-    async fn write_changes(&self, changes: &[&Change]) -> Result<()> {
-        let turn = self.history.turn().await?;
-        let calendars = calendars(&*turn, changes.iter().map(|change| &change.key.space).collect()).await?;
+    async fn write_plans(&self, mut plans: Vec<UserPlan<'_>>) -> Result<()> {
+        let transaction = self.history.begin_write().await?;
+        let calendars = calendars(&*transaction, plans.iter().map(|plan| &plan.key.space).collect()).await?;
         // Those of a space that has been erased are dropped: a visitor never creates one.
-        let changes =
-            Vec::from_iter(changes.iter().copied().filter(|change| calendars.contains_key(&change.key.space)));
-        if !changes.is_empty() {
-            let latest = write_records(&*turn, &changes).await?;
-            write_rows(&*turn, &changes, &latest, &calendars).await?;
+        plans.retain(|plan| calendars.contains_key(&plan.key.space));
+        if !plans.is_empty() {
+            let latest = write_records(&*transaction, &plans).await?;
+            write_rows(&*transaction, &plans, &latest, &calendars).await?;
         }
-        turn.commit().await
+        transaction.commit().await
     }
 }
 
-/// The calendar of each of at most [`CHUNK`] spaces that exists.
-pub(super) async fn calendars(
-    db: &impl ConnectionTrait,
-    spaces: BTreeSet<&SpaceId>,
-) -> Result<BTreeMap<SpaceId, Calendar>> {
-    let ids = Vec::from_iter(spaces);
-    let zones = space::Entity::find().select_only().columns([space::Column::Id, space::Column::Timezone]);
-    let zones = zones.filter(among(space::Column::Id, &ids)).into_tuple::<(String, String)>().all(db).await?;
-    zones.iter().map(|(id, zone)| Ok((parse(id)?, Calendar::named(zone).map_err(unreadable)?))).collect()
-}
-
-/// Keeps and returns each visitor's latest record.
-async fn write_records(db: &impl ConnectionTrait, changes: &[&Change]) -> Result<BTreeMap<Key, Arc<Record>>> {
-    let mut by_version = changes.to_vec();
-    by_version.sort_by_key(|change| change.record.version);
-    let mut latest = BTreeMap::new();
-    latest.extend(by_version.iter().map(|change| (change.key.clone(), change.record.clone())));
-    let ids = among(visitor::Column::Id, &Vec::from_iter(latest.keys().map(|key| &key.user)));
-    for stored in visitor::Entity::find().filter(ids).all(db).await? {
-        let record = latest.get_mut(&key_of(&stored.space, &stored.id));
-        if let Some(record) = record.filter(|record| record.version.cast_signed() <= stored.record_version) {
-            *record = from_json(&stored.record)?;
-        }
-    }
+/// Stores and returns each visitor's latest record.
+async fn write_records(db: &impl ConnectionTrait, plans: &[UserPlan<'_>]) -> Result<BTreeMap<Key, Arc<Record>>> {
+    let ids = among(visitor::Column::Id, &Vec::from_iter(plans.iter().map(|plan| &plan.key.user)));
+    let stored = visitor::Entity::find().filter(ids).all(db).await?;
+    let stored = HashMap::<_, _>::from_iter(stored.iter().map(|row| (key_of(&row.space, &row.id), row)));
+    let latest_of = |plan: &UserPlan<'_>| {
+        let newer = stored.get(plan.key).filter(|row| !plan.supersedes(row.record_version.cast_unsigned()));
+        (plan.key.clone(), newer.and_then(|row| from_json(&row.record).ok()).unwrap_or_else(|| plan.record().clone()))
+    };
+    let latest = BTreeMap::from_iter(plans.iter().map(latest_of));
     let rows = latest.iter().map(|(key, record)| visitor::Model {
         id: key.user.to_string(),
         space: key.space.to_string(),
@@ -130,13 +121,13 @@ async fn write_records(db: &impl ConnectionTrait, changes: &[&Change]) -> Result
 
 async fn write_rows(
     db: &impl ConnectionTrait,
-    changes: &[&Change],
+    plans: &[UserPlan<'_>],
     latest: &BTreeMap<Key, Arc<Record>>,
     calendars: &BTreeMap<SpaceId, Calendar>,
 ) -> Result<()> {
-    let Some(since) = changes.iter().filter_map(|change| change.rows_since()).min() else { return Ok(()) };
-    let with_rows = changes.iter().filter(|change| change.rows_since().is_some());
-    let mut timelines: BTreeMap<&Key, Timeline> = with_rows.map(|change| (&change.key, Timeline::default())).collect();
+    let Some(since) = plans.iter().filter_map(|plan| Some(plan.extent()?.start)).min() else { return Ok(()) };
+    let with_rows = plans.iter().filter(|plan| plan.extent().is_some());
+    let mut timelines: BTreeMap<&Key, Timeline> = with_rows.map(|plan| (plan.key, Timeline::default())).collect();
     let visitors = Vec::from_iter(timelines.keys().map(|key| &key.user));
 
     let visits = visit::Entity::find()
@@ -160,15 +151,15 @@ async fn write_rows(
             timeline.sessions.insert(view.row.id, view);
         }
     }
-    for change in changes {
-        timelines.get_mut(&change.key).into_iter().for_each(|timeline| timeline.record(change));
+    for plan in plans {
+        if let Some(timeline) = timelines.get_mut(plan.key) {
+            plan.edit_rows(timeline, &latest[plan.key]);
+        }
     }
 
     let (mut visits, mut views) = (Vec::new(), Vec::new());
     let (mut online, mut summed) = (Vec::<(&SpaceId, Range<Time>)>::new(), Vec::new());
-    for (key, timeline) in &mut timelines {
-        timeline.close_before(&latest[*key]);
-        timeline.tile();
+    for (key, timeline) in &timelines {
         for after in timeline.periods.values().map(|visit| visit_model(key, visit, timeline)) {
             let before = stored_visits.get(&after.id);
             if before != Some(&after) {
@@ -192,6 +183,6 @@ async fn write_rows(
     }
     upsert::<visit::Entity>(db, visits).await?;
     upsert::<view::Entity>(db, views).await?;
-    curves::mark(db, Counted::Visitors, &online).await?;
-    days::mark(db, calendars, &summed).await
+    stale_curves::mark(db, Counted::Visitors, &online).await?;
+    stale_days::mark(db, calendars, &summed).await
 }

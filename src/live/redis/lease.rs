@@ -11,12 +11,18 @@ use tokio::{sync::mpsc, time::Instant};
 use uuid::Uuid;
 
 use super::{
-    ENTRIES_STAY, RENEW, Redis, TEND,
+    client::{ENTRIES_STAY, Redis},
+    scripts::{RENEW, TEND},
     shard::{Shard, unreadable},
 };
 use crate::{
-    live::{Away, Cluster, News, Result, Roll, Store},
-    presence::{Change, Key, NodeId, Record, Time},
+    directory::Key,
+    live::{
+        cluster::{Cluster, ClusterEvent, Members},
+        store::{Away, Result, Store},
+    },
+    presence::{Change, NodeId, Record},
+    time::Time,
 };
 
 /// How long reaping is held after any node last asked: time for the others to notice the same trouble and ask too.
@@ -34,7 +40,7 @@ impl Redis {
         let mut script = TEND.key([&shard.changes, &shard.epoch, &shard.waiting, &shard.wakes].as_slice());
         script.arg((Uuid::now_v7().to_string(), ENTRIES_STAY.as_millis() as u64));
         let (epoch, waiting, unwritten, earliest, deadlines): (String, i64, String, Option<f64>, u64) =
-            self.link.run(&script).await?;
+            self.connection.run(&script).await?;
         shard.backlog.store(waiting.max(0).cast_unsigned(), Relaxed);
         shard.unread.fetch_or(waiting > 0, Relaxed);
         shard.earliest_wake.fetch_min(earliest.map_or(Time::NEVER.0, |at| at as i64), Relaxed);
@@ -45,10 +51,10 @@ impl Redis {
         Ok(())
     }
 
-    async fn call_roll(&self, now: Time, restoring: bool, starting: bool) -> Result<Roll> {
-        if self.link.generation().is_none() {
+    async fn call_roll(&self, now: Time, restoring: bool, starting: bool) -> Result<Members> {
+        if self.connection.generation().is_none() {
             self.disturbed.fetch_or(!starting, Relaxed);
-            self.link.dial(&self.dialer).await?;
+            self.connection.dial(&self.dialer).await?;
         }
         try_join_all(self.shards.iter().map(|shard| self.tend(shard))).await?;
 
@@ -61,7 +67,7 @@ impl Redis {
             starting,
             self.shards.len(),
         ));
-        let (node, held, back_at, shards, leases): Renewed = self.link.run(&script).await?;
+        let (node, held, back_at, shards, leases): Renewed = self.connection.run(&script).await?;
         if usize::from(shards) != self.shards.len() {
             return Err(Away(format!("redis.shards must be {shards}, as it was when this prefix was first used")));
         }
@@ -72,7 +78,7 @@ impl Redis {
         let disturbed = self.is_disturbed() || node != before;
         self.disturbed.store(false, Relaxed);
         *self.renewed.write() = Instant::now();
-        let mut roll = Roll { disturbed, held, back_at: back_at.map(Time), ..Roll::default() };
+        let mut roll = Members { disturbed, held, back_at: back_at.map(Time), ..Members::default() };
         for (node, state, alive_at) in leases {
             let node = node.parse().map_err(unreadable)?;
             match state.as_str() {
@@ -87,27 +93,29 @@ impl Redis {
 
 #[async_trait]
 impl Cluster for Redis {
-    async fn join(&self, now: Time) -> Result<Roll> {
+    async fn join(&self, now: Time) -> Result<Members> {
         self.call_roll(now, false, true).await
     }
 
-    async fn renew(&self, now: Time, restoring: bool) -> Result<Roll> {
+    async fn renew(&self, now: Time, restoring: bool) -> Result<Members> {
         self.call_roll(now, restoring, false).await.inspect_err(|_| self.reaping.store(false, Relaxed))
     }
 
     async fn others(&self) -> Result<usize> {
-        let leases: Vec<String> = self.link.query(redis::cmd("HVALS").arg(self.shared_key("leases"))).await?;
+        let leases: Vec<String> = self.connection.query(redis::cmd("HVALS").arg(self.shared_key("leases"))).await?;
         let unclaimed = |lease: &&String| !lease.starts_with("0 ") && lease.split(' ').nth(1) == Some("0");
         Ok(leases.iter().filter(unclaimed).count().saturating_sub(1))
     }
 
     async fn resign(&self, now: Time) -> Result<()> {
         let node = self.node.lock().to_string();
-        self.link.query(redis::cmd("HSET").arg(self.shared_key("leases")).arg(node).arg(format!("0 0 {}", now.0))).await
+        self.connection
+            .query(redis::cmd("HSET").arg(self.shared_key("leases")).arg(node).arg(format!("0 0 {}", now.0)))
+            .await
     }
 
     async fn bury(&self, node: NodeId) -> Result<()> {
-        self.link.query(redis::cmd("HDEL").arg(self.shared_key("leases")).arg(node.to_string())).await
+        self.connection.query(redis::cmd("HDEL").arg(self.shared_key("leases")).arg(node.to_string())).await
     }
 
     async fn replay(&self, thorough: bool) -> Result<Vec<Arc<Change>>> {
@@ -118,11 +126,11 @@ impl Cluster for Redis {
         self.all_records().await
     }
 
-    async fn listen(&self, news: mpsc::Sender<News>) {
+    async fn listen(&self, news: mpsc::Sender<ClusterEvent>) {
         let following = async {
             loop {
                 tokio::time::sleep(ASK_SENTINELS_EVERY).await;
-                self.link.follow_master(&self.dialer).await;
+                self.connection.follow_master(&self.dialer).await;
             }
         };
         tokio::join!(join_all(self.shards.iter().map(|shard| self.tail(shard, &news))), following);

@@ -8,37 +8,20 @@ use std::{
 use futures_util::future::{join_all, try_join_all};
 
 use super::{
-    MISSING, RELEASE, Redis, TAKE,
+    client::Redis,
+    scripts::{MISSING, RELEASE, TAKE},
     shard::{EntryId, RawEntry, Shard, read_entry, to_json},
 };
 use crate::{
-    history::Entry,
-    live::{BATCH, Result},
-    presence::{Change, Time},
+    ledger::Entry,
+    live::store::{BATCH, Result},
+    presence::Change,
+    time::Time,
 };
 
 /// A node that dies in its turn holds a shard's history up this long. A slower write is only repeated.
 const TURN: Duration = Duration::from_secs(2);
 const CHECKED_AT_ONCE: usize = 500;
-
-pub(super) struct Taken {
-    pub alive: Option<Entry>,
-    shards: Vec<FromShard>,
-}
-
-#[derive(Clone, Default)]
-struct FromShard {
-    ids: Vec<String>,
-    /// Set if `ids` were all that the shard had at this time.
-    all_at: Option<Time>,
-    written_until: Time,
-}
-
-impl Taken {
-    pub fn new(shards: usize) -> Self {
-        Self { alive: None, shards: vec![FromShard::default(); shards] }
-    }
-}
 
 impl Redis {
     /// A shard that cannot be read gives nothing, so that the node's sign of life is written even while Redis is away.
@@ -56,11 +39,12 @@ impl Redis {
 
     async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
         if !shard.unread.swap(false, Relaxed) {
-            return (Vec::new(), self.link.generation().is_some());
+            return (Vec::new(), self.connection.generation().is_some());
         }
         let mut script = TAKE.key(&shard.changes);
         script.key(&shard.turn).arg((&self.origin, TURN.as_millis() as u64, BATCH.div_ceil(self.shards.len())));
-        let (entries, all): (_, bool) = self.link.run::<Option<_>>(&script).await.ok().flatten().unwrap_or_default();
+        let (entries, all): (_, bool) =
+            self.connection.run::<Option<_>>(&script).await.ok().flatten().unwrap_or_default();
         shard.unread.fetch_or(!all, Relaxed);
         (entries, all)
     }
@@ -73,7 +57,7 @@ impl Redis {
             self.shards.iter().zip(taken).filter(|(_, ids)| !ids.is_empty()).map(|(shard, ids)| async move {
                 let mut script = RELEASE.key(&shard.changes);
                 script.key(&shard.turn).key(&shard.waiting).arg(&self.origin).arg(if written { &ids[..] } else { &[] });
-                let released = self.link.run::<()>(&script).await;
+                let released = self.connection.run::<()>(&script).await;
                 shard.unread.fetch_or(!written || released.is_err(), Relaxed);
                 released
             });
@@ -99,7 +83,7 @@ impl Redis {
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for chunk in copies.chunks(CHECKED_AT_ONCE) {
             let ids: Vec<String> = chunk.iter().map(|(id, _)| id.to_string()).collect();
-            let missing: Vec<bool> = self.link.run(MISSING.key(&shard.changes).arg(ids)).await?;
+            let missing: Vec<bool> = self.connection.run(MISSING.key(&shard.changes).arg(ids)).await?;
             for ((id, change), missing) in chunk.iter().zip(missing) {
                 if missing {
                     kept.push((self.append(shard, "change", to_json(change)).await?, change.clone()));

@@ -8,12 +8,15 @@ use std::{
 use futures_util::future::try_join_all;
 
 use super::{
-    CLAIM, COMMIT, FORGET, Redis,
+    client::Redis,
+    scripts::{CLAIM, COMMIT, FORGET},
     shard::{Shard, to_json, unreadable},
 };
 use crate::{
-    live::{self, Result, Stored, Write, WriteId},
-    presence::{Key, Record, SpaceId, Time, UserId},
+    directory::{Key, SpaceId, UserId},
+    live::store::{CLAIM_LASTS, Result, Stored, Write, WriteId},
+    presence::Record,
+    time::Time,
 };
 
 const WRITE_ID_DIGITS: usize = 16;
@@ -34,7 +37,7 @@ fn stored(value: &str) -> Result<Stored> {
 impl Redis {
     pub(super) async fn load_record(&self, key: &Key) -> Result<Option<Stored>> {
         let value: Option<String> =
-            self.link.query(redis::cmd("HGET").arg(self.shard(key).records(&key.space)).arg(&*key.user)).await?;
+            self.connection.query(redis::cmd("HGET").arg(self.shard(key).records(&key.space)).arg(&*key.user)).await?;
         if value.is_none() {
             // The user is new, or the shard was emptied a moment ago.
             self.notice_if_emptied(self.shard(key)).await?;
@@ -44,7 +47,7 @@ impl Redis {
 
     /// For a read that would otherwise take missing records at their word until the next renewal.
     async fn notice_if_emptied(&self, shard: &Shard) -> Result<()> {
-        let epoch: Option<String> = self.link.query(redis::cmd("GET").arg(&shard.epoch)).await?;
+        let epoch: Option<String> = self.connection.query(redis::cmd("GET").arg(&shard.epoch)).await?;
         self.disturbed.fetch_or(epoch != shard.seen.lock().epoch, Relaxed);
         Ok(())
     }
@@ -59,7 +62,7 @@ impl Redis {
             .arg((write.replaces.map(digits).unwrap_or_default(), digits(write.id), to_json(&change.record)))
             .arg(if write.wake_at == Time::NEVER { String::new() } else { write.wake_at.0.to_string() })
             .arg((&self.origin, if write.quiet { String::new() } else { to_json(change) }));
-        let Some(entry) = self.link.run::<Option<String>>(&script).await? else { return Ok(false) };
+        let Some(entry) = self.connection.run::<Option<String>>(&script).await? else { return Ok(false) };
         shard.earliest_wake.fetch_min(write.wake_at.0, Relaxed);
         if change.durable {
             // If the entry's id was lost with a reply, the copy is taken for missing and queued once more.
@@ -72,7 +75,7 @@ impl Redis {
     pub(super) async fn forget_record(&self, key: &Key, write: WriteId) -> Result<()> {
         let shard = self.shard(key);
         let mut script = FORGET.key(shard.records(&key.space));
-        self.link
+        self.connection
             .run(script.key(&shard.spaces).key(&shard.wakes).arg((
                 &*key.user,
                 &*key.space,
@@ -88,7 +91,7 @@ impl Redis {
         loop {
             let mut scan = redis::cmd("HSCAN");
             scan.arg(shard.records(space)).arg(cursor).arg("COUNT").arg(SCAN_COUNT);
-            let (next, found): (u64, HashMap<String, String>) = self.link.query(&scan).await?;
+            let (next, found): (u64, HashMap<String, String>) = self.connection.query(&scan).await?;
             for (user, value) in found {
                 records.insert(UserId::stored(&user), stored(&value)?.record);
             }
@@ -103,7 +106,7 @@ impl Redis {
     pub(super) async fn all_records(&self) -> Result<Vec<(Key, Arc<Record>)>> {
         let mut all = Vec::new();
         for shard in &self.shards {
-            for space in self.link.query::<Vec<String>>(redis::cmd("SMEMBERS").arg(&shard.spaces)).await? {
+            for space in self.connection.query::<Vec<String>>(redis::cmd("SMEMBERS").arg(&shard.spaces)).await? {
                 let space = SpaceId::stored(&space);
                 let records = self.records_in(shard, &space).await?;
                 all.extend(records.into_iter().map(|(user, record)| (Key { space: space.clone(), user }, record)));
@@ -119,7 +122,7 @@ impl Redis {
             shard.earliest_wake.store(Time::NEVER.0, Relaxed);
             let mut script = CLAIM.key(&shard.wakes);
             let (keys, earliest): (Vec<String>, Option<f64>) =
-                self.link.run(script.arg((now.0, (now + live::CLAIM).0, CLAIMS_PER_SHARD))).await?;
+                self.connection.run(script.arg((now.0, (now + CLAIM_LASTS).0, CLAIMS_PER_SHARD))).await?;
             shard.earliest_wake.fetch_min(earliest.map_or(Time::NEVER.0, |at| at as i64), Relaxed);
             keys.iter().map(|key| serde_json::from_str(key).map_err(unreadable)).collect::<Result<Vec<Key>>>()
         });

@@ -14,11 +14,12 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    live::{Away, Result},
-    presence::{Change, SpaceId},
+    directory::SpaceId,
+    live::store::{Away, Result},
+    presence::Change,
 };
 
-pub(super) struct Shard {
+pub struct Shard {
     tag: String,
     /// A set of the spaces that have records here.
     pub spaces: String,
@@ -45,7 +46,7 @@ pub(super) struct Shard {
 
 /// As of the latest renewal.
 #[derive(Default)]
-pub(super) struct Seen {
+pub struct Seen {
     pub epoch: Option<String>,
     /// Entries before this one are acknowledged.
     pub unwritten: EntryId,
@@ -82,7 +83,7 @@ impl Shard {
 
 /// A stream entry's id. The default is before all others, and is no entry's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct EntryId(u64, u64);
+pub struct EntryId(u64, u64);
 
 impl FromStr for EntryId {
     type Err = Away;
@@ -101,20 +102,20 @@ impl fmt::Display for EntryId {
 }
 
 /// An entry as Redis gives it: its id, then `origin`, the process that added it, and `change` or `signal` with JSON.
-pub(super) type RawEntry = (String, Option<Vec<String>>);
+pub type RawEntry = (String, Option<Vec<String>>);
 
 /// The entry's value, if it is of this kind. One that cannot be read is logged and passed over, so it blocks nothing.
-pub(super) fn read_entry<T: DeserializeOwned>((id, fields): &RawEntry, kind: &str) -> Option<T> {
+pub fn read_entry<T: DeserializeOwned>((id, fields): &RawEntry, kind: &str) -> Option<T> {
     let [_, _, _, json] = fields.as_deref().filter(|fields| fields.get(2).is_some_and(|found| found == kind))? else {
         return None;
     };
     serde_json::from_str(json).inspect_err(|error| tracing::error!(id, %error, "a stream entry cannot be read")).ok()
 }
 
-pub(super) fn unreadable(what: impl fmt::Display) -> Away {
+pub fn unreadable(what: impl fmt::Display) -> Away {
     Away(format!("Redis holds something unreadable: {what}"))
 }
 
-pub(super) fn to_json(value: &impl serde::Serialize) -> String {
+pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("records and changes have only string keys")
 }

@@ -8,11 +8,11 @@ use std::{
 use tokio::{sync::mpsc, time::Instant};
 
 use super::{
-    ENTRIES_STAY, Redis,
+    client::{ENTRIES_STAY, Redis},
     shard::{RawEntry, Shard, read_entry},
 };
 use crate::{
-    live::{News, Result},
+    live::{cluster::ClusterEvent, store::Result},
     presence::Change,
 };
 
@@ -21,7 +21,7 @@ const READ_AT_ONCE: usize = 500;
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 impl Redis {
-    pub(super) async fn tail(&self, shard: &Shard, news: &mpsc::Sender<News>) {
+    pub(super) async fn tail(&self, shard: &Shard, news: &mpsc::Sender<ClusterEvent>) {
         loop {
             if let Err(error) = self.follow(shard, news).await {
                 tracing::debug!(%error, "a stream is not being followed");
@@ -32,17 +32,17 @@ impl Redis {
 
     /// Reads on a connection of its own, since it blocks. Ends when the shared one is dialled again, which may have
     /// led to another master.
-    async fn follow(&self, shard: &Shard, news: &mpsc::Sender<News>) -> Result<()> {
-        let Some(generation) = self.link.generation() else { return Ok(()) };
+    async fn follow(&self, shard: &Shard, news: &mpsc::Sender<ClusterEvent>) -> Result<()> {
+        let Some(generation) = self.connection.generation() else { return Ok(()) };
         let (mut connection, _) = self.dialer.dial().await?;
         let mut latest = redis::cmd("XREVRANGE");
         let latest: Vec<RawEntry> =
             latest.arg(&shard.changes).arg(("+", "-", "COUNT", 1)).query_async(&mut connection).await?;
         let mut cursor = latest.into_iter().next().map_or_else(|| "0".to_owned(), |(id, _)| id);
-        _ = news.send(News::Gap).await;
+        _ = news.send(ClusterEvent::Gap).await;
 
         let mut caught_up = Instant::now();
-        while self.link.generation() == Some(generation) {
+        while self.connection.generation() == Some(generation) {
             let mut read = redis::cmd("XREAD");
             read.arg(("COUNT", READ_AT_ONCE, "BLOCK", BLOCK.as_millis() as u64, "STREAMS", &shard.changes, &cursor));
             let streams: Option<Vec<(String, Vec<RawEntry>)>> = read.query_async(&mut connection).await?;
@@ -57,8 +57,9 @@ impl Redis {
                 if entry.1.as_ref().and_then(|fields| fields.get(1)) != Some(&self.origin) {
                     let change = read_entry::<Arc<Change>>(&entry, "change");
                     shard.unread.fetch_or(change.as_ref().is_some_and(|change| change.durable), Relaxed);
-                    if let Some(item) =
-                        change.map(News::Changed).or_else(|| read_entry(&entry, "signal").map(News::Signal))
+                    if let Some(item) = change
+                        .map(ClusterEvent::Changed)
+                        .or_else(|| read_entry(&entry, "signal").map(ClusterEvent::Signal))
                     {
                         _ = news.send(item).await;
                     }

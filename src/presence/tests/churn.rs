@@ -7,7 +7,7 @@ use super::{
     naive::{self, Dropped, Naive, Second},
     *,
 };
-use crate::ledger::Calendar;
+use crate::time::Calendar;
 
 /// A minute before midnight, so that most plays cross it.
 const START: u64 = 86_340;

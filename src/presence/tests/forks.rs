@@ -42,7 +42,7 @@ fn a_return_after_a_lost_end_is_a_new_period() {
         let (back_at, tab) = (ada.now, if resumes { ada.resume(old) } else { ada.connect() });
         ada.wait(seconds(4));
         assert_eq!((ada.mend(), ada.mend()), (true, false));
-        assert_eq!(ada.record.fate(tab.session, tab.connection), Fate::Attached);
+        assert_eq!(ada.record.fate(tab.session, tab.connection), SessionFate::Attached);
         assert_eq!(ada.events("User"), ["UserOnline", "UserOffline", "UserOnline"]);
 
         ada.wait_until(back_at + ada.timings.idle_after + minutes(3));

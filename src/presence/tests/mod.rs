@@ -9,14 +9,30 @@ mod statuses;
 
 use std::{sync::Arc, time::Duration};
 
-pub use churn::{history, seeded};
 use uuid::Uuid;
 
-use super::*;
+use super::{
+    change::{Change, OpenPeriod, PeriodRow},
+    client::{Client, Transport},
+    event::Event,
+    ids::{ConnectionId, NodeId, SessionId},
+    input::{Attach, Attached, Input, LocalSocket, Refusal},
+    record::{End, EndReason, Record, State},
+    room::{Grants, Meta},
+    rules::transition::{Effect, RuleContext},
+    status::Choice,
+    timings::Timings,
+    view::Sight,
+    *,
+};
 use crate::{
+    directory::{Key, Profile, SpaceId, Status},
     ledger::{Timeline, Totals},
     settings::Settings,
+    time::Time,
 };
+
+pub use churn::{history, seeded};
 
 /// 2026-03-02T00:00:00Z.
 pub const MIDNIGHT: Time = Time(1_772_409_600_000);
@@ -82,7 +98,7 @@ pub struct Rig {
     pub record: Arc<Record>,
     /// All that watchers would have heard of.
     pub changes: Vec<Change>,
-    held: Vec<Held>,
+    held: Vec<LocalSocket>,
     ids: u128,
 }
 
@@ -99,7 +115,7 @@ impl Rig {
     pub fn apply(&mut self, input: Input) -> Result<Option<Attached>, Refusal> {
         let Self { key, now, timings, held, .. } = &*self;
         let given =
-            Circumstances { key, now: *now, timings, node: NODE, held, directory: None, lost_at: None, blind: None };
+            RuleContext { key, now: *now, timings, node: NODE, held, directory: None, lost_at: None, blind: None };
         let outcome = apply(&self.record, &input, given);
         if outcome.effect > Effect::None {
             self.record = outcome.change.record.clone();
@@ -107,7 +123,7 @@ impl Rig {
         if outcome.effect > Effect::Quiet {
             self.changes.push(outcome.change);
         }
-        let is_attached = |held: &Held| {
+        let is_attached = |held: &LocalSocket| {
             let mut sessions = self.record.sessions().iter();
             sessions.any(|session| session.connection == held.connection && session.dropped().is_none())
         };
@@ -141,7 +157,7 @@ impl Rig {
         edit(&mut attach);
         let attached = self.apply(Input::Attach(Box::new(attach)))?.unwrap();
         if transport == Transport::Websocket {
-            self.held.push(Held { connection: attached.connection, last_input: Time::default() });
+            self.held.push(LocalSocket { connection: attached.connection, last_input: Time::default() });
         }
         Ok(attached)
     }

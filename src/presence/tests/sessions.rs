@@ -82,7 +82,10 @@ fn the_late_timeout_of_a_replaced_socket_does_nothing() {
     let old = ada.connect();
     ada.wait(seconds(30));
     let new = ada.resume(old);
-    assert_eq!((new.session, ada.record.fate(old.session, old.connection)), (old.session, Fate::ResumedElsewhere));
+    assert_eq!(
+        (new.session, ada.record.fate(old.session, old.connection)),
+        (old.session, SessionFate::ResumedElsewhere)
+    );
     let changes = ada.changes.len();
     ada.vanish(old);
     ada.wait(minutes(1));
@@ -192,5 +195,5 @@ fn sessions_in_grace_make_room_and_others_do_not() {
     assert_eq!(ada.attach(Transport::Websocket, |_| {}), Err(Refusal::TooManySessions(64)));
     ada.close(tabs[7]);
     ada.connect();
-    assert_eq!(ada.record.fate(tabs[7].session, tabs[7].connection), Fate::Forgotten);
+    assert_eq!(ada.record.fate(tabs[7].session, tabs[7].connection), SessionFate::Forgotten);
 }

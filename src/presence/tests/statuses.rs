@@ -1,6 +1,7 @@
 //! Statuses, availability and rooms, at the default timings.
 
 use super::*;
+use crate::{directory::RoomId, time::Stamp};
 
 #[test]
 fn an_idle_desk_does_not_vouch_for_a_vanished_phone() {

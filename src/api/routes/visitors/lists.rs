@@ -4,7 +4,6 @@ use actix_web::{HttpResponse, get};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Spent, now_for};
 use crate::{
     api::{
         access::Access,
@@ -13,9 +12,12 @@ use crate::{
         paging::{List, Paging},
         problem::Result,
         range::Between,
+        routes::visitors::{Spent, now_for},
     },
-    history::{Filter, PastView, PastVisit, Place},
-    presence::{EndReason, PeriodId, SessionId, Stamp, UserId, Viewed},
+    directory::UserId,
+    history::{Filter, ListPosition, PastView, PastVisit},
+    presence::{EndReason, PeriodId, SessionId, Viewed},
+    time::Stamp,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -65,7 +67,7 @@ pub async fn list_visits(
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
         let rows = access.node.visitors.sites.visits(&filter, range.clone(), &page, now).await?;
-        let list = List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id));
+        let list = List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id));
         Ok(list.map(|PastVisit { visitor, row, totals, views, entry }| Visit {
             id: row.id,
             visitor,
@@ -120,7 +122,7 @@ pub async fn list_views(
     let list = async move |access: &Access, paging: &Paging| {
         let page = paging.page()?;
         let rows = access.node.visitors.sites.views(&filter, range.clone(), &page, now).await?;
-        let list = List::of(rows, &page, |last| Place::new(last.row.started_at, last.row.id));
+        let list = List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id));
         Ok(list.map(|PastView { visitor, visit, row, totals }| View {
             id: row.id,
             visit,

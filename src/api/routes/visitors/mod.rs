@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::{
     api::{access::Access, problem::Result},
     ledger::Totals,
-    presence::{Seconds, Time},
+    time::{Seconds, Time},
 };
 
 /// The most pages or referrers that are ranked.

@@ -6,17 +6,19 @@ use actix_web::{get, web::Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{PAGES, now_for};
 use crate::{
     api::{
         access::Access,
         extract::Query,
         paging::{List, Paging},
         problem::Result,
+        routes::visitors::{PAGES, now_for},
     },
+    directory::{Text, UserId},
     history::{Counted, Filter},
-    ledger::Step,
-    presence::{Record, Sight, Stamp, State, Text, UserId, Viewed},
+    ledger::Resolution,
+    presence::{Record, Sight, State, Viewed},
+    time::Stamp,
 };
 
 const RECENT: Duration = Duration::from_secs(15 * 60);
@@ -79,13 +81,13 @@ fn open_pages(roster: &[(UserId, Arc<Record>)]) -> Vec<OpenPage> {
 #[utoipa::path(tag = "Visitors", responses((status = OK, body = Now)))]
 #[get("/v1/visitors/now")]
 pub async fn at_a_glance(access: Access) -> Result<Json<Now>> {
-    let (now, place) = (now_for(&access)?, access.node.lanes.reports.enter()?);
+    let (now, place) = (now_for(&access)?, access.node.pools.reports.enter()?);
     let glance = async move || {
         let (node, space, roster) = (&access.node, &access.space, present(&access).await?);
-        let (filter, today) = (Filter::all(space.id.clone()), Step::Day.around(now, &space.calendar));
+        let (filter, today) = (Filter::all(space.id.clone()), Resolution::Day.around(now, &space.calendar));
         let peak = node
             .history
-            .concurrency((&filter, Counted::Visitors), today, (Step::Day, &space.calendar), now)
+            .concurrency((&filter, Counted::Visitors), today, (Resolution::Day, &space.calendar), now)
             .await?
             .whole();
         // History is a moment behind.

@@ -5,7 +5,6 @@ use jiff::civil::Date;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{PAGES, Spent, now_for};
 use crate::{
     api::{
         access::Access,
@@ -14,9 +13,10 @@ use crate::{
         paging::{List, Paging},
         problem::Result,
         range::Between,
+        routes::visitors::{PAGES, Spent, now_for},
     },
     history::SiteDay,
-    presence::{Seconds, Stamp},
+    time::{Seconds, Stamp},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -34,7 +34,7 @@ pub async fn referrers(access: Access, Query(between): Query<Between>) -> Result
     let range = between.times(&access.space.calendar, now_for(&access)?)?;
     let (sites, space) = (access.node.visitors.sites.clone(), access.space.id.clone());
     let ranked =
-        access.node.lanes.reports.enter()?.run(async move || sites.referrers(&space, range, PAGES).await).await??;
+        access.node.pools.reports.enter()?.run(async move || sites.referrers(&space, range, PAGES).await).await??;
     Ok(Json(List { items: ranked, next: None }.map(|(referrer, visits)| Referrer { referrer, visits })))
 }
 
@@ -104,7 +104,7 @@ pub async fn site_summary(access: Access, Query(between): Query<Between>) -> Res
     let now = now_for(&access)?;
     let dates = between.dates(&access.space.calendar, now)?;
     let days = (access.space.calendar.date_of(now).min(*dates.end()) - *dates.start()).get_days() + 1;
-    let place = access.node.lanes.reports.enter()?;
+    let place = access.node.pools.reports.enter()?;
     let Access { node, space, .. } = access;
     let sum = async move || node.visitors.sites.summary(&space, dates, node.settings.visitors.exact_up_to, now).await;
     Ok(Json(SiteSums::new(None, place.run(sum).await??, days)))

@@ -1,0 +1,15 @@
+//! Spaces, users and roles, as plain types that every other module may use. Storing them is the job of `history`.
+
+mod ids;
+mod origin;
+mod profile;
+mod role;
+mod space;
+mod status;
+
+pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId};
+pub use origin::Origin;
+pub use profile::{Fact, Profile};
+pub use role::Role;
+pub use space::{DEPARTMENT_DEPTH, Department, Site, Space};
+pub use status::{INITIAL, INVISIBLE, Status};

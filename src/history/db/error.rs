@@ -1,0 +1,56 @@
+//! What can go wrong with the database, and whether trying again can help.
+
+use std::path::PathBuf;
+
+use sea_orm::{DbErr, RuntimeErr, sqlx::mysql::MySqlDatabaseError};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database is unavailable: {0}")]
+    Away(String),
+    #[error("the database is busy with a long write, such as an import; try again")]
+    Busy,
+    /// Trying again with the same data cannot help.
+    #[error("the database refused a row: {0}")]
+    Refused(String),
+    #[error("the database holds a value that cannot be read: {0}")]
+    Unreadable(String),
+    /// The request contradicts what is stored.
+    #[error("{0}")]
+    Invalid(String),
+    /// Something else still depends on what was to be deleted.
+    #[error("{0}")]
+    InUse(String),
+    #[error("cannot write {path}: {cause}")]
+    File { path: PathBuf, cause: std::io::Error },
+}
+
+impl From<DbErr> for Error {
+    fn from(error: DbErr) -> Self {
+        let cause = match &error {
+            DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) => {
+                cause.as_database_error()
+            }
+            _ => None,
+        };
+        let mysql = cause.and_then(|cause| cause.try_downcast_ref()).map(MySqlDatabaseError::number);
+        match (cause.and_then(|cause| cause.code()).as_deref(), mysql) {
+            // Another node has held the turn for longer than this one would wait.
+            (Some("55P03"), _) | (_, Some(1205)) => Self::Busy,
+            (Some(code), _) if blames_the_row(code) => Self::Refused(error.to_string()),
+            _ => Self::Away(error.to_string()),
+        }
+    }
+}
+
+/// Anything else, such as a full disk or a missing table, is the database's trouble, and rows wait for it to pass.
+fn blames_the_row(code: &str) -> bool {
+    match code.parse::<u16>() {
+        // SQLite: too big, constraint, mismatch.
+        Ok(sqlite) if code.len() < 5 => matches!(sqlite & 0xff, 18..=20),
+        // SQLSTATE classes: data, integrity, limit, and what triggers raise.
+        _ => ["22", "23", "54", "45", "P0"].iter().any(|class| code.starts_with(class)),
+    }
+}

@@ -1,0 +1,111 @@
+//! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
+
+use rollcall_entity::{counter, space};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryTrait, Select, Statement,
+    sea_query::{Expr, OnConflict, Query},
+};
+
+use super::error::Result;
+
+/// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
+pub const CHUNK: usize = 256;
+/// SQLite has no round trips to save, and keeps memory for each parameter of a prepared statement.
+const SQLITE_ROWS: usize = 64;
+
+/// Inserts rows, replacing those with the same primary key.
+pub async fn upsert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    let values = E::Column::iter().filter(|column| key::<E>().all(|key| key.as_str() != column.as_str()));
+    upsert_columns::<E>(db, rows, Vec::from_iter(values)).await
+}
+
+/// Inserts rows. Of those that are there already, it replaces only these columns.
+pub async fn upsert_columns<E>(
+    db: &impl ConnectionTrait,
+    rows: Vec<E::Model>,
+    values: impl IntoIterator<Item = E::Column>,
+) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    insert::<E>(db, rows, OnConflict::columns(key::<E>()).update_columns(values).to_owned()).await
+}
+
+/// Inserts the rows whose primary key is not there yet.
+pub async fn insert_missing<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    insert::<E>(db, rows, OnConflict::columns(key::<E>()).do_nothing_on(key::<E>()).to_owned()).await
+}
+
+fn key<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
+    E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column)
+}
+
+async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
+    let most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
+    let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
+    while let Some(power) = rest.len().min(most).checked_ilog2() {
+        let (chunk, later) = rest.split_at(1 << power);
+        // Building the text costs more than binding the values, so chunks of one size share it.
+        if sql.0 != chunk.len() {
+            let models = chunk.iter().cloned().map(IntoActiveModel::into_active_model);
+            let insert = E::insert_many::<E::ActiveModel, _>(models).on_conflict(on_conflict.clone());
+            sql = (chunk.len(), insert.build(backend).sql);
+        }
+        let values = chunk.iter().flat_map(|row| E::Column::iter().map(|column| row.get(column)));
+        db.execute_raw(Statement::from_sql_and_values(backend, &sql.1, values)).await?;
+        rest = later;
+    }
+    Ok(())
+}
+
+/// Zero until it is first set.
+pub async fn counter(db: &impl ConnectionTrait, name: &str) -> Result<i64> {
+    Ok(counter::Entity::find_by_id(name).one(db).await?.map_or(0, |counter| counter.value))
+}
+
+pub async fn set_counter(db: &impl ConnectionTrait, name: &str, value: i64) -> Result<()> {
+    upsert::<counter::Entity>(db, vec![counter::Model { name: name.into(), value }]).await
+}
+
+/// `column IN (...)`, padded by repeating ids.
+pub fn among<T: ToString>(column: impl ColumnTrait, ids: &[T]) -> Expr {
+    column.is_in(ids.iter().cycle().take(ids.len().next_power_of_two()).map(ToString::to_string))
+}
+
+/// True of every row. It lets a query about all spaces use an index that begins with the space.
+pub fn in_any_space(column: impl ColumnTrait) -> Expr {
+    column.in_subquery(Query::select().column(space::Column::Id).from(space::Entity).to_owned())
+}
+
+/// Selects rows of `Inner`, joined to `Outer` by filters still to be added. SQLite, which may have no statistics,
+/// takes a cross join as the order to go from the few rows of `Outer` to `Inner`; to the others it is a plain join.
+pub fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inner> {
+    let mut select = Inner::find();
+    select.query().from_clear().from(Outer::default()).cross_join(Inner::default());
+    select
+}
+
+/// A column's sum as a 64-bit integer. Left alone, PostgreSQL and MySQL would give a decimal.
+pub fn sum(db: &impl ConnectionTrait, column: &'static str) -> Expr {
+    let integer = if db.get_database_backend() == DbBackend::MySql { "SIGNED" } else { "BIGINT" };
+    Expr::cust(format!("CAST(SUM({column}) AS {integer})"))
+}
+
+/// A group's values of an expression as one text, with spaces between them.
+pub fn joined(db: &impl ConnectionTrait, expression: &str) -> Expr {
+    Expr::cust(match db.get_database_backend() {
+        DbBackend::Postgres => format!("string_agg(CAST({expression} AS text), ' ')"),
+        DbBackend::MySql => format!("GROUP_CONCAT({expression} SEPARATOR ' ')"),
+        _ => format!("group_concat({expression}, ' ')"),
+    })
+}

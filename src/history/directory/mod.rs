@@ -1,0 +1,9 @@
+//! Stores spaces, users, departments and positions.
+
+pub mod cache;
+pub mod departments;
+pub mod edit_space;
+pub mod positions;
+pub mod spaces;
+pub mod user_rows;
+pub mod users;

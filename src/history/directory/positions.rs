@@ -1,0 +1,51 @@
+//! Positions.
+
+use std::collections::BTreeMap;
+
+use rollcall_entity::{position, user};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+
+use super::user_rows::check_unused;
+use crate::{
+    directory::{PositionId, SpaceId, Text},
+    history::db::{
+        database::History,
+        error::Result,
+        sql::upsert,
+        values::{parse, some_string},
+    },
+};
+
+impl History {
+    /// Each position with its name.
+    pub async fn positions(&self, space: &SpaceId) -> Result<BTreeMap<PositionId, Option<Text>>> {
+        let rows = position::Entity::find().filter(position::Column::Space.eq(&**space)).all(&self.reader).await?;
+        rows.iter().map(|row| Ok((parse(&row.id)?, row.name.as_deref().map(Text::from)))).collect()
+    }
+
+    /// Creates a position if need be, renames it if `name` is given, and gives its name.
+    pub async fn edit_position(
+        &self,
+        space: &SpaceId,
+        id: &PositionId,
+        name: Option<Option<Text>>,
+    ) -> Result<Option<Text>> {
+        let transaction = self.begin_write().await?;
+        self.ensure_space(&transaction, space).await?;
+        let stored = position::Entity::find_by_id((space.to_string(), id.to_string())).one(&*transaction).await?;
+        let name = name.unwrap_or_else(|| stored?.name.as_deref().map(Text::from));
+        let row = position::Model { space: space.to_string(), id: id.to_string(), name: some_string(name.as_ref()) };
+        upsert::<position::Entity>(&*transaction, vec![row]).await?;
+        transaction.commit().await?;
+        Ok(name)
+    }
+
+    /// Whether there was one. History keeps its id.
+    pub async fn delete_position(&self, space: &SpaceId, id: &PositionId) -> Result<bool> {
+        let transaction = self.begin_write().await?;
+        check_unused(&*transaction, space, user::Column::Position, "position", id).await?;
+        let deleted = position::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
+        transaction.commit().await?;
+        Ok(deleted.rows_affected > 0)
+    }
+}

@@ -1,0 +1,105 @@
+//! Spaces, with the small parts of their directory that every node keeps in memory.
+
+use jiff::tz::TimeZone;
+use rollcall_entity::{space, user};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+
+use super::departments::departments;
+use crate::{
+    directory::{Space, SpaceId, Text},
+    history::{
+        db::{
+            database::{History, WriteTransaction},
+            error::Result,
+            sql::upsert,
+            values::{date_number, date_of, from_json, parse, some_string, to_json, unreadable},
+        },
+        query::filter::Page,
+    },
+    time::Time,
+};
+
+impl History {
+    /// A space as it is before anyone has changed it.
+    pub fn new_space(&self, id: &SpaceId) -> Space {
+        Space::new(id.clone(), self.timezone.clone())
+    }
+
+    /// For an id that anyone may have made up.
+    pub async fn has_space(&self, id: &SpaceId) -> Result<bool> {
+        Ok(space::Entity::find_by_id(&**id).one(&self.crowd).await?.is_some())
+    }
+
+    pub async fn space(&self, id: &SpaceId) -> Result<Option<Space>> {
+        let Some(row) = space::Entity::find_by_id(&**id).one(&self.lookup).await? else { return Ok(None) };
+        let barred = user::Entity::find()
+            .select_only()
+            .columns([user::Column::Id, user::Column::Enabled, user::Column::RevokedAt])
+            .filter(user::Column::Space.eq(&**id))
+            .filter(user::Column::Enabled.eq(false).or(user::Column::RevokedAt.is_not_null()));
+        let barred = barred.into_tuple::<(String, bool, Option<i64>)>().all(&self.lookup).await?;
+        let barred = barred.into_iter().map(|(user, enabled, revoked_at)| {
+            Ok((parse(&user)?, revoked_at.filter(|_| enabled).map_or(Time::NEVER, Time)))
+        });
+        let barred = barred.collect::<Result<_>>()?;
+        Ok(Some(Space { departments: departments(&self.lookup, id).await?, barred, ..space_of(&row)? }))
+    }
+
+    /// In the order of their ids, and without departments or users.
+    pub async fn spaces(&self, page: &Page<SpaceId>) -> Result<Vec<Space>> {
+        let after = space::Column::Id.gt(page.after.as_deref().unwrap_or_default());
+        let found = space::Entity::find().filter(after).order_by_asc(space::Column::Id).limit(page.limit as u64);
+        found.all(&self.reader).await?.iter().map(space_of).collect()
+    }
+
+    pub async fn space_ids(&self) -> Result<Vec<SpaceId>> {
+        let ids = space::Entity::find().select_only().column(space::Column::Id).order_by_asc(space::Column::Id);
+        ids.into_tuple::<String>().all(&self.reader).await?.iter().map(|id| parse(id)).collect()
+    }
+
+    /// The space's own row, created if it is missing; without departments or users.
+    pub(in crate::history) async fn ensure_space(
+        &self,
+        transaction: &WriteTransaction<'_>,
+        id: &SpaceId,
+    ) -> Result<Space> {
+        if let Some(space) = stored_space(&**transaction, id).await? {
+            return Ok(space);
+        }
+        let space = self.new_space(id);
+        upsert::<space::Entity>(&**transaction, vec![space_model(&space)]).await?;
+        Ok(space)
+    }
+}
+
+/// Without departments or users.
+pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Option<Space>> {
+    space::Entity::find_by_id(&**id).one(db).await?.as_ref().map(space_of).transpose()
+}
+
+fn space_of(row: &space::Model) -> Result<Space> {
+    Ok(Space {
+        name: row.name.as_deref().map(Text::from),
+        public_availability: row.public_availability,
+        site: from_json(&row.site)?,
+        statuses: from_json(&row.statuses)?,
+        sealed_before: date_of(row.sealed_before)?,
+        sealed_at: Time(row.sealed_at),
+        sessions_since: Time(row.sessions_since),
+        ..Space::new(parse(&row.id)?, TimeZone::get(&row.timezone).map_err(unreadable)?)
+    })
+}
+
+pub fn space_model(space: &Space) -> space::Model {
+    space::Model {
+        id: space.id.to_string(),
+        name: some_string(space.name.as_ref()),
+        timezone: space.timezone().to_owned(),
+        public_availability: space.public_availability,
+        site: to_json(&space.site),
+        statuses: to_json(&space.statuses),
+        sealed_before: date_number(space.sealed_before),
+        sealed_at: space.sealed_at.0,
+        sessions_since: space.sessions_since.0,
+    }
+}

@@ -1,0 +1,105 @@
+//! Loads, edits and saves rows of the `users` table, within a transaction that the caller holds.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
+
+use rollcall_entity::{department, position, user};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter};
+
+use crate::{
+    directory::{Fact, Profile, SpaceId, UserId},
+    history::db::{
+        database::WriteTransaction,
+        error::{Error, Result},
+        sql::{CHUNK, among, insert_missing, upsert},
+        values::{from_json, parse, parse_some, to_json},
+    },
+    presence::Record,
+};
+
+pub async fn load(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    users: &[UserId],
+) -> Result<BTreeMap<UserId, user::Model>> {
+    let mut rows = BTreeMap::new();
+    for chunk in users.chunks(CHUNK) {
+        let found =
+            user::Entity::find().filter(user::Column::Space.eq(&**space)).filter(among(user::Column::Id, chunk));
+        for row in found.all(db).await? {
+            rows.insert(parse(&row.id)?, row);
+        }
+    }
+    Ok(rows)
+}
+
+/// Writes users, and creates the departments and positions that they name.
+pub async fn save(transaction: &WriteTransaction<'_>, rows: Vec<user::Model>) -> Result<()> {
+    let named = |field: fn(&user::Model) -> &Option<String>| -> BTreeSet<(String, String)> {
+        rows.iter().filter_map(|row| Some((row.space.clone(), field(row).clone()?))).collect()
+    };
+    let departments = named(|row| &row.department).into_iter();
+    let departments = departments.map(|(space, id)| department::Model { space, id, name: None, parent: None });
+    insert_missing::<department::Entity>(&**transaction, departments.collect()).await?;
+    let positions = named(|row| &row.position).into_iter().map(|(space, id)| position::Model { space, id, name: None });
+    insert_missing::<position::Entity>(&**transaction, positions.collect()).await?;
+    upsert::<user::Entity>(&**transaction, rows).await
+}
+
+pub fn blank(space: &SpaceId, user: &UserId) -> user::Model {
+    user::Model {
+        space: space.to_string(),
+        id: user.to_string(),
+        name: None,
+        name_issued: None,
+        department: None,
+        department_issued: None,
+        position: None,
+        position_issued: None,
+        enabled: true,
+        revoked_at: None,
+        record: None,
+        record_version: 0,
+        dormant_since: 0,
+    }
+}
+
+pub fn profile_of(row: &user::Model) -> Result<Profile> {
+    Ok(Profile {
+        name: row.name.as_deref().map(|name| Fact { value: name.into(), issued: row.name_issued }),
+        department: parse_some(row.department.as_deref())?.map(|value| Fact { value, issued: row.department_issued }),
+        position: parse_some(row.position.as_deref())?.map(|value| Fact { value, issued: row.position_issued }),
+    })
+}
+
+pub fn set_profile(row: &mut user::Model, profile: &Profile) {
+    fn columns(fact: &Option<Fact<impl Display>>) -> (Option<String>, Option<i64>) {
+        fact.as_ref().map_or((None, None), |fact| (Some(fact.value.to_string()), fact.issued))
+    }
+    (row.name, row.name_issued) = columns(&profile.name);
+    (row.department, row.department_issued) = columns(&profile.department);
+    (row.position, row.position_issued) = columns(&profile.position);
+}
+
+/// Changes the stored copy of a user's record, or a blank one. The live store's, if it has one, is told separately.
+pub fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Result<()> {
+    let mut record = row.record.as_deref().map(from_json).transpose()?.unwrap_or_default();
+    edit(&mut record);
+    row.record = Some(to_json(&record));
+    Ok(())
+}
+
+pub async fn check_unused(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    column: user::Column,
+    kind: &str,
+    id: &str,
+) -> Result<()> {
+    match user::Entity::find().filter(user::Column::Space.eq(&**space).and(column.eq(id))).count(db).await? {
+        0 => Ok(()),
+        users => Err(Error::InUse(format!("{kind} {id:?} still has users ({users}): move them first"))),
+    }
+}

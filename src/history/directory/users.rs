@@ -1,0 +1,119 @@
+//! Lists and edits the directory's users.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcall_entity::user;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+
+use super::user_rows::{self, blank, load, save};
+use crate::{
+    directory::{DepartmentId, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
+    history::{
+        db::{
+            database::History,
+            error::Result,
+            sql::{CHUNK, among},
+            values::parse,
+        },
+        query::filter::{Filter, Page},
+    },
+    time::Time,
+};
+
+#[derive(Clone, Debug)]
+pub struct User {
+    pub id: UserId,
+    pub profile: Profile,
+    pub enabled: bool,
+}
+
+impl User {
+    fn of(row: &user::Model) -> Result<Self> {
+        Ok(Self { id: parse(&row.id)?, profile: user_rows::profile_of(row)?, enabled: row.enabled })
+    }
+}
+
+/// `None` leaves a field as it is, and `Some(None)` clears it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserEdit {
+    pub name: Option<Option<Text>>,
+    pub department: Option<Option<DepartmentId>>,
+    pub position: Option<Option<PositionId>>,
+    pub enabled: Option<bool>,
+}
+
+impl UserEdit {
+    fn apply(&self, row: &mut user::Model) -> Result<()> {
+        fn set<T: Clone>(fact: &mut Option<Fact<T>>, given: &Option<Option<T>>) {
+            if let Some(value) = given {
+                *fact = value.clone().map(|value| Fact { value, issued: None });
+            }
+        }
+        let mut profile = user_rows::profile_of(row)?;
+        set(&mut profile.name, &self.name);
+        set(&mut profile.department, &self.department);
+        set(&mut profile.position, &self.position);
+        user_rows::set_profile(row, &profile);
+        row.enabled = self.enabled.unwrap_or(row.enabled);
+        // Or the record's copy would bring a cleared value back.
+        if row.record.is_some() { user_rows::edit_record(row, |record| record.profile = profile) } else { Ok(()) }
+    }
+}
+
+impl History {
+    /// Refuses, from now on, the user's tokens that were not issued after `at`.
+    pub async fn revoke(&self, key: &Key, at: Time) -> Result<()> {
+        let transaction = self.begin_write().await?;
+        self.ensure_space(&transaction, &key.space).await?;
+        let stored = load(&*transaction, &key.space, std::slice::from_ref(&key.user)).await?.remove(&key.user);
+        let row = stored.unwrap_or_else(|| blank(&key.space, &key.user));
+        save(&transaction, vec![user::Model { revoked_at: Some(at.0), ..row }]).await?;
+        transaction.commit().await
+    }
+
+    /// The names of those of `users` that have one.
+    pub async fn names(&self, space: &SpaceId, users: &BTreeSet<&UserId>) -> Result<BTreeMap<UserId, Text>> {
+        let mut names = BTreeMap::new();
+        for chunk in Vec::from_iter(users).chunks(CHUNK) {
+            let found = user::Entity::find()
+                .select_only()
+                .columns([user::Column::Id, user::Column::Name])
+                .filter(user::Column::Space.eq(&**space).and(among(user::Column::Id, chunk)))
+                .filter(user::Column::Name.is_not_null());
+            for (id, name) in found.into_tuple::<(String, String)>().all(&self.reader).await? {
+                names.insert(parse(&id)?, name.as_str().into());
+            }
+        }
+        Ok(names)
+    }
+
+    pub async fn users(&self, filter: &Filter, page: &Page<UserId>) -> Result<Vec<User>> {
+        let after = Condition::all().add_option(page.after.as_ref().map(|after| user::Column::Id.gt(&**after)));
+        let found = user::Entity::find().filter(filter.on_directory()).filter(after).order_by_asc(user::Column::Id);
+        found.limit(page.limit as u64).all(&self.reader).await?.iter().map(User::of).collect()
+    }
+
+    pub async fn user(&self, key: &Key) -> Result<Option<User>> {
+        let found = user::Entity::find_by_id((key.space.to_string(), key.user.to_string()));
+        found.one(&self.reader).await?.as_ref().map(User::of).transpose()
+    }
+
+    /// Creates or changes all of the users or none, and gives them as they then are.
+    pub async fn edit_users(&self, space: &SpaceId, edits: &BTreeMap<UserId, UserEdit>) -> Result<Vec<User>> {
+        let transaction = self.begin_write().await?;
+        self.ensure_space(&transaction, space).await?;
+        let mut edited = Vec::with_capacity(edits.len());
+        for ids in Vec::from_iter(edits.keys().cloned()).chunks(CHUNK) {
+            let (stored, mut rows) = (user_rows::load(&*transaction, space, ids).await?, Vec::new());
+            for id in ids {
+                let mut row = stored.get(id).cloned().unwrap_or_else(|| user_rows::blank(space, id));
+                edits[id].apply(&mut row)?;
+                edited.push(User::of(&row)?);
+                rows.extend((stored.get(id) != Some(&row)).then_some(row));
+            }
+            user_rows::save(&transaction, rows).await?;
+        }
+        transaction.commit().await?;
+        Ok(edited)
+    }
+}

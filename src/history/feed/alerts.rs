@@ -1,0 +1,146 @@
+//! Stored alerts. One starts or stops firing in the transaction that appends its event, so each is told once.
+
+use rollcall_entity::{alert, department, event};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder};
+use serde_json::json;
+
+use super::events::{data_of, event_id};
+use crate::{
+    alerts::{Firing, Rule, Verdict},
+    directory::{AlertId, SpaceId},
+    history::db::{
+        database::{History, WriteTransaction},
+        error::{Error, Result},
+        sql::{insert_missing, upsert},
+        values::{from_json, parse, some_string, to_json, to_word},
+    },
+    presence::{EventData, EventType},
+    time::Time,
+};
+
+const ALERTS_PER_SPACE: u64 = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alert {
+    pub space: SpaceId,
+    pub id: AlertId,
+    pub rule: Rule,
+    pub firing: Option<Firing>,
+}
+
+impl Alert {
+    fn of(row: alert::Model) -> Result<Self> {
+        let firing = row.firing.as_deref().map(from_json).transpose()?;
+        Ok(Self { space: parse(&row.space)?, id: parse(&row.id)?, rule: from_json(&row.rule)?, firing })
+    }
+
+    async fn load(transaction: &WriteTransaction<'_>, space: &SpaceId, id: &AlertId) -> Result<Option<Self>> {
+        alert::Entity::find_by_id((space.to_string(), id.to_string()))
+            .one(&**transaction)
+            .await?
+            .map(Self::of)
+            .transpose()
+    }
+
+    async fn save(&self, transaction: &WriteTransaction<'_>) -> Result<()> {
+        let row = alert::Model {
+            space: self.space.to_string(),
+            id: self.id.to_string(),
+            rule: to_json(&self.rule),
+            firing: self.firing.as_ref().map(to_json),
+        };
+        upsert::<alert::Entity>(&**transaction, vec![row]).await
+    }
+
+    /// The event's `data` holds the alert's rule too.
+    fn event(&self, at: Time, what: &EventData) -> event::Model {
+        let (kind, more, mut data) = (EventType::from(what), data_of(what), json!(self.rule));
+        data["alert"] = json!(self.id);
+        more.as_object().into_iter().flatten().for_each(|(name, value)| data[name] = value.clone());
+        let version = at.0 * 1000;
+        event::Model {
+            cursor: 0,
+            id: event_id(version, &(&self.space, &self.id, kind)),
+            kind: to_word(kind),
+            at: at.0,
+            space: self.space.to_string(),
+            user: None,
+            department: some_string(self.rule.department.as_ref()),
+            position: None,
+            version,
+            data: data.to_string(),
+        }
+    }
+
+    fn resolved(&self, at: Time, count: Option<u32>, reason: &str) -> Option<event::Model> {
+        let Firing { since, baseline, .. } = self.firing?;
+        let what = EventData::AlertResolved { count, baseline, fired_at: since, reason: reason.into() };
+        // The clock of the node that fired it may be ahead of this one.
+        Some(self.event(at.max(Time(since.0 + 1)), &what))
+    }
+}
+
+impl History {
+    /// The alerts of a space, or of all, in the order of spaces.
+    pub async fn alerts(&self, space: Option<&SpaceId>) -> Result<Vec<Alert>> {
+        let within = Condition::all().add_option(space.map(|space| alert::Column::Space.eq(&**space)));
+        let rows = alert::Entity::find().filter(within).order_by_asc(alert::Column::Space).all(&self.reader).await?;
+        rows.into_iter().map(Alert::of).collect()
+    }
+
+    /// Creates or changes an alert. One that fires goes on firing until it is next judged.
+    pub async fn edit_alert(
+        &self,
+        space: &SpaceId,
+        id: &AlertId,
+        edit: impl FnOnce(Option<&Rule>) -> Result<Rule, String>,
+    ) -> Result<Alert> {
+        let transaction = self.begin_write().await?;
+        let stored = Alert::load(&transaction, space, id).await?;
+        let rule = edit(stored.as_ref().map(|alert| &alert.rule)).map_err(Error::Invalid)?;
+        let others = alert::Entity::find().filter(alert::Column::Space.eq(&**space));
+        if stored.is_none() && others.count(&*transaction).await? >= ALERTS_PER_SPACE {
+            return Err(Error::Invalid(format!("a space may have {ALERTS_PER_SPACE} alerts")));
+        }
+        self.ensure_space(&transaction, space).await?;
+        let named = rule.department.iter().map(|id| department::Model {
+            space: space.to_string(),
+            id: id.to_string(),
+            name: None,
+            parent: None,
+        });
+        insert_missing::<department::Entity>(&*transaction, named.collect()).await?;
+        let alert = Alert { space: space.clone(), id: id.clone(), rule, firing: stored.and_then(|alert| alert.firing) };
+        alert.save(&transaction).await?;
+        transaction.commit().await?;
+        Ok(alert)
+    }
+
+    /// False if there is none. One that fires is resolved.
+    pub async fn delete_alert(&self, space: &SpaceId, id: &AlertId, now: Time) -> Result<bool> {
+        let transaction = self.begin_write().await?;
+        let Some(alert) = Alert::load(&transaction, space, id).await? else { return Ok(false) };
+        alert::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
+        self.commit_with_events(transaction, Vec::from_iter(alert.resolved(now, None, "deleted"))).await?;
+        Ok(true)
+    }
+
+    /// Fires or resolves an alert, unless it is no longer as it was when judged. Gives it as it then is.
+    pub async fn settle_alert(&self, judged: &Alert, verdict: Verdict, now: Time) -> Result<Option<Alert>> {
+        let transaction = self.begin_write().await?;
+        let stored = Alert::load(&transaction, &judged.space, &judged.id).await?;
+        if stored.as_ref() != Some(judged) {
+            return Ok(stored);
+        }
+        let (firing, event) = match verdict {
+            Verdict::Fire(firing @ Firing { since, count, baseline }) => {
+                (Some(firing), Some(judged.event(since, &EventData::AlertFired { count, baseline })))
+            }
+            Verdict::Resolve { count, reason } => (None, judged.resolved(now, Some(count), &to_word(reason))),
+        };
+        let alert = Alert { firing, ..judged.clone() };
+        alert.save(&transaction).await?;
+        self.commit_with_events(transaction, Vec::from_iter(event)).await?;
+        Ok(Some(alert))
+    }
+}

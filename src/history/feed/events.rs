@@ -1,0 +1,106 @@
+//! Events as other systems see them, and the rows that changes become.
+
+use ring::digest::{SHA256, digest};
+use rollcall_entity::event;
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
+use utoipa::ToSchema;
+
+use super::cursor::Cursor;
+use crate::{
+    directory::{SpaceId, UserId},
+    history::db::{
+        error::Result,
+        values::{from_json, from_word, parse, parse_some, some_string, to_json, to_word},
+    },
+    presence::{self, Change, EventData, EventType},
+    time::{Stamp, Time},
+};
+
+/// An item of the feed, and the body of a webhook.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Event {
+    /// As `after`, it gives the events that follow this one.
+    pub cursor: Cursor,
+    /// The same however often the event is delivered.
+    pub id: String,
+    pub r#type: EventType,
+    pub at: Stamp,
+    pub space: SpaceId,
+    /// Null for an alert.
+    pub user: Option<UserId>,
+    /// Rises with each change to the user, or to the alert. The events of one change share it.
+    pub version: i64,
+    #[schema(value_type = Object)]
+    pub data: Box<RawValue>,
+}
+
+impl Event {
+    pub(in crate::history) fn of(row: event::Model) -> Result<Self> {
+        Ok(Self {
+            cursor: Cursor(row.cursor),
+            r#type: from_word(&row.kind)?,
+            at: Stamp(Time(row.at)),
+            space: parse(&row.space)?,
+            user: parse_some(row.user.as_deref())?,
+            version: row.version,
+            data: from_json(&row.data)?,
+            id: row.id,
+        })
+    }
+}
+
+/// Sixteen hex digits that stand for a value.
+pub fn fingerprint(value: &impl Serialize) -> String {
+    digest(&SHA256, to_json(value).as_bytes()).as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The version goes first, which keeps inserts at the end of the index.
+pub fn event_id(version: i64, subject: &impl Serialize) -> String {
+    format!("evt_{version:014x}{}", fingerprint(subject))
+}
+
+/// The same change always gives the same ids. The rows get their cursors when they are appended.
+pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
+    let Change { key, record, events, .. } = change;
+    let (version, department, position) =
+        (record.version.cast_signed(), record.profile.department(), record.profile.position());
+    events.iter().enumerate().map(move |(index, presence::Event { at, what })| {
+        let (kind, mut data) = (EventType::from(what), data_of(what));
+        (data["department"], data["position"]) = (json!(department), json!(position));
+        event::Model {
+            cursor: 0,
+            // With the type, because a store that was rolled back can give one version to two changes.
+            id: event_id(version, &(&key.space, &key.user, index, kind)),
+            kind: to_word(kind),
+            at: at.0,
+            space: key.space.to_string(),
+            user: Some(key.user.to_string()),
+            department: some_string(department),
+            position: some_string(position),
+            version,
+            data: data.to_string(),
+        }
+    })
+}
+
+/// The event's `data`, as clients see it.
+pub fn data_of(event: &EventData) -> Value {
+    match event {
+        EventData::SessionOnline { session, device } => json!({"session": session, "device": device}),
+        EventData::SessionOffline { session, end } => {
+            json!({"session": session, "end_reason": end.reason, "ended_at": Stamp(end.at)})
+        }
+        EventData::UserOnline { period } => json!({"period": period}),
+        EventData::UserOffline { period, end } => {
+            json!({"period": period, "end_reason": end.reason, "ended_at": Stamp(end.at)})
+        }
+        EventData::UserIdle | EventData::UserActive => json!({}),
+        EventData::UserStatus { status, text, by } => json!({"status": status, "text": text, "by": by}),
+        EventData::RoomJoined { room } | EventData::RoomLeft { room } => json!({"room": room}),
+        EventData::AlertFired { count, baseline } => json!({"count": count, "baseline": baseline}),
+        EventData::AlertResolved { count, baseline, fired_at, reason } => {
+            json!({"count": count, "baseline": baseline, "fired_at": Stamp(*fired_at), "reason": reason})
+        }
+    }
+}

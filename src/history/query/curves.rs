@@ -1,0 +1,124 @@
+//! How many were online at once: stored curves where they are current, and periods, sessions or visits for the rest.
+
+use std::ops::Range;
+
+use rollcall_entity::{OPEN, curve, period, session, span, visit};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    sea_query::Expr,
+};
+
+use super::{filter::Filter, lists::earliest_start};
+use crate::{
+    history::{
+        db::{
+            database::History,
+            error::{Error, Result},
+            values::{from_json, from_word},
+        },
+        sites::overlap::{first_start, overlapping},
+        write::stale_curves::{Counted, DAY, curves_of},
+    },
+    ledger::{Bucket, Curve, Resolution},
+    time::{Calendar, Time},
+};
+
+/// Bounds the rows that one sweep holds in memory.
+const DAYS_AT_ONCE: u32 = 8;
+
+impl History {
+    /// `range` is whole buckets, and what is open counts up to `now`.
+    pub async fn concurrency(
+        &self,
+        (filter, kind): (&Filter, Counted),
+        range: Range<Time>,
+        (step, calendar): (Resolution, &Calendar),
+        now: Time,
+    ) -> Result<Curve> {
+        let (db, range) = (&self.snapshot().await?, range.start..Ord::min(range.end, now));
+        let (mut curve, mut unswept, mut from) = (Curve::default(), Vec::new(), range.start);
+        let days = curve::Column::Day.between(range.start.utc_midnight().0, range.end.0 - 1);
+        let rows =
+            curve::Entity::find().filter(curves_of(&filter.space, kind).and(days)).order_by_asc(curve::Column::Day);
+        for row in if filter.is_all() { rows.all(db).await? } else { Vec::new() } {
+            let (stored, day) = (from_word::<Resolution>(&row.step)?, Time(row.day));
+            let until = if row.stale == 0 && stored <= step { day + DAY } else { sealed_until(&row) };
+            let part = Ord::max(day, range.start)..Ord::min(until, range.end);
+            let buckets: Vec<_> = buckets_of(&row)?.filter(|(at, _)| part.contains(at)).collect();
+            if stored > step && !part.is_empty() {
+                let (date, step) = (calendar.date_of(part.start), row.step);
+                return Err(Error::Invalid(format!(
+                    "only buckets of {step} are still kept for {date}: ask for step={step}"
+                )));
+            }
+            if !part.is_empty() {
+                curve.absorb(buckets, step, calendar);
+                unswept.push(std::mem::replace(&mut from, part.end)..part.start);
+            }
+        }
+        for Range { mut start, end } in unswept.into_iter().chain(Some(from..range.end)) {
+            while start < end {
+                let part = start..Ord::min(end, start + DAY * DAYS_AT_ONCE);
+                let intervals = intervals(db, filter, kind, &part).await?;
+                start = part.end;
+                curve.absorb(Curve::sweep(&intervals, part, step, calendar).0, step, calendar);
+            }
+        }
+        Ok(curve)
+    }
+
+    /// When the oldest row that is still open began.
+    pub async fn open_since(&self, filter: &Filter, kind: Counted) -> Result<Option<Time>> {
+        let open = Expr::col("ended_at").eq(OPEN);
+        let since = match kind {
+            Counted::Visitors => {
+                first_start(&self.reader, visit::Entity::find().filter(filter.on_users(visit::Entity).add(open)))
+                    .await?
+            }
+            _ => {
+                first_start(&self.reader, period::Entity::find().filter(filter.on_users(period::Entity).add(open)))
+                    .await?
+            }
+        };
+        Ok(since.map(Time))
+    }
+}
+
+pub fn sealed_until(row: &curve::Model) -> Time {
+    Time(row.sealed_at).clamp(Time(row.day), Time(row.day) + DAY)
+}
+
+pub fn buckets_of(row: &curve::Model) -> Result<impl Iterator<Item = (Time, Bucket)> + use<>> {
+    let buckets: Vec<(Time, i64, Option<Time>, i64)> = from_json(&row.buckets)?;
+    Ok(buckets.into_iter().map(|(at, peak, peak_at, area_ms)| (at, Bucket { peak, peak_at, area_ms })))
+}
+
+/// The extents of the rows that overlap `range`.
+pub async fn intervals(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    kind: Counted,
+    range: &Range<Time>,
+) -> Result<Vec<Range<Time>>> {
+    if range.is_empty() {
+        return Ok(Vec::new());
+    }
+    if kind == Counted::Visitors {
+        return extents(db, overlapping::<visit::Entity>(db, &filter.space, range).await?).await;
+    }
+    let started = Expr::col("started_at").between(earliest_start(db, filter, range.start).await?, range.end.0 - 1);
+    let overlap = Condition::all().add(started).add(Expr::col("ended_at").gt(range.start.0));
+    match kind {
+        Counted::Sessions => extents(db, session::Entity::find().filter(overlap.add(filter.on(session::Entity)))).await,
+        // Spans tile their periods, and know where the time belonged.
+        _ if filter.looks_at_spans() => {
+            extents(db, span::Entity::find().filter(overlap.add(filter.on(span::Entity)))).await
+        }
+        _ => extents(db, period::Entity::find().filter(overlap.add(filter.on_users(period::Entity)))).await,
+    }
+}
+
+async fn extents<E: EntityTrait>(db: &impl ConnectionTrait, rows: Select<E>) -> Result<Vec<Range<Time>>> {
+    let rows = rows.select_only().exprs(["started_at", "ended_at"].map(Expr::col)).into_tuple::<(i64, i64)>();
+    Ok(rows.all(db).await?.into_iter().map(|(start, end)| Time(start)..Time(end)).collect())
+}

@@ -1,0 +1,108 @@
+//! Which rows a query wants, and which of those its caller may see.
+
+use sea_orm::{
+    Condition, ExprTrait,
+    sea_query::{DynIden, Expr, IntoIden},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    directory::{DepartmentId, PositionId, SpaceId, Text, UserId},
+    presence::SpanKind,
+    time::Time,
+};
+
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub space: SpaceId,
+    pub user: Option<UserId>,
+    /// A department and those below it.
+    pub departments: Option<Vec<DepartmentId>>,
+    pub position: Option<PositionId>,
+    /// `None` for a caller who may see everything.
+    pub reach: Option<Reach>,
+}
+
+/// A caller's own time, and the time that belonged to the departments that they supervise.
+#[derive(Clone, Debug)]
+pub struct Reach {
+    pub user: UserId,
+    pub departments: Vec<DepartmentId>,
+}
+
+/// Up to `limit` rows that come after a place in the list's order.
+#[derive(Clone, Debug)]
+pub struct Page<P> {
+    pub after: Option<P>,
+    pub limit: usize,
+}
+
+/// A place in a list that is ordered by start time, and then by id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ListPosition(pub(in crate::history) Time, pub(in crate::history) Text);
+
+impl ListPosition {
+    pub fn new(started_at: Time, id: impl ToString) -> Self {
+        Self(started_at, id.to_string().as_str().into())
+    }
+}
+
+impl Filter {
+    pub fn all(space: SpaceId) -> Self {
+        Self { space, user: None, departments: None, position: None, reach: None }
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.user.is_none() && self.departments.is_none() && self.position.is_none() && self.reach.is_none()
+    }
+
+    /// The one user whose rows can pass, if there is only one.
+    pub(in crate::history) fn only_user(&self) -> Option<&UserId> {
+        let only_own = self.reach.as_ref().filter(|reach| reach.departments.is_empty());
+        self.user.as_ref().or(only_own.map(|reach| &reach.user))
+    }
+
+    /// The part of the filter that any table with `space` and `user` can answer.
+    pub(in crate::history) fn on_users(&self, table: impl IntoIden) -> Condition {
+        self.on_ids(table.into_iden(), "user")
+    }
+
+    /// The whole filter, for a table that also has `department` and `position`.
+    pub(in crate::history) fn on(&self, table: impl IntoIden) -> Condition {
+        self.on_all(table.into_iden(), "user")
+    }
+
+    /// The whole filter, for users as they are now.
+    pub(in crate::history) fn on_directory(&self) -> Condition {
+        self.on_all(rollcall_entity::user::Entity.into_iden(), "id")
+    }
+
+    fn on_ids(&self, table: DynIden, user: &'static str) -> Condition {
+        let only_own = self.reach.iter().filter(|reach| reach.departments.is_empty()).map(|reach| &reach.user);
+        let users = self.user.iter().chain(only_own).map(|id| Expr::col((table.clone(), user)).eq(&**id));
+        users.fold(Condition::all().add(Expr::col((table.clone(), "space")).eq(&*self.space)), Condition::add)
+    }
+
+    fn on_all(&self, table: DynIden, user: &'static str) -> Condition {
+        let column = |name: &'static str| Expr::col((table.clone(), name));
+        let within = |departments: &[DepartmentId]| column("department").is_in(departments.iter().map(|id| &**id));
+        self.on_ids(table.clone(), user)
+            .add_option(self.departments.as_deref().map(within))
+            .add_option(self.position.as_ref().map(|position| column("position").eq(&**position)))
+            .add_option(self.reach.as_ref().map(|reach| column(user).eq(&*reach.user).or(within(&reach.departments))))
+    }
+
+    /// Whether it matters where a user's time belonged.
+    pub(in crate::history) fn looks_at_spans(&self) -> bool {
+        let supervises = self.reach.as_ref().is_some_and(|reach| !reach.departments.is_empty());
+        supervises || self.departments.is_some() || self.position.is_some()
+    }
+
+    /// The same test as [`Self::on`], for a span of a user who has passed [`Self::on_users`].
+    pub(in crate::history) fn admits(&self, user: &str, kind: &SpanKind) -> bool {
+        let within = |departments: &[DepartmentId]| kind.department.as_ref().is_some_and(|id| departments.contains(id));
+        self.departments.as_deref().is_none_or(within)
+            && (self.position.is_none() || self.position == kind.position)
+            && self.reach.as_ref().is_none_or(|reach| &*reach.user == user || within(&reach.departments))
+    }
+}

@@ -1,0 +1,35 @@
+//! What a summary is asked for, and the groups that answer it.
+
+use std::ops::RangeInclusive;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::filter::Filter;
+use crate::{directory::Text, ledger::Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupBy {
+    #[default]
+    User,
+    Department,
+    Position,
+    Date,
+}
+
+pub struct Question {
+    pub filter: Filter,
+    pub dates: RangeInclusive<Date>,
+    pub group_by: GroupBy,
+    pub include_absent: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Group {
+    pub name: Option<Text>,
+    pub tally: Tally,
+    pub users: i64,
+    /// User-days.
+    pub days: i64,
+}

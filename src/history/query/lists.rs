@@ -1,0 +1,198 @@
+//! Lists the periods, spans and sessions that overlap a range, oldest first.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use rollcall_entity::{OPEN, day, period, session, span};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select,
+    sea_query::{Expr, IntoIden, Query},
+};
+
+use super::{
+    filter::{Filter, ListPosition, Page},
+    open::open_spans,
+};
+use crate::{
+    directory::UserId,
+    history::db::{
+        database::History,
+        error::Result,
+        rows::{period_of, session_of, span_of},
+        sql::{CHUNK, among, cross_join},
+        values::parse,
+    },
+    ledger::{Span, Totals},
+    presence::{Exclusion, PeriodRow, SessionRow},
+    time::Time,
+};
+
+const DAY_MS: i64 = 86_400_000;
+
+/// A period or session, with what it earned in the spans that the filter admits.
+pub struct Credited<T> {
+    pub user: UserId,
+    pub row: T,
+    pub totals: Totals,
+    pub flags: Vec<Exclusion>,
+}
+
+impl History {
+    pub async fn periods(
+        &self,
+        filter: &Filter,
+        range: Range<Time>,
+        page: &Page<ListPosition>,
+        now: Time,
+    ) -> Result<Vec<Credited<PeriodRow>>> {
+        let db = &self.snapshot().await?;
+        let select = page_of::<period::Entity>(db, filter, range, page, "id").await?;
+        let models =
+            select.filter(Condition::all().add_option(has_admitted_span(filter, period::Entity))).all(db).await?;
+        let rows =
+            models.iter().map(|model| Ok((parse(&model.user)?, period_of(model)?.row))).collect::<Result<_>>()?;
+        let extent = |row: &PeriodRow| (row.id.to_string(), row.started_at..row.end.map_or(now, |end| end.at));
+        credit::<period::Entity, _>(db, filter, period::Column::Id, rows, extent).await
+    }
+
+    pub async fn sessions(
+        &self,
+        filter: &Filter,
+        range: Range<Time>,
+        page: &Page<ListPosition>,
+        now: Time,
+    ) -> Result<Vec<Credited<SessionRow>>> {
+        let db = &self.snapshot().await?;
+        let admitted =
+            Condition::any().add(filter.on(session::Entity)).add_option(has_admitted_span(filter, session::Entity));
+        let models = page_of::<session::Entity>(db, filter, range, page, "id").await?.filter(admitted).all(db).await?;
+        let rows =
+            models.iter().map(|model| Ok((parse(&model.user)?, session_of(model)?.row))).collect::<Result<_>>()?;
+        let extent = |row: &SessionRow| (row.id.to_string(), row.started_at..row.end.map_or(now, |end| end.at));
+        credit::<session::Entity, _>(db, filter, session::Column::Id, rows, extent).await
+    }
+
+    pub async fn spans(
+        &self,
+        filter: &Filter,
+        range: Range<Time>,
+        page: &Page<ListPosition>,
+    ) -> Result<Vec<(UserId, Span)>> {
+        let db = &self.snapshot().await?;
+        let select = page_of::<span::Entity>(db, filter, range, page, "user").await?.filter(filter.on(span::Entity));
+        select.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
+    }
+
+    /// Whether the filter admits any time at all, on any day.
+    pub async fn has_time(&self, filter: &Filter) -> Result<bool> {
+        let days = day::Entity::find().filter(filter.on(day::Entity));
+        Ok(days.one(&self.reader).await?.is_some() || !open_spans(&self.reader, filter, None).await?.is_empty())
+    }
+}
+
+/// A page of the rows of `E` that overlap `range`, ordered by start and then by the column `tie`.
+async fn page_of<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    range: Range<Time>,
+    page: &Page<ListPosition>,
+    tie: &'static str,
+) -> Result<Select<E>> {
+    let column = |name: &'static str| Expr::col((E::default(), name));
+    // One of zero length overlaps the range that holds its instant.
+    let reaches = column("ended_at").gt(range.start.0).or(column("started_at").gte(range.start.0));
+    let after = match &page.after {
+        Some(ListPosition(at, id)) => {
+            column("started_at").gte(at.0).and(column("started_at").gt(at.0).or(column(tie).gt(&**id)))
+        }
+        None => column("started_at").gte(earliest_start(db, filter, range.start).await?),
+    };
+    Ok(E::find()
+        .filter(filter.on_users(E::default()))
+        .filter(after.and(column("started_at").lt(range.end.0)).and(reaches))
+        .order_by_asc(column("started_at"))
+        .order_by_asc(column(tie))
+        .limit(page.limit as u64))
+}
+
+/// The start of the oldest period under way at `at`. Such a period is open, or has a span from that UTC day.
+pub async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time) -> Result<i64> {
+    let that_day = span::Entity::find()
+        .select_only()
+        .column(span::Column::Period)
+        .filter(filter.on_users(span::Entity))
+        .filter(span::Column::StartedAt.between(at.utc_midnight().0, at.0).and(span::Column::EndedAt.gt(at.0)));
+    let under_way = [
+        filter.on_users(period::Entity).add(period::Column::EndedAt.eq(OPEN)),
+        Condition::all().add(period::Column::Id.in_subquery(that_day.into_query())),
+    ];
+    let mut earliest = at.0;
+    for periods in under_way {
+        let start = period::Entity::find().select_only().expr(period::Column::StartedAt.min()).filter(periods);
+        earliest = start
+            .into_tuple::<Option<i64>>()
+            .one(db)
+            .await?
+            .flatten()
+            .map_or(earliest, |start| Ord::min(start, earliest));
+    }
+    Ok(earliest)
+}
+
+/// Ties spans to the rows of `table` that they overlap. It misses only an open span that began over a day earlier.
+fn spans_overlap(table: impl IntoIden) -> Expr {
+    let table = table.into_iden();
+    let (row, span) =
+        (|name: &'static str| Expr::col((table.clone(), name)), |name: &'static str| Expr::col((span::Entity, name)));
+    span("space")
+        .eq(row("space"))
+        .and(span("user").eq(row("user")))
+        .and(span("started_at").gte(row("started_at").sub(DAY_MS)))
+        .and(span("started_at").lt(row("ended_at")))
+        .and(span("ended_at").gt(row("started_at")))
+}
+
+fn has_admitted_span(filter: &Filter, table: impl IntoIden) -> Option<Expr> {
+    let admitted = filter.on(span::Entity).add(spans_overlap(table));
+    filter
+        .looks_at_spans()
+        .then(|| Expr::exists(Query::select().expr(1).from(span::Entity).cond_where(admitted).take()))
+}
+
+/// Sums, for each row, the parts of its user's spans that lie within it.
+async fn credit<E: EntityTrait, T>(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    id: E::Column,
+    rows: Vec<(UserId, T)>,
+    extent: impl Fn(&T) -> (String, Range<Time>),
+) -> Result<Vec<Credited<T>>> {
+    let mut spans = BTreeMap::<String, BTreeMap<Time, Span>>::new();
+    for chunk in rows.chunks(CHUNK) {
+        let ids: Vec<String> = chunk.iter().map(|(_, row)| extent(row).0).collect();
+        let found = cross_join::<E, span::Entity>().filter(among(id, &ids)).filter(spans_overlap(E::default()));
+        for model in found.all(db).await? {
+            let span = span_of(&model)?;
+            spans.entry(model.user).or_default().insert(span.started_at, span);
+        }
+        let users = Vec::from_iter(chunk.iter().map(|(user, _)| user));
+        for (user, span) in open_spans(db, filter, Some(&users)).await? {
+            spans.entry(user.to_string()).or_default().insert(span.started_at, span);
+        }
+    }
+    let credited = |(user, row): (UserId, T)| {
+        let (extent, mut totals, mut flags) = (extent(&row).1, Totals::default(), Vec::new());
+        let before_end = spans.get(&*user).into_iter().flat_map(|spans| spans.range(..extent.end).rev());
+        let within =
+            before_end.map(|(_, span)| span).take_while(|span| span.ended_at.is_none_or(|end| end > extent.start));
+        for span in within.filter(|span| filter.admits(&user, &span.kind)) {
+            let to = Ord::min(span.ended_at.unwrap_or(Time::NEVER), extent.end);
+            totals += Totals::of(&span.kind, Ord::max(span.started_at, extent.start), to);
+            flags.extend(span.kind.excluded);
+        }
+        let flags =
+            [Exclusion::Unattended, Exclusion::Overlong].into_iter().filter(|flag| flags.contains(flag)).collect();
+        Credited { user, row, totals, flags }
+    };
+    Ok(rows.into_iter().map(credited).collect())
+}

@@ -1,0 +1,9 @@
+//! Reads history for lists and reports.
+
+pub mod curves;
+pub mod daily;
+pub mod filter;
+pub mod groups;
+pub mod lists;
+pub mod open;
+pub mod summary;

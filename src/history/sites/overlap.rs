@@ -1,0 +1,27 @@
+//! Selects the visits or views that overlap a range of time.
+
+use std::ops::Range;
+
+use sea_orm::{Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr};
+
+use crate::{directory::SpaceId, history::db::error::Result, time::Time};
+
+/// A space's visits or views that overlap `range`. One of zero length overlaps the range that holds its instant.
+pub async fn overlapping<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    range: &Range<Time>,
+) -> Result<Select<E>> {
+    let (start, end) = (|| Expr::col("started_at"), || Expr::col("ended_at"));
+    let of_space = || Condition::all().add(Expr::col("space").eq(&**space));
+    // The sums keep the planner from the wrong one of two indexes.
+    let under_way = of_space().add(end().gt(range.start.0)).add(start().add(0).lt(range.start.0));
+    let earliest = first_start(db, E::find().filter(under_way)).await?.unwrap_or(range.start.0);
+    let reaches = end().add(0).gt(range.start.0).or(start().add(0).gte(range.start.0));
+    Ok(E::find().filter(of_space().add(start().between(earliest, range.end.0 - 1)).add(reaches)))
+}
+
+pub async fn first_start<E: EntityTrait>(db: &impl ConnectionTrait, rows: Select<E>) -> Result<Option<i64>> {
+    let first = rows.select_only().expr(Expr::cust("MIN(started_at + 0)"));
+    Ok(first.into_tuple::<Option<i64>>().one(db).await?.flatten())
+}

@@ -1,0 +1,114 @@
+//! Stores the concurrency curve of each UTC day once it is over, and thins it as it ages.
+
+use rollcall_entity::curve;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
+
+use crate::{
+    directory::SpaceId,
+    history::{
+        db::{
+            database::History,
+            error::Result,
+            sql::{CHUNK, insert_missing},
+            values::{from_word, parse, to_json, to_word},
+        },
+        directory::spaces::stored_space,
+        query::{
+            curves::{buckets_of, intervals, sealed_until},
+            filter::Filter,
+        },
+        write::stale_curves::{Counted, DAY, SETTLES_AFTER, curves_of, stale_day},
+    },
+    ledger::{Curve, Resolution},
+    time::Time,
+};
+
+/// Each step that is stored, and the age at which its buckets merge into those of the next.
+const THINNING: [(Resolution, Option<u32>); 3] =
+    [(Resolution::Minute, Some(35)), (Resolution::Hour, Some(400)), (Resolution::Day, None)];
+
+impl History {
+    /// Stores the stale days that are over, and thins the old ones. With nothing due it is one read of an index.
+    pub async fn store_due_curves(&self, now: Time) -> Result<()> {
+        self.store_curves(curve::Column::DueAt.lte(now.0), now).await
+    }
+
+    /// Makes the buckets before `before` stand for good, so that the rows that ended by then can be removed.
+    pub(in crate::history) async fn seal_curves(
+        &self,
+        space: &SpaceId,
+        kind: Counted,
+        before: Time,
+        now: Time,
+    ) -> Result<()> {
+        let unsealed = curves_of(space, kind)
+            .and(curve::Column::Day.lt(before.0))
+            .and(curve::Column::SealedAt.lt(before.0))
+            .and(Expr::col(curve::Column::SealedAt).lt(Expr::col(curve::Column::Day).add(DAY.as_millis() as i64)));
+        if curve::Entity::find().filter(unsealed.clone()).one(&self.reader).await?.is_none() {
+            return Ok(());
+        }
+        // Today's is swept only up to now, and stays stale.
+        let today = unsealed.clone().and(curve::Column::Day.gt((now - DAY - SETTLES_AFTER).0));
+        self.store_curves(unsealed.clone().and(curve::Column::DueAt.lte(now.0)), now).await?;
+        for row in curve::Entity::find().filter(today).all(&self.reader).await? {
+            self.store_curve(row, now).await?;
+        }
+        let transaction = self.begin_write().await?;
+        let sealed = curve::Entity::update_many().col_expr(curve::Column::SealedAt, Expr::val(before.0));
+        sealed.filter(unsealed).exec(&*transaction).await?;
+        transaction.commit().await
+    }
+
+    async fn store_curves(&self, wanted: Expr, now: Time) -> Result<()> {
+        loop {
+            let due = curve::Entity::find().filter(wanted.clone()).order_by_asc(curve::Column::DueAt);
+            let due = due.limit(CHUNK as u64).all(&self.reader).await?;
+            if due.is_empty() {
+                return Ok(());
+            }
+            for row in due {
+                self.store_curve(row, now).await?;
+            }
+        }
+    }
+
+    /// Sweeps outside the writers' turn, and stores the result unless the day has been marked again meanwhile.
+    async fn store_curve(&self, row: curve::Model, now: Time) -> Result<()> {
+        let (space, kind, day) = (parse::<SpaceId>(&row.space)?, from_word(&row.kind)?, Time(row.day));
+        let calendar = &stored_space(&self.reader, &space).await?.unwrap_or_else(|| self.new_space(&space)).calendar;
+        let thinned_at = |days: Option<u32>| days.map_or(Time::NEVER, |days| day + DAY * (days + 1));
+        let (step, due_at) = THINNING
+            .iter()
+            .map(|(step, days)| (*step, thinned_at(*days)))
+            .find(|(_, at)| *at > now)
+            .unwrap_or((Resolution::Day, Time::NEVER));
+        let step = Ord::max(step, from_word(&row.step)?);
+
+        let swept = if row.stale == 0 { day + DAY } else { sealed_until(&row) }..Ord::min(day + DAY, now);
+        let intervals = intervals(&self.snapshot().await?, &Filter::all(space.clone()), kind, &swept).await?;
+        let mut curve = Curve::sweep(&intervals, swept.clone(), step, calendar);
+        curve.absorb(buckets_of(&row)?.filter(|(at, _)| *at < swept.start), step, calendar);
+        // A local day or hour may begin before this UTC day does.
+        let buckets =
+            curve.0.iter().map(|(at, bucket)| (Ord::max(*at, day), bucket.peak, bucket.peak_at, bucket.area_ms));
+        let (stale, due_at) = if day + DAY + SETTLES_AFTER <= now { (0, due_at.0) } else { (row.stale, row.due_at) };
+
+        let transaction = self.begin_write().await?;
+        let stored = curve::Entity::update_many()
+            .col_expr(curve::Column::Stale, Expr::val(stale))
+            .col_expr(curve::Column::DueAt, Expr::val(due_at))
+            .col_expr(curve::Column::Step, Expr::val(to_word(step)))
+            .col_expr(curve::Column::Buckets, Expr::val(to_json(&Vec::from_iter(buckets))))
+            .filter(
+                curves_of(&space, kind).and(curve::Column::Day.eq(row.day)).and(curve::Column::Stale.eq(row.stale)),
+            );
+        if stored.exec(&*transaction).await?.rows_affected > 0
+            && intervals.iter().any(|interval| interval.end > day + DAY)
+        {
+            // Someone stayed on, and perhaps no write will ever fall on the next day.
+            insert_missing::<curve::Entity>(&*transaction, vec![stale_day(&space, kind, day + DAY)]).await?;
+        }
+        transaction.commit().await
+    }
+}

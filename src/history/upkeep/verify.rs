@@ -1,0 +1,141 @@
+//! Recomputes what is derived from spans, to check it and to repair it.
+
+use std::{collections::BTreeMap, fmt, time::Duration};
+
+use sea_orm::ConnectionTrait;
+
+use super::rebuild::{users_after, whole_histories};
+use crate::{
+    directory::{Key, SpaceId, UserId},
+    history::{
+        clickhouse::log::{self, DayId, Work},
+        db::{
+            database::{History, WriteTransaction},
+            error::Result,
+            sql::upsert,
+        },
+        directory::{spaces::stored_space, user_rows},
+        write::{
+            months::{self, Months},
+            timelines,
+        },
+    },
+    ledger::{self, Day, DayKey, Draft, Month, differences},
+    time::{Stamp, Time},
+};
+
+/// With several nodes, a period's end can be written a while before its spans.
+const SETTLES_IN: Duration = Duration::from_secs(3600);
+
+/// Something stored that is not what it should be.
+#[derive(Debug)]
+pub struct Difference {
+    pub key: Key,
+    pub what: String,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "space {:?}, user {:?}: {}", &*self.key.space, &*self.key.user, self.what)
+    }
+}
+
+impl History {
+    /// Reports each difference in a space, and gives the number of users checked. It reads snapshots, and takes a
+    /// writer's turn only for a few users at a time who need repair.
+    pub async fn verify(
+        &self,
+        space: &SpaceId,
+        repair: bool,
+        now: Time,
+        mut report: impl FnMut(Difference),
+    ) -> Result<usize> {
+        let (mut after, mut checked) = (None, 0);
+        loop {
+            let users = users_after(&self.reader, space, after.as_ref()).await?;
+            if users.is_empty() {
+                return Ok(checked);
+            }
+            let mut verification = Verification::of(&self.snapshot().await?, space, &users, now).await?;
+            if repair && !verification.differences.is_empty() {
+                let transaction = self.begin_write().await?;
+                verification = Verification::of(&*transaction, space, &users, now).await?;
+                verification.repair(&transaction, space).await?;
+                transaction.commit().await?;
+            }
+            verification.differences.into_iter().for_each(&mut report);
+            checked += users.len();
+            after = users.into_iter().next_back();
+        }
+    }
+}
+
+#[derive(Default)]
+struct Verification {
+    differences: Vec<Difference>,
+    /// What the rows should be.
+    drafts: BTreeMap<UserId, Draft>,
+    months: Months,
+    /// Users with history and no directory entry, whom summaries would miss.
+    unlisted: Vec<UserId>,
+}
+
+impl Verification {
+    async fn of(db: &impl ConnectionTrait, id: &SpaceId, users: &[UserId], now: Time) -> Result<Self> {
+        let Some(space) = stored_space(db, id).await? else { return Ok(Self::default()) };
+        let mut drafts = whole_histories(db, &space, users).await?;
+        let stored_months = months::load(db, id, &Vec::from_iter(users), 0).await?;
+        let listed = user_rows::load(db, id, users).await?;
+        let unlisted: Vec<UserId> = users.iter().filter(|user| !listed.contains_key(*user)).cloned().collect();
+
+        let (mut found, mut months) = (Vec::new(), Months::new());
+        let mut note = |user: &UserId, what: String| {
+            found.push(Difference { key: Key { space: id.clone(), user: user.clone() }, what });
+        };
+        unlisted.iter().for_each(|user| note(user, "has history but is not in the directory".into()));
+        for (user, draft) in &mut drafts {
+            draft.timeline.reconcile(now - SETTLES_IN);
+            draft.timeline.tile();
+            draft.sum_days(&space);
+            let (stored, right) = (&draft.stored, &draft.timeline);
+            for (id, ..) in differences(&stored.periods, &right.periods) {
+                note(user, format!("period {id} is missing, overlaps the next or has no spans"));
+            }
+            for (start, ..) in differences(&stored.spans, &right.spans) {
+                note(user, format!("spans do not tile their period at {}", Stamp(*start)));
+            }
+            for (id, ..) in differences(&stored.sessions, &right.sessions) {
+                note(user, format!("session {id} is open in a period that has ended"));
+            }
+            for (key, stored, right) in differences(&stored.days, &right.days) {
+                let online = |day: Option<&Day>| day.map(|day| day.totals.online_ms());
+                note(user, mismatch("day", key, online(stored), online(right)));
+            }
+            months.extend(ledger::months(&right.days).into_iter().map(|(key, month)| ((user.clone(), key), month)));
+        }
+        for ((user, key), stored, right) in differences(&stored_months, &months) {
+            let online = |month: Option<&Month>| month.map(|month| month.tally.totals.online_ms());
+            note(user, mismatch("month from", key, online(stored), online(right)));
+        }
+        stored_months.into_keys().for_each(|place| _ = months.entry(place).or_default());
+        Ok(Self { differences: found, drafts, months, unlisted })
+    }
+
+    async fn repair(&self, transaction: &WriteTransaction<'_>, space: &SpaceId) -> Result<()> {
+        timelines::save(&**transaction, space, &self.drafts).await?;
+        months::save(&**transaction, space, &self.months).await?;
+        let days = self.months.keys().map(|(user, key)| DayId::new(user, key)).collect();
+        log::note(&**transaction, space, Work::Copy { days, sessions: Vec::new() }).await?;
+        let entries = self.unlisted.iter().map(|user| user_rows::blank(space, user));
+        upsert::<rollcall_entity::user::Entity>(&**transaction, entries.collect()).await
+    }
+}
+
+fn mismatch(unit: &str, key: &DayKey, stored_ms: Option<i64>, right_ms: Option<i64>) -> String {
+    let show = |ms: Option<i64>| ms.map_or("no row".into(), |ms| format!("{} s online", ms as f64 / 1000.0));
+    if stored_ms == right_ms {
+        format!("the {unit} {} has the right online time, but another figure is wrong", key.date)
+    } else {
+        format!("the {unit} {} has {} and should have {}", key.date, show(stored_ms), show(right_ms))
+    }
+}

@@ -1,0 +1,164 @@
+//! Loads stretches of users' history for the ledger to edit, and writes back what it changed.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use rollcall_entity::{day, period, session, span};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
+
+use super::{
+    months::{self, DayChange},
+    stale_curves::{self, Counted},
+};
+use crate::{
+    directory::{Key, Space, SpaceId, UserId},
+    history::{
+        clickhouse::log::{self, DayId, Work},
+        db::{
+            error::Result,
+            rows::{day_model, day_of, period_model, period_of, session_model, session_of, span_model, span_of},
+            sql::{CHUNK, among, upsert},
+            values::date_number,
+        },
+    },
+    ledger::{Draft, Timeline, Versioned, Window, changed, differences, gone, touches},
+    presence::End,
+    time::Time,
+};
+
+/// Loads, for each user, every period that touches their extent, and all of the days that those touch.
+pub async fn load(
+    db: &impl ConnectionTrait,
+    space: &Space,
+    extents: &BTreeMap<UserId, Range<Time>>,
+) -> Result<BTreeMap<UserId, Draft>> {
+    let id = &*space.id;
+    let mut timelines = BTreeMap::<String, Timeline>::new();
+    let midnights = |extent: &Range<Time>| (extent.start.utc_midnight(), extent.end.next_utc_midnight());
+    for ((from, to), users) in grouped(extents.iter().map(|(user, extent)| (midnights(extent), user))) {
+        let found = period::Entity::find()
+            .filter(period::Column::Space.eq(id))
+            .filter(among(period::Column::User, &users))
+            .filter(period::Column::EndedAt.gte(from.0))
+            .filter(not_after(period::Column::StartedAt, to));
+        for model in found.all(db).await? {
+            let needed = |extent| touches(extent, Time(model.started_at), Time(model.ended_at));
+            if extents.get(&*model.user).is_some_and(needed) {
+                let period = period_of(&model)?;
+                timelines.entry(model.user).or_default().periods.insert(period.row.id, period);
+            }
+        }
+    }
+
+    let window = |user: &UserId, extent| {
+        let periods = timelines.get(&**user).into_iter().flat_map(|timeline| timeline.periods.values());
+        Window::around(space, extent, periods.map(|period| &period.row))
+    };
+    let windows = Vec::from_iter(extents.iter().map(|(user, extent)| (window(user, extent), user)));
+    for (window, users) in grouped(windows.iter().copied()) {
+        let spans = span::Entity::find()
+            .filter(span::Column::Space.eq(id))
+            .filter(among(span::Column::User, &users))
+            .filter(span::Column::StartedAt.between(window.span_starts().start().0, window.span_starts().end().0));
+        for model in spans.all(db).await? {
+            let span = span_of(&model)?;
+            timelines.entry(model.user).or_default().spans.insert(span.started_at, span);
+        }
+        let sessions = session::Entity::find()
+            .filter(session::Column::Space.eq(id))
+            .filter(among(session::Column::User, &users))
+            .filter(session::Column::EndedAt.gte(window.from.0))
+            .filter(not_after(session::Column::StartedAt, window.to));
+        for model in sessions.all(db).await? {
+            let session = session_of(&model)?;
+            timelines.entry(model.user).or_default().sessions.insert(session.row.id, session);
+        }
+        let days = day::Entity::find()
+            .filter(day::Column::Space.eq(id))
+            .filter(among(day::Column::User, &users))
+            .filter(day::Column::Date.between(date_number(window.first_date), date_number(window.last_date)));
+        for model in days.all(db).await? {
+            let (key, day) = day_of(&model)?;
+            timelines.entry(model.user).or_default().days.insert(key, day);
+        }
+    }
+
+    let draft = |(window, user): (Window, &UserId)| {
+        (user.clone(), Draft::new(timelines.remove(&**user).unwrap_or_default(), window))
+    };
+    Ok(windows.into_iter().map(draft).collect())
+}
+
+/// An upper bound that no database takes for a reason to leave the index by user.
+fn not_after(column: impl ColumnTrait, time: Time) -> Expr {
+    use sea_orm::ExprTrait;
+
+    column.into_expr().add(0).lte(time.0)
+}
+
+/// Users with the same bounds share a query; mostly that is all of them.
+fn grouped<'a, B: Ord + Copy>(users: impl Iterator<Item = (B, &'a UserId)>) -> Vec<(B, Vec<&'a UserId>)> {
+    let mut groups = BTreeMap::<B, Vec<&UserId>>::new();
+    users.for_each(|(bound, user)| groups.entry(bound).or_default().push(user));
+    groups.iter().flat_map(|(bound, users)| users.chunks(CHUNK).map(|chunk| (*bound, chunk.to_vec()))).collect()
+}
+
+/// Writes the rows that differ from those loaded, and deletes those that are gone.
+pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<UserId, Draft>) -> Result<()> {
+    let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut changes, mut moved_periods, mut moved_sessions) = (Vec::new(), Vec::new(), Vec::new());
+    for (user, Draft { timeline, stored, .. }) in drafts {
+        let change = |(key, before, after)| DayChange { user, key, before, after };
+        changes.extend(differences(&stored.days, &timeline.days).map(change));
+        moved_periods.extend(moves(space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
+        moved_sessions.extend(moves(space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
+        let key = &Key { space: space.clone(), user: user.clone() };
+        periods.extend(changed(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
+        spans.extend(changed(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
+        sessions.extend(changed(&timeline.sessions, &stored.sessions).map(|(_, session)| session_model(key, session)));
+        days.extend(changed(&timeline.days, &stored.days).map(|(place, day)| day_model(key, place, day)));
+
+        for (id, _) in gone(&timeline.periods, &stored.periods) {
+            period::Entity::delete_by_id(id.to_string()).exec(db).await?;
+        }
+        for (started_at, _) in gone(&timeline.spans, &stored.spans) {
+            span::Entity::delete_by_id((space.to_string(), user.to_string(), started_at.0)).exec(db).await?;
+        }
+        for (place, day) in gone(&timeline.days, &stored.days) {
+            let day::Model { space, date, user, department, position, .. } = day_model(key, place, day);
+            day::Entity::delete_by_id((space, date, user, department, position)).exec(db).await?;
+        }
+    }
+    let copy = Work::Copy {
+        days: changes.iter().map(|change| DayId::new(change.user, change.key)).collect(),
+        sessions: sessions.iter().map(|session| session.id.clone()).collect(),
+    };
+    log::note(db, space, copy).await?;
+    // Neighbours in time share pages in most indexes, so a statement changes few.
+    periods.sort_by_key(|period| period.started_at);
+    spans.sort_by_key(|span| span.started_at);
+    sessions.sort_by_key(|session| session.started_at);
+    days.sort_by_key(|day| day.date);
+    upsert::<period::Entity>(db, periods).await?;
+    upsert::<span::Entity>(db, spans).await?;
+    upsert::<session::Entity>(db, sessions).await?;
+    upsert::<day::Entity>(db, days).await?;
+    stale_curves::mark(db, Counted::Users, &moved_periods).await?;
+    stale_curves::mark(db, Counted::Sessions, &moved_sessions).await?;
+    months::follow(db, space, &changes).await
+}
+
+/// The times in which rows count differently than they did.
+fn moves<'a, K: Ord, T: PartialEq>(
+    space: &'a SpaceId,
+    stored: &BTreeMap<K, Versioned<T>>,
+    now: &BTreeMap<K, Versioned<T>>,
+    times: fn(&T) -> (Time, Option<End>),
+) -> Vec<(&'a SpaceId, Range<Time>)> {
+    let extent = |held: &Versioned<T>| {
+        let (start, end) = times(&held.row);
+        start..end.map_or(Time::NEVER, |end| end.at)
+    };
+    let moved = differences(stored, now)
+        .filter_map(|(_, before, after)| stale_curves::moved(before.map(extent), after.map(extent)));
+    moved.map(|range| (space, range)).collect()
+}

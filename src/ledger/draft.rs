@@ -1,0 +1,104 @@
+//! Which part of a user's history a write has to load, and how the edited part differs from the stored one.
+
+use std::{
+    collections::BTreeMap,
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
+
+use jiff::civil::Date;
+
+use super::timeline::Timeline;
+use crate::{directory::Space, presence::PeriodRow, time::Time};
+
+/// Where the clocks go back across midnight, a date returns for a while after the next has begun.
+const DATE_RETURNS_WITHIN: Duration = Duration::from_secs(3 * 3600);
+
+/// Whether a write to `extent` needs a period with these times. An open period ends at `Time::NEVER`.
+pub fn touches(extent: &Range<Time>, started_at: Time, ended_at: Time) -> bool {
+    ended_at >= extent.start && started_at <= extent.end
+}
+
+/// The whole local days that a write has to load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Window {
+    pub first_date: Date,
+    pub last_date: Date,
+    /// The write needs the sessions that overlap the time from `from` to `to`, both included.
+    pub from: Time,
+    pub to: Time,
+}
+
+impl Window {
+    /// The days of `extent`, and of the periods that it [`touches`].
+    pub fn around<'a>(space: &Space, extent: &Range<Time>, periods: impl Iterator<Item = &'a PeriodRow>) -> Self {
+        let (calendar, mut start, mut end) = (&space.calendar, extent.start, extent.end);
+        for period in periods {
+            start = start.min(period.started_at);
+            end = end.max(period.end.map_or(Time::NEVER, |end| end.at));
+        }
+        let first_date = calendar.date_of(start);
+        let last_date = match end {
+            Time::NEVER => Date::MAX,
+            _ => calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end)),
+        };
+        // After a change of zone, the first unsealed day begins where the sealed ones end.
+        let midnight = calendar.start_of(first_date);
+        let from = if first_date <= space.sealed_before { midnight.min(space.sealed_at) } else { midnight };
+        Self { first_date, last_date, from, to: calendar.end_of(last_date) + DATE_RETURNS_WITHIN }
+    }
+
+    pub fn dates(&self) -> RangeInclusive<Date> {
+        self.first_date..=self.last_date
+    }
+
+    /// The write needs the spans that start in this range. No ended span crosses a UTC midnight.
+    pub fn span_starts(&self) -> RangeInclusive<Time> {
+        self.from.utc_midnight()..=self.to
+    }
+}
+
+/// A [`Window`] of one user's history: as it is stored, and as it is being edited.
+pub struct Draft {
+    pub timeline: Timeline,
+    pub stored: Timeline,
+    window: Window,
+}
+
+impl Draft {
+    pub fn new(stored: Timeline, window: Window) -> Self {
+        Self { timeline: stored.clone(), stored, window }
+    }
+
+    /// Recomputes the days that are not sealed.
+    pub fn sum_days(&mut self, space: &Space) {
+        self.timeline.sum_days(&space.calendar, space.sealed_before, space.sealed_at);
+        self.timeline.days.retain(|key, _| self.window.dates().contains(&key.date));
+        for (key, day) in self.timeline.days.iter_mut().filter(|(_, day)| day.first_online_at < space.sessions_since) {
+            day.sessions = self.stored.days.get(key).map_or(day.sessions, |stored| stored.sessions.max(day.sessions));
+        }
+    }
+}
+
+/// Each key whose value differs, with what it was and what it is.
+pub fn differences<'a, K: Ord, V: PartialEq>(
+    stored: &'a BTreeMap<K, V>,
+    now: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
+    let changed = changed(now, stored).map(|(key, value)| (key, stored.get(key), Some(value)));
+    changed.chain(gone(now, stored).map(|(key, value)| (key, Some(value), None)))
+}
+
+pub fn changed<'a, K: Ord, V: PartialEq>(
+    now: &'a BTreeMap<K, V>,
+    stored: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, &'a V)> {
+    now.iter().filter(|(key, value)| stored.get(key) != Some(value))
+}
+
+pub fn gone<'a, K: Ord, V>(
+    now: &'a BTreeMap<K, V>,
+    stored: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, &'a V)> {
+    stored.iter().filter(|(key, _)| !now.contains_key(key))
+}

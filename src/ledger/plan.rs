@@ -1,0 +1,85 @@
+//! What the writer decides about a batch of changes, apart from any database.
+//!
+//! The SQL writers and the simulator both follow this plan, and only loading and saving rows is their own.
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{draft::Draft, timeline::Timeline};
+use crate::{
+    directory::{Key, Space},
+    presence::{Change, NodeId, Record},
+    time::Time,
+};
+
+/// One thing to write. Its JSON form is a line of the spool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Change(Arc<Change>),
+    Alive { node: NodeId, at: Time },
+}
+
+/// A batch, sorted by whom it concerns.
+#[derive(Default)]
+pub struct WritePlan<'a> {
+    /// In the order of spaces, and then of users.
+    pub users: Vec<UserPlan<'a>>,
+    /// The latest time at which each node in the batch reported that it was alive.
+    pub signs_of_life: BTreeMap<NodeId, Time>,
+}
+
+impl<'a> WritePlan<'a> {
+    pub fn of(entries: &'a [Entry]) -> Self {
+        let (mut plan, mut by_user) = (Self::default(), BTreeMap::<&Key, Vec<&Change>>::new());
+        for entry in entries {
+            match entry {
+                Entry::Change(change) => by_user.entry(&change.key).or_default().push(change),
+                Entry::Alive { node, at } => {
+                    let latest = plan.signs_of_life.entry(*node).or_insert(*at);
+                    *latest = (*latest).max(*at);
+                }
+            }
+        }
+        plan.users.extend(by_user.into_iter().map(|(key, changes)| UserPlan { key, changes }));
+        plan
+    }
+}
+
+/// One user's changes in a batch. There is at least one. They may be repeats, and may be out of order.
+pub struct UserPlan<'a> {
+    pub key: &'a Key,
+    pub changes: Vec<&'a Change>,
+}
+
+impl UserPlan<'_> {
+    /// The newest record in the batch.
+    pub fn record(&self) -> &Arc<Record> {
+        let records = self.changes.iter().map(|change| &change.record);
+        records.max_by_key(|record| record.version).expect("a plan has at least one change")
+    }
+
+    /// Whether [`Self::record`] replaces a stored record of this version.
+    pub fn supersedes(&self, stored_version: u64) -> bool {
+        stored_version < self.record().version
+    }
+
+    /// The time whose rows the changes may affect. `None` if they only change the record.
+    pub fn extent(&self) -> Option<Range<Time>> {
+        self.changes.iter().filter_map(|change| change.rows_since()).min().map(|since| since..Time::NEVER)
+    }
+
+    /// Edits periods, spans and sessions. `latest` is the newer of the batch's record and the stored one.
+    pub fn edit_rows(&self, timeline: &mut Timeline, latest: &Record) {
+        self.changes.iter().for_each(|change| timeline.record(change));
+        timeline.close_before(latest);
+        timeline.tile();
+    }
+
+    /// Edits the rows, and then sums the days again.
+    pub fn edit(&self, draft: &mut Draft, latest: &Record, space: &Space) {
+        self.edit_rows(&mut draft.timeline, latest);
+        draft.sum_days(space);
+    }
+}

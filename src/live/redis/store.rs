@@ -1,0 +1,86 @@
+//! Redis as a live store.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+
+use super::{client::Redis, shard::to_json};
+use crate::{
+    directory::{Key, SpaceId, UserId},
+    ledger::Entry,
+    live::{
+        signal::Signal,
+        store::{Backlog, Result, Store, Stored, Write, WriteId},
+    },
+    presence::{NodeId, Record},
+    time::Time,
+};
+
+/// With no renewal for this long, Redis or this node has stalled, even though no command has timed out.
+const OVERDUE: Duration = Duration::from_millis(1500);
+/// What `limits.backlog` reckons an entry to take.
+const ENTRY_BYTES: u64 = 2048;
+
+#[async_trait]
+impl Store for Redis {
+    fn node(&self) -> NodeId {
+        *self.node.lock()
+    }
+
+    fn is_disturbed(&self) -> bool {
+        self.disturbed.load(Relaxed) || self.renewed.read().elapsed() > OVERDUE.max(self.settings.lease / 4)
+    }
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored>> {
+        self.load_record(key).await
+    }
+
+    async fn commit(&self, write: &Write) -> Result<bool> {
+        self.commit_record(write).await
+    }
+
+    async fn forget(&self, key: &Key, write: WriteId) -> Result<()> {
+        self.forget_record(key, write).await
+    }
+
+    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
+        let shards = futures_util::future::try_join_all(self.shards.iter().map(|shard| self.records_in(shard, space)));
+        Ok(shards.await?.concat())
+    }
+
+    async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {
+        if self.reaping.load(Relaxed) && !self.is_disturbed() { self.claim_wakes(now).await } else { Ok(Vec::new()) }
+    }
+
+    async fn broadcast(&self, signal: &Signal) -> Result<()> {
+        self.append(&self.shards[0], "signal", to_json(signal)).await.map(drop)
+    }
+
+    async fn note_alive(&self, at: Time) {
+        self.taken.lock().alive = Some(Entry::Alive { node: self.node(), at });
+    }
+
+    async fn take(&self, now: Time) -> Result<Vec<Entry>> {
+        Ok(self.take_entries(now).await)
+    }
+
+    async fn acknowledge(&self) -> Result<Time> {
+        self.release_entries(true).await
+    }
+
+    async fn postpone(&self) -> Result<()> {
+        self.release_entries(false).await.map(drop)
+    }
+
+    fn backlog(&self) -> Backlog {
+        let changes = self.shards.iter().map(|shard| shard.backlog.load(Relaxed)).sum();
+        Backlog { changes, full: changes * ENTRY_BYTES > self.backlog_bytes }
+    }
+
+    fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.seen.lock().deadlines).sum()
+    }
+}

@@ -1,0 +1,107 @@
+//! The interface of a live store.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+
+use super::signal::Signal;
+use crate::{
+    directory::{Key, SpaceId, UserId},
+    ledger::Entry,
+    presence::{Change, NodeId, Record},
+    time::Time,
+};
+
+/// A claimed deadline that has not been dealt with by then is claimed again.
+pub const CLAIM_LASTS: Duration = Duration::from_secs(2);
+/// The most entries that one transaction writes.
+pub const BATCH: usize = 1024;
+
+pub type Result<T> = std::result::Result<T, Away>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Away(pub String);
+
+/// Tells one write from any other, even of the same version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WriteId(pub u64);
+
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub record: Arc<Record>,
+    pub write: WriteId,
+}
+
+pub struct Write {
+    pub id: WriteId,
+    /// The write that the change was made from; `None` if the store had no record.
+    pub replaces: Option<WriteId>,
+    pub change: Arc<Change>,
+    /// Whether only times moved, of which nobody needs telling.
+    pub quiet: bool,
+    pub wake_at: Time,
+}
+
+/// The changes that wait for the database.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backlog {
+    pub changes: u64,
+    pub full: bool,
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// This node's present identity.
+    fn node(&self) -> NodeId;
+
+    /// Whether records may have been rolled back, and no renewal of the lease has reported it yet.
+    fn is_disturbed(&self) -> bool {
+        false
+    }
+
+    /// Whether it is certain, without asking anyone, that the store has no record.
+    fn is_vacant(&self) -> bool {
+        false
+    }
+
+    async fn load(&self, key: &Key) -> Result<Option<Stored>>;
+
+    /// False if another write came first. After an error, the same write may be tried again.
+    async fn commit(&self, write: &Write) -> Result<bool>;
+
+    /// Removes a record, unless it was written since.
+    async fn forget(&self, key: &Key, write: WriteId) -> Result<()>;
+
+    /// Every record of a space, in no order: the online users, and those who have not been offline for long.
+    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>>;
+
+    /// Some of the records that wanted waking by `now`.
+    async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;
+
+    /// Waits for as long as the store knows that no claim would find anything. A shared store never knows.
+    async fn until_due(&self, _now: Time) {}
+
+    /// Tells the other nodes.
+    async fn broadcast(&self, signal: &Signal) -> Result<()>;
+
+    /// Queues this node's sign of life.
+    async fn note_alive(&self, at: Time);
+
+    /// The entries to write next, oldest first. Each call is followed by `acknowledge` or `postpone`.
+    async fn take(&self, now: Time) -> Result<Vec<Entry>>;
+
+    /// Waits for as long as the store knows that there is nothing to take.
+    async fn until_queued(&self) {}
+
+    /// The entries last taken are in the database. Returns a time before which all that was queued is.
+    async fn acknowledge(&self) -> Result<Time>;
+
+    /// They are not. Keeps them, and all that waits behind them, safe from a crash.
+    async fn postpone(&self) -> Result<()>;
+
+    fn backlog(&self) -> Backlog;
+
+    /// About how many records have a deadline, in all spaces. Every visitor's has.
+    fn records(&self) -> u64;
+}

@@ -1,0 +1,56 @@
+//! The events of the feed and of webhooks.
+
+use serde::{Deserialize, Serialize};
+use strum::EnumDiscriminants;
+use utoipa::ToSchema;
+
+use super::{
+    ids::{PeriodId, SessionId},
+    record::End,
+};
+use crate::{
+    directory::{RoomId, StatusId, Text, UserId},
+    time::Time,
+};
+
+/// Something that the server believed to have happened at `at`. An event is never retracted, even if history later
+/// credits less: a user who is shown online during their grace may turn out to have left at its start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Time,
+    pub what: EventData,
+}
+
+/// Every kind of event, with its data. `EventType` is derived from this list, and has the names that clients see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case")]
+#[strum_discriminants(name(EventType), derive(Serialize, Deserialize, ToSchema), doc = "The type of an event.")]
+pub enum EventData {
+    #[strum_discriminants(serde(rename = "session.online"))]
+    SessionOnline { session: SessionId, device: Option<Text> },
+    #[strum_discriminants(serde(rename = "session.offline"))]
+    SessionOffline { session: SessionId, end: End },
+    #[strum_discriminants(serde(rename = "user.online"))]
+    UserOnline { period: PeriodId },
+    #[strum_discriminants(serde(rename = "user.offline"))]
+    UserOffline { period: PeriodId, end: End },
+    #[strum_discriminants(serde(rename = "user.idle"))]
+    UserIdle,
+    #[strum_discriminants(serde(rename = "user.active"))]
+    UserActive,
+    #[strum_discriminants(serde(rename = "user.status"))]
+    UserStatus {
+        status: StatusId,
+        text: Option<Text>,
+        /// `None` for the API key, and when a status ran out or was reset.
+        by: Option<UserId>,
+    },
+    #[strum_discriminants(serde(rename = "room.joined"))]
+    RoomJoined { room: RoomId },
+    #[strum_discriminants(serde(rename = "room.left"))]
+    RoomLeft { room: RoomId },
+    #[strum_discriminants(serde(rename = "alert.fired"))]
+    AlertFired { count: u32, baseline: Option<u32> },
+    #[strum_discriminants(serde(rename = "alert.resolved"))]
+    AlertResolved { count: Option<u32>, baseline: Option<u32>, fired_at: Time, reason: String },
+}

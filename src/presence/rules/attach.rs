@@ -1,0 +1,152 @@
+//! Starting, resuming and continuing sessions.
+
+use std::sync::Arc;
+
+use super::transition::{Effect, Transition};
+use crate::{
+    directory::Profile,
+    presence::{
+        client::{Client, Transport},
+        event::EventData,
+        ids::{ConnectionId, PeriodId},
+        input::{Attach, Attached, Refusal},
+        record::{Attention, ConnectionState, EndReason, Period, Session},
+        room::Grants,
+    },
+};
+
+impl Transition<'_> {
+    pub fn attach(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
+        let named = self.record.sessions().iter().find(|session| {
+            Some(session.id) == attach.session
+                || [attach.continues, Some(attach.new.connection)].contains(&Some(session.connection))
+        });
+        let attached = match named {
+            Some(session) => {
+                let attached = Attached { session: session.id, connection: session.next_connection(attach)? };
+                self.check_rooms(attached.session, attach)?;
+                self.absorb(&attach.claims);
+                self.resume(attached, attach);
+                attached
+            }
+            None => {
+                self.check_tombstones(attach)?;
+                self.check_rooms(attach.new.session, attach)?;
+                self.start(attach)?;
+                attach.new
+            }
+        };
+        self.keep_rooms(attached.connection, |room| attach.grants.allows(room));
+        if let Some(rooms) = &attach.rooms {
+            self.set_rooms(attached.connection, rooms);
+        }
+        Ok(attached)
+    }
+
+    pub fn show_token(&mut self, connection: ConnectionId, claims: &Profile, grants: &Grants) {
+        self.absorb(claims);
+        self.keep_rooms(connection, |room| grants.allows(room));
+    }
+
+    fn absorb(&mut self, claims: &Profile) {
+        let mut profile = self.record.profile.clone();
+        profile.absorb(claims);
+        self.set_profile(profile);
+    }
+
+    /// A `hello` is a deliberate return, but a heartbeat may only be late.
+    fn check_tombstones(&self, attach: &Attach) -> Result<(), Refusal> {
+        match attach.session.and_then(|session| self.record.tombstone(session)) {
+            Some(EndReason::Kicked) if attach.client.transport == Transport::Http => Err(Refusal::Kicked),
+            Some(_) if attach.continues.is_some() => Err(Refusal::Detached),
+            _ => Ok(()),
+        }
+    }
+
+    fn link(&self, attach: &Attach) -> ConnectionState {
+        if attach.client.transport == Transport::Http {
+            ConnectionState::Http
+        } else {
+            ConnectionState::Socket(self.given.node)
+        }
+    }
+
+    fn resume(&mut self, attached: Attached, attach: &Attach) {
+        let (now, link) = (self.at, self.link(attach));
+        let Some(session) = self.record.sessions_mut().iter_mut().find(|session| session.id == attached.session) else {
+            return;
+        };
+        let continued = (session.connection, session.link) == (attached.connection, link);
+        (session.connection, session.link, session.last_proof) = (attached.connection, link, now);
+        if !continued {
+            let device = attach.client.device.clone().or_else(|| session.client.device.clone());
+            session.client = Arc::new(Client { device, ..Client::clone(&attach.client) });
+        }
+        self.raise(Effect::Quiet);
+        self.set_doubt(attached.connection, false);
+        if let Some(idle) = attach.idle {
+            self.note_input(attached.connection, now - idle);
+        }
+        let timings = self.given.timings;
+        if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued) {
+            // If it comes from a socket on another node, its level is fresher than its last input.
+            session.attention = session.attention.as_of(now, timings);
+            let session = session.clone();
+            self.write_session(&session, None);
+        }
+    }
+
+    fn start(&mut self, attach: &Attach) -> Result<(), Refusal> {
+        let (now, timings) = (self.at, self.given.timings);
+        let connected = self.record.sessions().iter().filter(|session| session.dropped().is_none());
+        if connected.count() >= timings.sessions_per_user {
+            return Err(Refusal::TooManySessions(timings.sessions_per_user));
+        }
+        while self.record.sessions().len() >= timings.sessions_per_user {
+            let dropped = self.record.sessions().iter().filter_map(|session| Some((session.dropped()?.at, session.id)));
+            let Some((_, earliest)) = dropped.min() else { break };
+            self.end_grace(earliest);
+        }
+        self.absorb(&attach.claims);
+        let session = Session {
+            id: attach.new.session,
+            started_at: now,
+            department: self.record.profile.department().cloned(),
+            position: self.record.profile.position().cloned(),
+            client: attach.client.clone(),
+            connection: attach.new.connection,
+            link: self.link(attach),
+            last_proof: now,
+            attention: Attention::at(now, now - attach.idle.unwrap_or_default(), timings),
+            in_doubt: false,
+            seats: Vec::new(),
+        };
+        self.write_session(&session, None);
+        self.emit(EventData::SessionOnline { session: session.id, device: session.client.device.clone() });
+        match &mut self.record.period {
+            Some(period) => period.sessions.push(session),
+            None => {
+                self.record.standing.come_online(now, self.record.last_seen, timings);
+                self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Session {
+    /// A heartbeat keeps its connection unless that was replaced or has left; anything else gets a new one.
+    fn next_connection(&self, attach: &Attach) -> Result<ConnectionId, Refusal> {
+        let Some(continues) = attach.continues else { return Ok(attach.new.connection) };
+        let left = self.dropped().is_some_and(|end| end.reason == EndReason::Closed);
+        if self.connection == attach.new.connection {
+            Ok(self.connection)
+        } else if self.connection != continues || left {
+            Err(Refusal::Detached)
+        } else if self.client.transport == Transport::Http {
+            Ok(continues)
+        } else {
+            Ok(attach.new.connection)
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What time alone changes.
+
+use super::transition::{Effect, Transition};
+use crate::{
+    presence::{
+        ids::{ConnectionId, SessionId},
+        input::LocalSocket,
+        record::{Attention, ConnectionState, End, EndReason, Level, Record, Session},
+        timings::Timings,
+    },
+    time::Time,
+};
+
+/// Of two that fall on the same millisecond, the one listed first goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    GraceEnds(SessionId),
+    StatusRunsOut,
+    StatusResets,
+    HttpTimesOut(ConnectionId),
+    Doubt(ConnectionId),
+    PastAttentionFalls,
+    AttentionFalls(ConnectionId),
+    Overlong,
+}
+
+impl Record {
+    /// When any node should wake the rules.
+    pub fn deadline(&self, timings: &Timings) -> Option<Time> {
+        self.next_due(timings, &[]).map(|(at, _)| at)
+    }
+
+    /// When the node that holds these sockets must wake the rules, because only it knows their last input.
+    pub fn held_deadline(&self, timings: &Timings, held: &[LocalSocket]) -> Option<Time> {
+        let falls = held.iter().filter_map(|held| {
+            let session = self.sessions().iter().find(|session| session.connection == held.connection)?;
+            Attention { last_input: held.last_input.max(session.attention.last_input), ..session.attention }
+                .falls_at(timings)
+        });
+        falls.min()
+    }
+
+    fn next_due(&self, timings: &Timings, held: &[LocalSocket]) -> Option<(Time, Due)> {
+        let status = self.standing.runs_out_at().map(|at| (at, Due::StatusRunsOut));
+        let Some(period) = &self.period else {
+            let reset = self.standing.resets_at(self.last_seen, timings).map(|at| (at, Due::StatusResets));
+            return status.into_iter().chain(reset).min();
+        };
+        let past = period.past_attention.and_then(|past| past.falls_at(timings));
+        let stretching = period.span.as_ref().is_some_and(|span| span.excluded.is_none());
+        let overlong = stretching.then(|| (period.stretch_since + timings.overlong_after, Due::Overlong));
+        let user = [status, past.map(|at| (at, Due::PastAttentionFalls)), overlong];
+        user.into_iter().chain(period.sessions.iter().flat_map(|session| session.dues(timings, held))).flatten().min()
+    }
+}
+
+impl Session {
+    fn dues(&self, timings: &Timings, held: &[LocalSocket]) -> [Option<(Time, Due)>; 3] {
+        let connection = self.connection;
+        let falls = self.attention.falls_at(timings).map(|at| (at, Due::AttentionFalls(connection)));
+        let doubt = |at| (!self.in_doubt).then_some((at, Due::Doubt(connection)));
+        match self.link {
+            ConnectionState::Socket(_) => {
+                [falls.filter(|_| held.iter().any(|held| held.connection == connection)), None, None]
+            }
+            ConnectionState::Http => [
+                falls,
+                doubt(self.last_proof + timings.http_timeout / 2),
+                Some((self.last_proof + timings.http_timeout, Due::HttpTimesOut(connection))),
+            ],
+            ConnectionState::Dropped { noticed_at, until, .. } => {
+                [falls, doubt(noticed_at + timings.doubt_after), Some((until, Due::GraceEnds(self.id)))]
+            }
+        }
+    }
+}
+
+impl Transition<'_> {
+    /// Lets each deadline up to `now` take effect, in order and at its own time.
+    pub fn advance_to(&mut self, now: Time) {
+        let mut floor = self.at;
+        while let Some((at, due)) = self.record.next_due(self.given.timings, self.given.held).filter(|due| due.0 <= now)
+        {
+            floor = floor.max(at);
+            self.at = floor;
+            self.raise(Effect::Live);
+            self.fall_due(due);
+            self.settle();
+        }
+        self.at = now;
+    }
+
+    fn fall_due(&mut self, due: Due) {
+        let fall = |attention: &mut Attention| {
+            attention.level = if attention.level == Level::Active { Level::Idle } else { Level::Unattended };
+        };
+        match due {
+            Due::GraceEnds(session) => self.end_grace(session),
+            Due::StatusRunsOut => self.run_out_status(),
+            Due::StatusResets => self.reset_status(),
+            Due::Doubt(connection) => self.set_doubt(connection, true),
+            Due::HttpTimesOut(connection) => {
+                if let Some(at) = self.record.on_connection(connection).map(|session| session.last_proof) {
+                    self.drop_connection(connection, End { at, reason: EndReason::Timeout });
+                }
+            }
+            Due::AttentionFalls(connection) => {
+                self.record.on_connection(connection).into_iter().for_each(|session| fall(&mut session.attention));
+            }
+            Due::PastAttentionFalls => {
+                self.record.period.iter_mut().flat_map(|period| &mut period.past_attention).for_each(fall);
+            }
+            Due::Overlong => self.record.period.iter_mut().for_each(|period| period.overlong = true),
+        }
+    }
+}

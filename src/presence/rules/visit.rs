@@ -1,0 +1,52 @@
+//! What a visitor has that a user has not. A view is an HTTP session whose id is also its connection's.
+
+use std::{sync::Arc, time::Duration};
+
+use super::transition::{Effect, Transition};
+use crate::{
+    presence::{
+        client::Client,
+        ids::{ConnectionId, SessionId},
+        input::{Attached, Refusal},
+        record::{ConnectionState, EndReason, Record, Session},
+    },
+    time::Time,
+};
+
+impl Attached {
+    pub fn view(id: SessionId) -> Self {
+        Self { session: id, connection: ConnectionId(id.0) }
+    }
+}
+
+impl Record {
+    pub fn online_since(&self) -> Option<Time> {
+        self.period.as_ref().map(|period| period.started_at)
+    }
+
+    /// The views that are open, with the one that had input last at the end. Between two pages, the one just left.
+    pub fn viewing(&self) -> Vec<&Arc<Client>> {
+        let mut sessions: Vec<&Session> = self.sessions().iter().collect();
+        sessions.sort_by_key(|session| (session.dropped().is_none(), session.attention.last_input, session.started_at));
+        let open = sessions.iter().filter(|session| session.dropped().is_none()).count();
+        sessions[sessions.len().saturating_sub(open.max(1))..].iter().map(|session| &session.client).collect()
+    }
+}
+
+impl Transition<'_> {
+    /// Unlike a heartbeat it starts nothing: only the page can say what a new view shows.
+    pub fn beat(&mut self, connection: ConnectionId, idle: Option<Duration>) -> Result<(), Refusal> {
+        let now = self.at;
+        let left = |session: &Session| session.dropped().is_some_and(|end| end.reason == EndReason::Closed);
+        let session =
+            self.record.on_connection(connection).filter(|session| !left(session)).ok_or(Refusal::Detached)?;
+        let resumed = std::mem::replace(&mut session.link, ConnectionState::Http) != ConnectionState::Http;
+        session.last_proof = now;
+        self.raise(if resumed { Effect::Durable } else { Effect::Quiet });
+        self.set_doubt(connection, false);
+        if let Some(idle) = idle {
+            self.note_input(connection, now - idle);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads the settings from their sources, and checks them against each other.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use config::{Config, File, FileFormat};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    clickhouse::ClickHouse,
+    error::Error,
+    sections::{Auth, Database, Limits, Log, Presence, Redis, RedisMode, Retention, Server},
+    values::{Address, Secret, check_syntax, is_log_filter},
+    visitors::Visitors,
+    webhooks::Webhook,
+};
+use crate::presence::Timings;
+
+const DEFAULTS: &str = include_str!("../../config/default.toml");
+/// The keys whose values are split at commas in the environment.
+const LISTS: &[&str] =
+    &["server.trusted_proxies", "server.allowed_origins", "auth.token_secret", "auth.api_key", "redis.url"];
+
+/// Serialising it masks the secrets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub server: Server,
+    pub auth: Auth,
+    pub database: Database,
+    pub redis: Redis,
+    pub presence: Presence,
+    pub visitors: Visitors,
+    pub limits: Limits,
+    pub retention: Retention,
+    pub clickhouse: ClickHouse,
+    pub log: Log,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<Webhook>,
+}
+
+impl Settings {
+    /// Variables without `__` are not settings: Kubernetes, for one, sets `ROLLCALL_PORT` by itself.
+    pub fn load(file: Option<&Path>, environment: impl IntoIterator<Item = (String, String)>) -> Result<Self, Error> {
+        let mut sources = Config::builder().add_source(File::from_str(DEFAULTS, FileFormat::Toml));
+        if let Some(path) = file {
+            let text = std::fs::read_to_string(path).map_err(|cause| Error::File { path: path.into(), cause })?;
+            check_syntax(path, &text)?;
+            sources = sources.add_source(File::from_str(&text, FileFormat::Toml));
+        }
+        for (name, value) in environment {
+            let Some(key) = name.strip_prefix("ROLLCALL_").filter(|key| key.contains("__")) else { continue };
+            let key = key.to_lowercase().replace("__", ".");
+            sources = if LISTS.contains(&key.as_str()) {
+                let items = value.split(',').map(str::trim).filter(|item| !item.is_empty());
+                sources.set_override(key, items.collect::<Vec<_>>())?
+            } else {
+                sources.set_override(key, value)?
+            };
+        }
+        let settings: Self = sources.build()?.try_deserialize()?;
+        settings.check().map_err(|fault| Error::Invalid(fault.into()))?;
+        Ok(settings)
+    }
+
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let Self { presence, auth, database, redis, limits, log, .. } = self;
+        Webhook::check(&self.webhooks)?;
+        self.clickhouse.check()?;
+        let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
+        let faults = [
+            (presence.heartbeat < Duration::from_millis(1), "presence.heartbeat must be at least 1ms"),
+            (presence.timeout <= presence.heartbeat, "presence.timeout must exceed presence.heartbeat"),
+            (presence.http_timeout <= presence.heartbeat, "presence.http_timeout must exceed presence.heartbeat"),
+            (presence.unattended_after < presence.idle_after, "presence.unattended_after is below presence.idle_after"),
+            (self.visitors.heartbeat < Duration::from_millis(1), "visitors.heartbeat must be at least 1ms"),
+            (self.visitors.timeout <= self.visitors.heartbeat, "visitors.timeout must exceed visitors.heartbeat"),
+            (
+                self.visitors.unattended_after < self.visitors.idle_after,
+                "visitors.unattended_after is below visitors.idle_after",
+            ),
+            (short(&auth.token_secret), "auth.token_secret must have at least 32 characters"),
+            (short(&auth.api_key), "auth.api_key must have at least 32 characters"),
+            (
+                Address::any_lacks_scheme(&auth.jwks_url, &["http", "https"]),
+                "auth.jwks_url must start with https:// or http://",
+            ),
+            (
+                Address::any_lacks_scheme(&database.url, &["sqlite", "postgres", "postgresql", "mysql"]),
+                "database.url must start with sqlite:, postgres:// or mysql://",
+            ),
+            (
+                Address::any_lacks_scheme(&redis.url, &["redis", "rediss", "redis+unix"]),
+                "redis.url must start with redis:// or rediss://",
+            ),
+            (
+                redis.url.len() > 1 && redis.mode == RedisMode::Standalone,
+                "several redis.url need redis.mode sentinel or cluster",
+            ),
+            (
+                redis.prefix.is_empty() || redis.prefix.contains(['{', '}']),
+                "redis.prefix must not be empty or hold braces",
+            ),
+            (self.retention.events < Duration::from_secs(1), "retention.events must be at least 1s"),
+            (redis.shards.get() > 256, "redis.shards must be at most 256"),
+            (redis.lease < Duration::from_millis(10), "redis.lease must be at least 10ms"),
+            (limits.frame.0 == 0 || limits.unsent.0 == 0, "limits.frame and limits.unsent must be above zero"),
+            (!is_log_filter(&log.level), "log.level must be a level such as info, or target=level directives"),
+        ];
+        faults.into_iter().find(|(faulty, _)| *faulty).map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+
+    /// Creates the data folder if the database is to be there.
+    pub fn database_url(&self) -> Result<String, Error> {
+        if let Some(url) = &self.database.url {
+            return Ok(url.reveal().to_owned());
+        }
+        let file = self.data_file("rollcall.db")?;
+        Ok(format!("sqlite:{}", file.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23")))
+    }
+
+    /// The path of a file in the data folder, which is created if need be.
+    pub fn data_file(&self, name: &str) -> Result<PathBuf, Error> {
+        let folder = &self.server.data_dir;
+        std::fs::create_dir_all(folder).map_err(|cause| Error::File { path: folder.clone(), cause })?;
+        Ok(folder.join(name))
+    }
+
+    pub fn timings(&self) -> Timings {
+        let presence = &self.presence;
+        Timings {
+            doubt_after: presence.doubt_after,
+            http_timeout: presence.http_timeout,
+            grace: presence.grace,
+            idle_after: presence.idle_after,
+            unattended_after: presence.unattended_after,
+            overlong_after: presence.overlong_after,
+            restart_window: presence.restart_window,
+            recent_window: presence.recent_window,
+            status_reset_after: presence.status_reset_after,
+            sessions_per_user: self.limits.sessions_per_user.get(),
+        }
+    }
+
+    pub fn visitor_timings(&self) -> Timings {
+        let visitors = &self.visitors;
+        Timings {
+            http_timeout: visitors.timeout,
+            grace: visitors.grace,
+            idle_after: visitors.idle_after,
+            unattended_after: visitors.unattended_after,
+            sessions_per_user: visitors.views_per_visitor.get(),
+            // No work is routed to visitors, so a view that has left is spared the commit that puts it in doubt.
+            doubt_after: visitors.grace,
+            // Nobody counts recent visitors, so their records go as soon as is safe.
+            recent_window: Duration::ZERO,
+            ..self.timings()
+        }
+    }
+}

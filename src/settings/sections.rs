@@ -1,0 +1,146 @@
+//! The sections of the settings that need no file of their own. `config/default.toml` explains each key.
+
+use std::{
+    net::SocketAddr,
+    num::{NonZeroU16, NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+    time::Duration,
+};
+
+use bytesize::ByteSize;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::values::{Address, Network, Secret, one_or_many};
+use crate::{directory::Origin, history::Keep};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    pub listen: SocketAddr,
+    pub data_dir: PathBuf,
+    pub workers: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub trusted_proxies: Vec<Network>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub allowed_origins: Vec<Origin>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Auth {
+    #[serde(deserialize_with = "one_or_many")]
+    pub token_secret: Vec<Secret>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub api_key: Vec<Secret>,
+    pub jwks_url: Option<Address>,
+    pub issuer: Option<String>,
+    pub audience: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Database {
+    pub url: Option<Address>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Redis {
+    #[serde(deserialize_with = "one_or_many")]
+    pub url: Vec<Address>,
+    pub mode: RedisMode,
+    pub master: Option<String>,
+    pub sentinel_password: Option<Secret>,
+    pub prefix: String,
+    pub shards: NonZeroU16,
+    #[serde(with = "humantime_serde")]
+    pub lease: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RedisMode {
+    Standalone,
+    Sentinel,
+    Cluster,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Presence {
+    #[serde(with = "super::values::zone")]
+    pub timezone: TimeZone,
+    #[serde(with = "humantime_serde")]
+    pub heartbeat: Duration,
+    #[serde(with = "humantime_serde")]
+    pub doubt_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub http_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub grace: Duration,
+    #[serde(with = "humantime_serde")]
+    pub idle_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub unattended_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub overlong_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub restart_window: Duration,
+    #[serde(with = "humantime_serde")]
+    pub recent_window: Duration,
+    #[serde(with = "humantime_serde")]
+    pub status_reset_after: Duration,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    pub frame: ByteSize,
+    pub unsent: ByteSize,
+    #[serde(with = "humantime_serde")]
+    pub hello_timeout: Duration,
+    pub sessions_per_user: NonZeroUsize,
+    pub frames_per_second: NonZeroU32,
+    pub connections: NonZeroU32,
+    pub backlog: ByteSize,
+    pub import: ByteSize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retention {
+    #[serde(default, with = "humantime_serde")]
+    pub sessions: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    pub spans: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    pub days: Option<Duration>,
+    pub archive: Option<PathBuf>,
+    #[serde(with = "humantime_serde")]
+    pub events: Duration,
+}
+
+impl Retention {
+    /// Sessions are shown with their spans' totals, and spans would bring days back, so neither outlives the next.
+    pub fn keep(&self) -> Option<Keep> {
+        let spans = self.spans.into_iter().chain(self.days).min();
+        Some(Keep { sessions: self.sessions.into_iter().chain(spans).min()?, spans, days: self.days })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Log {
+    pub level: String,
+    pub format: LogFormat,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    Text,
+    Json,
+}

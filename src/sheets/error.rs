@@ -1,0 +1,17 @@
+//! Why a file cannot be imported.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the workbook unpacks to more than limits.import, {0}; split it, or save it as CSV")]
+    TooBig(bytesize::ByteSize),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A value for a message: quoted, escaped and short.
+pub fn quoted(value: &str) -> String {
+    let start = &value[..value.floor_char_boundary(160)];
+    format!("{start:?}{}", if start.len() < value.len() { "…" } else { "" })
+}

@@ -1,0 +1,7 @@
+//! Instants, lengths of time and local days. These are plain values: reading the present time is the job of `clock`.
+
+mod calendar;
+mod instant;
+
+pub use calendar::Calendar;
+pub use instant::{Seconds, Stamp, Time};
