@@ -1,4 +1,4 @@
-# Not run: no container engine was at hand to try this file.
+# This file is untested.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

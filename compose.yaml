@@ -1,4 +1,4 @@
-# Two nodes on ports 7655 and 7656. Not run: no container engine was at hand to try this file.
+# Two nodes on ports 7655 and 7656. This file is untested.
 #
 #   TOKEN_SECRET=... API_KEY=... DATABASE_PASSWORD=... docker compose up
 x-node: &node
