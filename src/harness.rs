@@ -15,15 +15,19 @@ use actix_http::ws::{Message, OpCode};
 use futures_util::{StreamExt, stream};
 
 use crate::{
-    actors::{Node, Outbox, Peer, Session},
-    app::App,
+    actors::{
+        session::{Session, SessionParts},
+        watch::Outbox,
+    },
+    app::{Node, services, session_parts},
+    presence::Peer,
     settings::Settings,
 };
 
 pub struct Harness {
     /// Where it serves HTTP.
     pub address: SocketAddr,
-    node: Arc<Node>,
+    parts: Arc<SessionParts>,
 }
 
 impl Harness {
@@ -33,10 +37,10 @@ impl Harness {
         load: impl AsyncFnOnce(Self) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         actix::System::new().block_on(async {
-            let app = App::start(Settings::load(None, environment)?).await?;
+            let node = Node::start(Settings::load(None, environment)?).await?;
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-            let harness = Self { address: listener.local_addr()?, node: app.node.clone() };
-            actix::spawn(app.run(listener, pending()));
+            let harness = Self { address: listener.local_addr()?, parts: session_parts(&node, &services(&node)) };
+            actix::spawn(node.serve(listener, pending()));
             load(harness).await
         })
     }
@@ -51,8 +55,8 @@ impl Harness {
         });
         let inbound = stream::iter([Message::Text(hello.into())]).chain(pongs).map(Ok);
         let peer = Peer { ip: Some(Ipv4Addr::LOCALHOST.into()), user_agent: Some(user_agent.into()) };
-        let outbox = Outbox::new(self.node.settings.limits.unsent.0);
-        actix::spawn(Session::run(self.node.clone(), peer, outbox, inbound).for_each(move |frames| {
+        let outbox = Outbox::new(self.parts.settings.limits.unsent.0);
+        actix::spawn(Session::run(self.parts.clone(), peer, outbox, inbound).for_each(move |frames| {
             pinged.set(frames.first().is_some_and(|first| OpCode::from(first & 0x0f) == OpCode::Ping));
             ready(())
         }));
@@ -60,11 +64,11 @@ impl Harness {
 
     /// How many sessions have started.
     pub fn joins(&self) -> u64 {
-        self.node.engine.metrics.joins.get()
+        self.parts.engine.metrics.joins.get()
     }
 
     /// How many changes wait for the database.
     pub fn unwritten(&self) -> u64 {
-        self.node.engine.store.backlog().changes
+        self.parts.engine.store.backlog().changes
     }
 }

@@ -1,7 +1,7 @@
 //! Rollcall, a self-hosted presence engine: who is here now, who was here, and for how long.
 //!
-//! The product is the `rollcall` binary. `docs/architecture.md` is the map of these modules, whose imports run one
-//! way: `cli → app → api → actors → auth, live → history → alerts → ledger → presence`.
+//! The product is the `rollcall` binary. `docs/architecture.md` is the map of these modules, and `CONTRIBUTING.md`
+//! follows one heartbeat and one report through them.
 
 mod actors;
 mod alerts;
@@ -10,17 +10,27 @@ mod app;
 mod auth;
 mod cli;
 mod clock;
+mod cluster;
 mod directory;
+mod failpoint;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod harness;
 mod history;
+mod jobs;
 mod ledger;
 mod live;
 mod metrics;
 mod presence;
+mod services;
 mod settings;
 mod sheets;
+#[cfg(test)]
+mod simulation;
+mod supervisor;
 mod time;
+mod timer;
+mod visitors;
+mod work_pools;
 
 pub use cli::main;

@@ -25,7 +25,8 @@ pub struct Metrics {
     pub queue_age_seconds: Gauge,
     pub write_seconds: Histogram,
     pub rows_set_aside: Counter,
-    pub panics: Counter,
+    panics: Counter,
+    panics_by_part: Family<[(&'static str, &'static str); 1], Counter>,
     pub webhooks: Webhooks,
     pub clickhouse_failing: Gauge,
     pub clickhouse_summaries: Family<[(&'static str, &'static str); 1], Counter>,
@@ -59,8 +60,13 @@ impl Webhooks {
 impl Metrics {
     /// For the visitors' engine, whose sessions are views. Its faults are counted with the others.
     pub fn of_visitors(&self) -> Self {
-        let (drops, rows_set_aside, panics) = (self.drops.clone(), self.rows_set_aside.clone(), self.panics.clone());
-        Self { joins: self.views.clone(), drops, rows_set_aside, panics, ..Self::default() }
+        let (drops, rows_set_aside) = (self.drops.clone(), self.rows_set_aside.clone());
+        Self { joins: self.views.clone(), drops, rows_set_aside, ..Self::default() }
+    }
+
+    pub fn panicked(&self, part: &'static str) {
+        self.panics.inc();
+        self.panics_by_part.get_or_create(&[("part", part)]).inc();
     }
 
     pub fn closed(&self, code: u16) {
@@ -100,8 +106,9 @@ impl Default for Metrics {
             drops: add(all, "drops", "What was refused or dropped, by the bound that it met"),
             queue_depth: add(all, "queue_depth", "Changes that wait for the database"),
             queue_age_seconds: add(all, "queue_age_seconds", "Time since the queue was last written to its end"),
-            rows_set_aside: add(all, "rows_set_aside", "Changes that the database refused"),
-            panics: add(all, "actor_panics", "Panics that user actors survived"),
+            rows_set_aside: add(all, "rows_set_aside", "Changes that could not be written, and were set aside"),
+            panics: add(all, "actor_panics", "Panics that the server survived"),
+            panics_by_part: add(all, "panics", "The same panics, by the part of the server that had them"),
             clickhouse_failing: add(
                 all,
                 "clickhouse_failing",

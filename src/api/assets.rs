@@ -12,6 +12,7 @@ use super::{
     extract::Path,
     problem::{Problem, Result},
 };
+use crate::services::Error;
 
 /// No inline code, no other origin, and no string parsed as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -54,7 +55,7 @@ async fn sdk(request: HttpRequest, name: Path<String>) -> Result<HttpResponse> {
 
 /// Browsers revalidate each time, so an upgrade never leaves them with modules of two versions.
 fn serve<Folder: Embed>(request: &HttpRequest, name: &str) -> Result<HttpResponse> {
-    let missing = || Problem::not_found("file", name);
+    let missing = || Problem::from(Error::not_found("file", name));
     let (_, media_type) = MEDIA_TYPES.iter().find(|(ending, _)| name.ends_with(ending)).ok_or_else(missing)?;
     let file = Folder::get(name).ok_or_else(missing)?;
     let tag = EntityTag::new_strong(file.metadata.sha256_hash().map(|byte| format!("{byte:02x}")).concat());

@@ -13,6 +13,7 @@ use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde::de::DeserializeOwned;
 
 use super::problem::{Problem, Result};
+use crate::services::{Error, Submitted};
 
 /// Room for a scope of 1,000 long ids, or a heartbeat with all its rooms.
 const BODY_BYTES: usize = 256 << 10;
@@ -50,9 +51,9 @@ impl<T: FromStr<Err: Display>> FromRequest for Path<T> {
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> Query<T> {
-    pub fn of(request: &HttpRequest) -> Result<T> {
+    pub fn of(request: &HttpRequest) -> Submitted<T> {
         let pairs = url::form_urlencoded::parse(request.query_string().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(Problem::bad_request)
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(Error::malformed)
     }
 }
 
@@ -61,19 +62,18 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
     type Future = Ready<Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(Self::of(request).map(Self))
+        ready(Self::of(request).map(Self).map_err(Problem::from))
     }
 }
 
-/// A JSON body under any content type, so that beacons work. It is parsed only when the handler asks, so a caller
-/// who may not use a route learns that first.
+/// A JSON body under any content type, so that beacons work.
 pub struct Body<const MOST: usize = BODY_BYTES>(web::Bytes);
 
 impl<const MOST: usize> Body<MOST> {
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+    pub fn json<T: DeserializeOwned>(&self) -> Submitted<T> {
         let fields: serde_json::Map<_, _> = serde_json::from_slice(&self.0)
-            .map_err(|error| Problem::bad_request(format!("the body must be a JSON object: {error}")))?;
-        serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Problem::unprocessable)
+            .map_err(|error| Error::Malformed(format!("the body must be a JSON object: {error}")))?;
+        serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Error::invalid)
     }
 }
 
@@ -92,21 +92,5 @@ impl<const MOST: usize> FromRequest for Body<MOST> {
             }
         };
         read.boxed_local()
-    }
-}
-
-/// For a field of a `PUT`: `None` if it was left out, and `Some(None)` if it was null.
-pub fn nullable<'de, D, T>(deserializer: D) -> std::result::Result<Option<Option<T>>, D::Error>
-where
-    D: serde::Deserializer<'de>,
-    T: serde::Deserialize<'de>,
-{
-    serde::Deserialize::deserialize(deserializer).map(Some)
-}
-
-/// Applies such a field.
-pub fn update<T>(field: &mut T, given: Option<T>) {
-    if let Some(value) = given {
-        *field = value;
     }
 }

@@ -1,15 +1,16 @@
 //! The OpenAPI document, generated from the handlers. Requests are checked against it, so it cannot omit a parameter.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
 
 use actix_web::{
     App, HttpResponse, ResponseError,
     body::MessageBody,
     dev::{ServiceRequest, ServiceResponse},
-    get,
     http::{Method, StatusCode, header},
     middleware::Next,
+    web::Data,
 };
+use bytes::Bytes;
 use utoipa::{
     IntoParams, OpenApi,
     openapi::{
@@ -18,39 +19,40 @@ use utoipa::{
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
-use utoipa_actix_web::AppExt;
+use utoipa_actix_web::{AppExt, service_config::ServiceConfig};
 
 use super::{
     access::InSpace,
-    export::XLSX,
+    list::XLSX,
     problem::{Document, Problem},
-    routes,
 };
 
 #[derive(OpenApi)]
 #[openapi(info(title = "Rollcall"), servers((url = ".")), security(("bearer" = [])), components(schemas(Document)))]
 struct Frame;
 
-struct Described {
-    json: String,
+pub struct ApiDescription {
+    pub json: Bytes,
     /// The query parameters of each method of each path.
     parameters: HashMap<String, HashMap<Method, Vec<String>>>,
 }
 
-static DESCRIBED: LazyLock<Described> = LazyLock::new(|| {
-    let mut document =
-        App::new().into_utoipa_app().openapi(Frame::openapi()).configure(routes::all).split_for_parts().1;
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("bearer", bearer);
-    let mut parameters = HashMap::<_, HashMap<_, _>>::new();
-    for (path, item) in &mut document.paths.paths {
-        for (method, operation) in operations(item) {
-            complete(path, operation);
-            parameters.entry(path.clone()).or_default().insert(method, query_names(operation));
+impl ApiDescription {
+    /// `routes` registers the handlers, as it does for the server.
+    pub fn of(routes: fn(&mut ServiceConfig<'_>)) -> Self {
+        let mut document = App::new().into_utoipa_app().openapi(Frame::openapi()).configure(routes).split_for_parts().1;
+        let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+        document.components.get_or_insert_default().add_security_scheme("bearer", bearer);
+        let mut parameters = HashMap::<_, HashMap<_, _>>::new();
+        for (path, item) in &mut document.paths.paths {
+            for (method, operation) in operations(item) {
+                complete(path, operation);
+                parameters.entry(path.clone()).or_default().insert(method, query_names(operation));
+            }
         }
+        Self { json: document.to_json().unwrap_or_default().into(), parameters }
     }
-    Described { json: document.to_json().unwrap_or_default(), parameters }
-});
+}
 
 fn operations(item: &mut PathItem) -> impl Iterator<Item = (Method, &mut Operation)> {
     let PathItem { get, put, post, delete, .. } = item;
@@ -94,13 +96,6 @@ fn query_names(operation: &Operation) -> Vec<String> {
     operation.parameters.iter().flatten().filter_map(name).collect()
 }
 
-/// Get this document
-#[utoipa::path(tag = "Operations", security(()), responses((status = OK, body = Object)))]
-#[get("/openapi.json")]
-pub async fn describe() -> HttpResponse {
-    HttpResponse::Ok().content_type("application/json").body(DESCRIBED.json.as_str())
-}
-
 /// Refuses a method or a query parameter that the route does not have.
 pub async fn check(
     mut request: ServiceRequest,
@@ -117,7 +112,7 @@ pub async fn check(
 }
 
 fn refusal(request: &ServiceRequest) -> Option<HttpResponse> {
-    let methods = DESCRIBED.parameters.get(&request.match_pattern()?)?;
+    let methods = request.app_data::<Data<ApiDescription>>()?.parameters.get(&request.match_pattern()?)?;
     let Some(known) = methods.get(request.method()) else {
         let allowed = methods.keys().map(Method::as_str).collect::<Vec<_>>().join(", ");
         let mut response =

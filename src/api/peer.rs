@@ -1,10 +1,19 @@
 //! A client's address and user agent.
 
-use std::net::{IpAddr, SocketAddr};
+use std::{
+    convert::Infallible,
+    future::{Ready, ready},
+    net::{IpAddr, SocketAddr},
+};
 
 use actix_http::{RequestHead, header};
+use actix_web::{FromRequest, HttpRequest, dev::Payload, web::Data};
 
-use crate::{actors::Peer, settings};
+use crate::{
+    presence::Peer,
+    services::Sender,
+    settings::{self, Settings},
+};
 
 /// Each trusted proxy vouches for the address before it in `X-Forwarded-For`; the first untrusted one is the client.
 pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
@@ -26,4 +35,15 @@ pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
 fn address(text: &str) -> Option<IpAddr> {
     let ip = text.trim().parse().or_else(|_| text.trim().parse::<SocketAddr>().map(|address| address.ip()));
     ip.ok().map(|ip| ip.to_canonical())
+}
+
+impl FromRequest for Sender {
+    type Error = Infallible;
+    type Future = Ready<Result<Self, Infallible>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let settings = request.app_data::<Data<Settings>>().expect("the server registers its settings");
+        let origin = request.headers().get(header::ORIGIN).map(|origin| origin.as_bytes().into());
+        ready(Ok(Self { peer: peer(request.head(), &settings.server), origin }))
+    }
 }

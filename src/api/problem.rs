@@ -7,14 +7,7 @@ use actix_web::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{
-    actors::{Failure, PoolError},
-    auth::{self, Forbidden},
-    directory::RoomId,
-    history, live,
-    presence::Refusal,
-    sheets,
-};
+use crate::{actors::user::Failure, auth, directory::RoomId, history, presence::Refusal, services::Error, sheets};
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
@@ -46,22 +39,9 @@ impl Problem {
         Self { status, detail: detail.to_string(), room: None }
     }
 
-    pub fn about(self, room: &RoomId) -> Self {
-        Self { room: Some(room.clone()), ..self }
-    }
-
     /// For a query, path or body that cannot be read.
     pub fn bad_request(detail: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
-    }
-
-    /// For a body that can be read, but holds a bad value.
-    pub fn unprocessable(detail: impl ToString) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
-    }
-
-    pub fn not_found(kind: &str, id: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} {id:?}"))
     }
 
     pub fn body(&self) -> String {
@@ -88,9 +68,32 @@ impl ResponseError for Problem {
     }
 }
 
-impl From<Forbidden> for Problem {
-    fn from(forbidden: Forbidden) -> Self {
-        Self::new(StatusCode::FORBIDDEN, forbidden)
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Credential(error) => return error.into(),
+            Error::Engine(failure) => return failure.into(),
+            Error::History(error) => return error.into(),
+            Error::InRoom(room, error) => return Self { room: Some(room), ..(*error).into() },
+            Error::DataFolder(error) => {
+                tracing::warn!(%error, "a temporary file failed");
+                return Self::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    format!("cannot use the data folder: {}", error.kind()),
+                );
+            }
+            Error::Malformed(_) => StatusCode::BAD_REQUEST,
+            Error::Forbidden(_) => StatusCode::FORBIDDEN,
+            Error::NotFound { .. } => StatusCode::NOT_FOUND,
+            Error::Stalled(_) => StatusCode::REQUEST_TIMEOUT,
+            Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Gone(_) => StatusCode::GONE,
+            Error::TooLarge(_) | Error::Sheet(sheets::Error::TooBig(_)) => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::Invalid(_) | Error::Sheet(sheets::Error::Invalid(_)) => StatusCode::UNPROCESSABLE_ENTITY,
+            Error::OverLimit(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Pool(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, error)
     }
 }
 
@@ -118,40 +121,11 @@ impl From<Failure> for Problem {
     }
 }
 
-impl From<live::Away> for Problem {
-    fn from(away: live::Away) -> Self {
-        Failure::from(away).into()
-    }
-}
-
-impl From<PoolError> for Problem {
-    fn from(unserved: PoolError) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, unserved)
-    }
-}
-
-impl From<sheets::Error> for Problem {
-    fn from(error: sheets::Error) -> Self {
-        match error {
-            sheets::Error::Invalid(_) => Self::unprocessable(error),
-            sheets::Error::TooBig(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, error),
-        }
-    }
-}
-
-/// Imports and exports pass through the data folder.
-impl From<std::io::Error> for Problem {
-    fn from(error: std::io::Error) -> Self {
-        tracing::warn!(%error, "a temporary file failed");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("cannot use the data folder: {}", error.kind()))
-    }
-}
-
 /// The database's own words go to the log, not to the caller.
 impl From<history::Error> for Problem {
     fn from(error: history::Error) -> Self {
         let (status, detail) = match error {
-            history::Error::Invalid(detail) => return Self::unprocessable(detail),
+            history::Error::Invalid(detail) => return Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
             history::Error::InUse(detail) => return Self::new(StatusCode::CONFLICT, detail),
             history::Error::Busy => return Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
             history::Error::Away(_) | history::Error::File { .. } => {

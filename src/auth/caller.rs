@@ -46,6 +46,10 @@ impl Caller {
         Ok(Key { space: self.space.clone(), user })
     }
 
+    pub fn may_name_space(&self, space: &SpaceId) -> Result<(), Forbidden> {
+        allow(self.is_api_key() || self.space == *space, "a token works only in its own space")
+    }
+
     pub fn may_see_space(&self) -> Result<(), Forbidden> {
         allow(self.role != Role::Guest, "a guest sees only the rooms that their token grants")
     }

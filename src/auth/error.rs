@@ -4,6 +4,8 @@ use jsonwebtoken::errors::ErrorKind;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("send a token or the API key as `Authorization: Bearer`")]
+    Missing,
     #[error("bad token: {0}")]
     Invalid(String),
     #[error("the token has expired")]

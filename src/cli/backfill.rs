@@ -6,7 +6,7 @@ use anyhow::Context;
 use tokio_util::sync::CancellationToken;
 
 use super::{output::print, serve::start_log, upkeep::open_existing};
-use crate::{actors, metrics::Metrics, settings::Settings};
+use crate::{jobs::CopyJob, metrics::Metrics, settings::Settings};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
@@ -15,10 +15,12 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     start_log(&settings.log)?;
     let metrics = Arc::<Metrics>::default();
     let clickhouse = settings.clickhouse.open(&metrics)?.context("clickhouse.url is not set")?;
-    let history = open_existing(&settings).await?;
+    let history = Arc::new(open_existing(&settings).await?);
     let (old, _) = history.copy_progress().await?;
     clickhouse.start_over().await?;
     let stop = CancellationToken::new();
+    let job =
+        CopyJob { clickhouse, history: history.clone(), settings: Arc::new(settings), metrics, stop: stop.clone() };
     let filled = async {
         let _stop = stop.drop_guard_ref();
         while !matches!(history.copy_progress().await?, (generation, true) if generation != old) {
@@ -26,7 +28,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         }
         anyhow::Ok(())
     };
-    let (filled, ()) = tokio::join!(filled, actors::copy(&clickhouse, &history, &settings, &metrics, &stop));
+    let (filled, ()) = tokio::join!(filled, job.run());
     history.close().await;
     filled?;
     print("ClickHouse has all of the history.")

@@ -53,6 +53,8 @@ enum Command {
         #[arg(long)]
         repair: bool,
     },
+    /// Try again to write the changes that were set aside; exit with 1 if any is left
+    Replay,
     /// Copy the SQLite database to a new file, even while the server runs
     Backup { file: PathBuf },
     /// Make the copy in ClickHouse anew, even while the server runs
@@ -97,6 +99,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Report(arguments) => report::run(settings, arguments).await,
         Command::Import(arguments) => import::run(settings, arguments).await,
         Command::Verify { repair } => upkeep::verify(settings, repair).await,
+        Command::Replay => upkeep::replay(settings).await,
         Command::Backup { file } => upkeep::backup(settings, &file).await,
         Command::Backfill => backfill::run(settings).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),

@@ -11,7 +11,7 @@ use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util
 
 use super::{client::local_url, output::print};
 use crate::{
-    app::App,
+    app::Node,
     settings::{self, LogFormat, Settings},
 };
 
@@ -25,12 +25,12 @@ pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
     settings.ensure_secrets()?;
     let (stop, listener) = (stop_signal()?, listen(&settings)?);
     let url = local_url(listener.local_addr()?);
-    let app = App::start(settings).await?;
+    let node = Node::start(settings).await?;
     // A server goes on when nobody reads its output.
     _ = print(format!(
         "Rollcall is at {url}/\nSign in to the console with the token that this prints: rollcall token you --role admin"
     ));
-    app.run(listener, stop).await
+    node.serve(listener, stop).await
 }
 
 pub fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {

@@ -1,11 +1,22 @@
-//! `rollcall verify` and `rollcall backup`, which go to the database itself and are safe beside a running server.
+//! `rollcall verify`, `replay` and `backup`, which go to the database itself and are safe beside a running server.
 
-use std::path::{Path, absolute};
+use std::{
+    path::{Path, absolute},
+    sync::Arc,
+};
 
 use anyhow::{Context, ensure};
 
 use super::output::print;
-use crate::{app, clock::Clock, history::History, settings::Settings};
+use crate::{
+    actors::persistence::DeadLetters,
+    app,
+    clock::Clock,
+    history::History,
+    services::{ReplayService, Replayed},
+    settings::Settings,
+    supervisor::Supervisor,
+};
 
 /// Past this many, differences are only counted.
 const SHOWN: usize = 100;
@@ -52,4 +63,20 @@ pub async fn backup(settings: Settings, file: &Path) -> anyhow::Result<()> {
     copy.as_file().sync_all().with_context(cannot)?;
     copy.persist_noclobber(&file).with_context(cannot)?;
     print(format!("The database is copied to {}.", file.display()))
+}
+
+pub async fn replay(settings: Settings) -> anyhow::Result<()> {
+    let (history, dead_letters) =
+        (Arc::new(open_existing(&settings).await?), DeadLetters::in_folder(&settings.server.data_dir));
+    let service = ReplayService { history, dead_letters, supervisor: Supervisor::new(Arc::default()) };
+    let replayed = service.replay().await;
+    service.history.close().await;
+    let (Replayed { written, failures }, file) = (replayed?, service.dead_letters.path().display());
+    if written == 0 && failures.is_empty() {
+        return print(format!("Nothing is set aside in {file}."));
+    }
+    failures.iter().take(SHOWN).try_for_each(|failure| print(failure.replace(char::is_control, " ")))?;
+    print(format!("Changes written: {written}."))?;
+    ensure!(failures.is_empty(), "changes that failed again: {}; they stay in {file}", failures.len());
+    Ok(())
 }

@@ -5,10 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use super::{
-    signal::Signal,
-    store::{Result, Store},
-};
+use super::{error::Result, signal::Signal, store::Store};
 use crate::{
     directory::Key,
     presence::{Change, NodeId, Record},

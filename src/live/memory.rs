@@ -16,9 +16,11 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::Notify, time::timeout};
 
 use super::{
-    queue::Queue,
+    error::Result,
+    local_queue::LocalQueue,
+    queue::{Backlog, Batch, Queue},
     signal::Signal,
-    store::{Backlog, CLAIM_LASTS, Result, Store, Stored, Write, WriteId},
+    store::{CLAIM_LASTS, Store, Stored, Write, WriteId},
 };
 use crate::{
     directory::{Key, SpaceId, UserId},
@@ -36,7 +38,7 @@ pub struct Memory {
     node: NodeId,
     hasher: RandomState,
     shards: [Mutex<Shard>; SHARDS],
-    queue: Queue,
+    queue: LocalQueue,
     /// A commit with an earlier deadline ends the rest of `until_due`.
     resting_until: AtomicI64,
     sooner: Notify,
@@ -55,7 +57,7 @@ impl Memory {
             node,
             hasher: RandomState::new(),
             shards: Default::default(),
-            queue: Queue::open(spool, backlog_bytes)?,
+            queue: LocalQueue::open(spool, backlog_bytes)?,
             resting_until: AtomicI64::default(),
             sooner: Notify::new(),
         })
@@ -168,12 +170,19 @@ impl Store for Memory {
         Ok(())
     }
 
+    fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.lock().wakes.len() as u64).sum()
+    }
+}
+
+#[async_trait]
+impl Queue for Memory {
     async fn note_alive(&self, at: Time) {
         self.queue.push(Entry::Alive { node: self.node, at });
         self.queue.keep_spooling().await;
     }
 
-    async fn take(&self, now: Time) -> Result<Vec<Entry>> {
+    async fn take(&self, now: Time) -> Result<Batch> {
         self.queue.take(now).await
     }
 
@@ -181,7 +190,7 @@ impl Store for Memory {
         self.queue.until_queued().await;
     }
 
-    async fn acknowledge(&self) -> Result<Time> {
+    async fn acknowledge(&self, _: Batch) -> Result<Time> {
         self.queue.acknowledge().await
     }
 
@@ -193,7 +202,7 @@ impl Store for Memory {
         self.queue.backlog()
     }
 
-    fn records(&self) -> u64 {
-        self.shards.iter().map(|shard| shard.lock().wakes.len() as u64).sum()
+    async fn spool(&self) -> Result<()> {
+        self.queue.spill().await
     }
 }

@@ -4,9 +4,14 @@
 //! each record wants waking, and queues the change in the same atomic step.
 
 mod cluster;
+mod error;
+mod local_queue;
 mod memory;
+mod outage;
 mod queue;
+mod reader;
 mod redis;
+mod roster_cache;
 mod signal;
 mod spool;
 mod store;
@@ -15,8 +20,13 @@ mod tests;
 
 pub use self::redis::client::Redis;
 pub use cluster::{Cluster, ClusterEvent, Members};
+pub use error::{Away, Result};
 pub use memory::Memory;
-pub use signal::{Notice, Signal};
+pub use outage::{OTHERS_FOLLOW, OutageTracker};
 #[cfg(test)]
-pub use store::Backlog;
-pub use store::{Away, BATCH, Result, Store, Stored, Write, WriteId};
+pub use queue::Backlog;
+pub use queue::{BATCH, Batch, Queue};
+pub use reader::{LOOKUP_TIMEOUT, RecordReader};
+pub use roster_cache::RosterCache;
+pub use signal::{Notice, Signal};
+pub use store::{Store, Stored, Write, WriteId};

@@ -11,6 +11,7 @@ use tokio::{
     io::{AsyncBufReadExt, AsyncSeekExt, AsyncWriteExt, BufReader},
 };
 
+use super::queue::Batch;
 use crate::ledger::Entry;
 
 pub struct Spool {
@@ -69,23 +70,23 @@ impl Spool {
     }
 
     /// The oldest entries that have not been released.
-    pub async fn read(&mut self, limit: usize) -> io::Result<Vec<Entry>> {
+    pub async fn read(&mut self, limit: usize) -> io::Result<Batch> {
         self.read = self.released;
         self.file.seek(SeekFrom::Start(self.read.bytes)).await?;
         let mut reader = BufReader::with_capacity(1 << 16, &mut self.file);
-        let (mut entries, mut line) = (Vec::new(), Vec::new());
-        while entries.len() < limit && reader.read_until(b'\n', &mut line).await? > 0 {
+        let (mut batch, mut line) = (Batch::default(), Vec::new());
+        while batch.entries.len() + batch.unreadable.len() < limit && reader.read_until(b'\n', &mut line).await? > 0 {
             self.read.bytes += line.len() as u64;
             if line != b"\n" {
                 self.read.entries += 1;
                 match serde_json::from_slice(&line) {
-                    Ok(entry) => entries.push(entry),
-                    Err(error) => tracing::warn!(%error, "skipping a damaged line of the spool"),
+                    Ok(entry) => batch.entries.push(entry),
+                    Err(_) => batch.unreadable.push(String::from_utf8_lossy(&line).trim_end().into()),
                 }
             }
             line.clear();
         }
-        Ok(entries)
+        Ok(batch)
     }
 
     /// What was last read is in the database.

@@ -4,24 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use super::signal::Signal;
+use super::{error::Result, queue::Queue, signal::Signal};
 use crate::{
     directory::{Key, SpaceId, UserId},
-    ledger::Entry,
     presence::{Change, NodeId, Record},
     time::Time,
 };
 
 /// A claimed deadline that has not been dealt with by then is claimed again.
 pub const CLAIM_LASTS: Duration = Duration::from_secs(2);
-/// The most entries that one transaction writes.
-pub const BATCH: usize = 1024;
-
-pub type Result<T> = std::result::Result<T, Away>;
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Away(pub String);
 
 /// Tells one write from any other, even of the same version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,15 +34,8 @@ pub struct Write {
     pub wake_at: Time,
 }
 
-/// The changes that wait for the database.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Backlog {
-    pub changes: u64,
-    pub full: bool,
-}
-
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait Store: Queue {
     /// This node's present identity.
     fn node(&self) -> NodeId;
 
@@ -84,23 +68,6 @@ pub trait Store: Send + Sync {
 
     /// Tells the other nodes.
     async fn broadcast(&self, signal: &Signal) -> Result<()>;
-
-    /// Queues this node's sign of life.
-    async fn note_alive(&self, at: Time);
-
-    /// The entries to write next, oldest first. Each call is followed by `acknowledge` or `postpone`.
-    async fn take(&self, now: Time) -> Result<Vec<Entry>>;
-
-    /// Waits for as long as the store knows that there is nothing to take.
-    async fn until_queued(&self) {}
-
-    /// The entries last taken are in the database. Returns a time before which all that was queued is.
-    async fn acknowledge(&self) -> Result<Time>;
-
-    /// They are not. Keeps them, and all that waits behind them, safe from a crash.
-    async fn postpone(&self) -> Result<()>;
-
-    fn backlog(&self) -> Backlog;
 
     /// About how many records have a deadline, in all spaces. Every visitor's has.
     fn records(&self) -> u64;

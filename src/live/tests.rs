@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::{
     cluster::{Cluster, ClusterEvent},
     memory::Memory,
+    queue::{Batch, Queue},
     redis::client::Redis,
     signal::Signal,
     store::{CLAIM_LASTS, Store, Write, WriteId},
@@ -57,7 +58,7 @@ async fn taken(store: &dyn Store) -> Vec<(Key, u64)> {
     let change = |entry| {
         if let Entry::Change(change) = entry { Some((change.key.clone(), change.record.version)) } else { None }
     };
-    store.take(NOW).await.unwrap().into_iter().filter_map(change).collect()
+    store.take(NOW).await.unwrap().entries.into_iter().filter_map(change).collect()
 }
 
 /// `space` tells one round of the contract from another on the same store.
@@ -80,9 +81,9 @@ async fn contract(store: &dyn Store, space: &str) {
         store.postpone().await.unwrap();
     }
     assert_eq!(taken(store).await.len(), 2);
-    store.acknowledge().await.unwrap();
+    store.acknowledge(Batch::default()).await.unwrap();
     assert_eq!(taken(store).await, []);
-    assert_eq!(store.acknowledge().await.unwrap(), NOW);
+    assert_eq!(store.acknowledge(Batch::default()).await.unwrap(), NOW);
 
     // A quiet write moves the deadline, and defeats a writer who has not seen it, but is not queued.
     let mut quiet = Write { quiet: true, wake_at: NOW, ..write(&ada, 3) };
@@ -90,7 +91,7 @@ async fn contract(store: &dyn Store, space: &str) {
     assert!(store.commit(&quiet).await.unwrap());
     assert!(!store.commit(&Write { id: WriteId(99), ..write(&ada, 3) }).await.unwrap());
     assert_eq!(taken(store).await, []);
-    store.acknowledge().await.unwrap();
+    store.acknowledge(Batch::default()).await.unwrap();
 
     // A deadline is claimed once it has come, and again only if nothing is done about it.
     assert_eq!(store.claim_due(Time(NOW.0 - 1)).await.unwrap(), []);
@@ -114,11 +115,11 @@ async fn contract(store: &dyn Store, space: &str) {
     let roster = store.roster(&ada.space).await.unwrap();
     assert_eq!(roster.iter().map(|(user, _)| user.to_string()).collect::<BTreeSet<_>>(), users);
     assert_eq!(taken(store).await.len(), 41);
-    store.acknowledge().await.unwrap();
+    store.acknowledge(Batch::default()).await.unwrap();
 
     store.note_alive(NOW).await;
-    assert_eq!(store.take(NOW).await.unwrap(), [Entry::Alive { node: store.node(), at: NOW }]);
-    store.acknowledge().await.unwrap();
+    assert_eq!(store.take(NOW).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
+    store.acknowledge(Batch::default()).await.unwrap();
 }
 
 async fn joined(url: &str, mode: &str, lease: &str) -> Arc<Redis> {
@@ -191,7 +192,7 @@ async fn a_change_is_replayed_only_if_redis_loses_it_before_it_is_acknowledged()
     let (store, ada) = (joined(&server.url(), "standalone", "1h").await, key("shop", "ada"));
     store.commit(&write(&ada, 1)).await.unwrap();
     taken(&*store).await;
-    store.acknowledge().await.unwrap();
+    store.acknowledge(Batch::default()).await.unwrap();
     store.commit(&write(&ada, 2)).await.unwrap();
     store.renew(NOW, false).await.unwrap();
     assert_eq!(store.replay(true).await.unwrap(), []);

@@ -32,6 +32,12 @@ pub struct Change {
 }
 
 impl Change {
+    /// A visitor's change always has a view: an open one in its record, or the row of the last one to end.
+    pub fn is_of_visitor(&self) -> bool {
+        let open = self.record.sessions().iter().map(|session| &session.client);
+        open.chain(self.sessions.iter().map(|row| &row.client)).any(|client| client.viewed.is_some())
+    }
+
     /// The earliest start among its rows; `None` if it leaves the ledger as it is.
     pub fn rows_since(&self) -> Option<Time> {
         let periods = self.periods.iter().map(|period| period.started_at);

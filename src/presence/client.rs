@@ -46,3 +46,10 @@ pub struct Viewed {
     /// The visitor's address, in the form that `visitors.addresses` chooses.
     pub address: Option<Text>,
 }
+
+/// What a request's head tells of the client that sent it.
+#[derive(Clone, Default)]
+pub struct Peer {
+    pub ip: Option<IpAddr>,
+    pub user_agent: Option<Text>,
+}

@@ -23,7 +23,7 @@ mod timings;
 mod view;
 
 pub use change::{Change, OpenPeriod, PeriodRow, SessionRow, SpanStart};
-pub use client::{Client, Transport, Viewed};
+pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
 pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
 pub use input::{Attach, Attached, Input, LocalSocket, Outage, Refusal};

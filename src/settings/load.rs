@@ -123,9 +123,14 @@ impl Settings {
 
     /// The path of a file in the data folder, which is created if need be.
     pub fn data_file(&self, name: &str) -> Result<PathBuf, Error> {
+        Ok(self.data_folder()?.join(name))
+    }
+
+    /// It is created if need be.
+    pub fn data_folder(&self) -> Result<&Path, Error> {
         let folder = &self.server.data_dir;
         std::fs::create_dir_all(folder).map_err(|cause| Error::File { path: folder.clone(), cause })?;
-        Ok(folder.join(name))
+        Ok(folder)
     }
 
     pub fn timings(&self) -> Timings {

@@ -7,7 +7,6 @@ use std::{
 };
 
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::formula::looks_like_formula;
@@ -57,8 +56,7 @@ impl Export {
         Ok(Self { sheet, file: tempfile::tempfile_in(folder)?, writer: Writer::Xlsx(Box::new(book), 1) })
     }
 
-    pub fn push(&mut self, row: &impl Serialize) -> io::Result<()> {
-        let row = serde_json::to_value(row)?;
+    pub fn push(&mut self, row: &Value) -> io::Result<()> {
         let cells = self.sheet.columns.iter().map(|column| match column.split_once('.') {
             Some((field, key)) => Cell::Number(row[field][key].as_f64().unwrap_or_default()),
             None => cell(&row[column]),

@@ -133,7 +133,7 @@ async fn a_full_backlog_refuses_only_new_sessions() {
 }
 
 #[tokio::test]
-async fn a_row_that_the_database_refuses_is_set_aside() {
+async fn a_row_that_the_database_refuses_is_set_aside_until_it_is_replayed() {
     let server = Server::start(&[]).await;
     let trigger =
         "CREATE TRIGGER picky BEFORE INSERT ON sessions WHEN NEW.user = 'bob' BEGIN SELECT RAISE(ABORT, 'no'); END";
@@ -144,4 +144,31 @@ async fn a_row_that_the_database_refuses_is_set_aside() {
     assert_eq!((server.ended("cy").await.len(), server.ended("ada").await.len()), (1, 1));
     let aside = std::fs::read_to_string(server.folder().join("data/set-aside.jsonl")).unwrap();
     assert_eq!((aside.lines().count(), server.metric("rows_set_aside_total").await), (2, 2));
+
+    let refused = server.run(&["replay"]).await;
+    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stdout).contains(r#"user "bob""#));
+    server.execute("DROP TRIGGER picky").await;
+    assert_eq!(server.run(&["replay"]).await.stdout, b"Changes written: 2.\n");
+    assert_eq!(fields(&server.ended("bob").await, "end_reason"), json!([["logout"]]));
+    assert!(server.run(&["replay"]).await.stdout.starts_with(b"Nothing is set aside"));
+    server.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_visitors_change_is_replayed_as_a_view_and_a_line_that_cannot_be_parsed_is_kept() {
+    let mut server = Server::new(&[]);
+    std::fs::create_dir(server.folder().join("data")).unwrap();
+    std::fs::write(server.folder().join("data/spool.jsonl"), "{\"from a later version\":1}").unwrap();
+    server.launch().await;
+    server.put("/v1/spaces/default", json!({"visitors": {"enabled": true}})).await;
+    server.execute("CREATE TRIGGER picky BEFORE INSERT ON views BEGIN SELECT RAISE(ABORT, 'no'); END").await;
+    server.ok("POST", "/v1/visit", Some(json!({"space": "default", "url": "/shoes"}))).await;
+    until("both are set aside", async || server.metric("rows_set_aside_total").await == 2).await;
+
+    server.execute("DROP TRIGGER picky").await;
+    assert!(!server.run(&["replay"]).await.status.success());
+    assert_eq!(fields(&server.items(&format!("/v1/visitors/views?{EVER}")).await, "url"), json!([["/shoes"]]));
+    assert!(server.items("/v1/users").await.is_empty());
+    let left = std::fs::read_to_string(server.folder().join("data/set-aside.jsonl")).unwrap();
+    assert_eq!(left, "{\"from a later version\":1}\n");
 }

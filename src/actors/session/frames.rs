@@ -1,23 +1,22 @@
 //! The frames of the socket, apart from those of watches.
 
-use std::time::Duration;
-
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    actors::{engine::Failure, node::StatusRequest},
+    actors::user::Failure,
     auth::{self, Forbidden},
     directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId},
     presence::{Attached, ConnectionId, Record, Refusal, Scope, SessionId},
+    services::{self, Idle, StatusRequest},
     settings,
     time::Stamp,
 };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Request {
+pub enum Request {
     Hello(Hello),
     Activity {},
     Ping {},
@@ -45,7 +44,7 @@ pub(super) enum Request {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Hello {
+pub struct Hello {
     pub token: String,
     pub session: Option<Text>,
     pub device: Option<Text>,
@@ -53,34 +52,20 @@ pub(super) struct Hello {
     pub space: Option<SpaceId>,
 }
 
-/// How many milliseconds ago the last input was.
-#[derive(Clone, Copy, Debug, ToSchema)]
-#[schema(value_type = f64)]
-pub struct Idle(pub Duration);
-
-impl<'de> Deserialize<'de> for Idle {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match f64::deserialize(deserializer)? {
-            ms if ms >= 0.0 => Ok(Self(Duration::from_millis(ms as u64))),
-            _ => Err(de::Error::custom("it cannot be negative")),
-        }
-    }
-}
-
 /// A frame's `ref` is read first, so that even a bad frame's error can repeat it.
-pub(super) struct Frame {
+pub struct Frame {
     pub reference: Option<Value>,
-    pub request: Result<(Request, Option<Idle>), Fault>,
+    pub request: Result<(Request, Option<Idle>), FrameError>,
 }
 
 impl Frame {
     pub fn bad(detail: impl ToString) -> Self {
-        Self { reference: None, request: Err(Fault::new(Code::BadFrame, detail)) }
+        Self { reference: None, request: Err(FrameError::new(ErrorCode::BadFrame, detail)) }
     }
 }
 
-pub(super) fn parse(text: &str) -> Frame {
-    let bad = |detail: String| Fault::new(Code::BadFrame, detail);
+pub fn parse(text: &str) -> Frame {
+    let bad = |detail: String| FrameError::new(ErrorCode::BadFrame, detail);
     let mut fields: Map<String, Value> = match serde_json::from_str(text) {
         Ok(fields) => fields,
         Err(error) => return Frame::bad(format!("a frame is a JSON object: {error}")),
@@ -98,13 +83,13 @@ pub(super) fn parse(text: &str) -> Frame {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Reply {
+pub enum Reply {
     Welcome(Welcome),
     Ok,
     Pong,
     Refreshed,
     Expiring { expires_at: Stamp },
-    Error(Fault),
+    Error(FrameError),
 }
 
 impl Reply {
@@ -146,8 +131,8 @@ impl Welcome {
 
 /// An `error` frame. The socket stays open.
 #[derive(Debug, Serialize)]
-pub(super) struct Fault {
-    pub code: Code,
+pub struct FrameError {
+    pub code: ErrorCode,
     pub detail: String,
     /// The watch that this refuses or ends.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -156,37 +141,48 @@ pub(super) struct Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Code {
+pub enum ErrorCode {
     BadFrame,
     Forbidden,
     Limit,
     Unavailable,
 }
 
-impl Fault {
-    pub fn new(code: Code, detail: impl ToString) -> Self {
+impl FrameError {
+    pub fn new(code: ErrorCode, detail: impl ToString) -> Self {
         Self { code, detail: detail.to_string(), id: None }
     }
 }
 
-impl From<Forbidden> for Fault {
+impl From<Forbidden> for FrameError {
     fn from(forbidden: Forbidden) -> Self {
-        Self::new(Code::Forbidden, forbidden)
+        Self::new(ErrorCode::Forbidden, forbidden)
     }
 }
 
-impl From<Failure> for Fault {
+impl From<services::Error> for FrameError {
+    fn from(error: services::Error) -> Self {
+        match error {
+            services::Error::Forbidden(forbidden) => forbidden.into(),
+            services::Error::Engine(failure) => failure.into(),
+            services::Error::Invalid(_) | services::Error::Malformed(_) => Self::new(ErrorCode::BadFrame, error),
+            _ => Self::new(ErrorCode::Unavailable, error),
+        }
+    }
+}
+
+impl From<Failure> for FrameError {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Refused(Refusal::Detached | Refusal::Kicked) => Self::new(Code::Forbidden, failure),
-            Failure::Refused(_) | Failure::Crowded => Self::new(Code::Limit, failure),
-            Failure::Backlog | Failure::Unavailable => Self::new(Code::Unavailable, failure),
+            Failure::Refused(Refusal::Detached | Refusal::Kicked) => Self::new(ErrorCode::Forbidden, failure),
+            Failure::Refused(_) | Failure::Crowded => Self::new(ErrorCode::Limit, failure),
+            Failure::Backlog | Failure::Unavailable => Self::new(ErrorCode::Unavailable, failure),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum CloseCode {
+pub enum CloseCode {
     Normal = 1000,
     Protocol = 1002,
     NotUtf8 = 1007,
@@ -202,7 +198,7 @@ pub(super) enum CloseCode {
 }
 
 /// A close frame.
-pub(super) struct Closing(pub CloseCode, pub String);
+pub struct Closing(pub CloseCode, pub String);
 
 impl From<auth::Error> for Closing {
     fn from(error: auth::Error) -> Self {

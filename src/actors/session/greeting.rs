@@ -5,17 +5,16 @@ use std::sync::Arc;
 use actix::{ActorFutureExt, AsyncContext, WrapFuture};
 use serde_json::Value;
 
-use super::frames::{CloseCode, Closing, Hello, Idle, Reply, Welcome};
+use super::{
+    actor::{Context, Session},
+    frames::{CloseCode, Closing, Hello, Reply, Welcome},
+};
 use crate::{
-    actors::{
-        engine::{Applied, fresh_ids},
-        node::Admitted,
-        session::{Context, Peer, Session},
-        user::Task,
-    },
-    auth::Caller,
+    actors::user::{Applied, Task, fresh_ids},
+    auth::{Access, Caller},
     directory::Key,
-    presence::{Attach, Client, End, EndReason, Input, Transport},
+    presence::{Attach, Client, End, EndReason, Input, Peer, Transport},
+    services::Idle,
 };
 
 impl Session {
@@ -27,11 +26,11 @@ impl Session {
         reference: Option<Value>,
         context: &mut Context,
     ) {
-        let node = self.node.clone();
+        let parts = self.parts.clone();
         let Hello { token, session, device, observe, space } = hello;
-        let admitted = async move { (node.admit(&token, space.as_ref()).await, space) };
+        let admitted = async move { (parts.sign_in.admit(&token, space.as_ref()).await, space) };
         context.wait(admitted.into_actor(self).map(move |(admitted, space), this, context| {
-            let Admitted { caller, claims, .. } = match admitted {
+            let Access { caller, claims, .. } = match admitted {
                 Ok(admitted) if space.is_none_or(|space| space == admitted.caller.space) => admitted,
                 Ok(_) => {
                     return this.close(Closing(CloseCode::BadToken, "the token is for another space".into()), context);
@@ -59,7 +58,7 @@ impl Session {
                 rooms: None,
             };
             this.present = Some((key.clone(), attach.new.connection));
-            let adopted = this.node.engine.ask(&key, Task::Adopt(Box::new(attach), context.address().recipient()));
+            let adopted = this.parts.engine.ask(&key, Task::Adopt(Box::new(attach), context.address().recipient()));
             context.wait(adopted.into_actor(this).map(|adopted, this, context| match adopted {
                 Ok(applied) => this.welcome(caller, Some(applied), reference, context),
                 Err(failure) => this.close(failure.into(), context),
@@ -69,10 +68,10 @@ impl Session {
 
     fn welcome(&mut self, caller: Caller, applied: Option<Applied>, reference: Option<Value>, context: &mut Context) {
         let present = applied.as_ref().and_then(|applied| Some((applied.attached?, &*applied.record)));
-        let welcome = Welcome::new(&self.node.settings.presence, caller.user.clone(), present);
+        let welcome = Welcome::new(&self.parts.settings.presence, caller.user.clone(), present);
         context.text(Reply::Welcome(welcome).text(reference.as_ref()));
-        self.node.sockets.lock()[self.slot].1 =
-            caller.user.clone().map(|user| Key { space: caller.space.clone(), user });
+        let owner = caller.user.clone().map(|user| Key { space: caller.space.clone(), user });
+        self.parts.connections.set_owner(self.socket, owner);
         self.open(caller);
         // The user may have been barred, and their sessions ended, while this one was being attached.
         self.recheck(context);
@@ -86,10 +85,10 @@ impl Session {
 
     pub(super) fn refresh(&mut self, token: String, reference: Option<Value>, context: &mut Context) {
         let Some(before) = self.caller().cloned() else { return };
-        let (node, space) = (self.node.clone(), before.space.clone());
-        let admitted = async move { node.admit(&token, Some(&space)).await };
+        let (parts, space) = (self.parts.clone(), before.space.clone());
+        let admitted = async move { parts.sign_in.admit(&token, Some(&space)).await };
         context.wait(admitted.into_actor(self).map(move |admitted, this, context| {
-            let Admitted { caller, claims, .. } = match admitted {
+            let Access { caller, claims, .. } = match admitted {
                 Ok(admitted) if (&admitted.caller.user, &admitted.caller.space) == (&before.user, &before.space) => {
                     admitted
                 }

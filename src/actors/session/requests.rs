@@ -5,16 +5,15 @@ use std::time::Duration;
 use actix::{ActorFutureExt, AsyncContext, WrapFuture};
 use serde_json::Value;
 
-use super::frames::{CloseCode, Closing, Code, Fault, Frame, Idle, Reply, Request};
+use super::{
+    actor::{Context, Session, Stage},
+    frames::{CloseCode, Closing, ErrorCode, Frame, FrameError, Reply, Request},
+};
 use crate::{
-    actors::{
-        engine::Failure,
-        node::StatusRequest,
-        session::{Context, Session, Stage},
-        user::Task,
-    },
+    actors::user::{Failure, Task},
     auth::{Caller, Forbidden},
     presence::{ConnectionId, End, EndReason, Input, Meta},
+    services::{Idle, StatusRequest},
 };
 
 /// Later frames wait this long for an answer. After that the live store must be away, and the socket carries on.
@@ -50,7 +49,7 @@ impl Session {
         idle: Option<Idle>,
         reference: Option<Value>,
         context: &mut Context,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FrameError> {
         let now = self.now();
         let last_input = now - idle.map_or(Duration::ZERO, |idle| idle.0);
         let activity = |connection| Input::Activity { connection, last_input };
@@ -59,13 +58,14 @@ impl Session {
         }
         let ok = reference.is_some().then_some(Reply::Ok);
         match request {
-            Request::Hello(_) => return Err(Fault::new(Code::BadFrame, "`hello` was already said; use `refresh`")),
+            Request::Hello(_) => {
+                return Err(FrameError::new(ErrorCode::BadFrame, "`hello` was already said; use `refresh`"));
+            }
             Request::Activity {} if ok.is_none() => self.tell(activity),
             Request::Activity {} => self.submit(activity, ok, reference, context),
             Request::Ping {} => context.text(Reply::Pong.text(reference.as_ref())),
             Request::Refresh { token } => self.refresh(token, reference, context),
             Request::Status(request) => {
-                caller.may_have_status()?;
                 self.must_be_present()?;
                 self.set_status(caller, request, reference, context);
             }
@@ -79,7 +79,7 @@ impl Session {
             Request::Join { room, meta } => {
                 self.must_be_present()?;
                 caller.may_enter(&room)?;
-                let meta = Meta::new(&meta).map_err(|detail| Fault::new(Code::Limit, detail))?;
+                let meta = Meta::new(&meta).map_err(|detail| FrameError::new(ErrorCode::Limit, detail))?;
                 self.submit(|connection| Input::Join { connection, room, meta }, ok, reference, context);
             }
             Request::Leave { room } => {
@@ -96,11 +96,11 @@ impl Session {
     }
 
     fn set_status(&mut self, caller: &Caller, request: StatusRequest, reference: Option<Value>, context: &mut Context) {
-        let (node, space, by) = (self.node.clone(), caller.space.clone(), caller.user.clone());
-        let input = async move { node.status_input(&space, request, by).await };
+        let (parts, caller) = (self.parts.clone(), caller.clone());
+        let input = async move { parts.set_status.input(&caller, request).await };
         context.wait(input.into_actor(self).map(|input, this, context| match input {
             Ok(input) => this.submit(|_| input, reference.is_some().then_some(Reply::Ok), reference, context),
-            Err(detail) => context.text(Reply::Error(Fault::new(Code::BadFrame, detail)).text(reference.as_ref())),
+            Err(error) => context.text(Reply::Error(error.into()).text(reference.as_ref())),
         }));
     }
 
@@ -127,7 +127,7 @@ impl Session {
             }
         };
         let Some((key, connection)) = &self.present else { return reply(None, context) };
-        let mut answer = Box::pin(self.node.engine.submit(key, Task::Apply(input(*connection))));
+        let mut answer = Box::pin(self.parts.engine.submit(key, Task::Apply(input(*connection))));
         let patience = if self.overdue == 0 { IN_ORDER } else { Duration::ZERO };
         let soon = async move { tokio::time::timeout(patience, &mut answer).await.map_err(|_| answer) };
         context.wait(soon.into_actor(self).map(|soon, this, context| match soon {

@@ -9,8 +9,8 @@ use std::{
 use slab::Slab;
 
 use super::{
-    mirror::Mirrored,
-    outbox::{Body, Line},
+    outbox::{Body, WatchSender},
+    watched::WatchedRecord,
 };
 use crate::{
     directory::{RoomId, Space, UserId},
@@ -42,28 +42,28 @@ struct Group {
     audience: Audience,
     watchers: Slab<Watcher>,
     /// The next diff.
-    untold: HashMap<UserId, Arc<str>>,
+    pending: HashMap<UserId, Arc<str>>,
     /// The latest counts, unless a change has outdated them.
     counts: Option<Arc<str>>,
 }
 
 struct Watcher {
-    line: Line,
+    sender: WatchSender,
     counted: Option<(Time, Arc<str>)>,
 }
 
 /// A watcher's place on the board.
 #[derive(Clone, Copy)]
-pub(super) struct Ticket {
+pub struct WatcherId {
     group: usize,
     watcher: usize,
 }
 
-pub(super) struct Board {
+pub struct Board {
     space: Arc<Space>,
     recent_window: Duration,
     visitors: usize,
-    users: HashMap<UserId, Mirrored>,
+    users: HashMap<UserId, WatchedRecord>,
     groups: Slab<Group>,
     by_audience: HashMap<Audience, usize>,
     by_topic: HashMap<Topic, BTreeSet<usize>>,
@@ -86,17 +86,17 @@ impl Audience {
     }
 
     /// The user's entry in this audience's roster, if they have one. Users who were named have one even offline.
-    fn entry(&self, space: &Space, user: &UserId, mirrored: &Mirrored) -> Option<Arc<str>> {
-        let shown = matches!(self.scope, Scope::Users(_)) || mirrored.record.state(self.sight) != State::Offline;
-        (shown && self.includes(space, user, &mirrored.record))
-            .then(|| mirrored.json(user, self.sight, self.scope.room()))
+    fn entry(&self, space: &Space, user: &UserId, watched: &WatchedRecord) -> Option<Arc<str>> {
+        let shown = matches!(self.scope, Scope::Users(_)) || watched.record.state(self.sight) != State::Offline;
+        (shown && self.includes(space, user, &watched.record))
+            .then(|| watched.json(user, self.sight, self.scope.room()))
     }
 
     /// The mirrored users who may be in the scope.
     fn candidates<'a>(
         &'a self,
-        users: &'a HashMap<UserId, Mirrored>,
-    ) -> Box<dyn Iterator<Item = (&'a UserId, &'a Mirrored)> + 'a> {
+        users: &'a HashMap<UserId, WatchedRecord>,
+    ) -> Box<dyn Iterator<Item = (&'a UserId, &'a WatchedRecord)> + 'a> {
         match &self.scope {
             Scope::Users(named) => Box::new(named.iter().filter_map(|user| users.get_key_value(user))),
             _ => Box::new(users.iter()),
@@ -106,20 +106,20 @@ impl Audience {
 
 impl Group {
     /// Notes what to tell of a user whose record, or whose place in the tree, has changed.
-    fn compare(&mut self, user: &UserId, before: (&Space, Option<&Mirrored>), after: (&Space, &Mirrored)) {
+    fn compare(&mut self, user: &UserId, before: (&Space, Option<&WatchedRecord>), after: (&Space, &WatchedRecord)) {
         if self.audience.counts {
             self.counts = None;
             return;
         }
-        let was = before.1.and_then(|mirrored| self.audience.entry(before.0, user, mirrored));
+        let was = before.1.and_then(|watched| self.audience.entry(before.0, user, watched));
         let is = self.audience.entry(after.0, user, after.1);
         if is != was {
-            self.untold.insert(user.clone(), is.unwrap_or_else(|| after.1.removed(user, self.audience.sight)));
+            self.pending.insert(user.clone(), is.unwrap_or_else(|| after.1.removed(user, self.audience.sight)));
         }
     }
 
     fn send_diff(&mut self) {
-        let mut entries = std::mem::take(&mut self.untold).into_values();
+        let mut entries = std::mem::take(&mut self.pending).into_values();
         while let Some(first) = entries.next() {
             let mut users = first.to_string();
             while users.len() < DIFF_FRAME_BYTES
@@ -128,17 +128,17 @@ impl Group {
                 users.extend([",", &entry]);
             }
             let users: Arc<str> = users.into();
-            self.watchers.iter().for_each(|(_, watcher)| watcher.line.send(Body::Diff(users.clone())));
+            self.watchers.iter().for_each(|(_, watcher)| watcher.sender.send(Body::Diff(users.clone())));
         }
     }
 
     fn send_counts(&mut self, now: Time, count: impl Fn(&Audience) -> Counts) {
-        for (_, Watcher { line, counted }) in &mut self.watchers {
+        for (_, Watcher { sender, counted }) in &mut self.watchers {
             if counted.as_ref().is_none_or(|(at, _)| *at + COUNTS_EVERY <= now) {
                 let serialise = || serde_json::to_string(&count(&self.audience)).unwrap_or_default().into();
                 let counts = self.counts.get_or_insert_with(serialise);
                 if counted.as_ref().is_none_or(|(_, told)| told != counts) {
-                    line.send(Body::Counts(counts.clone()));
+                    sender.send(Body::Counts(counts.clone()));
                     *counted = Some((now, counts.clone()));
                 }
             }
@@ -153,11 +153,7 @@ impl Board {
     }
 
     pub fn online(&self) -> impl Iterator<Item = &UserId> {
-        self.users.iter().filter(|(_, mirrored)| mirrored.record.is_online()).map(|(user, _)| user)
-    }
-
-    pub fn space(&self) -> Arc<Space> {
-        self.space.clone()
+        self.users.iter().filter(|(_, watched)| watched.record.is_online()).map(|(user, _)| user)
     }
 
     pub fn is_counting(&self) -> bool {
@@ -176,8 +172,8 @@ impl Board {
         if before.is_some_and(|before| before.record.version >= record.version) {
             return;
         }
-        let after = Mirrored::new(record);
-        let rooms = before.into_iter().chain([&after]).flat_map(|mirrored| mirrored.record.rooms());
+        let after = WatchedRecord::new(record);
+        let rooms = before.into_iter().chain([&after]).flat_map(|watched| watched.record.rooms());
         let topics = rooms.cloned().map(Topic::Room).chain([Topic::Anyone, Topic::User(user.clone())]);
         let concerned: BTreeSet<usize> =
             topics.filter_map(|topic| self.by_topic.get(&topic)).flatten().copied().collect();
@@ -194,40 +190,46 @@ impl Board {
         for (_, group) in
             self.groups.iter_mut().filter(|(_, group)| moved && matches!(group.audience.scope, Scope::Department(_)))
         {
-            for (user, mirrored) in &self.users {
-                group.compare(user, (&before, Some(mirrored)), (&self.space, mirrored));
+            for (user, watched) in &self.users {
+                group.compare(user, (&before, Some(watched)), (&self.space, watched));
             }
         }
     }
 
     /// Sends the snapshot, or the first counts. `named` has a record for each user that the scope names.
-    pub fn add(&mut self, audience: Audience, line: Line, named: Vec<(UserId, Arc<Record>)>, now: Time) -> Ticket {
+    pub fn add(
+        &mut self,
+        audience: Audience,
+        sender: WatchSender,
+        named: Vec<(UserId, Arc<Record>)>,
+        now: Time,
+    ) -> WatcherId {
         for (user, record) in named {
             // A user who is not mirrored is dormant, and no watcher has named them.
-            self.users.entry(user).or_insert_with(|| Mirrored::new(record));
+            self.users.entry(user).or_insert_with(|| WatchedRecord::new(record));
         }
         if !audience.counts {
             let entries = audience
                 .candidates(&self.users)
-                .filter_map(|(user, mirrored)| audience.entry(&self.space, user, mirrored));
-            line.send(Body::Snapshot(entries.collect()));
+                .filter_map(|(user, watched)| audience.entry(&self.space, user, watched));
+            sender.send(Body::Snapshot(entries.collect()));
         }
         let group = *self.by_audience.entry(audience).or_insert_with_key(|audience| {
             let group =
-                Group { audience: audience.clone(), watchers: Slab::new(), untold: HashMap::new(), counts: None };
+                Group { audience: audience.clone(), watchers: Slab::new(), pending: HashMap::new(), counts: None };
             let group = self.groups.insert(group);
             audience.topics().into_iter().for_each(|topic| _ = self.by_topic.entry(topic).or_default().insert(group));
             group
         });
-        let watcher = self.groups[group].watchers.insert(Watcher { line, counted: None });
+        let watcher = self.groups[group].watchers.insert(Watcher { sender, counted: None });
         if self.groups[group].audience.counts {
             self.send_counts(group, now);
         }
-        Ticket { group, watcher }
+        WatcherId { group, watcher }
     }
 
-    pub fn remove(&mut self, Ticket { group, watcher }: Ticket) {
-        self.groups[group].watchers.remove(watcher).line.recall();
+    pub fn remove(&mut self, WatcherId { group, watcher }: WatcherId) {
+        self.groups[group].watchers.remove(watcher);
         if self.groups[group].watchers.is_empty() {
             let audience = self.groups.remove(group).audience;
             for topic in audience.topics() {
@@ -253,8 +255,8 @@ impl Board {
         let since = now - self.recent_window;
         groups[group].send_counts(now, |audience| {
             let included =
-                audience.candidates(users).filter(|(user, mirrored)| audience.includes(space, user, &mirrored.record));
-            let counts = Counts::of(included.map(|(_, mirrored)| &*mirrored.record), audience.sight, since);
+                audience.candidates(users).filter(|(user, watched)| audience.includes(space, user, &watched.record));
+            let counts = Counts::of(included.map(|(_, watched)| &*watched.record), audience.sight, since);
             Counts { visitors: if audience.scope.room().is_none() { *visitors } else { 0 }, ..counts }
         });
     }
@@ -262,7 +264,7 @@ impl Board {
     /// Drops the users who no longer count as `recent`, unless a watcher names them.
     pub fn age(&mut self, now: Time) {
         let mut recent = false;
-        self.users.retain(|user, Mirrored { record, .. }| {
+        self.users.retain(|user, WatchedRecord { record, .. }| {
             let lately = record.changed_at + self.recent_window.max(Duration::from_secs(60)) > now;
             recent |= record.state(Sight::Public) == State::Offline;
             lately || !record.is_dormant() || self.by_topic.contains_key(&Topic::User(user.clone()))

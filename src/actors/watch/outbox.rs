@@ -38,9 +38,11 @@ struct Label {
     /// The `ref` member that the first frame repeats, if the request had one.
     reference: String,
     seq: AtomicU64,
+    /// How often the watch has been ended. Only a sender made since then may send.
+    ends: AtomicU64,
 }
 
-pub(super) enum Body {
+pub enum Body {
     /// The presences still to be sent.
     Snapshot(Vec<Arc<str>>),
     /// Presences joined by commas.
@@ -61,21 +63,29 @@ impl Body {
 
 /// Where one watch's frames go.
 #[derive(Clone)]
-pub struct Line {
+pub struct WatchSender {
     outbox: Arc<Outbox>,
     label: Arc<Label>,
+    /// `label.ends` when this sender was made.
+    ends: u64,
 }
 
-impl Line {
+impl WatchSender {
     pub fn new(outbox: Arc<Outbox>, id: &str, reference: Option<&Value>) -> Self {
         let reference = reference.map(|reference| format!(r#""ref":{reference},"#)).unwrap_or_default();
-        Self { outbox, label: Arc::new(Label { id: Value::from(id).to_string(), reference, seq: AtomicU64::new(0) }) }
+        let (seq, ends) = Default::default();
+        Self { outbox, label: Arc::new(Label { id: Value::from(id).to_string(), reference, seq, ends }), ends: 0 }
+    }
+
+    /// A sender that works again after [`Self::end`], and goes on with the same `seq`.
+    pub fn renewed(&self) -> Self {
+        Self { ends: self.label.ends.load(Relaxed), ..self.clone() }
     }
 
     /// The limit is judged before adding, so that one large diff does not close a watcher who keeps up.
     pub(super) fn send(&self, body: Body) {
         let mut waiting = self.outbox.waiting.lock();
-        if !waiting.check(self.outbox.limit_bytes) {
+        if self.ends == self.label.ends.load(Relaxed) && !waiting.check(self.outbox.limit_bytes) {
             waiting.bytes += body.bytes();
             waiting.frames.push_back((self.label.clone(), body));
         }
@@ -83,9 +93,10 @@ impl Line {
         self.outbox.waker.wake();
     }
 
-    /// Takes back the frames that have not been sent.
-    pub(super) fn recall(&self) {
+    /// Takes back the frames that have not been sent. Any that the hub sends before it hears of this are dropped.
+    pub(super) fn end(&self) {
         let mut waiting = self.outbox.waiting.lock();
+        self.label.ends.fetch_add(1, Relaxed);
         waiting.frames.retain(|(label, _)| !Arc::ptr_eq(label, &self.label));
         waiting.bytes = waiting.frames.iter().map(|(_, body)| body.bytes()).sum();
     }

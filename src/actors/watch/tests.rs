@@ -7,8 +7,8 @@ use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
 use super::{
-    board::{Audience, Board, Ticket},
-    outbox::{Body, Line, Outbox},
+    board::{Audience, Board, WatcherId},
+    outbox::{Body, Outbox, WatchSender},
 };
 use crate::{
     directory::{Department, DepartmentId, Fact, Profile, Space, SpaceId},
@@ -71,7 +71,7 @@ fn turns() -> impl Strategy<Value = Vec<Turn>> {
 /// A client, which knows only its frames.
 struct Client {
     audience: Audience,
-    ticket: Ticket,
+    watcher_id: WatcherId,
     outbox: Arc<Outbox>,
     seq: u64,
     roster: BTreeMap<String, Value>,
@@ -139,8 +139,8 @@ impl World {
         let named = rigs.filter(|rig| matches!(&audience.scope, Scope::Users(users) if users.contains(&rig.key.user)));
         let named = named.map(|rig| (rig.key.user.clone(), rig.record.clone())).collect();
         let outbox = Outbox::new(u64::MAX);
-        let ticket = self.board.add(audience.clone(), Line::new(outbox.clone(), "w", None), named, self.now);
-        Client { audience, ticket, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
+        let watcher_id = self.board.add(audience.clone(), WatchSender::new(outbox.clone(), "w", None), named, self.now);
+        Client { audience, watcher_id, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
     }
 
     fn take(&mut self, turn: &Turn) {
@@ -166,7 +166,7 @@ impl World {
             }
             Turn::Watch(which) => {
                 let old = self.clients.swap_remove(which.index(self.clients.len()));
-                self.board.remove(old.ticket);
+                self.board.remove(old.watcher_id);
                 let new = self.watch(old.audience);
                 self.clients.push(new);
             }
@@ -252,7 +252,7 @@ fn changes_between_two_flushes_are_one_diff() {
     let outboxes = [(); 3].map(|()| Outbox::new(u64::MAX));
     for outbox in &outboxes {
         let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false };
-        board.add(audience, Line::new(outbox.clone(), "w", None), Vec::new(), ada.now);
+        board.add(audience, WatchSender::new(outbox.clone(), "w", None), Vec::new(), ada.now);
         outbox.pop();
     }
     ada.connect();
@@ -268,9 +268,9 @@ fn changes_between_two_flushes_are_one_diff() {
 #[test]
 fn a_large_snapshot_comes_in_parts_before_any_diff() {
     let outbox = Outbox::new(1000);
-    let line = Line::new(outbox.clone(), "w", None);
-    line.send(Body::Snapshot(vec![json!("x".repeat(1000)).to_string().into(); 300]));
-    line.send(Body::Diff("0".into()));
+    let sender = WatchSender::new(outbox.clone(), "w", None);
+    sender.send(Body::Snapshot(vec![json!("x".repeat(1000)).to_string().into(); 300]));
+    sender.send(Body::Diff("0".into()));
     let frames: Vec<Value> = std::iter::from_fn(|| outbox.pop()?.parse().ok()).collect();
     let heads = frames.iter().map(|frame| json!([frame["type"], frame["seq"], frame["more"]]));
     let expected = json!([["snapshot", 1, true], ["snapshot", 2, true], ["snapshot", 3, false], ["diff", 4, null]]);

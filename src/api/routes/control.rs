@@ -1,39 +1,33 @@
 //! Acting on users: statuses, kicks and notices.
 
-use std::sync::Arc;
-
-use actix_web::{HttpResponse, post, put, web::Json};
+use actix_web::{
+    HttpResponse, post, put,
+    web::{Data, Json},
+};
 use serde::Deserialize;
-use serde_json::{Value, json};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use crate::{
-    actors::{StatusRequest, Task},
     api::{
-        access::Access,
         extract::{Body, Path, Query},
-        problem::{Problem, Result},
+        problem::Result,
     },
-    clock::Clock,
-    directory::{Text, UserId},
-    live::{Notice, Signal},
-    presence::{Input, Presence, Scope, Sight},
+    auth::Access,
+    directory::UserId,
+    presence::Presence,
+    services::{NoticeRequest, Services, StatusRequest},
 };
 
 /// Set a user's status
 #[utoipa::path(tag = "Control", request_body = StatusRequest, responses((status = OK, body = Presence)))]
 #[put("/v1/users/{id}/status")]
-pub async fn set_status(access: Access, id: Path<UserId>, body: Body) -> Result<Json<Presence>> {
-    let Access { node, caller, space, .. } = &access;
-    caller.may_have_status()?;
-    if !caller.is(&id) {
-        access.may_oversee(&id).await?;
-    }
-    let input =
-        node.status_input(&space.id, body.json()?, caller.user.clone()).await.map_err(Problem::unprocessable)?;
-    let record = node.engine.ask(&access.key(id.clone()), Task::Apply(input)).await?.record;
-    node.flush_if_reachable().await;
-    Ok(Json(record.presence(&id, Sight::Full, None)))
+pub async fn set_status(
+    services: Data<Services>,
+    access: Access,
+    id: Path<UserId>,
+    body: Body,
+) -> Result<Json<Presence>> {
+    Ok(Json(services.set_status.set(&access, &id, body.json()).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -47,42 +41,19 @@ struct Revoking {
 #[utoipa::path(tag = "Control", params(Revoking), responses((status = NO_CONTENT)))]
 #[post("/v1/users/{id}/disconnect")]
 pub async fn disconnect(
+    services: Data<Services>,
     access: Access,
     id: Path<UserId>,
     Query(Revoking { revoke }): Query<Revoking>,
 ) -> Result<HttpResponse> {
-    access.may_oversee(&id).await?;
-    let (node, key) = (&access.node, access.key(id.into_inner()));
-    if revoke == Some(true) {
-        node.history.revoke(&key, Clock::wall()).await?;
-        node.signal(Signal::Space(key.space.clone())).await?;
-    }
-    node.engine.ask(&key, Task::Apply(Input::Kick)).await?;
-    node.flush_if_reachable().await;
+    services.disconnect.disconnect(&access, id.into_inner(), revoke == Some(true)).await?;
     Ok(HttpResponse::NoContent().finish())
-}
-
-#[derive(Deserialize, ToSchema)]
-struct NoticeRequest {
-    /// `{"all": true}`, `{"users": [...]}`, `{"department": id}` or `{"room": name}`.
-    #[schema(value_type = Object)]
-    scope: Scope,
-    text: Text,
-    #[serde(default)]
-    data: Value,
 }
 
 /// Send a notice to the sockets of a scope's users
 #[utoipa::path(tag = "Control", request_body = NoticeRequest, responses((status = NO_CONTENT)))]
 #[post("/v1/notices")]
-pub async fn broadcast(access: Access, body: Body) -> Result<HttpResponse> {
-    access.caller.may_administer()?;
-    let NoticeRequest { scope, text, data } = body.json()?;
-    let (frame, limit) =
-        (json!({"type": "notice", "text": text, "data": data}).to_string(), access.node.settings.limits.frame);
-    if frame.len() as u64 > limit.0 {
-        return Err(Problem::unprocessable(format!("data: a notice must fit in limits.frame, {limit}")));
-    }
-    access.node.signal(Signal::Notice(Arc::new(Notice { space: access.space.id.clone(), scope, frame }))).await?;
+pub async fn broadcast(services: Data<Services>, access: Access, body: Body) -> Result<HttpResponse> {
+    services.notices.send(&access, body.json()).await?;
     Ok(HttpResponse::NoContent().finish())
 }

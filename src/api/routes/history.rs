@@ -2,24 +2,18 @@
 
 use std::net::IpAddr;
 
-use actix_web::{HttpResponse, get};
+use actix_web::{HttpResponse, get, web::Data};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    api::{
-        access::{Access, Who},
-        export::{Formatting, Tabular},
-        extract::Query,
-        paging::{List, Paging},
-        problem::Result,
-        range::Between,
-    },
-    auth::Caller,
+    api::{extract::Query, list::ListRequest, problem::Result},
+    auth::Access,
     directory::{DepartmentId, PositionId, StatusId, Text, UserId},
-    history::{Credited, ListPosition},
+    history::Credited,
     ledger::{self, Totals},
     presence::{EndReason, Exclusion, PeriodId, PeriodRow, SessionId, SessionRow, State, Transport},
+    services::{List, Services, Tabular, Who},
     time::{Seconds, Stamp},
 };
 
@@ -66,9 +60,8 @@ struct Session {
     end_reason: Option<EndReason>,
 }
 
-impl Session {
-    fn new(Credited { user, row, totals, .. }: Credited<SessionRow>, caller: &Caller) -> Self {
-        let private = caller.is(&user) || caller.may_administer().is_ok();
+impl From<Credited<SessionRow>> for Session {
+    fn from(Credited { user, row, totals, .. }: Credited<SessionRow>) -> Self {
         Self {
             id: row.id,
             user,
@@ -76,8 +69,8 @@ impl Session {
             position: row.position,
             device: row.client.device.clone(),
             transport: row.client.transport,
-            ip: row.client.ip.filter(|_| private),
-            user_agent: row.client.user_agent.clone().filter(|_| private),
+            ip: row.client.ip,
+            user_agent: row.client.user_agent.clone(),
             started_at: Stamp(row.started_at),
             ended_at: row.end.map(|end| Stamp(end.at)),
             last_input_at: Stamp(row.last_input),
@@ -90,43 +83,21 @@ impl Session {
 
 impl Tabular for Session {
     const NAME: &str = "sessions";
-    const FIELDS: &[&str] = &[
-        "id",
-        "user",
-        "department",
-        "position",
-        "device",
-        "transport",
-        "ip",
-        "user_agent",
-        "started_at",
-        "ended_at",
-        "last_input_at",
-        "online_seconds",
-        "active_seconds",
-        "end_reason",
-    ];
+    const COLUMNS: &str = "id user department position device transport ip user_agent started_at ended_at \
+        last_input_at online_seconds active_seconds end_reason";
 }
 
 /// List sessions
-#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Session>)))]
+#[utoipa::path(tag = "History", params(Who, ListRequest), responses((status = OK, body = List<Session>)))]
 #[get("/v1/sessions")]
 pub async fn sessions(
+    services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(between): Query<Between>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
+    list: ListRequest,
 ) -> Result<HttpResponse> {
-    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
-    let range = between.times(&access.space.calendar, now)?;
-    let list = async move |access: &Access, paging: &Paging| {
-        let page = paging.page()?;
-        let rows = access.node.history.sessions(&filter, range.clone(), &page, now).await?;
-        let list = List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id));
-        Ok(list.map(|session| Session::new(session, &access.caller)))
-    };
-    formatting.answer(access, paging, list).await
+    let pages = services.lists.sessions(&access, who, list.between).await?;
+    list.answer(&access, pages.map(Session::from)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -150,40 +121,23 @@ impl From<Credited<PeriodRow>> for Period {
 
 impl Tabular for Period {
     const NAME: &str = "periods";
-    const FIELDS: &[&str] = &[
-        "id",
-        "user",
-        "started_at",
-        "ended_at",
-        "online_seconds",
-        "active_seconds",
-        "idle_seconds",
-        "excluded_seconds",
-        "end_reason",
-        "flags",
-    ];
+    const COLUMNS: &str = "id user started_at ended_at online_seconds active_seconds idle_seconds \
+        excluded_seconds end_reason flags";
 }
 
 /// List periods
 ///
 /// With `department` or `position`, and for a supervisor, the totals hold only the time that belonged there.
-#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Period>)))]
+#[utoipa::path(tag = "History", params(Who, ListRequest), responses((status = OK, body = List<Period>)))]
 #[get("/v1/periods")]
 pub async fn periods(
+    services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(between): Query<Between>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
+    list: ListRequest,
 ) -> Result<HttpResponse> {
-    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
-    let range = between.times(&access.space.calendar, now)?;
-    let list = async move |access: &Access, paging: &Paging| {
-        let page = paging.page()?;
-        let rows = access.node.history.periods(&filter, range.clone(), &page, now).await?;
-        Ok(List::of(rows, &page, |last| ListPosition::new(last.row.started_at, last.row.id)).map(Period::from))
-    };
-    formatting.answer(access, paging, list).await
+    let pages = services.lists.periods(&access, who, list.between).await?;
+    list.answer(&access, pages.map(Period::from)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -217,26 +171,18 @@ impl From<(UserId, ledger::Span)> for Span {
 
 impl Tabular for Span {
     const NAME: &str = "spans";
-    const FIELDS: &[&str] =
-        &["period", "user", "started_at", "ended_at", "state", "status", "department", "position", "excluded"];
+    const COLUMNS: &str = "period user started_at ended_at state status department position excluded";
 }
 
 /// List spans
-#[utoipa::path(tag = "History", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<Span>)))]
+#[utoipa::path(tag = "History", params(Who, ListRequest), responses((status = OK, body = List<Span>)))]
 #[get("/v1/spans")]
 pub async fn spans(
+    services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(between): Query<Between>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
+    list: ListRequest,
 ) -> Result<HttpResponse> {
-    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
-    let range = between.times(&access.space.calendar, now)?;
-    let list = async move |access: &Access, paging: &Paging| {
-        let page = paging.page()?;
-        let rows = access.node.history.spans(&filter, range.clone(), &page).await?;
-        Ok(List::of(rows, &page, |(user, span)| ListPosition::new(span.started_at, user)).map(Span::from))
-    };
-    formatting.answer(access, paging, list).await
+    let pages = services.lists.spans(&access, who, list.between).await?;
+    list.answer(&access, pages.map(Span::from)).await
 }

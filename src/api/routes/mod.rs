@@ -24,11 +24,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 pub fn all(routes: &mut ServiceConfig<'_>) {
     // Routes are tried in order, and these are called most.
     routes.service(visit::beat).service(visit::visit).service(visit::leave).service(visit::count_stream);
-    routes
-        .service(heartbeat::heartbeat)
-        .service(heartbeat::leave)
-        .service(stream::stream)
-        .service(super::socket::socket);
+    routes.service(heartbeat::heartbeat).service(heartbeat::leave).service(stream::stream).service(stream::socket);
     routes.service(online::online).service(online::counts).service(online::available).service(online::rooms);
     routes.service(online::presence).service(online::me);
     routes.service(control::set_status).service(control::disconnect).service(control::broadcast);
@@ -56,5 +52,5 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(statuses::put_status).service(statuses::delete_status);
     routes.service(events::events).service(alerts::list_alerts).service(alerts::get_alert);
     routes.service(alerts::put_alert).service(alerts::delete_alert);
-    routes.service(health::healthz).service(health::readyz).service(health::metrics).service(super::openapi::describe);
+    routes.service(health::healthz).service(health::readyz).service(health::metrics).service(health::describe);
 }

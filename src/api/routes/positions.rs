@@ -1,56 +1,48 @@
 //! Positions.
 
-use actix_web::{HttpResponse, delete, get, put, web::Json};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use actix_web::{
+    HttpResponse, delete, get, put,
+    web::{Data, Json},
+};
 
 use crate::{
     api::{
-        access::Access,
-        extract::{Body, Path, Query, nullable},
-        paging::{List, Paging},
-        problem::{Problem, Result},
+        extract::{Body, Path, Query},
+        problem::Result,
     },
-    directory::{PositionId, Text},
+    auth::Access,
+    directory::PositionId,
+    services::{List, Paging, Position, PositionEdit, Services},
 };
-
-#[derive(Serialize, ToSchema)]
-struct Position {
-    id: PositionId,
-    name: Option<Text>,
-}
-
-#[derive(Deserialize, ToSchema)]
-struct PositionEdit {
-    #[serde(default, deserialize_with = "nullable")]
-    name: Option<Option<Text>>,
-}
 
 /// List positions
 #[utoipa::path(tag = "Directory", params(Paging), responses((status = OK, body = List<Position>)))]
 #[get("/v1/positions")]
-pub async fn list_positions(access: Access, Query(paging): Query<Paging>) -> Result<Json<List<Position>>> {
-    access.caller.may_see_space()?;
-    let positions = access.node.history.positions(&access.space.id).await?;
-    Ok(Json(paging.slice(positions, |(id, _)| id)?.map(|(id, name)| Position { id, name })))
+pub async fn list_positions(
+    services: Data<Services>,
+    access: Access,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Position>>> {
+    Ok(Json(services.positions.list(&access, &paging).await?))
 }
 
 /// Get a position
 #[utoipa::path(tag = "Directory", responses((status = OK, body = Position)))]
 #[get("/v1/positions/{id}")]
-pub async fn get_position(access: Access, id: Path<PositionId>) -> Result<Json<Position>> {
-    access.caller.may_see_space()?;
-    let found = access.node.history.positions(&access.space.id).await?.remove_entry(&*id);
-    found.map(|(id, name)| Json(Position { id, name })).ok_or_else(|| Problem::not_found("position", &id))
+pub async fn get_position(services: Data<Services>, access: Access, id: Path<PositionId>) -> Result<Json<Position>> {
+    Ok(Json(services.positions.get(&access, &id).await?))
 }
 
 /// Create or rename a position
 #[utoipa::path(tag = "Directory", request_body = PositionEdit, responses((status = OK, body = Position)))]
 #[put("/v1/positions/{id}")]
-pub async fn put_position(access: Access, id: Path<PositionId>, body: Body) -> Result<Json<Position>> {
-    access.caller.may_administer()?;
-    let name = access.node.history.edit_position(&access.space.id, &id, body.json::<PositionEdit>()?.name).await?;
-    Ok(Json(Position { id: id.into_inner(), name }))
+pub async fn put_position(
+    services: Data<Services>,
+    access: Access,
+    id: Path<PositionId>,
+    body: Body,
+) -> Result<Json<Position>> {
+    Ok(Json(services.positions.put(&access, &id, body.json()).await?))
 }
 
 /// Delete a position
@@ -58,9 +50,7 @@ pub async fn put_position(access: Access, id: Path<PositionId>, body: Body) -> R
 /// No user may have it. The hours recorded under it stay.
 #[utoipa::path(tag = "Directory", responses((status = NO_CONTENT)))]
 #[delete("/v1/positions/{id}")]
-pub async fn delete_position(access: Access, id: Path<PositionId>) -> Result<HttpResponse> {
-    access.caller.may_administer()?;
-    access.node.flush().await?;
-    let deleted = access.node.history.delete_position(&access.space.id, &id).await?;
-    deleted.then(|| HttpResponse::NoContent().finish()).ok_or_else(|| Problem::not_found("position", &id))
+pub async fn delete_position(services: Data<Services>, access: Access, id: Path<PositionId>) -> Result<HttpResponse> {
+    services.positions.delete(&access, &id).await?;
+    Ok(HttpResponse::NoContent().finish())
 }

@@ -2,23 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use actix_web::{HttpResponse, get};
+use actix_web::{HttpResponse, get, web::Data};
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::history::Hours;
 use crate::{
-    api::{
-        access::{Access, Who},
-        export::{Formatting, Tabular},
-        extract::Query,
-        paging::{List, Paging},
-        problem::Result,
-        range::Between,
-    },
+    api::{extract::Query, list::ListRequest, problem::Result},
+    auth::Access,
     directory::{DepartmentId, PositionId, StatusId, Text, UserId},
-    history::{DayPosition, Group, GroupBy, Question},
+    history::{DayPosition, Group},
+    services::{Grouping, List, ReportedDay, Services, Tabular, Who},
     time::{Seconds, Stamp},
 };
 
@@ -42,23 +37,29 @@ struct DailyRow {
     last_offline_at: Option<Stamp>,
 }
 
+impl From<ReportedDay> for DailyRow {
+    fn from(
+        ReportedDay { position: DayPosition { date, user, department, position }, name, day, open }: ReportedDay,
+    ) -> Self {
+        Self {
+            date,
+            user,
+            name,
+            department,
+            position,
+            hours: day.totals.into(),
+            status_seconds: in_seconds(day.status_ms),
+            sessions: day.sessions,
+            first_online_at: Stamp(day.first_online_at),
+            last_offline_at: (!open).then_some(Stamp(day.last_offline_at)),
+        }
+    }
+}
+
 impl Tabular for DailyRow {
     const NAME: &str = "daily";
-    const FIELDS: &[&str] = &[
-        "date",
-        "user",
-        "name",
-        "department",
-        "position",
-        "online_seconds",
-        "active_seconds",
-        "idle_seconds",
-        "excluded_seconds",
-        "status_seconds",
-        "sessions",
-        "first_online_at",
-        "last_offline_at",
-    ];
+    const COLUMNS: &str = "date user name department position online_seconds active_seconds idle_seconds \
+        excluded_seconds status_seconds sessions first_online_at last_offline_at";
 }
 
 fn in_seconds(status_ms: BTreeMap<StatusId, i64>) -> BTreeMap<StatusId, Seconds> {
@@ -68,36 +69,16 @@ fn in_seconds(status_ms: BTreeMap<StatusId, i64>) -> BTreeMap<StatusId, Seconds>
 /// Report hours by user and day
 ///
 /// A user has a row for each local day online, and another if their department or position changed.
-#[utoipa::path(tag = "Reports", params(Who, Between, Paging, Formatting), responses((status = OK, body = List<DailyRow>)))]
+#[utoipa::path(tag = "Reports", params(Who, ListRequest), responses((status = OK, body = List<DailyRow>)))]
 #[get("/v1/reports/daily")]
 pub async fn daily(
+    services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(between): Query<Between>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
+    list: ListRequest,
 ) -> Result<HttpResponse> {
-    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
-    let dates = between.dates(&access.space.calendar, now)?;
-    let list = async move |access: &Access, paging: &Paging| {
-        let (history, page) = (&access.node.history, paging.page()?);
-        let rows = history.daily(&filter, &access.space.calendar, dates.clone(), &page, now).await?;
-        let names = history.names(&filter.space, &rows.iter().map(|(place, _)| &place.user).collect()).await?;
-        let list = List::of(rows, &page, |(place, _)| place.clone());
-        Ok(list.map(|(DayPosition { date, user, department, position }, day)| DailyRow {
-            date,
-            name: names.get(&user).cloned(),
-            user,
-            department,
-            position,
-            hours: day.totals.into(),
-            status_seconds: in_seconds(day.status_ms),
-            sessions: day.sessions,
-            first_online_at: Stamp(day.first_online_at),
-            last_offline_at: (day.last_offline_at != now).then_some(Stamp(day.last_offline_at)),
-        }))
-    };
-    formatting.answer(access, paging, list).await
+    let pages = services.reports.daily(&access, who, list.between).await?;
+    list.answer(&access, pages.map(DailyRow::from)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -135,31 +116,8 @@ impl From<(String, Group)> for SummaryRow {
 
 impl Tabular for SummaryRow {
     const NAME: &str = "summary";
-    const FIELDS: &[&str] = &[
-        "key",
-        "name",
-        "users",
-        "days_online",
-        "average_daily_seconds",
-        "online_seconds",
-        "active_seconds",
-        "idle_seconds",
-        "excluded_seconds",
-        "status_seconds",
-        "sessions",
-    ];
-    const SLOW: bool = true;
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Grouping {
-    #[serde(default)]
-    #[param(inline)]
-    group_by: GroupBy,
-    /// Also list the enabled users, or the departments, positions or dates, that have no time.
-    #[serde(default)]
-    include_absent: bool,
+    const COLUMNS: &str = "key name users days_online average_daily_seconds online_seconds active_seconds \
+        idle_seconds excluded_seconds status_seconds sessions";
 }
 
 /// Report total hours by user, department, position or date
@@ -167,25 +125,17 @@ struct Grouping {
 /// Rows come in the order of their keys. A department's row holds its own time, without that of those below it.
 #[utoipa::path(
     tag = "Reports",
-    params(Who, Between, Grouping, Paging, Formatting),
+    params(Who, Grouping, ListRequest),
     responses((status = OK, body = List<SummaryRow>)),
 )]
 #[get("/v1/reports/summary")]
 pub async fn summary(
+    services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(between): Query<Between>,
-    Query(Grouping { group_by, include_absent }): Query<Grouping>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
+    Query(grouping): Query<Grouping>,
+    list: ListRequest,
 ) -> Result<HttpResponse> {
-    let (filter, now) = (access.filter(who).await?, access.node.engine.clock.now());
-    let question = Question { filter, dates: between.dates(&access.space.calendar, now)?, group_by, include_absent };
-    let list = async move |access: &Access, paging: &Paging| {
-        let page = paging.page()?;
-        let clickhouse = access.node.clickhouse.as_deref();
-        let groups = access.node.history.summary(&question, &access.space.calendar, &page, now, clickhouse).await?;
-        Ok(List::of(groups, &page, |(key, _)| key.clone()).map(SummaryRow::from))
-    };
-    formatting.answer(access, paging, list).await
+    let pages = services.reports.summary(&access, who, list.between, grouping).await?;
+    list.answer(&access, pages.map(SummaryRow::from)).await
 }

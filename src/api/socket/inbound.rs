@@ -12,14 +12,14 @@ use bytes::BytesMut;
 use futures_util::Stream;
 use tokio::io::{AsyncRead, ReadBuf};
 
-use crate::api::socket::Wire;
+use super::connection::SharedTcp;
 
 const READ_BYTES: usize = 8 << 10;
 const CONTROL_BYTES: usize = 125;
 
 /// Yields `Message::Nop` for each fragment but the last, since a fragment too is proof of life.
-pub(super) struct Inbound {
-    wire: Wire,
+pub struct Inbound {
+    tcp: SharedTcp,
     limit_bytes: usize,
     unparsed: BytesMut,
     fragments: Option<Box<(OpCode, BytesMut)>>,
@@ -27,9 +27,9 @@ pub(super) struct Inbound {
 
 impl Inbound {
     /// `already_read` came in behind the handshake.
-    pub fn new(wire: Wire, already_read: &[u8], limit_bytes: u64) -> Self {
+    pub fn new(tcp: SharedTcp, already_read: &[u8], limit_bytes: u64) -> Self {
         let limit_bytes = limit_bytes.try_into().unwrap_or(usize::MAX);
-        Self { wire, limit_bytes, unparsed: already_read.into(), fragments: None }
+        Self { tcp, limit_bytes, unparsed: already_read.into(), fragments: None }
     }
 
     fn parse(&mut self) -> Result<Option<Message>, ProtocolError> {
@@ -83,7 +83,7 @@ impl Stream for Inbound {
             }
             let mut space = [MaybeUninit::uninit(); READ_BYTES];
             let mut read = ReadBuf::uninit(&mut space);
-            let result = ready!(Pin::new(&mut *self.wire.borrow_mut()).poll_read(task, &mut read));
+            let result = ready!(Pin::new(&mut *self.tcp.borrow_mut()).poll_read(task, &mut read));
             if result.is_err() || read.filled().is_empty() {
                 return Poll::Ready(None);
             }

@@ -18,13 +18,14 @@ use bytes::{Buf, Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use crate::{actors::Outbox, api::socket::Wire};
+use super::connection::SharedTcp;
+use crate::actors::watch::Outbox;
 
 /// How long a client has to read the close frame.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(super) struct Pump {
-    wire: Wire,
+pub struct Pump {
+    tcp: SharedTcp,
     unsent: BytesMut,
     /// How much of `unsent` is the rest of a watch frame, which the outbox has already judged.
     watch_bytes: usize,
@@ -32,8 +33,8 @@ pub(super) struct Pump {
 }
 
 impl Pump {
-    pub fn new(wire: Wire, unsent: BytesMut, outbox: Arc<Outbox>) -> Self {
-        Self { wire, unsent, watch_bytes: 0, outbox }
+    pub fn new(tcp: SharedTcp, unsent: BytesMut, outbox: Arc<Outbox>) -> Self {
+        Self { tcp, unsent, watch_bytes: 0, outbox }
     }
 
     /// Not an `async fn`, which would hold the session twice for the life of the socket.
@@ -75,7 +76,7 @@ impl Pump {
 
     fn poll_flush(&mut self, task: &mut Context<'_>) -> Poll<io::Result<()>> {
         while !self.unsent.is_empty() {
-            let written = ready!(Pin::new(&mut *self.wire.borrow_mut()).poll_write(task, &self.unsent))?;
+            let written = ready!(Pin::new(&mut *self.tcp.borrow_mut()).poll_write(task, &self.unsent))?;
             self.unsent.advance(written);
             self.watch_bytes = self.watch_bytes.saturating_sub(written);
         }
@@ -85,9 +86,9 @@ impl Pump {
 
     /// Closing with input unread would reset the connection, and the client might lose the close frame.
     async fn close(self) -> io::Result<()> {
-        let Some(mut wire) = Rc::into_inner(self.wire).map(|wire| wire.into_inner()) else { return Ok(()) };
-        wire.write_all(&self.unsent).await?;
-        wire.shutdown().await?;
-        tokio::io::copy(&mut wire, &mut tokio::io::sink()).await.map(drop)
+        let Some(mut tcp) = Rc::into_inner(self.tcp).map(|tcp| tcp.into_inner()) else { return Ok(()) };
+        tcp.write_all(&self.unsent).await?;
+        tcp.shutdown().await?;
+        tokio::io::copy(&mut tcp, &mut tokio::io::sink()).await.map(drop)
     }
 }

@@ -17,7 +17,7 @@ use super::{
     output::print,
     serve,
 };
-use crate::{app::App, auth, settings::Settings};
+use crate::{app::Node, auth, settings::Settings};
 
 /// Longer than anyone leaves a demo running. Its secret dies with it.
 const TOKEN_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -36,9 +36,9 @@ pub async fn run(Arguments { port }: Arguments) -> anyhow::Result<()> {
     let stop = serve::stop_signal()?;
     let listener = serve::listen(&settings).context("choose another port with --port")?;
     settings.server.listen = listener.local_addr()?;
-    let app = App::start(settings.clone()).await?;
+    let node = Node::start(settings.clone()).await?;
     tokio::select! {
-        served = app.run(listener, stop) => served,
+        served = node.serve(listener, stop) => served,
         Err(error) = inhabit(settings) => Err(error),
     }
 }

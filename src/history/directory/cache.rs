@@ -11,6 +11,7 @@ use crate::{
         database::History,
         error::{Error, Result},
     },
+    supervisor::Supervisor,
 };
 
 /// A change is signalled at once; this only bounds the harm of a signal that was lost.
@@ -22,6 +23,7 @@ const CACHED: usize = 50_000;
 
 pub struct SpaceCache {
     history: Arc<History>,
+    supervisor: Arc<Supervisor>,
     cached: RwLock<HashMap<SpaceId, Arc<Slot>>>,
 }
 
@@ -40,8 +42,8 @@ struct Known {
 }
 
 impl SpaceCache {
-    pub fn new(history: Arc<History>) -> Self {
-        Self { history, cached: RwLock::default() }
+    pub fn new(history: Arc<History>, supervisor: Arc<Supervisor>) -> Self {
+        Self { history, supervisor, cached: RwLock::default() }
     }
 
     /// The space, or how it would be if it were created now. It never fails: presence goes on without the database.
@@ -63,13 +65,13 @@ impl SpaceCache {
     }
 
     /// As `get`, and creates the space in the background if it does not exist.
-    pub async fn open(self: &Arc<Self>, id: &SpaceId) -> Arc<Space> {
+    pub async fn open(&self, id: &SpaceId) -> Arc<Space> {
         let known = self.known(id, false).await;
         if !known.exists {
             *self.slot(id).known.write() = Some(Known { exists: true, ..known.clone() });
-            let (spaces, id) = (self.clone(), id.clone());
+            let (history, id) = (self.history.clone(), id.clone());
             // If this fails, the first change in the space creates it.
-            tokio::spawn(async move { spaces.history.edit_space(&id, |_| Ok(())).await });
+            self.supervisor.spawn("new space", async move || _ = history.edit_space(&id, |_| Ok(())).await);
         }
         known.space
     }

@@ -11,6 +11,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use super::timelines;
 use crate::{
     directory::{Space, SpaceId},
+    failpoint::failpoint,
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -49,7 +50,10 @@ impl History {
         for (node, at) in plan.signs_of_life {
             write_alive(&transaction, node, at).await?;
         }
-        self.commit_with_events(transaction, events).await
+        failpoint("before commit");
+        self.commit_with_events(transaction, events).await?;
+        failpoint("after commit");
+        Ok(())
     }
 }
 

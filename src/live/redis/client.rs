@@ -17,7 +17,7 @@ use super::{
     scripts::APPEND,
     shard::{EntryId, Shard},
 };
-use crate::{directory::Key, ledger::Entry, live::store::Result, presence::NodeId, settings, time::Time};
+use crate::{directory::Key, ledger::Entry, live::error::Result, presence::NodeId, settings, time::Time};
 
 /// How long an acknowledged entry stays in its stream, for the nodes that tail it.
 pub const ENTRIES_STAY: Duration = Duration::from_secs(5);

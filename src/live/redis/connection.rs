@@ -13,7 +13,7 @@ use redis::{
 };
 
 use crate::{
-    live::store::{Away, Result},
+    live::error::{Away, Result},
     settings::{self, RedisMode},
 };
 

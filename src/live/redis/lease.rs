@@ -19,7 +19,8 @@ use crate::{
     directory::Key,
     live::{
         cluster::{Cluster, ClusterEvent, Members},
-        store::{Away, Result, Store},
+        error::{Away, Result},
+        store::Store,
     },
     presence::{Change, NodeId, Record},
     time::Time,

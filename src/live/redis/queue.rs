@@ -10,11 +10,14 @@ use futures_util::future::{join_all, try_join_all};
 use super::{
     client::Redis,
     scripts::{MISSING, RELEASE, TAKE},
-    shard::{EntryId, RawEntry, Shard, read_entry, to_json},
+    shard::{EntryId, RawEntry, Shard, entry_json, to_json},
 };
 use crate::{
     ledger::Entry,
-    live::store::{BATCH, Result},
+    live::{
+        error::Result,
+        queue::{BATCH, Batch},
+    },
     presence::Change,
     time::Time,
 };
@@ -25,16 +28,25 @@ const CHECKED_AT_ONCE: usize = 500;
 
 impl Redis {
     /// A shard that cannot be read gives nothing, so that the node's sign of life is written even while Redis is away.
-    pub(super) async fn take_entries(&self, now: Time) -> Vec<Entry> {
+    pub(super) async fn take_entries(&self, now: Time) -> Batch {
+        for (shard, from) in self.shards.iter().zip(&self.taken.lock().shards) {
+            // Ids are left over if the last batch was neither acknowledged nor postponed.
+            shard.unread.fetch_or(!from.ids.is_empty(), Relaxed);
+        }
         let reads = join_all(self.shards.iter().map(|shard| self.take_from(shard))).await;
-        let (mut taken, mut entries) = (self.taken.lock(), Vec::new());
+        let (mut taken, mut batch) = (self.taken.lock(), Batch::default());
         for (from, (raw, all)) in taken.shards.iter_mut().zip(reads) {
-            let changes = raw.iter().filter_map(|entry| read_entry::<Arc<Change>>(entry, "change"));
-            entries.extend(changes.filter(|change| change.durable).map(Entry::Change));
+            for json in raw.iter().filter_map(|entry| entry_json(entry, "change")) {
+                match serde_json::from_str::<Arc<Change>>(json) {
+                    Ok(change) => batch.entries.extend(change.durable.then_some(Entry::Change(change))),
+                    // In the form of an `Entry`, so that a version that can parse it can replay it.
+                    Err(_) => batch.unreadable.push(format!(r#"{{"change":{json}}}"#)),
+                }
+            }
             (from.ids, from.all_at) = (raw.into_iter().map(|(id, _)| id).collect(), all.then_some(now));
         }
-        entries.extend(taken.alive.take());
-        entries
+        batch.entries.extend(taken.alive.take());
+        batch
     }
 
     async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {

@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     directory::{Key, SpaceId, UserId},
-    live::store::{CLAIM_LASTS, Result, Stored, Write, WriteId},
+    live::{
+        error::Result,
+        store::{CLAIM_LASTS, Stored, Write, WriteId},
+    },
     presence::Record,
     time::Time,
 };

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     directory::SpaceId,
-    live::store::{Away, Result},
+    live::error::{Away, Result},
     presence::Change,
 };
 
@@ -104,18 +104,24 @@ impl fmt::Display for EntryId {
 /// An entry as Redis gives it: its id, then `origin`, the process that added it, and `change` or `signal` with JSON.
 pub type RawEntry = (String, Option<Vec<String>>);
 
-/// The entry's value, if it is of this kind. One that cannot be read is logged and passed over, so it blocks nothing.
-pub fn read_entry<T: DeserializeOwned>((id, fields): &RawEntry, kind: &str) -> Option<T> {
-    let [_, _, _, json] = fields.as_deref().filter(|fields| fields.get(2).is_some_and(|found| found == kind))? else {
-        return None;
-    };
-    serde_json::from_str(json).inspect_err(|error| tracing::error!(id, %error, "a stream entry cannot be read")).ok()
-}
-
 pub fn unreadable(what: impl fmt::Display) -> Away {
     Away(format!("Redis holds something unreadable: {what}"))
 }
 
 pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("records and changes have only string keys")
+}
+
+/// The entry's JSON, if it is of this kind.
+pub fn entry_json<'a>((_, fields): &'a RawEntry, kind: &str) -> Option<&'a str> {
+    match fields.as_deref()? {
+        [_, _, found, json] if found == kind => Some(json),
+        _ => None,
+    }
+}
+
+/// The entry's value, if it is of this kind. One that cannot be parsed is logged and skipped, so it blocks nothing.
+pub fn read_entry<T: DeserializeOwned>(entry: &RawEntry, kind: &str) -> Option<T> {
+    let value = serde_json::from_str(entry_json(entry, kind)?);
+    value.inspect_err(|error| tracing::error!(id = entry.0, %error, "a stream entry cannot be read")).ok()
 }

@@ -12,8 +12,10 @@ use crate::{
     directory::{Key, SpaceId, UserId},
     ledger::Entry,
     live::{
+        error::Result,
+        queue::{Backlog, Batch, Queue},
         signal::Signal,
-        store::{Backlog, Result, Store, Stored, Write, WriteId},
+        store::{Store, Stored, Write, WriteId},
     },
     presence::{NodeId, Record},
     time::Time,
@@ -59,15 +61,22 @@ impl Store for Redis {
         self.append(&self.shards[0], "signal", to_json(signal)).await.map(drop)
     }
 
+    fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.seen.lock().deadlines).sum()
+    }
+}
+
+#[async_trait]
+impl Queue for Redis {
     async fn note_alive(&self, at: Time) {
         self.taken.lock().alive = Some(Entry::Alive { node: self.node(), at });
     }
 
-    async fn take(&self, now: Time) -> Result<Vec<Entry>> {
+    async fn take(&self, now: Time) -> Result<Batch> {
         Ok(self.take_entries(now).await)
     }
 
-    async fn acknowledge(&self) -> Result<Time> {
+    async fn acknowledge(&self, _: Batch) -> Result<Time> {
         self.release_entries(true).await
     }
 
@@ -78,9 +87,5 @@ impl Store for Redis {
     fn backlog(&self) -> Backlog {
         let changes = self.shards.iter().map(|shard| shard.backlog.load(Relaxed)).sum();
         Backlog { changes, full: changes * ENTRY_BYTES > self.backlog_bytes }
-    }
-
-    fn records(&self) -> u64 {
-        self.shards.iter().map(|shard| shard.seen.lock().deadlines).sum()
     }
 }

@@ -12,7 +12,7 @@ use super::{
     shard::{RawEntry, Shard, read_entry},
 };
 use crate::{
-    live::{cluster::ClusterEvent, store::Result},
+    live::{cluster::ClusterEvent, error::Result},
     presence::Change,
 };
 

@@ -12,7 +12,7 @@ async fn pair(redis: &Redis, database: &Database, settings: &[(&str, &str)]) -> 
 async fn cut(redis: &Redis, first: &Server) {
     redis.command("acl setuser first off");
     redis.command("client kill user first");
-    until_fault(first, "Redis").await;
+    first.until_fault("Redis").await;
 }
 
 fn heal(redis: &Redis) {
@@ -34,7 +34,7 @@ async fn the_sockets_that_it_served_meanwhile_are_credited() {
     a_lease_passes().await;
     heal(&redis);
 
-    until_ready(&a).await;
+    a.until_ready().await;
     stays.bye().await;
     for user in ["stays", "leaves"] {
         until("both periods are stored", async || b.ended(user).await.len() == 2).await;

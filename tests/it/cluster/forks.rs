@@ -42,7 +42,7 @@ async fn forks_are_mended(redis: Option<Redis>, database: Option<Database>) {
     visit(&b, "", json!({"visitor": view["visitor"]})).await;
     let back_at = now_ms();
     database.launch();
-    until_ready(&b).await;
+    b.until_ready().await;
 
     until("her return is a period", async || b.history("periods", "returns").await.len() == 2).await;
     let since = b.history("sessions", "returns").await.remove(1)["started_at"].clone();

@@ -49,15 +49,6 @@ async fn until_online(node: &Server, users: usize) {
     .await;
 }
 
-async fn until_ready(node: &Server) {
-    until("the node is ready", async || node.call("GET", "/readyz", None, None).await.status == 200).await;
-}
-
-async fn until_fault(node: &Server, name: &str) {
-    let named = |answer: Answer| answer.json["detail"].as_str().is_some_and(|detail| detail.contains(name));
-    until("readiness names the fault", async || named(node.call("GET", "/readyz", None, None).await)).await;
-}
-
 async fn a_lease_passes() {
     tokio::time::sleep(std::time::Duration::from_millis(LEASE_MS.cast_unsigned())).await;
 }

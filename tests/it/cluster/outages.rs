@@ -20,7 +20,7 @@ async fn sockets_and_heartbeats_are_restored_when_redis_is_flushed_or_restarts_e
     assert_eq!(b.ok("POST", "/v1/heartbeat", Some(beat.clone())).await["session"], beat["session"]);
 
     redis.service.stop();
-    until_fault(&a, "Redis").await;
+    a.until_fault("Redis").await;
     assert_eq!(b.call("GET", "/v1/online", Some(API_KEY), None).await.status, 503);
     tab.send(json!({"type": "status", "status": "busy"}));
     assert_eq!(tab.ask(json!({"type": "ping"})).await["type"], "pong");
@@ -39,7 +39,7 @@ async fn a_period_survives_the_database_being_away_while_redis_loses_it() {
     let Some((redis, mut database)) = services() else { return };
     let [a, b] = nodes(&redis.url(), &database, &[]).await;
     database.service.stop();
-    until_fault(&b, "database").await;
+    b.until_fault("database").await;
     let tab = a.connect("ada").await;
     let since = b.presence("ada").await["since"].clone();
     tab.bye().await;
@@ -78,7 +78,7 @@ async fn a_sentinel_failover_loses_nobody() {
     let (mut watcher, tab) = (watcher(&b).await, a.connect("ada").await);
     let before = open_period(&b, "ada").await;
     redis.fail_over();
-    until_ready(&a).await;
+    a.until_ready().await;
     let _bob = a.connect("bob").await;
     watcher.until(|watcher| watcher.roster().contains_key("bob")).await;
     assert_eq!(times_offline(&watcher, "ada"), 0);
@@ -109,7 +109,7 @@ async fn a_heartbeat_that_was_refused_starts_no_session_later() {
     redis.service.stop();
     assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
     redis.launch();
-    until_ready(&node).await;
+    node.until_ready().await;
     node.connect("ada").await.bye().await;
     assert_eq!(node.presence("ada").await["state"], "offline");
 }
@@ -133,7 +133,7 @@ async fn the_queue_in_a_full_redis_still_reaches_the_database() {
     database.service.stop();
     node.connect("ada").await.bye().await;
     redis.command("config set maxmemory 1");
-    until_fault(&node, "Redis").await;
+    node.until_fault("Redis").await;
     database.launch();
     until("history answers", async || node.call("GET", "/v1/periods", Some(API_KEY), None).await.status == 200).await;
     assert_eq!(node.ended("ada").await.len(), 1);

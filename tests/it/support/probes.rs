@@ -2,7 +2,7 @@
 
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection};
 
-use super::{API_KEY, Server, until};
+use super::{API_KEY, Answer, Server, until};
 
 impl Server {
     /// A sample by its name and labels, without the `rollcall_` before them. Zero if there is none yet.
@@ -10,6 +10,16 @@ impl Server {
         let text = String::from_utf8(self.call("GET", "/metrics", Some(API_KEY), None).await.bytes).unwrap();
         let value = text.lines().find_map(|line| line.strip_prefix(&format!("rollcall_{name} ")));
         value.map_or(0, |value| value.parse().unwrap())
+    }
+
+    pub async fn until_ready(&self) {
+        until("the node is ready", async || self.call("GET", "/readyz", None, None).await.status == 200).await;
+    }
+
+    /// Waits until `/readyz` names a fault.
+    pub async fn until_fault(&self, name: &str) {
+        let named = |answer: Answer| answer.json["detail"].as_str().is_some_and(|detail| detail.contains(name));
+        until("readiness names the fault", async || named(self.call("GET", "/readyz", None, None).await)).await;
     }
 
     /// Waits until history has all that has happened.

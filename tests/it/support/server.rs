@@ -10,7 +10,7 @@ use std::{
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use tempfile::TempDir;
 
-use super::{API_KEY, EVER, SECRET, Socket, Value, json, merged, token, until, until_some};
+use super::{API_KEY, EVER, SECRET, Socket, Value, json, merged, token, until_some};
 use crate::services;
 
 /// Short enough for a test to wait for, and long enough for a busy machine. Tests of a timing set their own.
@@ -82,7 +82,7 @@ impl Server {
         let banner = tokio::task::spawn_blocking(|| stdout.lines().next()).await.unwrap();
         let banner = banner.unwrap_or_else(|| panic!("the server exited: {}", self.log())).unwrap();
         self.address = banner.split('/').nth(2).unwrap().to_owned();
-        until("the server is ready", async || self.call("GET", "/readyz", None, None).await.status == 200).await;
+        self.until_ready().await;
     }
 
     /// The binary, in this server's folder and with its settings.

@@ -1,21 +1,19 @@
 //! A site's totals, over a range or by day.
 
-use actix_web::{HttpResponse, get, web::Json};
+use actix_web::{
+    HttpResponse, get,
+    web::{Data, Json},
+};
 use jiff::civil::Date;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::spent::Spent;
 use crate::{
-    api::{
-        access::Access,
-        export::{Formatting, Tabular},
-        extract::Query,
-        paging::{List, Paging},
-        problem::Result,
-        range::Between,
-        routes::visitors::{PAGES, Spent, now_for},
-    },
+    api::{extract::Query, list::ListRequest, problem::Result},
+    auth::Access,
     history::SiteDay,
+    services::{Between, List, Services, Tabular},
     time::{Seconds, Stamp},
 };
 
@@ -30,11 +28,12 @@ struct Referrer {
 /// The 100 referrers that began the most visits in the range.
 #[utoipa::path(tag = "Visitors", params(Between), responses((status = OK, body = List<Referrer>)))]
 #[get("/v1/visitors/referrers")]
-pub async fn referrers(access: Access, Query(between): Query<Between>) -> Result<Json<List<Referrer>>> {
-    let range = between.times(&access.space.calendar, now_for(&access)?)?;
-    let (sites, space) = (access.node.visitors.sites.clone(), access.space.id.clone());
-    let ranked =
-        access.node.pools.reports.enter()?.run(async move || sites.referrers(&space, range, PAGES).await).await??;
+pub async fn referrers(
+    services: Data<Services>,
+    access: Access,
+    Query(between): Query<Between>,
+) -> Result<Json<List<Referrer>>> {
+    let ranked = services.site_reports.referrers(&access, between).await?;
     Ok(Json(List { items: ranked, next: None }.map(|(referrer, visits)| Referrer { referrer, visits })))
 }
 
@@ -67,12 +66,8 @@ struct SiteSums {
 
 impl Tabular for SiteSums {
     const NAME: &str = "visitors";
-    #[rustfmt::skip]
-    const FIELDS: &[&str] = &[
-        "date", "views", "visitors", "addresses", "visits", "bots", "total_seconds", "engaged_seconds",
-        "average_seconds", "views_per_day", "peak", "peak_at", "approximate",
-    ];
-    const SLOW: bool = true;
+    const COLUMNS: &str = "date views visitors addresses visits bots total_seconds engaged_seconds \
+        average_seconds views_per_day peak peak_at approximate";
 }
 
 impl SiteSums {
@@ -100,32 +95,21 @@ impl SiteSums {
 /// Sum a site's visits
 #[utoipa::path(tag = "Visitors", params(Between), responses((status = OK, body = SiteSums)))]
 #[get("/v1/visitors/summary")]
-pub async fn site_summary(access: Access, Query(between): Query<Between>) -> Result<Json<SiteSums>> {
-    let now = now_for(&access)?;
-    let dates = between.dates(&access.space.calendar, now)?;
-    let days = (access.space.calendar.date_of(now).min(*dates.end()) - *dates.start()).get_days() + 1;
-    let place = access.node.pools.reports.enter()?;
-    let Access { node, space, .. } = access;
-    let sum = async move || node.visitors.sites.summary(&space, dates, node.settings.visitors.exact_up_to, now).await;
-    Ok(Json(SiteSums::new(None, place.run(sum).await??, days)))
+pub async fn site_summary(
+    services: Data<Services>,
+    access: Access,
+    Query(between): Query<Between>,
+) -> Result<Json<SiteSums>> {
+    let (sums, days) = services.site_reports.summary(&access, between).await?;
+    Ok(Json(SiteSums::new(None, sums, days)))
 }
 
 /// Sum a site's visits by day
 ///
 /// There is a row for each local day on which anyone came.
-#[utoipa::path(tag = "Visitors", params(Between, Paging, Formatting), responses((status = OK, body = List<SiteSums>)))]
+#[utoipa::path(tag = "Visitors", params(ListRequest), responses((status = OK, body = List<SiteSums>)))]
 #[get("/v1/visitors/daily")]
-pub async fn site_days(
-    access: Access,
-    Query(between): Query<Between>,
-    Query(paging): Query<Paging>,
-    Query(formatting): Query<Formatting>,
-) -> Result<HttpResponse> {
-    let now = now_for(&access)?;
-    let dates = between.dates(&access.space.calendar, now)?;
-    let list = async move |access: &Access, paging: &Paging| {
-        let days = access.node.visitors.sites.daily(&access.space, dates.clone(), now).await?;
-        Ok(paging.slice(days, |(date, _)| date)?.map(|(date, day)| SiteSums::new(Some(date), day, 1)))
-    };
-    formatting.answer(access, paging, list).await
+pub async fn site_days(services: Data<Services>, access: Access, list: ListRequest) -> Result<HttpResponse> {
+    let pages = services.site_reports.daily(&access, list.between).await?;
+    list.answer(&access, pages.map(|(date, day)| SiteSums::new(Some(date), day, 1))).await
 }

@@ -1,0 +1,16 @@
+//! The persistence actor: it empties the queue into history, in batches, on a thread of its own.
+//!
+//! `actor` decides when to write, `writer` writes one batch, and `handle` is what the rest of the server holds.
+
+mod actor;
+mod dead_letters;
+mod handle;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+#[cfg(test)]
+pub use actor::Flush;
+pub use dead_letters::DeadLetters;
+pub use handle::Persistence;
+pub use writer::BatchWriter;

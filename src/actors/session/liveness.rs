@@ -1,0 +1,96 @@
+//! A socket's signs of life: when to ping, when to doubt, when to give up, and whether it talks too fast.
+
+use std::time::Duration;
+
+use crate::{settings, time::Time};
+
+/// Pings fall on this many instants of each heartbeat, so that one wake-up of a thread serves many sockets.
+const PING_SLOTS: i64 = 64;
+
+pub struct Liveness {
+    pub last_proof: Time,
+    /// When the silence that counts towards the timeout began.
+    silent_since: Time,
+    next_ping: Time,
+    /// When the first ping since the last proof was sent.
+    unanswered: Option<Time>,
+    in_doubt: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Due {
+    Ping,
+    Doubt,
+    Timeout,
+}
+
+impl Liveness {
+    pub fn new(now: Time, settings: &settings::Presence) -> Self {
+        Self {
+            last_proof: now,
+            silent_since: now,
+            next_ping: next_ping(now, settings.heartbeat),
+            unanswered: None,
+            in_doubt: false,
+        }
+    }
+
+    /// Returns whether this ends a doubt.
+    pub fn prove(&mut self, now: Time) -> bool {
+        (self.last_proof, self.silent_since, self.unanswered) = (now, now, None);
+        std::mem::take(&mut self.in_doubt)
+    }
+
+    fn next(&self, settings: &settings::Presence) -> (Time, Due) {
+        let doubt = self.unanswered.filter(|_| !self.in_doubt).map_or(Time::NEVER, |sent| sent + settings.doubt_after);
+        let timeout = (self.silent_since + settings.timeout, Due::Timeout);
+        [(doubt, Due::Doubt), (self.next_ping, Due::Ping)]
+            .into_iter()
+            .fold(timeout, |first, other| if other.0 < first.0 { other } else { first })
+    }
+
+    pub fn deadline(&self, settings: &settings::Presence) -> Time {
+        self.next(settings).0
+    }
+
+    /// The first thing that is due by `now`.
+    pub fn poll(&mut self, now: Time, settings: &settings::Presence) -> Option<Due> {
+        let (_, beat) = Some(self.next(settings)).filter(|(at, _)| *at <= now)?;
+        match beat {
+            Due::Ping => {
+                // If this ping is late, the silence was this node's own, and is not held against the client.
+                if self.unanswered.is_none() {
+                    self.silent_since = self.silent_since.max(now - settings.heartbeat);
+                }
+                self.unanswered.get_or_insert(now);
+                self.next_ping = next_ping(now, settings.heartbeat);
+            }
+            Due::Doubt => self.in_doubt = true,
+            Due::Timeout => {}
+        }
+        Some(beat)
+    }
+}
+
+fn next_ping(now: Time, heartbeat: Duration) -> Time {
+    let latest = now + heartbeat;
+    let slot_ms = ((latest.0 - now.0) / PING_SLOTS).max(1);
+    Time(latest.0 - latest.0 % slot_ms)
+}
+
+/// A token bucket that holds one second's frames.
+#[derive(Default)]
+pub struct FrameRate {
+    /// When the bucket will be full again, in microseconds.
+    full_at_us: i64,
+}
+
+impl FrameRate {
+    /// Returns false if the frame is one too many. A fragment costs a sixteenth of a message.
+    pub fn admit(&mut self, now: Time, per_second: u32, fragment: bool) -> bool {
+        let (now_us, cost_us) = (now.0 * 1000, 1_000_000 / i64::from(per_second));
+        self.full_at_us = self.full_at_us.max(now_us) + if fragment { cost_us / 16 } else { cost_us };
+        // One frame to spare, for the `hello` or a pong.
+        self.full_at_us - now_us <= 1_000_000 + cost_us
+    }
+}

@@ -1,0 +1,263 @@
+//! The commit loop: load, apply the rules, write if nobody else has, and otherwise start again.
+//!
+//! While the store is away, inputs wait here with their times.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
+
+use super::{
+    environment::Environment,
+    task::{Answer, Applied, Backup, Failure},
+};
+use crate::{
+    directory::Key,
+    failpoint::failpoint,
+    history::StoredUser,
+    live::{self, OTHERS_FOLLOW, Stored, Write, WriteId},
+    presence::{Change, Effect, End, EndReason, Event, EventData, Input, LocalSocket, Record, RuleContext, apply},
+    time::Time,
+};
+
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// A dormant record stays this long after history has caught up with it: another node may still hold its last change.
+const SAFELY_WRITTEN: Duration = Duration::from_secs(30);
+
+/// Where to look for the record before applying an input.
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    /// The copy in hand. If the input changes nothing, the store is not touched at all.
+    Known,
+    /// The live store. If it has no record, there is nothing to do.
+    LiveOnly,
+    /// The live store, or history if that has none.
+    Live,
+    /// The live store, and the user's directory entry.
+    Directory,
+    /// Whichever is newest, of the live store's, history's and a spare. The live store gets it if it lacks it.
+    Everywhere(Option<Backup>),
+}
+
+/// One user's record, as one node last saw it.
+pub struct RecordHandle {
+    pub key: Key,
+    pub known: Option<Stored>,
+}
+
+/// The record that an input is applied to.
+struct Base {
+    record: Arc<Record>,
+    write: Option<WriteId>,
+    /// Whether `record` is the live store's own, rather than a stand-in for what it lacks.
+    live: bool,
+}
+
+/// What history has said of the user during one commit.
+#[derive(Default)]
+struct HistoryLookup {
+    stored_user: Option<StoredUser>,
+    failed: bool,
+    took: Duration,
+}
+
+impl RecordHandle {
+    pub fn current(&self) -> Arc<Record> {
+        self.known.as_ref().map(|known| known.record.clone()).unwrap_or_default()
+    }
+
+    pub async fn commit(
+        &mut self,
+        shared: &Environment,
+        input: &Input,
+        mut at: Time,
+        held: &[LocalSocket],
+        mut source: Source,
+        abandoned: impl Fn() -> bool,
+    ) -> Answer {
+        let mut lookup = HistoryLookup::default();
+        loop {
+            failpoint("user");
+            if shared.uncommitted.is_open() {
+                return self.apply_without_store(shared, input, at, held);
+            }
+            let Ok(stored) = self.load(shared, &source).await else {
+                sleep(RETRY_AFTER).await;
+                continue;
+            };
+            let Some(base) = self.newest(shared, stored, &source, &mut lookup).await else {
+                return Ok(Applied { record: Arc::default(), attached: None });
+            };
+            if lookup.failed && matches!(input, Input::Restate { .. }) {
+                // History may have a newer record, which this one must not overrule.
+                return Err(Failure::Unavailable);
+            }
+            let others_restoring = shared.outage.blind().is_some_and(|(_, until)| shared.clock.now() < until);
+            if base.record.version == 0
+                && matches!(input, Input::Attach(_))
+                && others_restoring
+                && lookup.took < OTHERS_FOLLOW * 2
+            {
+                // Another node may be about to restore an earlier period of this user, and the earliest wins.
+                sleep(RETRY_AFTER).await;
+                lookup.took += RETRY_AFTER;
+                continue;
+            }
+            if !base.record.is_online() {
+                // A period starts when its user can be listed, not while a slow database is being asked who they are.
+                at = at + std::mem::take(&mut lookup.took);
+            }
+            let rule_context = RuleContext {
+                held,
+                directory: lookup
+                    .stored_user
+                    .as_ref()
+                    .filter(|_| source == Source::Directory || !base.live)
+                    .map(|stored_user| &stored_user.profile),
+                lost_at: (!base.live).then(|| shared.outage.unreconciled_since().unwrap_or(at)),
+                blind: shared.outage.blind(),
+                ..shared.reader.rule_context(&self.key, at)
+            };
+            let outcome = apply(&base.record, input, rule_context);
+            let started = |event: &Event| matches!(event.what, EventData::SessionOnline { .. });
+            let starts_session = outcome.change.events.iter().any(started);
+            // No client would know of it, so none would end it.
+            let pointless = || starts_session && abandoned();
+            if pointless() {
+                return Err(Failure::Unavailable);
+            }
+            if (starts_session || matches!(input, Input::SetStatus { .. } | Input::Join { .. }))
+                && shared.store.backlog().full
+            {
+                shared.metrics.dropped("backlog");
+                return Err(Failure::Backlog);
+            }
+            let answer = outcome.answer.map(|attached| Applied { record: outcome.change.record.clone(), attached });
+            let restores = matches!(source, Source::Everywhere(_)) && !base.live && base.record.version > 0;
+            if outcome.effect == Effect::None && !restores {
+                self.known = base.write.filter(|_| base.live).map(|write| Stored { record: base.record, write });
+            } else if self.write(shared, outcome.change, outcome.effect, base.write, pointless).await {
+                shared.metrics.joins.inc_by(starts_session.into());
+            } else {
+                source = if source == Source::Known { Source::Live } else { source };
+                continue;
+            }
+            return Ok(answer?);
+        }
+    }
+
+    /// For a node that is stopping while the store is away: applies the input to this node's own copy of the record.
+    fn apply_without_store(&mut self, shared: &Environment, input: &Input, at: Time, held: &[LocalSocket]) -> Answer {
+        // No session starts now. The sockets that the stop itself closes end at the node's last sign of life.
+        let needless =
+            matches!(input, Input::Attach(_) | Input::Drop { end: End { reason: EndReason::ServerLost, .. }, .. });
+        let known = self.known.as_mut().filter(|_| !needless).ok_or(Failure::Unavailable)?;
+        let context = RuleContext { held, blind: shared.outage.blind(), ..shared.reader.rule_context(&self.key, at) };
+        let outcome = apply(&known.record, input, context);
+        let base_version = std::mem::replace(&mut known.record, outcome.change.record.clone()).version;
+        if outcome.effect > Effect::None {
+            shared.uncommitted.push(base_version, outcome.change);
+        }
+        Ok(Applied { record: known.record.clone(), attached: outcome.answer? })
+    }
+
+    async fn load(&self, shared: &Environment, source: &Source) -> live::Result<Option<Stored>> {
+        match &self.known {
+            Some(known) if *source == Source::Known => Ok(Some(known.clone())),
+            _ => shared.store.load(&self.key).await,
+        }
+    }
+
+    /// `None` if there is nothing to apply the input to.
+    async fn newest(
+        &self,
+        shared: &Environment,
+        stored: Option<Stored>,
+        source: &Source,
+        lookup: &mut HistoryLookup,
+    ) -> Option<Base> {
+        let version = |copy: &Option<Stored>| copy.as_ref().map(|copy| copy.record.version);
+        let behind = version(&stored) < version(&self.known);
+        if stored.is_none() && !behind && *source == Source::LiveOnly {
+            return None;
+        }
+        let backup = match source {
+            Source::Everywhere(Some(Backup::FromHistory(record))) => Some(&**record),
+            Source::Everywhere(Some(Backup::FromChange(record))) => Some(&**record),
+            _ => None,
+        };
+        let needs_history = match source {
+            Source::Known if self.known.is_some() => false,
+            Source::Everywhere(Some(Backup::FromHistory(_))) => false,
+            Source::Everywhere(_) | Source::Directory => true,
+            _ => stored.is_none() || behind || shared.outage.unreconciled_since().is_some(),
+        };
+        if needs_history && lookup.stored_user.is_none() {
+            let began = shared.clock.now();
+            let found = shared.lookups.find(&self.key).await;
+            (lookup.failed, lookup.stored_user) = (found.is_err(), found.unwrap_or_default());
+            lookup.took += shared.clock.now().since(began);
+        }
+        let known = self.known.as_ref().map(|known| &*known.record);
+        let copies = [known, backup, lookup.stored_user.as_ref().and_then(|stored_user| stored_user.record.as_ref())];
+        let newer = copies.into_iter().flatten().filter(|copy| Some(copy.version) > version(&stored));
+        Some(match (newer.max_by_key(|copy| copy.version), stored) {
+            (None, Some(Stored { record, write })) => Base { record, write: Some(write), live: true },
+            (copy, stored) => Base {
+                record: Arc::new(copy.cloned().unwrap_or_default()),
+                write: stored.map(|stored| stored.write),
+                live: false,
+            },
+        })
+    }
+
+    /// False if another write came first, or if the store failed and this one is no longer worth waiting for.
+    async fn write(
+        &mut self,
+        shared: &Environment,
+        change: Change,
+        effect: Effect,
+        replaces: Option<WriteId>,
+        pointless: impl Fn() -> bool,
+    ) -> bool {
+        let record = change.record.clone();
+        let wake_at = match record.deadline(&shared.timings) {
+            Some(deadline) => deadline,
+            None if record.is_online() => Time::NEVER,
+            None => forgettable_at(shared, &record),
+        };
+        let quiet = effect == Effect::Quiet;
+        let write = Write { id: WriteId(rand::random()), replaces, change: Arc::new(change), quiet, wake_at };
+        let written = loop {
+            match shared.store.commit(&write).await {
+                Ok(written) => break written,
+                Err(_) if pointless() || shared.uncommitted.is_open() => break false,
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        };
+        if written {
+            if !quiet {
+                shared.hubs.note(&self.key, &record);
+            }
+            self.known = Some(Stored { record, write: write.id });
+        }
+        written
+    }
+
+    /// Lets the live store drop a dormant record that history has.
+    pub async fn forget_if_dormant(&mut self, shared: &Environment) {
+        let done_with = |known: &mut Stored| {
+            known.record.is_dormant()
+                && forgettable_at(shared, &known.record) <= shared.clock.now()
+                && known.record.changed_at + SAFELY_WRITTEN <= shared.persistence.written_until()
+        };
+        if let Some(known) = self.known.take_if(done_with) {
+            // If this fails, the reaper's claim lapses and it comes again.
+            _ = shared.store.forget(&self.key, known.write).await;
+        }
+    }
+}
+
+/// Until then, the user counts as `recent`.
+fn forgettable_at(shared: &Environment, record: &Record) -> Time {
+    record.changed_at + shared.timings.recent_window.max(SAFELY_WRITTEN * 2)
+}

@@ -1,0 +1,78 @@
+//! What all the user actors of one engine share.
+
+use std::sync::Arc;
+
+use actix::ArbiterHandle;
+use parking_lot::Mutex;
+
+use super::{lookups::Lookups, uncommitted::UncommittedChanges};
+use crate::{
+    actors::{
+        persistence::{BatchWriter, DeadLetters, Persistence},
+        watch::{HubParts, Hubs, VisitorCount},
+    },
+    clock::Clock,
+    history::Archive,
+    live::{OutageTracker, RecordReader, Store},
+    metrics::Metrics,
+    presence::Timings,
+    supervisor::Supervisor,
+};
+
+pub struct Environment {
+    pub clock: Arc<Clock>,
+    pub timings: Timings,
+    pub store: Arc<dyn Store>,
+    pub archive: Arc<dyn Archive>,
+    pub reader: RecordReader,
+    pub persistence: Persistence,
+    pub hubs: Hubs,
+    pub lookups: Lookups,
+    pub outage: OutageTracker,
+    pub uncommitted: UncommittedChanges,
+    pub metrics: Arc<Metrics>,
+    pub supervisor: Arc<Supervisor>,
+}
+
+/// What an engine is made from.
+pub struct EngineParts {
+    pub reader: RecordReader,
+    pub dead_letters: DeadLetters,
+    /// The thread of the persistence actor. `None` for the current one.
+    pub writer_thread: Option<ArbiterHandle>,
+    pub visitors: Option<Arc<dyn VisitorCount>>,
+    pub metrics: Arc<Metrics>,
+    pub supervisor: Arc<Supervisor>,
+}
+
+impl Environment {
+    /// Starts the persistence and look-up actors.
+    pub fn start(
+        EngineParts { reader, dead_letters, writer_thread, visitors, metrics, supervisor }: EngineParts,
+    ) -> Self {
+        let RecordReader { clock, timings, store, archive } = reader.clone();
+        let writer = BatchWriter {
+            clock: clock.clone(),
+            queue: store.clone(),
+            archive: archive.clone(),
+            dead_letters,
+            metrics: metrics.clone(),
+            supervisor: supervisor.clone(),
+            failed_in_a_row: Mutex::default(),
+        };
+        Self {
+            persistence: Persistence::start(writer, writer_thread.as_ref()),
+            hubs: Hubs::new(HubParts { reader: reader.clone(), visitors, supervisor: supervisor.clone() }),
+            lookups: Lookups::start(archive.clone(), supervisor.clone()),
+            outage: OutageTracker::new(clock.clone(), store.clone()),
+            uncommitted: UncommittedChanges::default(),
+            clock,
+            timings,
+            store,
+            archive,
+            reader,
+            metrics,
+            supervisor,
+        }
+    }
+}

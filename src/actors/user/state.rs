@@ -1,0 +1,223 @@
+//! What a user actor does with each task: it commits the input, and then supervises its sockets.
+//!
+//! After every task it compares its sockets with the record, and closes those whose sessions have moved or ended, on
+//! whichever node that was decided.
+
+use std::sync::Arc;
+
+use actix::Recipient;
+use tokio::time::sleep;
+
+use super::{
+    commit::{RecordHandle, Source},
+    environment::Environment,
+    task::{Answer, Applied, Failure, SocketCommand, Task, fresh_ids},
+};
+use crate::{
+    directory::{Key, Profile, Space},
+    live::Notice,
+    presence::{Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, SessionId},
+    supervisor::Panicked,
+    time::Time,
+};
+
+/// The name under which the panics of user actors are counted.
+pub const USER_ACTOR: &str = "user actor";
+/// How often a task is tried if it panics.
+const TRIES: u32 = 3;
+
+struct Socket {
+    session: SessionId,
+    held: LocalSocket,
+    client: Arc<Client>,
+    actor: Recipient<SocketCommand>,
+}
+
+/// A task as the commit loop needs it.
+struct Command {
+    input: Input,
+    source: Source,
+    /// The socket to supervise once it is attached.
+    adopted: Option<Recipient<SocketCommand>>,
+    /// Whether a client asked for it, and so expects to find its session.
+    from_client: bool,
+    from_reaper: bool,
+}
+
+/// All that one user's actor knows.
+pub struct UserState {
+    pub shared: Arc<Environment>,
+    pub record: RecordHandle,
+    sockets: Vec<Socket>,
+}
+
+impl UserState {
+    pub fn new(shared: Arc<Environment>, key: Key) -> Self {
+        Self { shared, record: RecordHandle { key, known: None }, sockets: Vec::new() }
+    }
+
+    pub fn has_sockets(&self) -> bool {
+        !self.sockets.is_empty()
+    }
+
+    /// When the next of this node's sockets turns idle or unattended, if no input comes.
+    pub fn next_deadline(&self) -> Time {
+        let known = self.record.known.as_ref();
+        known.and_then(|known| known.record.held_deadline(&self.shared.timings, &self.held())).unwrap_or(Time::NEVER)
+    }
+
+    /// Does a task. `abandoned` says whether whoever asked has stopped waiting.
+    ///
+    /// Actix would lose the actor's mailbox to a panic, so it is caught here. The record is then read afresh and the
+    /// task is tried again, which is safe because applying an input twice does no more than applying it once.
+    pub async fn run(&mut self, task: Task, at: Time, abandoned: impl Fn() -> bool) -> Answer {
+        let (from_reaper, from_client) = (matches!(task, Task::Wake), matches!(task, Task::Apply(_) | Task::Adopt(..)));
+        let (input, source, adopted) = match task {
+            Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
+            Task::Apply(input @ Input::Activity { .. }) => (input, Source::Known, None),
+            Task::Apply(Input::Attach(attach)) if attach.continues.is_none() => {
+                (Input::Attach(attach), Source::Directory, None)
+            }
+            Task::Apply(input) => (input, Source::Live, None),
+            Task::Amend(input) => (input, Source::LiveOnly, None),
+            Task::Restore(input, backup) => (input, Source::Everywhere(backup), None),
+            Task::Wake => (Input::Tick, Source::LiveOnly, None),
+            Task::TimerFired => (Input::Tick, Source::Known, None),
+            Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
+        };
+        let (command, supervisor) =
+            (Command { input, source, adopted, from_client, from_reaper }, self.shared.supervisor.clone());
+        // A socket's end has nobody to repeat it, and losing it would leave a ghost, so it is tried until it works.
+        let tries = if matches!(command.input, Input::Drop { .. }) { u32::MAX } else { TRIES };
+        for earlier_tries in 0..tries {
+            match supervisor.catch(USER_ACTOR, self.perform(&command, at, &abandoned)).await {
+                Ok(answer) if earlier_tries == 0 => return answer,
+                Ok(answer) => {
+                    // The panic may have come between the commit and the word to the watchers.
+                    self.record.known.iter().for_each(|known| self.shared.hubs.note(&self.record.key, &known.record));
+                    return answer;
+                }
+                Err(Panicked { pause }) => {
+                    self.record.known = None;
+                    sleep(pause).await;
+                }
+            }
+        }
+        Err(Failure::Unavailable)
+    }
+
+    async fn perform(&mut self, command: &Command, at: Time, abandoned: impl Fn() -> bool) -> Answer {
+        let input = &command.input;
+        if let Some(since) = self.shared.outage.cut_off_at().filter(|_| command.from_client) {
+            Box::pin(self.catch_up(input, since.min(at))).await;
+        }
+        let before = self.record.current();
+        let answer = self.commit(input, at, command.source.clone(), abandoned).await;
+        match (input, &answer, &command.adopted) {
+            (
+                Input::Attach(attach),
+                Ok(Applied { attached: Some(Attached { session, connection }), .. }),
+                Some(actor),
+            ) if self.sockets.iter().all(|socket| socket.held.connection != *connection) => {
+                let held = LocalSocket { connection: *connection, last_input: Time::default() };
+                self.sockets.reserve_exact(1);
+                self.sockets.push(Socket {
+                    session: *session,
+                    held,
+                    client: attach.client.clone(),
+                    actor: actor.clone(),
+                });
+            }
+            (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
+            _ => {}
+        }
+        self.supervise(input, &before, at).await;
+        if command.from_reaper {
+            self.record.forget_if_dormant(&self.shared).await;
+        }
+        answer
+    }
+
+    /// Sockets that were given up while this node was cut off come back before `next`, so that it finds its session.
+    async fn catch_up(&mut self, next: &Input, at: Time) {
+        let before = self.record.current();
+        // Most input changes nothing, and must not wait for the store.
+        if self.sockets.is_empty()
+            || matches!(next, Input::Activity { connection, .. } if before.is_attentive(*connection))
+        {
+            return;
+        }
+        _ = self.commit(&Input::Tick, at, Source::Live, || false).await;
+        let record = self.record.current();
+        // One that had closed before it was given up has nothing to come back for.
+        let closed_first = |Socket { session, held, .. }: &Socket| {
+            matches!(next, Input::Drop { connection, end } if *connection == held.connection && end.at <= record.changed_at)
+                && record.fate(*session, held.connection) == SessionFate::Forgotten
+        };
+        self.sockets.retain(|socket| !closed_first(socket));
+        self.supervise(&Input::Tick, &before, at).await;
+    }
+
+    async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {
+        let held = self.held();
+        self.record.commit(&self.shared, input, at, &held, source, abandoned).await
+    }
+
+    fn held(&self) -> Vec<LocalSocket> {
+        self.sockets.iter().map(|socket| socket.held).collect()
+    }
+
+    fn hold_input(&mut self, connection: ConnectionId, last_input: Time) {
+        for socket in self.sockets.iter_mut().filter(|socket| socket.held.connection == connection) {
+            socket.held.last_input = socket.held.last_input.max(last_input);
+        }
+    }
+
+    async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {
+        let record = self.record.current();
+        let fate = |socket: &Socket| match (record.fate(socket.session, socket.held.connection), input) {
+            (_, Input::Drop { connection, .. }) if *connection == socket.held.connection => SessionFate::Left,
+            (SessionFate::Forgotten, Input::Kick) => SessionFate::Kicked,
+            (fate, _) => fate,
+        };
+        let detached: Vec<Socket> =
+            self.sockets.extract_if(.., |socket| fate(socket) != SessionFate::Attached).collect();
+        for socket in detached {
+            match fate(&socket) {
+                SessionFate::Forgotten => Box::pin(self.reattach(socket, before, at)).await,
+                fate => socket.actor.do_send(SocketCommand::Close(fate)),
+            }
+        }
+    }
+
+    /// Gives a new session to a socket that stayed open while others took this node for lost. If the node was
+    /// running meanwhile, the session starts as early as the record allows.
+    async fn reattach(&mut self, socket: Socket, before: &Record, at: Time) {
+        let at =
+            self.shared.outage.cut_off_at().map_or(at, |since| since.min(at)).max(self.record.current().changed_at);
+        let last_input = before.last_input_of(socket.session).unwrap_or(at).max(socket.held.last_input);
+        let new = Attached { connection: socket.held.connection, ..fresh_ids() };
+        let attach = Attach {
+            session: None,
+            continues: None,
+            new,
+            client: socket.client.clone(),
+            idle: Some(at.since(last_input)),
+            claims: Profile::default(),
+            grants: Grants::everything(),
+            rooms: Some(before.rooms_of(socket.session)),
+        };
+        match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
+            Ok(_) => self.sockets.push(Socket { session: new.session, ..socket }),
+            Err(_) => socket.actor.do_send(SocketCommand::Close(SessionFate::Forgotten)),
+        }
+    }
+
+    fn notify(&self, notice: &Arc<Notice>, space: &Space) -> Applied {
+        let record = self.record.current();
+        if notice.scope.includes(&self.record.key.user, &record, |department, top| space.is_within(department, top)) {
+            self.sockets.iter().for_each(|socket| socket.actor.do_send(SocketCommand::Notice(notice.clone())));
+        }
+        Applied { record, attached: None }
+    }
+}

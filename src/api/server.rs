@@ -1,0 +1,105 @@
+//! The HTTP server, with its routes and middleware.
+
+use std::{future::ready, io, net::TcpListener, num::NonZeroUsize, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use actix_cors::Cors;
+use actix_http::HttpService;
+use actix_server::Server;
+use actix_service::{fn_service, map_config};
+use actix_web::{
+    App, HttpResponse,
+    body::MessageBody,
+    dev::{AppConfig, ServiceRequest, ServiceResponse},
+    http::StatusCode,
+    middleware::{Next, from_fn},
+    web::{self, Data},
+};
+use futures_util::FutureExt;
+use tracing::Instrument;
+use utoipa_actix_web::AppExt;
+
+use super::{
+    assets,
+    openapi::{self, ApiDescription},
+    problem::Problem,
+    routes,
+    socket::upgrade::upgrade,
+};
+use crate::{actors::session::SessionParts, directory::Origin, services::Services, supervisor::Supervisor};
+
+/// Longer than a heartbeat, so that HTTP clients keep their connection.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+/// For a request's head to arrive.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+const DISCONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+/// For requests that are under way at a clean stop.
+const STOP_SECONDS: u64 = 1;
+
+/// Serves on `listener` once the result is polled, until it is stopped through its handle.
+pub fn server(services: Services, sessions: Arc<SessionParts>, listener: TcpListener) -> io::Result<Server> {
+    let (services, settings) = (Data::new(services), Data::from(sessions.settings.clone()));
+    let description = Data::new(ApiDescription::of(routes::all));
+    let workers = settings.server.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let builder = Server::build().workers(workers).disable_signals().shutdown_timeout(STOP_SECONDS);
+    let stopping = builder.graceful_shutdown_signal();
+    let service = move || {
+        let (app, _) = App::new().into_utoipa_app().configure(routes::all).split_for_parts();
+        let app = app
+            .app_data(services.clone())
+            .app_data(settings.clone())
+            .app_data(description.clone())
+            .app_data(Data::from(sessions.engine.supervisor.clone()))
+            .configure(assets::all)
+            .default_service(web::to(no_route))
+            .wrap(from_fn(openapi::check))
+            .wrap(from_fn(supervise))
+            .wrap(cors(settings.server.allowed_origins.clone()));
+        let (sessions, stopping) = (sessions.clone(), stopping.clone());
+        HttpService::build()
+            .keep_alive(KEEP_ALIVE)
+            .client_request_timeout(HEAD_TIMEOUT)
+            .client_disconnect_timeout(DISCONNECT_TIMEOUT)
+            .tcp_nodelay(true)
+            // So that an event stream whose client has gone is noticed at once.
+            .h1_allow_half_closed(false)
+            .graceful_shutdown_signal(move || {
+                let stopping = stopping.clone();
+                async move { stopping.notified().await }
+            })
+            .upgrade(fn_service(move |(request, framed)| {
+                ready(upgrade(&sessions, &request, framed).map_err(actix_web::Error::from))
+            }))
+            .h1(map_config(app, |()| AppConfig::default()))
+            .tcp()
+    };
+    Ok(builder.listen("rollcall", listener, service)?.run())
+}
+
+/// Credentials never come in cookies, so no origin gains anything by default.
+fn cors(origins: Vec<Origin>) -> Cors {
+    Cors::default()
+        .allowed_origin_fn(move |origin, _| Origin::any_allows(&origins, origin.as_bytes()))
+        .allow_any_method()
+        .allow_any_header()
+        .expose_headers(["content-disposition", "retry-after"])
+        .max_age(7200)
+}
+
+/// Gives each request a span in the log, and answers 500 if its handler panics.
+async fn supervise(
+    supervisor: Data<Supervisor>,
+    request: ServiceRequest,
+    next: Next<impl MessageBody>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    // The pattern, since the path itself may hold a user's id.
+    let span = tracing::info_span!("request", method = %request.method(), route = request.match_pattern());
+    let answered = AssertUnwindSafe(next.call(request)).catch_unwind().instrument(span).await;
+    answered.unwrap_or_else(|panic| {
+        supervisor.report("request", &*panic);
+        Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log says why").into())
+    })
+}
+
+async fn no_route() -> Result<HttpResponse, Problem> {
+    Err(Problem::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them"))
+}

@@ -1,0 +1,10 @@
+//! Puts a node together, starts it and stops it.
+
+mod node;
+mod pipeline;
+mod serve;
+mod tasks;
+mod wiring;
+
+pub use node::{Node, open_history};
+pub use wiring::{services, session_parts};

@@ -1,0 +1,138 @@
+//! One engine with its stores and its writer. A node has two: one for users, and one for sites' visitors.
+
+use std::{sync::Arc, time::Duration};
+
+use actix::Arbiter;
+use anyhow::Context;
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use crate::{
+    actors::{
+        persistence::DeadLetters,
+        reaper,
+        user::{Engine, EngineParts},
+        watch::VisitorCount,
+    },
+    clock::Clock,
+    cluster::{Membership, write_uncommitted},
+    history::Archive,
+    live::{Memory, RecordReader, Redis, Store},
+    metrics::Metrics,
+    presence::{NodeId, Timings},
+    settings::{self, Settings},
+    supervisor::Supervisor,
+};
+
+/// Together with the time that sockets have to close, these stay within the 10 s that a clean stop may take.
+const WRITE_WITHIN: Duration = Duration::from_secs(3);
+const SPOOL_WITHIN: Duration = Duration::from_secs(1);
+
+pub enum LiveStore {
+    Memory(Arc<Memory>),
+    Redis(Arc<Redis>),
+}
+
+impl LiveStore {
+    /// `spool` is the name of the file that a single node's queue falls back on.
+    pub fn open(settings: &Settings, redis: &settings::Redis, spool: &str) -> anyhow::Result<Self> {
+        let backlog_bytes = settings.limits.backlog.0;
+        if !redis.url.is_empty() {
+            return Ok(Self::Redis(Redis::new(redis, backlog_bytes).context("redis.url cannot be used")?));
+        }
+        let spool = settings.data_file(spool)?;
+        let memory = Memory::open(NodeId(Uuid::now_v7()), &spool, backlog_bytes);
+        Ok(Self::Memory(Arc::new(memory.with_context(|| format!("cannot open {}", spool.display()))?)))
+    }
+
+    fn store(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Memory(memory) => memory.clone(),
+            Self::Redis(redis) => redis.clone(),
+        }
+    }
+}
+
+/// What differs between the two pipelines.
+pub struct PipelineParts {
+    pub live: LiveStore,
+    pub archive: Arc<dyn Archive>,
+    pub timings: Timings,
+    pub metrics: Arc<Metrics>,
+    pub visitors: Option<Arc<dyn VisitorCount>>,
+}
+
+pub struct Pipeline {
+    pub engine: Arc<Engine>,
+    /// `None` on a single node.
+    pub membership: Option<Arc<Membership>>,
+    /// The persistence actor has a thread of its own, so that its CPU time delays no renewal of a lease.
+    writer_thread: Arbiter,
+}
+
+impl Pipeline {
+    /// Writes what the last run left in the spool, and takes over the sessions that it left open.
+    pub async fn start(
+        parts: PipelineParts,
+        settings: &Settings,
+        supervisor: &Arc<Supervisor>,
+    ) -> anyhow::Result<Self> {
+        let PipelineParts { live, archive, timings, metrics, visitors } = parts;
+        let (clock, writer_thread) = (Arc::new(Clock::starting_at(Clock::wall())), Arbiter::new());
+        let engine = Engine::start(EngineParts {
+            reader: RecordReader { clock, timings, store: live.store(), archive },
+            dead_letters: DeadLetters::in_folder(settings.data_folder()?),
+            writer_thread: Some(writer_thread.handle()),
+            visitors,
+            metrics,
+            supervisor: supervisor.clone(),
+        });
+        let membership = match live {
+            LiveStore::Redis(redis) => Some(
+                Membership::join(engine.clone(), redis, settings.redis.lease)
+                    .await
+                    .context("cannot join the cluster")?,
+            ),
+            LiveStore::Memory(_) => {
+                engine.persistence.catch_up().await.context("cannot write the spooled history")?;
+                reaper::restore(&engine, None).await.context("cannot restore open sessions")?;
+                None
+            }
+        };
+        Ok(Self { engine, membership, writer_thread })
+    }
+
+    /// Writes what is queued, or else keeps it for the next start. Returns whether the database took all of it.
+    pub async fn drain(&self) -> anyhow::Result<bool> {
+        let (uncommitted, drained) = tokio::join!(
+            timeout(WRITE_WITHIN, write_uncommitted(&self.engine)),
+            timeout(WRITE_WITHIN + SPOOL_WITHIN, self.engine.persistence.drain(WRITE_WITHIN)),
+        );
+        if !matches!(uncommitted, Ok(Ok(()))) {
+            tracing::error!("neither Redis nor the database has taken what users did while Redis was away; it is lost");
+        }
+        let written = match self.membership {
+            // Redis holds the queue whatever happened.
+            Some(_) => matches!(drained, Ok(Ok(true))),
+            None => drained??,
+        };
+        if !written {
+            tracing::warn!(
+                "the database has not taken all history; the rest stays queued for another node or the next start"
+            );
+        }
+        Ok(written)
+    }
+
+    pub async fn leave_cluster(&self) {
+        if let Some(membership) = &self.membership {
+            membership.resign().await;
+        }
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        self.writer_thread.stop();
+    }
+}

@@ -1,0 +1,101 @@
+//! Every background task of a node, each started under the supervisor with its name.
+
+use tokio::task::JoinHandle;
+
+use super::{node::Node, pipeline::Pipeline};
+use crate::{
+    actors::reaper::reap,
+    jobs::{AlertJob, CopyJob, HousekeepingJob, RetentionJob, WebhookJob},
+    services::Signals,
+};
+
+/// Grouped by when they are stopped.
+#[derive(Default)]
+pub struct Tasks {
+    /// Stopped first, so that nothing new begins.
+    pub chores: Vec<JoinHandle<()>>,
+    /// These end by themselves once the node begins to stop, so that they can hand their leases on.
+    pub leased: Vec<JoinHandle<()>>,
+    /// Stopped last, since writing the rest of history needs them.
+    pub vital: Vec<JoinHandle<()>>,
+}
+
+impl Tasks {
+    pub fn start(node: &Node) -> Self {
+        let mut tasks = Self::default();
+        tasks.start_pipeline(&node.users, Some(node.signals()));
+        // Signals travel only with the users' engine.
+        tasks.start_pipeline(&node.visits, None);
+        tasks.start_chores(node);
+        tasks.start_leased_jobs(node);
+        tasks
+    }
+
+    fn start_pipeline(&mut self, pipeline: &Pipeline, signals: Option<Signals>) {
+        let supervisor = &pipeline.engine.supervisor;
+        let (engine, persistence) = (pipeline.engine.clone(), pipeline.engine.persistence.clone());
+        self.chores.push(supervisor.spawn("reaper", async move || reap(&engine).await));
+        self.vital.push(supervisor.spawn("sign of life", async move || persistence.keep_alive().await));
+        if let Some(membership) = pipeline.membership.clone() {
+            let on_signal = async move |signal| {
+                if let Some(signals) = &signals {
+                    signals.receive(signal).await;
+                }
+            };
+            self.vital.push(supervisor.spawn("membership", async move || membership.run(&on_signal).await));
+        }
+    }
+
+    fn start_chores(&mut self, node: &Node) {
+        let Node { supervisor, history, settings, visitors, .. } = node;
+        let engine = &node.users.engine;
+        let housekeeping = HousekeepingJob {
+            users: engine.clone(),
+            rosters: node.rosters.clone(),
+            connections: node.connections.clone(),
+            visitors: visitors.clone(),
+        };
+        let retention = RetentionJob {
+            history: history.clone(),
+            sites: visitors.sites.clone(),
+            persistence: engine.persistence.clone(),
+            clock: engine.clock.clone(),
+            settings: settings.clone(),
+            pool: node.pools.upkeep.clone(),
+        };
+        let (events, days) = (retention.clone(), retention.clone());
+        self.chores.extend([
+            supervisor.spawn("housekeeping", async move || housekeeping.run().await),
+            supervisor.spawn("retention", async move || retention.expire_history().await),
+            supervisor.spawn("retention of events", async move || events.expire_events().await),
+            supervisor.spawn("storing days", async move || days.store_days().await),
+        ]);
+        if let Some(clickhouse) = node.clickhouse.clone() {
+            let (history, settings, metrics, stop) =
+                (history.clone(), settings.clone(), node.metrics.clone(), node.stopping.clone());
+            let (job, pool) = (CopyJob { clickhouse, history, settings, metrics, stop }, node.pools.copies.clone());
+            self.chores.push(supervisor.spawn("ClickHouse copy", async move || job.run_in(&pool).await));
+        }
+    }
+
+    fn start_leased_jobs(&mut self, node: &Node) {
+        let Node { supervisor, history, settings, stopping, .. } = node;
+        let alerts = AlertJob {
+            history: history.clone(),
+            spaces: node.spaces.clone(),
+            engine: node.users.engine.clone(),
+            visitors: node.visitors.clone(),
+            memberships: node.memberships(),
+            wakeup: node.alert_wakeup.clone(),
+            settings: settings.clone(),
+            stopping: stopping.clone(),
+        };
+        self.leased.push(supervisor.spawn("alerts", async move || alerts.run().await));
+        for endpoint in node.webhooks.iter().cloned() {
+            let (history, settings, metrics, stopping) =
+                (history.clone(), settings.clone(), node.metrics.clone(), stopping.clone());
+            let job = WebhookJob { endpoint, history, settings, metrics, stopping };
+            self.leased.push(supervisor.spawn("webhook", async move || job.run().await));
+        }
+    }
+}

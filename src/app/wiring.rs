@@ -1,0 +1,172 @@
+//! Gives each service the parts of the node that it uses.
+
+use std::sync::Arc;
+
+use super::node::Node;
+use crate::{
+    actors::session::SessionParts,
+    services::{
+        AlertService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService, ExportService,
+        FeedService, Flusher, HealthService, HeartbeatService, ImportService, ListService, NoticeService,
+        OnlineService, Permissions, PositionService, ReportService, Services, SetStatusService, SignInService,
+        SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService, WaitingLimits,
+        WatchService,
+    },
+};
+
+pub fn services(node: &Node) -> Services {
+    let Node { history, settings, visitors, spaces, connections, pools, stopping, .. } = node;
+    let (engine, signals) = (&node.users.engine, node.signals());
+    let permissions = Permissions { reader: engine.reader.clone(), history: history.clone() };
+    let flusher = Flusher {
+        persistence: engine.persistence.clone(),
+        history: history.clone(),
+        long_writes: pools.writes.clone(),
+    };
+    let sign_in = SignInService { verifier: node.verifier.clone(), spaces: spaces.clone() };
+    Services {
+        alerts: AlertService {
+            history: history.clone(),
+            clock: engine.clock.clone(),
+            permissions: permissions.clone(),
+            signals: signals.clone(),
+            job: node.alert_wakeup.clone(),
+        },
+        concurrency: ConcurrencyService {
+            users: engine.clone(),
+            visitors: visitors.engine.clone(),
+            history: history.clone(),
+            permissions: permissions.clone(),
+            settings: settings.clone(),
+        },
+        departments: DepartmentService {
+            history: history.clone(),
+            persistence: engine.persistence.clone(),
+            signals: signals.clone(),
+        },
+        disconnect: DisconnectService {
+            engine: engine.clone(),
+            history: history.clone(),
+            permissions: permissions.clone(),
+            signals: signals.clone(),
+            flusher: flusher.clone(),
+        },
+        erasure: ErasureService {
+            engine: engine.clone(),
+            history: history.clone(),
+            visitors: visitors.clone(),
+            signals: signals.clone(),
+        },
+        exports: ExportService { pools: pools.clone(), folder: settings.server.data_dir.clone() },
+        feed: FeedService {
+            history: history.clone(),
+            permissions: permissions.clone(),
+            sign_in: sign_in.clone(),
+            waiting: WaitingLimits::default(),
+            metrics: node.metrics.clone(),
+            stopping: stopping.clone(),
+        },
+        health: HealthService {
+            users: engine.clone(),
+            visitors: visitors.engine.clone(),
+            history: history.clone(),
+            connections: connections.clone(),
+            memberships: node.memberships(),
+            stopping: stopping.clone(),
+        },
+        heartbeat: HeartbeatService {
+            engine: engine.clone(),
+            rosters: node.rosters.clone(),
+            visitors: visitors.clone(),
+            sign_in: sign_in.clone(),
+        },
+        imports: ImportService {
+            engine: engine.clone(),
+            history: history.clone(),
+            flusher: flusher.clone(),
+            long_writes: pools.writes.clone(),
+            settings: settings.clone(),
+        },
+        lists: ListService { history: history.clone(), clock: engine.clock.clone(), permissions: permissions.clone() },
+        notices: NoticeService { signals: signals.clone(), frame_limit: settings.limits.frame },
+        online: OnlineService {
+            reader: engine.reader.clone(),
+            rosters: node.rosters.clone(),
+            spaces: spaces.clone(),
+            history: history.clone(),
+            visitors: visitors.clone(),
+            permissions: permissions.clone(),
+        },
+        positions: PositionService { history: history.clone(), persistence: engine.persistence.clone() },
+        reports: ReportService {
+            history: history.clone(),
+            clickhouse: node.clickhouse.clone(),
+            clock: engine.clock.clone(),
+            permissions: permissions.clone(),
+        },
+        set_status: SetStatusService {
+            engine: engine.clone(),
+            history: history.clone(),
+            spaces: spaces.clone(),
+            permissions: permissions.clone(),
+            flusher: flusher.clone(),
+        },
+        site_now: SiteNowService {
+            visitors: visitors.clone(),
+            history: history.clone(),
+            reports: pools.reports.clone(),
+        },
+        site_reports: SiteReportService {
+            sites: visitors.sites.clone(),
+            clock: visitors.engine.clock.clone(),
+            reports: pools.reports.clone(),
+            exact_up_to: settings.visitors.exact_up_to,
+        },
+        spaces: SpaceService {
+            history: history.clone(),
+            signals: signals.clone(),
+            long_writes: pools.writes.clone(),
+            default_zone: settings.presence.timezone.clone(),
+        },
+        statuses: StatusService {
+            engine: engine.clone(),
+            history: history.clone(),
+            spaces: spaces.clone(),
+            signals: signals.clone(),
+        },
+        tracking: TrackingService {
+            visitors: visitors.clone(),
+            spaces: spaces.clone(),
+            heartbeat: settings.visitors.heartbeat,
+            stopping: stopping.clone(),
+        },
+        users: UserService {
+            engine: engine.clone(),
+            history: history.clone(),
+            permissions: permissions.clone(),
+            signals: signals.clone(),
+            flusher: flusher.clone(),
+        },
+        watches: WatchService {
+            engine: engine.clone(),
+            spaces: spaces.clone(),
+            connections: connections.clone(),
+            sign_in: sign_in.clone(),
+            settings: settings.clone(),
+            stopping: stopping.clone(),
+        },
+        sign_in,
+    }
+}
+
+pub fn session_parts(node: &Node, services: &Services) -> Arc<SessionParts> {
+    Arc::new(SessionParts {
+        engine: node.users.engine.clone(),
+        connections: node.connections.clone(),
+        sign_in: services.sign_in.clone(),
+        set_status: services.set_status.clone(),
+        watches: services.watches.clone(),
+        settings: node.settings.clone(),
+        stopping: node.stopping.clone(),
+    })
+}

@@ -1,0 +1,326 @@
+//! A node's part in a cluster: it keeps its lease, hears what others do, and mends what a fault has left.
+//!
+//! After any disturbance the order is always the same. Each node first restores what it knows best, its own changes
+//! and sockets, while reaping is held. Then history is reconciled with the store, and only then are the sessions of
+//! nodes without a lease given up. Last, the records that have forked meanwhile are found and mended.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Notify, broadcast, mpsc},
+    time::{sleep, timeout},
+};
+
+use super::reconcile;
+use crate::{
+    actors::{
+        reaper::{self, ClusterRestart},
+        user::{Engine, Failure, Task},
+    },
+    directory::Key,
+    live::{self, Cluster, ClusterEvent, Members, Signal},
+    presence::{Input, NodeId},
+    time::Time,
+};
+
+/// Also how soon a node notices an emptied store, and how exact a lost node's last sign of life is.
+const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_millis(500);
+const RETRY_AFTER: Duration = Duration::from_millis(100);
+/// Catches whatever no disturbance announced.
+const RECONCILE_EVERY: Duration = Duration::from_secs(300);
+/// Past this much unheard news the streams are not read, and fall behind into a gap.
+const EVENTS_WAITING: usize = 4096;
+const ANSWERS_WAITING: usize = 1024;
+/// Only a node that has crashed or stalled takes longer.
+const ANSWER_WITHIN: Duration = Duration::from_secs(1);
+
+pub struct Membership {
+    engine: Arc<Engine>,
+    cluster: Arc<dyn Cluster>,
+    lease: Duration,
+    state: Mutex<State>,
+    renewed: Notify,
+    reconciled: Notify,
+    /// The numbers of the calls that other nodes answer.
+    answers: broadcast::Sender<u64>,
+}
+
+#[derive(Default)]
+struct State {
+    members: Members,
+    /// When the renewal that gave `members` began.
+    renewed_at: Time,
+    away: bool,
+    /// How many disturbances there have been, and after how many this node last restored its users, and reconciled.
+    disturbances: u64,
+    restored: u64,
+    reconciled: u64,
+    missed_events: bool,
+    claimed: BTreeSet<NodeId>,
+    /// Reconciling is due once history has all that was queued before this time.
+    reconcile_after: Time,
+}
+
+impl Membership {
+    /// Joins the cluster. If no other node is there, the service was down, so its sessions are restored as after a restart.
+    pub async fn join(engine: Arc<Engine>, cluster: Arc<dyn Cluster>, lease: Duration) -> anyhow::Result<Arc<Self>> {
+        let mut members = cluster.join(engine.clock.now()).await?;
+        let mut signs_of_life = members.lost.clone();
+        let mut others = members.live.clone();
+        others.remove(&cluster.node());
+        // A crash leaves its lease behind, so another node is there only if it is seen to renew.
+        let (asked_at, interval) = (engine.clock.now(), between_renewals(lease));
+        while members.back_at.is_none()
+            && others.iter().all(|(node, at)| members.live.get(node).is_none_or(|latest| latest == at))
+        {
+            let waited = engine.clock.now().since(asked_at);
+            if waited >= interval * 3 {
+                signs_of_life.append(&mut others);
+                members.back_at = Some(engine.clock.now());
+            } else {
+                sleep(interval / 5).await;
+                members = cluster.renew(engine.clock.now(), waited > interval * 2).await?;
+            }
+        }
+        let now = engine.clock.now();
+        if let Some(back_at) = members.back_at {
+            let live = cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
+            reaper::restore(&engine, Some(ClusterRestart { back_at, lost: signs_of_life, live })).await?;
+        }
+        let state = State { members, renewed_at: now, reconcile_after: now + lease, ..State::default() };
+        let answers = broadcast::Sender::new(ANSWERS_WAITING);
+        let (renewed, reconciled) = Default::default();
+        Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed, reconciled, answers }))
+    }
+
+    /// `on_signal` is given each signal from another node, and `None` when some may have been missed.
+    pub async fn run(&self, on_signal: impl AsyncFn(Option<Signal>)) {
+        let (sender, mut events) = mpsc::channel(EVENTS_WAITING);
+        let (signal_sender, mut signals) = mpsc::channel(EVENTS_WAITING);
+        let hearing = async {
+            while let Some(item) = events.recv().await {
+                self.on_event(item, &signal_sender).await;
+            }
+        };
+        // Apart, because heeding may wait for the database and changes must not.
+        let signalling = async {
+            while let Some(signal) = signals.recv().await {
+                match signal {
+                    Some(Signal::Call(number)) => _ = self.cluster.broadcast(&Signal::Answer(number)).await,
+                    signal => on_signal(signal).await,
+                }
+            }
+        };
+        let recovering = async {
+            loop {
+                self.renewed.notified().await;
+                if let Err(error) = self.recover(&signal_sender).await {
+                    tracing::debug!("mending has to wait: {error:#}");
+                }
+            }
+        };
+        // Apart, because it waits for history's queue and mending must not.
+        let comparing = async {
+            loop {
+                self.reconciled.notified().await;
+                while let Err(error) = reconcile::compare(&self.engine, &*self.cluster).await {
+                    tracing::debug!("comparing has to wait: {error:#}");
+                    sleep(LONGEST_BETWEEN_RENEWALS).await;
+                }
+            }
+        };
+        tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, signalling, recovering, comparing);
+    }
+
+    /// Waits, though not for long, until the other nodes have heeded the signals that this one has sent.
+    pub async fn wait_for_others(&self) {
+        let (number, mut answers) = (rand::random(), self.answers.subscribe());
+        let call = async {
+            self.cluster.broadcast(&Signal::Call(number)).await.ok()?;
+            // Not the latest renewal's roll, which lacks a node that has only just joined.
+            let mut awaited = self.cluster.others().await.ok()?;
+            while awaited > 0 {
+                awaited -= usize::from(answers.recv().await.ok()? == number);
+            }
+            Some(())
+        };
+        _ = timeout(ANSWER_WITHIN, call).await;
+    }
+
+    /// What keeps this node from being ready, if anything.
+    pub fn fault(&self) -> Option<&'static str> {
+        let state = self.state.lock();
+        if state.away || self.engine.clock.now().since(state.renewed_at) > between_renewals(self.lease) * 4 {
+            Some("Redis is unavailable")
+        } else {
+            (state.reconciled != state.disturbances || self.cluster.is_disturbed())
+                .then_some("presence is being restored in Redis")
+        }
+    }
+
+    /// For a clean stop, once the sockets have closed.
+    pub async fn resign(&self) {
+        _ = timeout(LONGEST_BETWEEN_RENEWALS, self.cluster.resign(self.engine.clock.now())).await;
+    }
+
+    async fn keep_lease(&self) {
+        loop {
+            let now = self.engine.clock.now();
+            let restoring = self.state.lock().is_restoring();
+            let renewed = self.cluster.renew(now, restoring).await;
+            let pause = if renewed.is_ok() { between_renewals(self.lease) } else { RETRY_AFTER };
+            self.note_renewal(renewed, now);
+            sleep(pause).await;
+        }
+    }
+
+    fn note_renewal(&self, renewed: live::Result<Members>, began: Time) {
+        let mut state = self.state.lock();
+        if renewed
+            .as_ref()
+            .map_or(true, |members| members.disturbed || state.away || members.held && !state.members.held)
+        {
+            self.engine.outage.note_outage(state.renewed_at, renewed.is_ok());
+        }
+        match renewed {
+            Ok(members) => {
+                if members.disturbed {
+                    tracing::info!("restoring this node's users in Redis");
+                    state.disturbances += 1;
+                }
+                if members.held {
+                    state.reconcile_after = self.engine.clock.now();
+                }
+                state.claimed.extend(&members.claimed);
+                (state.members, state.renewed_at, state.away) = (members, began, false);
+                self.renewed.notify_one();
+            }
+            Err(error) if !std::mem::replace(&mut state.away, true) => tracing::warn!("presence has to wait: {error}"),
+            Err(_) => {}
+        }
+    }
+
+    async fn on_event(&self, events: ClusterEvent, signals: &mpsc::Sender<Option<Signal>>) {
+        match events {
+            ClusterEvent::Changed(change) => {
+                self.engine.hubs.note(&change.key, &change.record);
+                if self.engine.has_actor(&change.key) {
+                    self.engine.tell(&change.key, Task::Amend(Input::Tick));
+                }
+            }
+            ClusterEvent::Signal(Signal::Answer(number)) => _ = self.answers.send(number),
+            ClusterEvent::Signal(signal) => _ = signals.send(Some(signal)).await,
+            ClusterEvent::Gap => self.state.lock().missed_events = true,
+        }
+    }
+
+    /// Does whatever is owed. What fails stays owed, and is tried after the next renewal.
+    async fn recover(&self, signals: &mpsc::Sender<Option<Signal>>) -> anyhow::Result<()> {
+        let (disturbances, restoring) = {
+            let state = self.state.lock();
+            (state.disturbances, state.is_restoring())
+        };
+        let lost = self.cluster.replay(restoring).await?;
+        if !restoring && !lost.is_empty() {
+            // The store lost data with no other sign.
+            self.state.lock().disturbances += 1;
+        }
+        reconcile::restore_lost(&self.engine, lost).await?;
+        if restoring {
+            self.refresh_actors(|| Task::Restore(Input::Tick, None)).await?;
+            let mut state = self.state.lock();
+            (state.restored, state.missed_events) = (disturbances, true);
+        }
+
+        if std::mem::take(&mut self.state.lock().missed_events) {
+            _ = signals.send(None).await;
+            let refreshed = self.refresh_actors(|| Task::Amend(Input::Tick)).await;
+            let caught_up = refreshed.and(self.engine.hubs.resynchronise().await.map_err(Failure::from));
+            self.state.lock().missed_events |= caught_up.is_err();
+        }
+
+        let (settled, claimed, reconcile_after) = {
+            let state = self.state.lock();
+            (!state.members.held && !state.is_restoring(), !state.claimed.is_empty(), state.reconcile_after)
+        };
+        let reconciling = reconcile_after < self.engine.persistence.written_until();
+        if settled && reconciling {
+            reconcile::restore_from_history(&self.engine, &*self.cluster).await?;
+        }
+        if settled && (claimed || reconciling) {
+            self.drop_lost_sockets().await?;
+        }
+        let mut state = self.state.lock();
+        if settled && reconciling && state.reconcile_after == reconcile_after {
+            state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
+            state.reconciled = disturbances;
+            self.engine.outage.note_reconciled();
+            self.reconciled.notify_one();
+        }
+        Ok(())
+    }
+
+    async fn refresh_actors(&self, task: impl Fn() -> Task) -> Result<(), Failure> {
+        self.engine.each(self.engine.users_with_actors(|_| true).into_iter().map(|key| (key, task()))).await
+    }
+
+    /// Drops the sockets that records place on nodes without a lease, or on this node though it does not have them.
+    async fn drop_lost_sockets(&self) -> anyhow::Result<()> {
+        let engine = &self.engine;
+        let claimed = self.state.lock().claimed.clone();
+        let mut users = BTreeMap::<NodeId, BTreeSet<Key>>::new();
+        for (key, record) in self.cluster.scan().await? {
+            record.nodes().for_each(|node| _ = users.entry(node).or_default().insert(key.clone()));
+        }
+        // A node may have joined during the scan, so one that the roll does not know is judged by a later roll.
+        let scanned_at = engine.clock.now();
+        let known = |members: &Members| {
+            users.keys().all(|node| members.live.contains_key(node) || members.lost.contains_key(node))
+        };
+        let all_known = known(&self.state.lock().members);
+        while !all_known && self.state.lock().renewed_at <= scanned_at {
+            self.renewed.notified().await;
+        }
+        let mut signs_of_life = match timeout(LONGEST_BETWEEN_RENEWALS, engine.archive.signs_of_life()).await {
+            Ok(Ok(signs_of_life)) => signs_of_life,
+            _ if all_known => BTreeMap::new(),
+            _ => anyhow::bail!("only history knows when a lost node was last alive"),
+        };
+        let members = self.state.lock().members.clone();
+        anyhow::ensure!(!members.held, "another node is restoring its users");
+        reaper::keep_later(&mut signs_of_life, members.lost);
+
+        let mut tasks = Vec::new();
+        for (node, keys) in users {
+            if node == engine.store.node() {
+                let orphans = keys.into_iter().filter(|key| !engine.has_actor(key));
+                tasks.extend(orphans.map(|key| (key, Task::Restore(Input::Tick, None))));
+            } else if !members.live.contains_key(&node) {
+                tracing::info!(%node, users = keys.len(), "a node is lost");
+                let alive_at = signs_of_life.get(&node).copied().unwrap_or_default();
+                tasks.extend(keys.into_iter().map(|key| (key, Task::Amend(Input::NodeLost { node, alive_at }))));
+            }
+        }
+        engine.each(tasks).await?;
+        for node in claimed {
+            self.cluster.bury(node).await?;
+            self.state.lock().claimed.remove(&node);
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    fn is_restoring(&self) -> bool {
+        self.restored != self.disturbances
+    }
+}
+
+fn between_renewals(lease: Duration) -> Duration {
+    (lease / 4).min(LONGEST_BETWEEN_RENEWALS)
+}

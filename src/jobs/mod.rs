@@ -1,0 +1,14 @@
+//! Work that no request waits for. `app` starts each job under the supervisor.
+
+mod alerts;
+mod clickhouse;
+mod housekeeping;
+mod lease;
+mod retention;
+mod webhooks;
+
+pub use alerts::{AlertJob, AlertWakeup};
+pub use clickhouse::CopyJob;
+pub use housekeeping::HousekeepingJob;
+pub use retention::RetentionJob;
+pub use webhooks::{Endpoint, WebhookJob};

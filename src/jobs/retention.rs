@@ -1,0 +1,96 @@
+//! Removes old rows, and stores the sums of the days that are over.
+//!
+//! Every node does this. Each step runs under the database's write lock, so no row is removed or archived twice.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
+
+use crate::{
+    actors::persistence::Persistence,
+    clock::Clock,
+    history::{self, History, Keep, Sites},
+    settings::Settings,
+    work_pools::WorkPool,
+};
+
+const HISTORY_EVERY: Duration = Duration::from_secs(3600);
+/// More often than history, because the feed gains far more rows.
+const EVENTS_EVERY: Duration = Duration::from_secs(60);
+const DAYS_EVERY: Duration = Duration::from_secs(60);
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct RetentionJob {
+    pub history: Arc<History>,
+    pub sites: Arc<Sites>,
+    pub persistence: Persistence,
+    pub clock: Arc<Clock>,
+    pub settings: Arc<Settings>,
+    pub pool: WorkPool,
+}
+
+impl RetentionJob {
+    /// Removes old events, and gives up a ClickHouse copy that nobody keeps up. Runs for ever.
+    pub async fn expire_events(&self) {
+        let kept = self.settings.retention.events;
+        loop {
+            if let Err(error) = self.history.expire_events(Clock::wall() - kept).await {
+                tracing::debug!(error = ?error.to_string(), "the retention of events has to wait");
+            }
+            if self.history.give_up_stale_copy(Clock::wall()).await.unwrap_or(false) {
+                tracing::error!("ClickHouse has not been written for two weeks; it will need `rollcall backfill`");
+            }
+            sleep(kept.min(EVENTS_EVERY)).await;
+        }
+    }
+
+    /// Removes old sessions, spans and days. Runs for ever, unless all of them are kept.
+    pub async fn expire_history(&self) {
+        let Some(keep) = self.settings.retention.keep() else { return };
+        loop {
+            let expired = self.in_pool(async move |job| job.expire_spaces(keep).await).await;
+            if let Err(error) = &expired {
+                tracing::warn!(error = ?error.to_string(), "retention has to wait");
+            }
+            sleep(if expired.is_ok() { HISTORY_EVERY } else { RETRY_AFTER }).await;
+        }
+    }
+
+    /// Stores curves and sites' days, and removes old visits. It never looks at a space in which nothing has happened.
+    /// Runs for ever.
+    pub async fn store_days(&self) {
+        let store = async |job: Self| {
+            let now = job.clock.now();
+            job.history.store_due_curves(now).await?;
+            job.sites.tend(job.settings.visitors.keep, now).await
+        };
+        loop {
+            if let Err(error) = self.in_pool(store).await {
+                tracing::warn!(error = ?error.to_string(), "storing the days that are over has to wait");
+            }
+            sleep(DAYS_EVERY).await;
+        }
+    }
+
+    async fn expire_spaces(&self, keep: Keep) -> history::Result<()> {
+        let now = self.clock.now();
+        // A day must not be sealed while changes to it wait in the queue.
+        self.persistence.flush().await?;
+        for space in self.history.space_ids().await? {
+            let rows = self.history.expire(&space, keep, self.settings.retention.archive.as_deref(), now).await?;
+            if rows > 0 {
+                tracing::info!(space = ?&*space, rows, "retention removed old rows");
+            }
+        }
+        Ok(())
+    }
+
+    async fn in_pool(
+        &self,
+        work: impl AsyncFnOnce(Self) -> history::Result<()> + Send + 'static,
+    ) -> anyhow::Result<()> {
+        let job = self.clone();
+        Ok(self.pool.reserve()?.run(async move || work(job).await).await??)
+    }
+}

@@ -1,0 +1,77 @@
+//! Why a service did not do what it was asked. A route turns each kind into a status code.
+
+use crate::{
+    actors::user::Failure,
+    auth::{self, Forbidden},
+    directory::RoomId,
+    history, live, sheets,
+    work_pools::PoolError,
+};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What a caller sent, or why it could not be read. A service looks at it only after checking the permission, so a
+/// caller who may not use a route learns that first.
+pub type Submitted<T> = Result<T>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Credential(#[from] auth::Error),
+    #[error(transparent)]
+    Forbidden(#[from] Forbidden),
+    /// A query, path or body that cannot be read.
+    #[error("{0}")]
+    Malformed(String),
+    /// A body that can be read, but holds a bad value.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("there is no {kind} {id:?}")]
+    NotFound { kind: &'static str, id: String },
+    #[error("{0}")]
+    Conflict(&'static str),
+    /// Retention has removed it.
+    #[error("{0}")]
+    Gone(&'static str),
+    #[error("{0}")]
+    OverLimit(String),
+    #[error("{0}")]
+    TooLarge(String),
+    /// The client stopped sending.
+    #[error("{0}")]
+    Stalled(&'static str),
+    /// One room of a heartbeat was refused.
+    #[error("{1}")]
+    InRoom(RoomId, Box<Error>),
+    #[error(transparent)]
+    Engine(#[from] Failure),
+    #[error(transparent)]
+    History(#[from] history::Error),
+    #[error(transparent)]
+    Pool(#[from] PoolError),
+    #[error(transparent)]
+    Sheet(#[from] sheets::Error),
+    /// Imports and exports pass through the data folder.
+    #[error(transparent)]
+    DataFolder(#[from] std::io::Error),
+}
+
+impl Error {
+    pub fn malformed(detail: impl ToString) -> Self {
+        Self::Malformed(detail.to_string())
+    }
+
+    pub fn invalid(detail: impl ToString) -> Self {
+        Self::Invalid(detail.to_string())
+    }
+
+    pub fn not_found(kind: &'static str, id: &str) -> Self {
+        Self::NotFound { kind, id: id.into() }
+    }
+}
+
+impl From<live::Away> for Error {
+    fn from(away: live::Away) -> Self {
+        Self::Engine(away.into())
+    }
+}

@@ -1,0 +1,26 @@
+//! Lets a caller read their own write from history.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::timeout;
+
+use crate::{actors::persistence::Persistence, history::History, work_pools::WorkPool};
+
+const WAIT_AT_MOST: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Flusher {
+    pub persistence: Persistence,
+    pub history: Arc<History>,
+    pub long_writes: WorkPool,
+}
+
+impl Flusher {
+    /// For a change to presence, which has taken effect whether or not history can show it yet. So this never fails,
+    /// and does not wait while the database is away or an import is running.
+    pub async fn flush_if_quick(&self) {
+        if self.history.is_reachable() && !self.long_writes.is_busy() {
+            _ = timeout(WAIT_AT_MOST, self.persistence.flush()).await;
+        }
+    }
+}

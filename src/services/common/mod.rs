@@ -1,0 +1,11 @@
+//! What several services need.
+
+pub mod edits;
+pub mod error;
+pub mod flush;
+pub mod idle;
+pub mod pages;
+pub mod paging;
+pub mod permissions;
+pub mod range;
+pub mod signals;

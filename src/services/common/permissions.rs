@@ -1,0 +1,75 @@
+//! The permissions that depend on who is in which department. Those that depend only on a role are on `Caller`.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::error::Result;
+use crate::{
+    auth::Access,
+    directory::{DepartmentId, PositionId, Profile, Role, Space, UserId},
+    history::{Filter, History, Reach},
+    live::RecordReader,
+};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Who {
+    pub user: Option<UserId>,
+    /// With the departments below it.
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+}
+
+impl Who {
+    pub fn includes(&self, space: &Space, user: &UserId, profile: &Profile) -> bool {
+        self.user.as_ref().is_none_or(|wanted| wanted == user)
+            && self.department.as_ref().is_none_or(|top| space.is_within(profile.department(), top))
+            && self.position.as_ref().is_none_or(|wanted| profile.position() == Some(wanted))
+    }
+}
+
+#[derive(Clone)]
+pub struct Permissions {
+    pub reader: RecordReader,
+    pub history: Arc<History>,
+}
+
+impl Permissions {
+    /// The caller's own profile: the directory's, with blanks filled from the token.
+    pub async fn profile(&self, access: &Access) -> Result<Profile> {
+        let Some(user) = &access.caller.user else { return Ok(Profile::default()) };
+        let mut profile = self.reader.record(&access.space.id, user).await?.profile.clone();
+        profile.absorb(&access.claims);
+        Ok(profile)
+    }
+
+    /// Only an admin, or a supervisor of the user's department, passes.
+    pub async fn may_oversee(&self, access: &Access, user: &UserId) -> Result<()> {
+        let (supervised, record) = (self.supervised(access).await?, self.reader.record(&access.space.id, user).await?);
+        Ok(access.caller.may_oversee(&access.space, supervised.as_ref(), record.profile.department())?)
+    }
+
+    /// Selects the history that is asked for, within what the caller may read. Naming a user beyond that is refused.
+    pub async fn filter(&self, access: &Access, who: Who) -> Result<Filter> {
+        let Access { caller, space, .. } = access;
+        caller.may_read_history()?;
+        let supervised = self.supervised(access).await?;
+        let departments = supervised.iter().flat_map(|top| space.subtree(top)).collect();
+        let reach = caller.user.clone().filter(|_| caller.role != Role::Admin).map(|user| Reach { user, departments });
+        let filter = Filter { user: who.user, reach, ..Filter::all(space.id.clone()) };
+        if let Some(user) = filter.user.as_ref().filter(|user| filter.reach.is_some() && !caller.is(user)) {
+            // A supervisor may still read the time that someone spent in their department before moving away.
+            if supervised.is_none() || !self.history.has_time(&filter).await? {
+                self.may_oversee(access, user).await?;
+            }
+        }
+        Ok(Filter { departments: who.department.map(|top| space.subtree(&top)), position: who.position, ..filter })
+    }
+
+    async fn supervised(&self, access: &Access) -> Result<Option<DepartmentId>> {
+        let supervises = access.caller.role == Role::Supervisor;
+        Ok(if supervises { self.profile(access).await?.department().cloned() } else { None })
+    }
+}

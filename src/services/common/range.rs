@@ -1,0 +1,70 @@
+//! The range of a list or report: `from` and `to`.
+
+use std::ops::{Range, RangeInclusive};
+
+use jiff::{Timestamp, civil::Date};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::error::{Error, Result};
+use crate::time::{Calendar, Time};
+
+const BACKWARDS: &str = "`from` is after `to`; each is today if it is left out";
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Between {
+    /// A date in the space's zone or, except in reports, an RFC 3339 time. Today by default.
+    #[param(value_type = Option<String>)]
+    from: Option<Edge>,
+    /// A date, which is included, or a time, which is not. Today by default.
+    #[param(value_type = Option<String>)]
+    to: Option<Edge>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+enum Edge {
+    Date(Date),
+    Time(Time),
+}
+
+impl TryFrom<String> for Edge {
+    type Error = String;
+
+    /// Any date-time would also parse as a date, so the length decides.
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        let edge = if text.len() == 10 {
+            text.parse().map(Self::Date)
+        } else {
+            text.parse::<Timestamp>().map(|time| Self::Time(time.into()))
+        };
+        edge.map_err(|_| format!("{text:?} is not a date such as 2026-03-02, or a time such as 2026-03-02T09:00:00Z"))
+    }
+}
+
+impl Between {
+    fn edges(&self, calendar: &Calendar, now: Time) -> [Edge; 2] {
+        [self.from, self.to].map(|edge| edge.unwrap_or(Edge::Date(calendar.date_of(now))))
+    }
+
+    pub fn times(&self, calendar: &Calendar, now: Time) -> Result<Range<Time>> {
+        let [from, to] = self.edges(calendar, now);
+        let time = |edge, of_date: fn(&Calendar, Date) -> Time| match edge {
+            Edge::Date(date) => of_date(calendar, date),
+            Edge::Time(time) => time,
+        };
+        let range = time(from, Calendar::start_of)..time(to, Calendar::end_of);
+        let backwards =
+            matches!((from, to), (Edge::Date(from), Edge::Date(to)) if from > to) || range.start > range.end;
+        if backwards { Err(Error::malformed(BACKWARDS)) } else { Ok(range) }
+    }
+
+    pub fn dates(&self, calendar: &Calendar, now: Time) -> Result<RangeInclusive<Date>> {
+        match self.edges(calendar, now) {
+            [Edge::Date(from), Edge::Date(to)] if from <= to => Ok(from..=to),
+            [Edge::Date(_), Edge::Date(_)] => Err(Error::malformed(BACKWARDS)),
+            _ => Err(Error::malformed("reports take `from` and `to` as dates only, such as 2026-03-02")),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Lists and changes the department tree.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_with::rust::double_option;
+use utoipa::ToSchema;
+
+use super::common::{
+    edits::update,
+    error::{Error, Result, Submitted},
+    paging::{List, Paging},
+    signals::Signals,
+};
+use crate::{
+    actors::persistence::Persistence,
+    auth::Access,
+    directory::{Department, DepartmentId, Text},
+    history::History,
+};
+
+#[derive(Deserialize, ToSchema)]
+pub struct DepartmentEdit {
+    #[serde(default, with = "double_option")]
+    name: Option<Option<Text>>,
+    /// It is created if it does not exist.
+    #[serde(default, with = "double_option")]
+    parent: Option<Option<DepartmentId>>,
+}
+
+#[derive(Clone)]
+pub struct DepartmentService {
+    pub history: Arc<History>,
+    pub persistence: Persistence,
+    pub signals: Signals,
+}
+
+impl DepartmentService {
+    pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<(DepartmentId, Department)>> {
+        access.caller.may_see_space()?;
+        paging.slice(self.history.departments(&access.space.id).await?, |(id, _)| id)
+    }
+
+    pub async fn get(&self, access: &Access, id: &DepartmentId) -> Result<(DepartmentId, Department)> {
+        access.caller.may_see_space()?;
+        let found = self.history.departments(&access.space.id).await?.remove_entry(id);
+        found.ok_or_else(|| Error::not_found("department", id))
+    }
+
+    pub async fn put(
+        &self,
+        access: &Access,
+        id: &DepartmentId,
+        edit: Submitted<DepartmentEdit>,
+    ) -> Result<(DepartmentId, Department)> {
+        access.caller.may_administer()?;
+        let DepartmentEdit { name, parent } = edit?;
+        let edited = self.history.edit_department(&access.space.id, id, |department| {
+            update(&mut department.name, name);
+            update(&mut department.parent, parent);
+        });
+        let department = edited.await?;
+        self.signals.space_changed(&access.space.id).await?;
+        Ok((id.clone(), department))
+    }
+
+    pub async fn delete(&self, access: &Access, id: &DepartmentId) -> Result<()> {
+        access.caller.may_administer()?;
+        // A user whom a token has just put in the department may still be in the queue.
+        self.persistence.flush().await?;
+        if !self.history.delete_department(&access.space.id, id).await? {
+            return Err(Error::not_found("department", id));
+        }
+        self.signals.space_changed(&access.space.id).await
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads the feed, and waits for it to grow.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    common::{
+        error::{Error, Result},
+        paging::checked_limit,
+        permissions::{Permissions, Who},
+    },
+    sign_in::SignInService,
+};
+use crate::{
+    auth::{Access, Caller},
+    clock::Clock,
+    history::{Cursor, Event, FeedFilter, History},
+    metrics::Metrics,
+};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// Each request that waits reads the feed whenever that grows. So only this many may wait at once.
+const WAITING: usize = 256;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FeedQuery {
+    /// An answer's `next`, an event's `cursor`, or `latest`. Left out, the feed starts at the oldest event kept.
+    after: Option<String>,
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+    /// How long to hold an answer that would be empty, such as `30s`; two minutes at most.
+    #[serde(default, with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
+    wait: Option<Duration>,
+    /// Comma-separated event types.
+    #[serde(rename = "type")]
+    types: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Events {
+    items: Vec<Event>,
+    /// Never null: go on from here, even after an empty answer.
+    next: Cursor,
+}
+
+/// Tokens and the API key each have their own limit, so that users cannot crowd out an integration.
+pub struct WaitingLimits {
+    tokens: Semaphore,
+    api_key: Semaphore,
+}
+
+impl Default for WaitingLimits {
+    fn default() -> Self {
+        Self { tokens: Semaphore::new(WAITING), api_key: Semaphore::new(WAITING) }
+    }
+}
+
+pub struct FeedService {
+    pub history: Arc<History>,
+    pub permissions: Permissions,
+    pub sign_in: SignInService,
+    pub waiting: WaitingLimits,
+    pub metrics: Arc<Metrics>,
+    pub stopping: CancellationToken,
+}
+
+impl FeedService {
+    pub async fn read(&self, access: &Access, who: Who, query: FeedQuery) -> Result<Events> {
+        let filter = Some(self.permissions.filter(access, who).await?);
+        let types = query.types.iter().flat_map(|types| types.split(',')).map(serde_plain::from_str);
+        let types = types.collect::<Result<_, _>>().map_err(|error| Error::Malformed(format!("type: {error}")))?;
+        let wanted = FeedFilter { filter, spaces: Vec::new(), types };
+        let (limit, wait) = (checked_limit(query.limit)?, query.wait.unwrap_or_default());
+        if wait > LONGEST_WAIT {
+            return Err(Error::malformed("wait: it may be two minutes at most"));
+        }
+        let (deadline, mut permit) = (Instant::now() + wait, None);
+        let mut after = self.cursor(query.after.as_deref()).await?;
+        loop {
+            let page = self.history.events(&wanted, after.unwrap_or_default(), limit).await?;
+            if after.is_some_and(|after| after < page.expired) {
+                return Err(Error::Gone(
+                    "retention has removed events after this cursor; leave `after` out to start at the oldest kept",
+                ));
+            }
+            let answer = Events { items: page.events, next: page.next };
+            if !answer.items.is_empty() || deadline <= Instant::now() {
+                return Ok(answer);
+            }
+            if permit.is_none() {
+                permit = Some(self.permit_to_wait(&access.caller)?);
+            }
+            let grown = self.stopping.run_until_cancelled(timeout_at(deadline, self.history.feed_passes(answer.next)));
+            if !matches!(grown.await, Some(Ok(()))) {
+                return Ok(answer);
+            }
+            self.sign_in.recheck(&access.caller)?;
+            after = Some(answer.next);
+        }
+    }
+
+    fn permit_to_wait(&self, caller: &Caller) -> Result<SemaphorePermit<'_>> {
+        let limit = if caller.is_api_key() { &self.waiting.api_key } else { &self.waiting.tokens };
+        limit.try_acquire().map_err(|_| {
+            self.metrics.dropped("feed_waits");
+            Error::OverLimit("too many requests are waiting for events".into())
+        })
+    }
+
+    async fn cursor(&self, after: Option<&str>) -> Result<Option<Cursor>> {
+        let Some(after) = after else { return Ok(None) };
+        if after == "latest" {
+            return Ok(Some(self.history.latest_cursor().await?));
+        }
+        // A cursor that lies ahead would skip events without a word.
+        match after.parse().map(Cursor) {
+            Ok(cursor) if (Cursor(0)..=Cursor::at(Clock::wall())).contains(&cursor) => Ok(Some(cursor)),
+            Ok(cursor) if (Cursor(0)..=self.history.latest_cursor().await?).contains(&cursor) => Ok(Some(cursor)),
+            _ => Err(Error::malformed("after: this is not a cursor of the feed")),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! One file for each use case.
+//!
+//! A service checks the caller's permission and then does the work, so routes, frames and commands cannot disagree about
+//! either. Its fields are the parts of the node that it uses, and nothing else.
+
+mod alerts;
+mod all;
+mod common;
+mod concurrency;
+mod departments;
+mod disconnect;
+mod erasure;
+mod exports;
+mod feed;
+mod health;
+mod heartbeat;
+mod imports;
+mod lists;
+mod notices;
+mod online;
+mod positions;
+mod replay;
+mod reports;
+mod set_status;
+mod sign_in;
+mod site_now;
+mod site_reports;
+mod spaces;
+mod statuses;
+mod tracking;
+mod users;
+mod watches;
+
+pub use alerts::AlertService;
+pub use all::Services;
+pub use common::{
+    error::{Error, Result, Submitted},
+    flush::Flusher,
+    idle::Idle,
+    pages::Pages,
+    paging::{List, Paging},
+    permissions::{Permissions, Who},
+    range::Between,
+    signals::Signals,
+};
+pub use concurrency::{ConcurrencyService, Concurrent, Counting};
+pub use departments::{DepartmentEdit, DepartmentService};
+pub use disconnect::DisconnectService;
+pub use erasure::ErasureService;
+pub use exports::{ExportService, ExportedFile, FileKind, Tabular};
+pub use feed::{Events, FeedQuery, FeedService, WaitingLimits};
+pub use health::HealthService;
+pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave};
+pub use imports::{ImportService, Imported, IncomingFile};
+pub use lists::ListService;
+pub use notices::{NoticeRequest, NoticeService};
+pub use online::{Me, OnlineService, Room, Wanted};
+pub use positions::{Position, PositionEdit, PositionService};
+pub use replay::{ReplayService, Replayed};
+pub use reports::{Grouping, ReportService, ReportedDay};
+pub use set_status::{SetStatusService, StatusRequest};
+pub use sign_in::SignInService;
+pub use site_now::{Now, SiteNowService, Visitor};
+pub use site_reports::SiteReportService;
+pub use spaces::{SpaceEdit, SpaceService};
+pub use statuses::{StatusEdit, StatusService};
+pub use tracking::{Arrival, Beat, OfView, Opened, Sender, TrackingService};
+pub use users::{UserEdit, UserService};
+pub use watches::WatchService;

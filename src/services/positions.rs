@@ -1,0 +1,64 @@
+//! Lists and changes positions.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
+use utoipa::ToSchema;
+
+use super::common::{
+    error::{Error, Result, Submitted},
+    paging::{List, Paging},
+};
+use crate::{
+    actors::persistence::Persistence,
+    auth::Access,
+    directory::{PositionId, Text},
+    history::History,
+};
+
+#[derive(Serialize, ToSchema)]
+pub struct Position {
+    id: PositionId,
+    name: Option<Text>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct PositionEdit {
+    #[serde(default, with = "double_option")]
+    name: Option<Option<Text>>,
+}
+
+#[derive(Clone)]
+pub struct PositionService {
+    pub history: Arc<History>,
+    pub persistence: Persistence,
+}
+
+impl PositionService {
+    pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Position>> {
+        access.caller.may_see_space()?;
+        let positions = self.history.positions(&access.space.id).await?;
+        Ok(paging.slice(positions, |(id, _)| id)?.map(|(id, name)| Position { id, name }))
+    }
+
+    pub async fn get(&self, access: &Access, id: &PositionId) -> Result<Position> {
+        access.caller.may_see_space()?;
+        let found = self.history.positions(&access.space.id).await?.remove_entry(id);
+        found.map(|(id, name)| Position { id, name }).ok_or_else(|| Error::not_found("position", id))
+    }
+
+    pub async fn put(&self, access: &Access, id: &PositionId, edit: Submitted<PositionEdit>) -> Result<Position> {
+        access.caller.may_administer()?;
+        let name = self.history.edit_position(&access.space.id, id, edit?.name).await?;
+        Ok(Position { id: id.clone(), name })
+    }
+
+    pub async fn delete(&self, access: &Access, id: &PositionId) -> Result<()> {
+        access.caller.may_administer()?;
+        // A user whom a token has just given the position may still be in the queue.
+        self.persistence.flush().await?;
+        let deleted = self.history.delete_position(&access.space.id, id).await?;
+        if deleted { Ok(()) } else { Err(Error::not_found("position", id)) }
+    }
+}

@@ -1,0 +1,69 @@
+//! Sets a user's status.
+
+use std::{sync::Arc, time::Duration};
+
+use super::common::{
+    error::{Error, Result, Submitted},
+    flush::Flusher,
+    permissions::Permissions,
+};
+use crate::{
+    actors::user::{Engine, Task},
+    auth::{Access, Caller},
+    directory::{StatusId, Text, UserId},
+    history::{History, SpaceCache},
+    presence::{Choice, Input, Presence, Sight},
+};
+
+/// The body of a `status` frame, and of the route that sets a status.
+#[derive(Debug, serde::Deserialize, utoipa::ToSchema)]
+pub struct StatusRequest {
+    pub status: StatusId,
+    pub text: Option<Text>,
+    /// After this time, online or not, the last untimed status returns.
+    pub expires_in_seconds: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct SetStatusService {
+    pub engine: Arc<Engine>,
+    pub history: Arc<History>,
+    pub spaces: Arc<SpaceCache>,
+    pub permissions: Permissions,
+    pub flusher: Flusher,
+}
+
+impl SetStatusService {
+    /// Sets the caller's own status, or that of someone whom they oversee.
+    pub async fn set(&self, access: &Access, user: &UserId, request: Submitted<StatusRequest>) -> Result<Presence> {
+        access.caller.may_have_status()?;
+        if !access.caller.is(user) {
+            self.permissions.may_oversee(access, user).await?;
+        }
+        let input = self.input(&access.caller, request?).await?;
+        let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
+        self.flusher.flush_if_quick().await;
+        Ok(record.presence(user, Sight::Full, None))
+    }
+
+    /// The input that sets a status. A socket commits it itself, to keep it in order with its other frames.
+    pub async fn input(&self, caller: &Caller, request: StatusRequest) -> Result<Input> {
+        caller.may_have_status()?;
+        let mut space = self.spaces.get(&caller.space).await;
+        if space.status(&request.status).is_none() && self.history.is_reachable() {
+            // Another node may have added it a moment ago.
+            space = self.spaces.reload(&caller.space).await;
+        }
+        let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &*request.status);
+        let status = space.status(&request.status).ok_or_else(|| Error::Invalid(unknown()))?;
+        let choice = Choice::new(status, request.text.filter(|text| !text.is_empty()));
+        let lasts = request.expires_in_seconds.map(checked_length).transpose()?;
+        Ok(Input::SetStatus { choice, lasts, by: caller.user.clone() })
+    }
+}
+
+fn checked_length(seconds: f64) -> Result<Duration> {
+    let lasts =
+        Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero() && seconds <= 366.0 * 86_400.0);
+    lasts.ok_or_else(|| Error::invalid("`expires_in_seconds` must be above zero and at most a year"))
+}

@@ -1,0 +1,115 @@
+//! Lists and changes spaces.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use serde_with::rust::double_option;
+use utoipa::ToSchema;
+
+use super::common::{
+    edits::update,
+    error::{Error, Result, Submitted},
+    paging::{List, Paging},
+    signals::Signals,
+};
+use crate::{
+    auth::Access,
+    directory::{Origin, Site, Space, SpaceId, Text},
+    history::History,
+    time::Calendar,
+    work_pools::{WorkPool, to_the_end},
+};
+
+#[derive(Deserialize, ToSchema)]
+pub struct SpaceEdit {
+    #[serde(default, with = "double_option")]
+    name: Option<Option<Text>>,
+    /// Null restores `presence.timezone`.
+    #[serde(default, with = "double_option")]
+    timezone: Option<Option<String>>,
+    #[serde(default, with = "double_option")]
+    public_availability: Option<Option<bool>>,
+    #[serde(default, with = "double_option")]
+    visitors: Option<Option<SiteEdit>>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct SiteEdit {
+    #[serde(default, with = "double_option")]
+    enabled: Option<Option<bool>>,
+    #[serde(default, with = "double_option")]
+    #[schema(value_type = Option<Vec<String>>)]
+    origins: Option<Option<Vec<Origin>>>,
+    #[serde(default, with = "double_option")]
+    public_counts: Option<Option<bool>>,
+}
+
+impl SiteEdit {
+    fn applied_to(self, mut site: Site) -> Site {
+        update(&mut site.enabled, self.enabled.map(Option::unwrap_or_default));
+        update(&mut site.origins, self.origins.map(Option::unwrap_or_default));
+        update(&mut site.public_counts, self.public_counts.map(Option::unwrap_or_default));
+        site
+    }
+}
+
+#[derive(Clone)]
+pub struct SpaceService {
+    pub history: Arc<History>,
+    pub signals: Signals,
+    pub long_writes: WorkPool,
+    pub default_zone: TimeZone,
+}
+
+impl SpaceService {
+    /// A token sees only its own space.
+    pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Space>> {
+        access.caller.may_see_space()?;
+        if !access.caller.is_api_key() {
+            return paging.slice([Space::clone(&access.space)], |space| &space.id);
+        }
+        let page = paging.page()?;
+        Ok(List::of(self.history.spaces(&page).await?, &page, |last| last.id.clone()))
+    }
+
+    pub async fn get(&self, access: &Access, id: &SpaceId) -> Result<Space> {
+        access.caller.may_see_space()?;
+        access.caller.may_name_space(id)?;
+        match self.history.space(id).await? {
+            Some(space) => Ok(space),
+            // The caller's token is creating it.
+            None if !access.caller.is_api_key() => Ok(Space::clone(&access.space)),
+            None => Err(Error::not_found("space", id)),
+        }
+    }
+
+    pub async fn put(&self, access: &Access, id: &SpaceId, edit: Submitted<SpaceEdit>) -> Result<Space> {
+        access.caller.may_administer()?;
+        access.caller.may_name_space(id)?;
+        let SpaceEdit { name, timezone, public_availability, visitors } = edit?;
+        let calendar = timezone.map(|zone| self.calendar(zone.as_deref())).transpose()?;
+        let rebuilds_days = calendar.is_some();
+        let edit = move |space: &mut Space| {
+            update(&mut space.name, name);
+            update(&mut space.calendar, calendar);
+            update(&mut space.public_availability, public_availability.map(Option::unwrap_or_default));
+            let site = visitors.map(|edit| edit.map(|edit| edit.applied_to(space.site.clone())).unwrap_or_default());
+            update(&mut space.site, site);
+            Ok(())
+        };
+        let (Self { history, signals, long_writes, .. }, id) = (self.clone(), id.clone());
+        to_the_end(async move {
+            let store = async move || history.edit_space(&id, edit).await;
+            let space = if rebuilds_days { long_writes.reserve()?.run(store).await?? } else { store().await? };
+            signals.space_changed(&space.id).await?;
+            Ok(space)
+        })
+        .await
+    }
+
+    fn calendar(&self, zone: Option<&str>) -> Result<Calendar> {
+        let calendar = zone.map_or_else(|| Ok(Calendar(self.default_zone.clone())), Calendar::named);
+        calendar.map_err(|error| Error::Invalid(format!("timezone: {error}")))
+    }
+}

@@ -1,0 +1,211 @@
+//! What a site's pages report. None of it has a credential, so each request is rate-limited before it is parsed.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{Stream, StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::common::{
+    error::{Error, Result},
+    idle::Idle,
+};
+use crate::{
+    actors::user::Failure,
+    auth::Forbidden,
+    directory::{Key, Origin, Space, SpaceId, Text, UserId},
+    history::SpaceCache,
+    presence::{Peer, Refusal, SessionId, Viewed},
+    visitors::{Throttle, Visitors},
+};
+
+const URL_BYTES: usize = 2048;
+const COUNT_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Deserialize, ToSchema)]
+pub struct Arrival {
+    space: SpaceId,
+    /// From an earlier answer. The server makes one if it is left out.
+    visitor: Option<UserId>,
+    url: String,
+    title: Option<Text>,
+    /// The site's own name for the page.
+    page: Option<PageName>,
+    referrer: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "text or an integer")]
+pub enum PageName {
+    Text(Text),
+    Number(i64),
+}
+
+impl From<PageName> for Text {
+    fn from(name: PageName) -> Self {
+        match name {
+            PageName::Text(text) => text,
+            PageName::Number(number) => number.to_string().as_str().into(),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Opened {
+    visitor: UserId,
+    view: SessionId,
+    heartbeat_ms: u64,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct OfView {
+    space: SpaceId,
+    visitor: UserId,
+    view: Text,
+    /// Only a beat reads it.
+    idle_ms: Option<Idle>,
+}
+
+impl OfView {
+    /// Text that the server never made names a view that nobody has.
+    fn ids(self) -> (Key, SessionId) {
+        (Key { space: self.space, user: self.visitor }, self.view.parse().unwrap_or(SessionId(Uuid::nil())))
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Beat {
+    /// Up to a second old. Null unless the space has `public_counts`.
+    online: Option<usize>,
+    /// Present once the view has ended. A page that is still open then opens a new one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    ended: bool,
+}
+
+/// Who sent a request, as far as that can be known.
+pub struct Sender {
+    pub peer: Peer,
+    /// The `Origin` header. Only browsers send one, and only they cannot lie about it.
+    pub origin: Option<Vec<u8>>,
+}
+
+#[derive(Clone)]
+pub struct TrackingService {
+    pub visitors: Arc<Visitors>,
+    pub spaces: Arc<SpaceCache>,
+    pub heartbeat: Duration,
+    pub stopping: CancellationToken,
+}
+
+impl TrackingService {
+    pub async fn open_view(&self, sender: Sender, parse: impl FnOnce() -> Result<Arrival>) -> Result<Opened> {
+        let visitors = &self.visitors;
+        self.throttle(&sender, &visitors.views, "visitors.views_per_minute")?;
+        let Arrival { space, visitor, url, title, page, referrer } = parse()?;
+        let (space, is_new, view) = (self.site(&sender, &space).await?, visitor.is_none(), SessionId(Uuid::now_v7()));
+        let user = visitor.unwrap_or_else(|| UserId::stored(&format!("{:032x}", rand::random::<u128>())));
+        let key = Key { space: space.id.clone(), user };
+        if visitors.is_bot(sender.peer.user_agent.as_ref()) {
+            visitors.sites.note_bot(&space, visitors.engine.clock.now());
+        } else if !visitors.has_room_for(&key).await? {
+            return Err(self.over("visitors.capacity"));
+        } else {
+            let referrer = referrer.as_deref().map(cleaned).filter(|referrer| !referrer.is_empty());
+            let [title, page] = [title, page.map(Text::from)].map(|text| text.filter(|text| !text.is_empty()));
+            let address = sender.peer.ip.and_then(|ip| visitors.address(&space.id, ip));
+            let viewed = Viewed { url: cleaned(&url), title, page, referrer, address };
+            visitors.open(&key, view, viewed, is_new).await.map_err(|failure| match failure {
+                Failure::Refused(Refusal::TooManySessions(_)) => self.over("visitors.views_per_visitor"),
+                failure => failure.into(),
+            })?;
+        }
+        Ok(Opened { visitor: key.user, view, heartbeat_ms: self.heartbeat.as_millis() as u64 })
+    }
+
+    pub async fn beat(&self, sender: Sender, parse: impl FnOnce() -> Result<OfView>) -> Result<Beat> {
+        let visitors = &self.visitors;
+        self.throttle(&sender, &visitors.beats, "visitors.beats_per_minute")?;
+        let beat = parse()?;
+        let (space, idle) = (self.site(&sender, &beat.space).await?, beat.idle_ms.map(|idle| idle.0));
+        let (key, view) = beat.ids();
+        // A bot's view was never opened, and the bot is not told so.
+        let ended = !visitors.beat(&key, view, idle).await? && !visitors.is_bot(sender.peer.user_agent.as_ref());
+        // The cached count may be from before this visitor came.
+        let online =
+            if space.site.public_counts { Some(visitors.online(&space).await?.max((!ended).into())) } else { None };
+        Ok(Beat { online, ended })
+    }
+
+    pub async fn close_view(&self, sender: Sender, parse: impl FnOnce() -> Result<OfView>) -> Result<()> {
+        self.throttle(&sender, &self.visitors.beats, "visitors.beats_per_minute")?;
+        let leaving = parse()?;
+        self.site(&sender, &leaving.space).await?;
+        let (key, view) = leaving.ids();
+        Ok(self.visitors.leave(&key, view).await?)
+    }
+
+    /// The number of visitors online: at once, and then whenever it changes. `None` stands for a heartbeat in which it
+    /// did not.
+    pub async fn counts(&self, sender: Sender, space: SpaceId) -> Result<impl Stream<Item = Option<usize>> + use<>> {
+        self.throttle(&sender, &self.visitors.views, "visitors.views_per_minute")?;
+        if !self.site(&sender, &space).await?.site.public_counts {
+            return Err(Forbidden("this space's `visitors.public_counts` is off").into());
+        }
+        let permit = self.visitors.streams.clone().try_acquire_owned().map_err(|_| self.over("visitors.streams"))?;
+        let counts = stream::unfold((self.clone(), space, None, permit), |(service, space, last, permit)| async move {
+            let online = service.next_count(&space, last).await?;
+            Some((Some(online).filter(|_| last != Some(online)), (service, space, Some(online), permit)))
+        });
+        Ok(counts.take_until(self.stopping.clone().cancelled_owned()))
+    }
+
+    /// Waits until the count differs from `last`, or a heartbeat has passed. `None` once the count is no longer public.
+    async fn next_count(&self, space: &SpaceId, last: Option<usize>) -> Option<usize> {
+        let began = Instant::now();
+        loop {
+            if last.is_some() {
+                sleep(COUNT_EVERY).await;
+            }
+            let space =
+                Some(self.spaces.get(space).await).filter(|space| space.site.enabled && space.site.public_counts)?;
+            let online = self.visitors.online(&space).await.ok().or(last)?;
+            if last != Some(online) || began.elapsed() >= self.heartbeat {
+                return Some(online);
+            }
+        }
+    }
+
+    /// A space that does not exist looks like one that takes no visitors.
+    async fn site(&self, sender: &Sender, id: &SpaceId) -> Result<Arc<Space>> {
+        let space = self.spaces.find(id).await?.filter(|space| space.site.enabled);
+        let space = space.ok_or(Forbidden("this space takes no visitors; its `visitors.enabled` is off"))?;
+        if sender.origin.as_ref().is_some_and(|origin| !Origin::any_allows(&space.site.origins, origin)) {
+            return Err(Forbidden("this origin is not among the space's `visitors.origins`").into());
+        }
+        Ok(space)
+    }
+
+    fn throttle(&self, sender: &Sender, throttle: &Throttle, limit: &'static str) -> Result<()> {
+        if throttle.admits(sender.peer.ip, self.visitors.engine.clock.now()) { Ok(()) } else { Err(self.over(limit)) }
+    }
+
+    fn over(&self, limit: &'static str) -> Error {
+        self.visitors.engine.metrics.dropped(limit);
+        Error::OverLimit(format!("over {limit}; try later"))
+    }
+}
+
+/// Queries, fragments and passwords hold what is private. Text that is not a whole URL, such as a path, is cut alike.
+fn cleaned(url: &str) -> Box<str> {
+    let mut url = url.split(['?', '#']).next().unwrap_or_default().replace('\0', "");
+    if let Some(mut parsed) = Url::parse(&url).ok().filter(|parsed| parsed.authority().contains('@')) {
+        _ = (parsed.set_username(""), parsed.set_password(None));
+        url = parsed.into();
+    }
+    url[..url.floor_char_boundary(URL_BYTES)].into()
+}

@@ -1,0 +1,89 @@
+//! Lists and changes the directory's users.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Deserialize;
+use serde_with::rust::double_option;
+use utoipa::ToSchema;
+
+use super::common::{
+    error::{Error, Result, Submitted},
+    flush::Flusher,
+    paging::{List, Paging},
+    permissions::{Permissions, Who},
+    signals::Signals,
+};
+use crate::{
+    actors::user::{Engine, Task},
+    auth::Access,
+    directory::{DepartmentId, Key, PositionId, Text, UserId},
+    history::{self, History, User},
+    presence::Input,
+    work_pools::to_the_end,
+};
+
+#[derive(Deserialize, ToSchema)]
+pub struct UserEdit {
+    #[serde(default, with = "double_option")]
+    name: Option<Option<Text>>,
+    /// It is created if it does not exist, as is `position`.
+    #[serde(default, with = "double_option")]
+    department: Option<Option<DepartmentId>>,
+    #[serde(default, with = "double_option")]
+    position: Option<Option<PositionId>>,
+    /// False ends the user's sessions and refuses their tokens.
+    #[serde(default, with = "double_option")]
+    enabled: Option<Option<bool>>,
+}
+
+#[derive(Clone)]
+pub struct UserService {
+    pub engine: Arc<Engine>,
+    pub history: Arc<History>,
+    pub permissions: Permissions,
+    pub signals: Signals,
+    pub flusher: Flusher,
+}
+
+impl UserService {
+    pub async fn list(&self, access: &Access, who: Who, paging: &Paging) -> Result<List<User>> {
+        let (filter, page) = (self.permissions.filter(access, who).await?, paging.page()?);
+        Ok(List::of(self.history.users(&filter, &page).await?, &page, |last| last.id.clone()))
+    }
+
+    pub async fn get(&self, access: &Access, id: &UserId) -> Result<User> {
+        access.caller.may_read_history()?;
+        if !access.caller.is(id) {
+            self.permissions.may_oversee(access, id).await?;
+        }
+        // A user whom a token has just created is still in the queue.
+        self.flusher.flush_if_quick().await;
+        self.history.user(&access.key(id.clone())).await?.ok_or_else(|| Error::not_found("user", id))
+    }
+
+    pub async fn put(&self, access: &Access, id: &UserId, edit: Submitted<UserEdit>) -> Result<User> {
+        access.caller.may_administer()?;
+        let UserEdit { name, department, position, enabled } = edit?;
+        let edit =
+            history::UserEdit { name, department, position, enabled: enabled.map(|enabled| enabled.unwrap_or(true)) };
+        let (service, key) = (self.clone(), access.key(id.clone()));
+        to_the_end(async move { service.apply(&key, edit).await }).await
+    }
+
+    /// Changes the directory first, and then the user's live record.
+    async fn apply(&self, key: &Key, edit: history::UserEdit) -> Result<User> {
+        let changes_ban = edit.enabled.is_some();
+        self.engine.persistence.flush().await?;
+        let edited = self.history.edit_users(&key.space, &BTreeMap::from([(key.user.clone(), edit)])).await?.pop();
+        let user = edited.ok_or_else(|| Error::not_found("user", &key.user))?;
+        if changes_ban {
+            self.signals.space_changed(&key.space).await?;
+        }
+        self.engine.ask(key, Task::Amend(Input::Directory(Box::new(user.profile.clone())))).await?;
+        if !user.enabled {
+            self.engine.ask(key, Task::Amend(Input::Kick)).await?;
+        }
+        self.flusher.flush_if_quick().await;
+        Ok(user)
+    }
+}

@@ -1,0 +1,103 @@
+//! Virtual nodes. Each has its own set of tasks: a crash drops the set, and a pause stops polling it.
+
+use std::{cell::OnceCell, future::poll_fn, rc::Rc, sync::Arc, task::Poll, time::Duration};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::task::{JoinHandle, LocalSet};
+
+use super::{
+    archive::Database,
+    settings::{LEASE, timings},
+    store::{Handle, Shared},
+};
+use crate::{
+    actors::{
+        persistence::DeadLetters,
+        reaper::reap,
+        user::{Engine, EngineParts},
+    },
+    clock::Clock,
+    cluster::Membership,
+    live::RecordReader,
+    metrics::Metrics,
+    supervisor::Supervisor,
+    time::Time,
+};
+
+#[derive(Default)]
+pub struct Machine {
+    running: Option<Running>,
+    stopped_until: Time,
+}
+
+pub struct Running {
+    pub process: usize,
+    pub tasks: LocalSet,
+    /// Set once the node has joined and serves.
+    engine: Rc<OnceCell<Arc<Engine>>>,
+    main: JoinHandle<()>,
+    supervisor: Arc<Supervisor>,
+}
+
+impl Machine {
+    pub fn crash(&mut self, until: Time, shared: &Mutex<Shared>) {
+        if let Some(running) = self.running.take() {
+            shared.lock().crash(running.process);
+        }
+        self.stopped_until = until;
+    }
+
+    pub fn cut_off(&self, until: Time, shared: &Mutex<Shared>) {
+        self.running.iter().for_each(|running| shared.lock().cut_off(running.process, until));
+    }
+
+    pub fn pause(&mut self, until: Time) {
+        self.stopped_until = until;
+    }
+
+    /// Starts a new process if there is none, or if the last one could not join.
+    pub fn recover(&mut self, now: Time, shared: &Arc<Mutex<Shared>>, database: &Arc<Database>) {
+        assert!(!self.running.as_ref().is_some_and(|running| running.supervisor.has_seen_a_panic()), "a node panicked");
+        if self.running.as_ref().is_some_and(|running| running.main.is_finished()) {
+            self.crash(now, shared);
+        }
+        if self.running.is_some() || now < self.stopped_until {
+            return;
+        }
+        let store = Arc::new(Handle::new(shared, now));
+        let (process, tasks, serving) = (store.process, LocalSet::new(), Rc::new(OnceCell::new()));
+        let (clock, metrics) = (Arc::new(Clock::starting_at(now)), Arc::<Metrics>::default());
+        let parts = EngineParts {
+            reader: RecordReader { clock, timings: timings(), store: store.clone(), archive: database.clone() },
+            dead_letters: DeadLetters::in_folder("unused".as_ref()),
+            writer_thread: None,
+            visitors: None,
+            supervisor: Supervisor::new(metrics.clone()),
+            metrics,
+        };
+        let (started, supervisor) = (serving.clone(), parts.supervisor.clone());
+        let main = tasks.spawn_local(async move {
+            let engine = Engine::start(parts);
+            let Ok(membership) = Membership::join(engine.clone(), store, LEASE).await else { return };
+            started.get_or_init(|| engine.clone());
+            tokio::join!(membership.run(async |_| {}), engine.persistence.keep_alive(), reap(&engine));
+        });
+        self.running = Some(Running { process, tasks, engine: serving, main, supervisor });
+    }
+
+    /// Even a paused node takes what arrives on its sockets, to handle it later.
+    pub fn serving(&self) -> Option<(&Running, &Arc<Engine>)> {
+        self.running.as_ref().and_then(|running| Some((running, running.engine.get()?)))
+    }
+}
+
+/// Lets the nodes that are not paused run for a time.
+pub async fn run(machines: &mut [Machine], now: Time, time: Duration) {
+    let all = poll_fn(|task| {
+        let awake = machines.iter_mut().filter(|machine| machine.stopped_until <= now);
+        awake.flat_map(|machine| &mut machine.running).for_each(|running| _ = running.tasks.poll_unpin(task));
+        Poll::<()>::Pending
+    });
+    _ = tokio::time::timeout(time, all).await;
+}

@@ -1,0 +1,111 @@
+//! Three nodes, their stores and their clients, and the faults that can befall them.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+use super::{
+    archive::Database,
+    nodes::{self, Machine},
+    settings::{LONGEST_FAULT_MS, NODES, TABS, USERS},
+    store::Shared,
+    tabs::Tab,
+};
+use crate::{clock::Clock, time::Time};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Crash,
+    Pause,
+    CutOff,
+    StoreAway,
+    Flush,
+    Failover,
+    LostReplies,
+    DatabaseAway,
+}
+
+pub const FAULTS: [Fault; 9] = {
+    use Fault::*;
+    [Crash, Crash, Pause, CutOff, StoreAway, Flush, Failover, LostReplies, DatabaseAway]
+};
+
+pub struct World {
+    seed: u64,
+    pub random: StdRng,
+    pub clock: Clock,
+    pub shared: Arc<Mutex<Shared>>,
+    pub database: Arc<Database>,
+    pub machines: Vec<Machine>,
+    pub tabs: Vec<Tab>,
+    /// Each fault, from when it began until it was over.
+    pub faults: Vec<(Fault, Range<Time>)>,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        // Close to a UTC midnight, so that spans are cut there too.
+        let clock = Clock::starting_at(Time(20_000 * 86_400_000 - 10_000));
+        Self {
+            seed,
+            random: StdRng::seed_from_u64(seed),
+            shared: Arc::new(Mutex::new(Shared::new(seed))),
+            database: Arc::default(),
+            machines: (0..NODES).map(|_| Machine::default()).collect(),
+            tabs: (0..TABS).map(|number| Tab::new(number % USERS, number == TABS - 1 || number == USERS - 1)).collect(),
+            faults: Vec::new(),
+            clock,
+        }
+    }
+
+    pub async fn pass(&mut self, time: Duration) {
+        let end = self.clock.now() + time;
+        while self.clock.now() < end {
+            let now = self.clock.now();
+            self.machines.iter_mut().for_each(|machine| machine.recover(now, &self.shared, &self.database));
+            self.tabs.iter_mut().for_each(|tab| tab.live(now, &self.machines, &mut self.random));
+            nodes::run(&mut self.machines, now, end.since(now).min(Duration::from_millis(250))).await;
+        }
+    }
+
+    pub fn inject_fault(&mut self) {
+        let now = self.clock.now();
+        let until = now + Duration::from_millis(self.random.random_range(0..LONGEST_FAULT_MS));
+        let machine = &mut self.machines[self.random.random_range(0..NODES)];
+        let fault = FAULTS[self.random.random_range(0..FAULTS.len())];
+        match fault {
+            Fault::Crash => machine.crash(until, &self.shared),
+            Fault::Pause => machine.pause(until),
+            Fault::CutOff => machine.cut_off(until, &self.shared),
+            Fault::StoreAway => self.shared.lock().away_until = until,
+            Fault::Flush => self.shared.lock().flush(),
+            Fault::Failover => self.shared.lock().fail_over(),
+            Fault::LostReplies => self.shared.lock().lose_replies_until = until,
+            Fault::DatabaseAway => self.database.stay_away(until.since(now)),
+        }
+        self.faults.push((fault, now..until));
+    }
+}
+
+/// A run that fails tells its story.
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let shared = self.shared.lock();
+            let faults =
+                self.faults.iter().map(|(fault, time)| (time.start, format!("{fault:?} until {}", time.end.0)));
+            let changes = shared.committed.iter().map(|change| {
+                let (user, version, events) = (&change.key.user, change.record.version, &change.events);
+                (
+                    change.record.changed_at,
+                    format!("{user} {version} {:?}", Vec::from_iter(events.iter().map(|event| &event.what))),
+                )
+            });
+            let mut story: Vec<_> = faults.chain(changes).collect();
+            story.sort();
+            let lines = Vec::from_iter(story.iter().map(|(at, line)| format!("{} {line}", at.0)));
+            println!("seed {}\n{}", self.seed, lines.join("\n"));
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Turns what a site's pages report into tasks for the visitors' engine. A view is an HTTP session, and a visit a period.
+
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+use ring::hmac;
+use tokio::sync::Semaphore;
+
+use super::{crawlers::is_crawler, throttle::Throttle};
+use crate::{
+    actors::{
+        user::{Backup, Engine, Failure, Task},
+        watch::VisitorCount,
+    },
+    directory::{Key, Profile, Space, SpaceId, Text},
+    history::Sites,
+    live::RosterCache,
+    presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Sight, Transport, Viewed},
+    settings::{self, Addresses, Settings},
+};
+
+/// 96 bits: no two addresses share a hash in practice.
+const HASH_BYTES: usize = 12;
+/// Requests wait only while the live store is away. These are some 40 MB.
+const WAITING: usize = 10_000;
+
+pub struct Visitors {
+    pub engine: Arc<Engine>,
+    pub sites: Arc<Sites>,
+
+    pub views: Throttle,
+    pub beats: Throttle,
+    pub streams: Arc<Semaphore>,
+    pub rosters: RosterCache,
+    settings: settings::Visitors,
+    address_key: hmac::Key,
+}
+
+impl Visitors {
+    pub fn new(settings: &Settings, engine: Arc<Engine>, sites: Arc<Sites>) -> Arc<Self> {
+        // Derived, so that no hash can pass for a token's signature. Like that secret, it is not in the database.
+        let secret = settings.auth.token_secret.first().map_or("", |secret| secret.reveal());
+        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), b"visitor addresses");
+        let settings = settings.visitors.clone();
+        Arc::new(Self {
+            views: Throttle::new(settings.views_per_minute),
+            beats: Throttle::new(settings.beats_per_minute),
+            streams: Arc::new(Semaphore::new(settings.streams as usize)),
+            rosters: RosterCache::default(),
+            address_key: hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()),
+            settings,
+            engine,
+            sites,
+        })
+    }
+
+    pub fn is_bot(&self, user_agent: Option<&Text>) -> bool {
+        self.settings.filter_bots && user_agent.is_some_and(|agent| is_crawler(agent))
+    }
+
+    /// What is kept of an address. Its hashes in two spaces have nothing in common.
+    pub fn address(&self, space: &SpaceId, ip: IpAddr) -> Option<Text> {
+        let kept = match self.settings.addresses {
+            Addresses::None => return None,
+            Addresses::Plain => ip.to_string(),
+            Addresses::Hashed => {
+                let hash = hmac::sign(&self.address_key, format!("{ip} {space}").as_bytes());
+                BASE64_URL_SAFE_NO_PAD.encode(&hash.as_ref()[..HASH_BYTES])
+            }
+        };
+        Some(kept.as_str().into())
+    }
+
+    /// One who is here already takes no more room.
+    pub async fn has_room_for(&self, key: &Key) -> Result<bool, Failure> {
+        let store = &self.engine.store;
+        Ok(store.records() < self.settings.capacity.into() || store.load(key).await?.is_some())
+    }
+
+    /// Anyone can make up visitors, so the bound on each one's mailbox bounds nothing.
+    async fn ask(&self, key: &Key, task: Task) -> Result<(), Failure> {
+        if self.engine.unfinished_tasks() >= WAITING {
+            self.engine.metrics.dropped("visitors_waiting");
+            return Err(Failure::Crowded);
+        }
+        self.engine.ask(key, task).await.map(drop)
+    }
+
+    /// A visitor whose id has just been made is `new`, and history need not be asked about them.
+    pub async fn open(&self, key: &Key, view: SessionId, viewed: Viewed, new: bool) -> Result<(), Failure> {
+        let ids = Attached::view(view);
+        let attach = Input::Attach(Box::new(Attach {
+            session: None,
+            // Visitors have no directory entry, which an attach that continues nothing would read.
+            continues: Some(ids.connection),
+            new: ids,
+            client: Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) }),
+            idle: None,
+            claims: Profile::default(),
+            grants: Grants::everything(),
+            rooms: None,
+        }));
+        let task =
+            if new { Task::Restore(attach, Some(Backup::FromHistory(Box::default()))) } else { Task::Apply(attach) };
+        self.ask(key, task).await?;
+        self.rosters.forget_if_small(&key.space);
+        Ok(())
+    }
+
+    /// False if the view has ended.
+    pub async fn beat(&self, key: &Key, view: SessionId, idle: Option<Duration>) -> Result<bool, Failure> {
+        match self.ask(key, Task::Apply(Input::Beat { connection: Attached::view(view).connection, idle })).await {
+            Err(Failure::Refused(Refusal::Detached)) => Ok(false),
+            answer => answer.map(|()| true),
+        }
+    }
+
+    pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
+        let end = End { at: self.engine.clock.now(), reason: EndReason::Closed };
+        self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await
+    }
+
+    /// Up to a second old. A space that takes no visitors costs no reading.
+    pub async fn online(&self, space: &Space) -> Result<usize, Failure> {
+        if !space.site.enabled {
+            return Ok(0);
+        }
+        Ok(self.rosters.of(&self.engine.reader, &space.id).await?.counts(Sight::Full).users)
+    }
+
+    pub async fn online_now(&self, space: &Space) -> Result<usize, Failure> {
+        if !space.site.enabled {
+            return Ok(0);
+        }
+        Ok(self.engine.store.roster(&space.id).await?.iter().filter(|(_, record)| record.is_online()).count())
+    }
+}
+
+/// The users' engine starts first, and so is given a cell that the visitors are put in later.
+#[async_trait::async_trait]
+impl VisitorCount for OnceLock<Arc<Visitors>> {
+    async fn count(&self, space: &Space) -> Option<usize> {
+        self.get()?.online(space).await.ok()
+    }
+}
