@@ -1,4 +1,4 @@
-//! An alert's rule, and whether it fires.
+//! An alert's rule, and whether it is currently firing.
 
 use sea_orm::entity::prelude::*;
 
@@ -11,7 +11,7 @@ pub struct Model {
     pub id: String,
     /// JSON.
     pub rule: String,
-    /// JSON; null unless it fires.
+    /// JSON: when the alert fired, and at what count. Null if it is not firing.
     pub firing: Option<String>,
 }
 

@@ -1,4 +1,5 @@
-//! Named numbers. Every writing transaction first locks the one named `writes`, so they run in turn.
+//! Named counters. Every write transaction first locks the row named `writes`, so only one runs at a time across the
+//! cluster.
 
 use sea_orm::entity::prelude::*;
 

@@ -1,4 +1,5 @@
-//! How many were online during one UTC day.
+//! The concurrency curve of one UTC day: how many were online at the same time, in time buckets. It is a cache computed
+//! from the rows of history.
 
 use sea_orm::entity::prelude::*;
 
@@ -10,16 +11,17 @@ pub struct Model {
     /// `users`, `sessions` or `visitors`.
     #[sea_orm(primary_key, auto_increment = false)]
     pub kind: String,
-    /// Its midnight.
+    /// The UTC midnight at which the day starts.
     #[sea_orm(primary_key, auto_increment = false)]
     pub day: i64,
-    /// Zero while the buckets are up to date; otherwise it tells the latest change from earlier ones.
+    /// Zero if the buckets are up to date. Each write that affects the day sets a new non-zero value, so the job that
+    /// recomputes the buckets can detect a concurrent write.
     pub stale: i64,
-    /// When to sweep the day, or to thin its buckets.
+    /// When to recompute a stale day, or to merge an old day's buckets into longer ones.
     pub due_at: i64,
-    /// Retention has removed rows before this time, so the buckets there are never swept again.
+    /// Retention has deleted the rows before this time, so the buckets before it are never recomputed.
     pub sealed_at: i64,
-    /// `1m`, `1h` or `1d`.
+    /// The length of a bucket: `1m`, `1h` or `1d`.
     pub step: String,
     /// A JSON list of `[at, peak, peak_at, area]`, without the empty buckets.
     pub buckets: String,

@@ -12,7 +12,7 @@ pub struct Model {
     pub date: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub user: String,
-    /// Empty for none, as is `position`: a key cannot be null.
+    /// An empty string if the user had none, because a primary key column cannot be null. The same goes for `position`.
     #[sea_orm(primary_key, auto_increment = false)]
     pub department: String,
     #[sea_orm(primary_key, auto_increment = false)]

@@ -1,11 +1,11 @@
-//! One entry of the feed.
+//! One entry of the event feed, which API clients and webhooks read in order.
 
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
 #[sea_orm(table_name = "events")]
 pub struct Model {
-    /// Rises in commit order, and follows the time of the commit in microseconds.
+    /// The event's position in the feed. It increases in commit order, and is roughly the commit time in microseconds.
     #[sea_orm(primary_key, auto_increment = false)]
     pub cursor: i64,
     pub id: String,

@@ -1,4 +1,4 @@
-//! Which node does a job that only one may do.
+//! A lease that elects one node to run a background job for the whole cluster.
 
 use sea_orm::entity::prelude::*;
 
@@ -8,7 +8,8 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub duty: String,
     pub holder: String,
-    /// Changes with every renewal.
+    /// A random value that changes with every renewal. Other nodes treat the lease as expired once they have seen the
+    /// same value for long enough, so their clocks need not agree.
     pub renewal: i64,
 }
 

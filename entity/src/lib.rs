@@ -1,10 +1,13 @@
-//! Rollcall's tables. Times are UTC milliseconds.
+//! The SeaORM entities for Rollcall's tables, one module for each table. Times are milliseconds since the Unix epoch.
+//! `docs/rules.md` defines space, session, period and span.
 //!
-//! This crate is a part of the server, published only because Cargo needs it to be. It promises no stable API.
+//! This crate is part of the server, and is published only because Cargo requires that of a dependency. It promises no
+//! stable API.
 
 #![doc(hidden)]
 
-/// The `ended_at` of what has not ended. Unlike null, it makes "ends after" one range of an index.
+/// The `ended_at` of a row that has not ended. With this in place of null, "ends after a given time" is a single index
+/// range scan.
 pub const OPEN: i64 = i64::MAX;
 
 /// Rows may arrive in any order, so no table has a foreign key.

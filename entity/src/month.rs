@@ -12,7 +12,7 @@ pub struct Model {
     /// The first of the month, as `yyyymmdd`.
     #[sea_orm(primary_key, auto_increment = false)]
     pub date: i32,
-    /// Empty for none, as is `position`.
+    /// An empty string if the user had none. The same goes for `position`.
     #[sea_orm(primary_key, auto_increment = false)]
     pub department: String,
     #[sea_orm(primary_key, auto_increment = false)]
@@ -23,7 +23,7 @@ pub struct Model {
     /// A JSON object: credited milliseconds by status.
     pub status_ms: String,
     pub sessions: i64,
-    /// A bit for each day that has a row; the lowest is the first of the month.
+    /// A bitmask of the days that have a row in `days`. The lowest bit is the first of the month.
     pub dates: i32,
 }
 

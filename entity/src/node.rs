@@ -1,4 +1,4 @@
-//! One run of the server, and its last sign of life.
+//! One run of a server process, and when it last recorded that it was alive.
 
 use sea_orm::entity::prelude::*;
 

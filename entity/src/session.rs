@@ -1,4 +1,4 @@
-//! One tab, app or device.
+//! A session: one tab, app or device of a user, from when it connected until it ended.
 
 use sea_orm::entity::prelude::*;
 

@@ -10,13 +10,15 @@ pub struct Model {
     /// `yyyymmdd`.
     #[sea_orm(primary_key, auto_increment = false)]
     pub date: i32,
-    /// Zero while the sums are up to date; otherwise it tells the latest change from earlier ones.
+    /// Zero if the sums are up to date. Each write that affects the day sets a new non-zero value, so the job that
+    /// recomputes the sums can detect a concurrent write.
     pub stale: i64,
-    /// When to sum the day.
+    /// When to recompute the sums of a stale day.
     pub due_at: i64,
-    /// The day's end, until retention removes its visits; from then on `OPEN`.
+    /// The end of the day, from which the retention of its visits is measured. `OPEN` once retention has deleted them.
     pub kept_since: i64,
-    /// Zero until then, and from then on the end that the day had when it was summed.
+    /// Zero until retention deletes the day's visits. After that, the end of the day in the time zone in which it was
+    /// summed.
     pub sealed_at: i64,
     pub bots: i64,
     /// JSON, with the sketches of distinct visitors and addresses.

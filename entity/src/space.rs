@@ -14,7 +14,8 @@ pub struct Model {
     pub site: String,
     /// A JSON list, in the order that pickers show.
     pub statuses: String,
-    /// Days before this one, as `yyyymmdd`, have lost their spans to retention and are never recomputed.
+    /// A date as `yyyymmdd`. The days before it are sealed: retention has deleted their spans, so their totals are
+    /// never recomputed.
     pub sealed_before: i32,
     /// When the sealed days end, in the zone that they were summed in.
     pub sealed_at: i64,

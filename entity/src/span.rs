@@ -19,7 +19,8 @@ pub struct Model {
     pub status: String,
     pub department: Option<String>,
     pub position: Option<String>,
-    /// Null where the span only carries on its neighbour, as after a midnight.
+    /// The version of the record that started the span. Null if the span was derived from its neighbour, such as the
+    /// second half of a span split at UTC midnight.
     pub version: Option<i64>,
 }
 

@@ -1,4 +1,5 @@
-//! Work that waits for the ClickHouse mirror. It is noted in the transaction that causes it.
+//! The outbox for the ClickHouse copy of history. Each row describes work that ClickHouse has yet to receive, and is
+//! inserted in the same transaction as the write that caused it.
 
 use sea_orm::entity::prelude::*;
 

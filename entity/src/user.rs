@@ -10,7 +10,8 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: String,
     pub name: Option<String>,
-    /// Each `*_issued` orders the token that its value came from, and is null if an admin set the value.
+    /// Each `*_issued` column says how recent the token that supplied the value was, so that an older token cannot
+    /// overwrite it. It is null if an admin set the value.
     pub name_issued: Option<i64>,
     pub department: Option<String>,
     pub department_issued: Option<i64>,
@@ -19,10 +20,11 @@ pub struct Model {
     pub enabled: bool,
     /// Tokens without a later `iat` are refused.
     pub revoked_at: Option<i64>,
-    /// JSON; null for one who has never been here.
+    /// The live record as JSON. Null if none has been stored, as for a user who was only imported.
     pub record: Option<String>,
     pub record_version: i64,
-    /// `OPEN` while the user is online or has a status that time will change.
+    /// `OPEN` while the user is online, or has a status that will expire or reset. Otherwise the time of the record's
+    /// last change, or zero if there is no record.
     pub dormant_since: i64,
 }
 

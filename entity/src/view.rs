@@ -1,4 +1,4 @@
-//! One page, in one tab.
+//! A page view: one page that a site visitor had open in one tab.
 
 use sea_orm::entity::prelude::*;
 

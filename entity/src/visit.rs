@@ -13,7 +13,7 @@ pub struct Model {
     pub ended_at: i64,
     pub end_reason: Option<String>,
     pub version: i64,
-    /// A JSON list: `[start, state, exclusion, version]` for each change of attention.
+    /// The starts of the visit's spans, as a JSON list of `[start, state, exclusion, version]`.
     pub marks: String,
 }
 

@@ -1,4 +1,4 @@
-//! A visitor's latest record, for as long as a restart could need it.
+//! A site visitor's latest live record, kept for as long as it may be needed to restore their visit after a restart.
 
 use sea_orm::entity::prelude::*;
 

@@ -1,4 +1,4 @@
-//! How far an endpoint has got in the feed.
+//! A webhook endpoint's delivery position in the event feed.
 
 use sea_orm::entity::prelude::*;
 
@@ -8,7 +8,7 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub name: String,
     pub cursor: i64,
-    /// When the next event was first refused.
+    /// When delivery of the next event first failed. Null if it has not failed.
     pub failing_since: Option<i64>,
 }
 

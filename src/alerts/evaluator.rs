@@ -1,4 +1,4 @@
-//! Follows one alert's count over time.
+//! Evaluates one alert's rule against a series of counts.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -18,42 +18,45 @@ pub struct Firing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
     Fire(Firing),
-    Resolve { count: u32, reason: Relief },
+    Resolve { count: u32, reason: ResolveReason },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Relief {
+pub enum ResolveReason {
     Cleared,
     OutOfHours,
 }
 
-/// What must be remembered between counts. It holds for one rule: a changed rule needs a new one.
+/// The state kept between evaluations of one rule. Create a new evaluator when the rule changes.
 #[derive(Debug)]
 pub struct Evaluator {
-    short_since: Option<Time>,
-    /// The counts that may yet be the window's extreme, the present extreme first. No count is in it twice.
+    /// For a coverage rule, since when the count has been below the threshold.
+    below_since: Option<Time>,
+    /// A monotonic queue for the sliding-window maximum (drop rules) or minimum (spike rules). The front is the current
+    /// extreme, and each later entry would become it once those before it have left the window.
     extremes: VecDeque<(Time, u32)>,
 }
 
 impl Evaluator {
-    /// One that takes over an alert that fires goes on from the same baseline, so a restart resolves nothing.
+    /// Pass `firing` if the alert is already firing. The evaluator then starts from the same baseline, so that a
+    /// restart does not resolve the alert.
     pub fn new(firing: Option<Firing>) -> Self {
         let baseline = firing.and_then(|firing| Some((firing.since, firing.baseline?)));
-        Self { short_since: None, extremes: baseline.into_iter().collect() }
+        Self { below_since: None, extremes: baseline.into_iter().collect() }
     }
 
     /// Takes the count at `now`, and says whether the alert must start or stop firing.
     pub fn weigh(&mut self, rule: &Rule, firing: bool, count: u32, calendar: &Calendar, now: Time) -> Option<Verdict> {
         let local = calendar.0.to_datetime(now.timestamp());
-        if rule.hours.as_ref().is_some_and(|hours| !hours.iter().any(|hours| hours.hold(local))) {
+        if rule.hours.as_ref().is_some_and(|hours| !hours.iter().any(|hours| hours.contains(local))) {
             *self = Self::new(None);
-            return firing.then_some(Verdict::Resolve { count, reason: Relief::OutOfHours });
+            return firing.then_some(Verdict::Resolve { count, reason: ResolveReason::OutOfHours });
         }
         let (holds, baseline) = match rule.condition {
             Condition::Coverage { below, for_seconds } => {
-                self.short_since = (count < below).then(|| self.short_since.unwrap_or(now));
-                (self.short_since.is_some_and(|since| firing || now.since(since).as_secs_f64() >= for_seconds), None)
+                self.below_since = (count < below).then(|| self.below_since.unwrap_or(now));
+                (self.below_since.is_some_and(|since| firing || now.since(since).as_secs_f64() >= for_seconds), None)
             }
             Condition::Drop(swing) => {
                 let highest = self.extreme(&swing, count, now, u32::max);
@@ -66,16 +69,18 @@ impl Evaluator {
         };
         match (holds, firing) {
             (true, false) => Some(Verdict::Fire(Firing { since: now, count, baseline })),
-            (false, true) => Some(Verdict::Resolve { count, reason: Relief::Cleared }),
+            (false, true) => Some(Verdict::Resolve { count, reason: ResolveReason::Cleared }),
             _ => None,
         }
     }
 
-    /// For when the count could not be had: time that nobody saw is no proof of a shortage.
+    /// Call this when the count could not be read. It restarts the `for_seconds` timer, since the count may have
+    /// recovered in the meantime.
     pub fn look_away(&mut self) {
-        self.short_since = None;
+        self.below_since = None;
     }
 
+    /// Adds `count` to the sliding window, and returns the window's maximum or minimum, as chosen by `pick`.
     fn extreme(&mut self, swing: &Swing, count: u32, now: Time, pick: fn(u32, u32) -> u32) -> u32 {
         let oldest = now - Duration::from_secs_f64(swing.within_seconds);
         while self.extremes.pop_front_if(|(at, _)| *at < oldest).is_some() {}

@@ -1,4 +1,4 @@
-//! Weekly hours, as the clock on the wall shows them.
+//! The weekly hours during which an alert is evaluated, in the space's local time.
 
 use jiff::civil::{self, DateTime};
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,7 @@ impl From<TimeOfDay> for String {
 }
 
 impl Hours {
-    pub(super) fn hold(&self, local: DateTime) -> bool {
+    pub(super) fn contains(&self, local: DateTime) -> bool {
         let begin_on = |day: civil::Weekday| self.days.contains(&WEEK[day.to_monday_zero_offset() as usize]);
         let (today, time) = (local.weekday(), TimeOfDay::of(local.time()));
         if self.from < self.to {

@@ -1,4 +1,8 @@
-//! When an alert fires and resolves: a rule and a count go in, a verdict comes out. No async, I/O or clock.
+//! Decides when an alert fires and when it resolves.
+//!
+//! A [`Rule`] describes a condition on a count, such as "fewer than 3 users available". The caller passes the current
+//! count to an [`Evaluator`] at intervals, and gets a [`Verdict`] when the alert must change state. Nothing here does
+//! I/O or reads a clock.
 
 mod evaluator;
 mod hours;

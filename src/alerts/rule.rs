@@ -1,4 +1,4 @@
-//! What an alert looks out for.
+//! An alert's rule as the API accepts it, with its validation.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -8,7 +8,7 @@ use super::hours::Hours;
 use crate::directory::{DepartmentId, Text};
 
 const LONGEST_SECONDS: f64 = 86_400.0;
-/// Four shifts on each day of the week.
+/// The most entries in a rule's `hours`: enough for four shifts on each day of the week.
 const MOST_HOURS: usize = 28;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,7 +79,8 @@ pub struct RuleEdit {
 }
 
 impl RuleEdit {
-    /// The rule that results from changing the `given` fields of `stored`, or what is wrong with it.
+    /// Returns `stored` with this edit applied, or a message that says why the result is invalid. `given` tells whether
+    /// the request contained a field, which distinguishes a null from an omitted field.
     pub fn apply(&self, given: impl Fn(&str) -> bool, stored: Option<&Rule>) -> Result<Rule, String> {
         let fields_of = |value: Value| serde_json::from_value::<Map<String, Value>>(value).unwrap_or_default();
         let mut fields = fields_of(json!(stored));

@@ -3,7 +3,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{
-    evaluator::{Evaluator, Firing, Relief, Verdict},
+    evaluator::{Evaluator, Firing, ResolveReason, Verdict},
     rule::{Rule, RuleEdit},
 };
 use crate::time::{Calendar, Time};
@@ -16,9 +16,9 @@ fn edited(stored: Option<&Rule>, edit: Value) -> Result<Rule, String> {
 /// The verdicts on a series of counts.
 fn verdicts(rule: Value, zone: &str, counts: impl IntoIterator<Item = (Time, u32)>) -> Vec<(Time, Verdict)> {
     let (rule, calendar) = (edited(None, rule).unwrap(), Calendar::named(zone).unwrap());
-    let (mut judge, mut firing) = (Evaluator::new(None), false);
+    let (mut evaluator, mut firing) = (Evaluator::new(None), false);
     let weigh = |(now, count)| {
-        let verdict = judge.weigh(&rule, firing, count, &calendar, now)?;
+        let verdict = evaluator.weigh(&rule, firing, count, &calendar, now)?;
         firing = matches!(verdict, Verdict::Fire(_));
         Some((now, verdict))
     };
@@ -36,7 +36,9 @@ fn uncovered(hours: Value, zone: &str, from: &str) -> Vec<String> {
     let from = Time::from(from.parse::<Timestamp>().unwrap());
     let minutes = (0..3 * 1440).map(|minute| (Time(from.0 + minute * 60_000), 0));
     let found = verdicts(json!({"kind": "coverage", "below": 1, "hours": hours}), zone, minutes);
-    assert!(found.iter().all(|(_, verdict)| !matches!(verdict, Verdict::Resolve { reason: Relief::Cleared, .. })));
+    assert!(
+        found.iter().all(|(_, verdict)| !matches!(verdict, Verdict::Resolve { reason: ResolveReason::Cleared, .. }))
+    );
     found.into_iter().map(|(at, _)| at.timestamp().strftime("%d %H:%M").to_string()).collect()
 }
 

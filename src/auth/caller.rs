@@ -1,4 +1,4 @@
-//! Roles. Routes and frames ask these same questions, so they cannot disagree.
+//! What each role may do. REST routes and WebSocket frames use the same checks, so their permissions cannot differ.
 
 use crate::{
     directory::{DepartmentId, Key, Role, RoomId, Space, SpaceId, UserId},
@@ -10,14 +10,14 @@ use crate::{
 #[error("{0}")]
 pub struct Forbidden(pub &'static str);
 
-/// The holder of a token, or of the API key: an admin who is no user.
+/// An authenticated caller. The API key is represented as an admin whose `user` is `None`.
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub space: SpaceId,
     pub user: Option<UserId>,
     pub role: Role,
     pub grants: Grants,
-    /// On the wall clock.
+    /// The token's `iat`. Compare it and `expires_at` with `Clock::wall`.
     pub issued_at: Option<Time>,
     pub expires_at: Time,
 }
@@ -39,7 +39,7 @@ impl Caller {
         if matches!(self.role, Role::Supervisor | Role::Admin) { Sight::Full } else { Sight::Public }
     }
 
-    /// The record that this caller's sessions go into.
+    /// Checks that the caller may go online, and returns the key of their record.
     pub fn may_be_present(&self) -> Result<Key, Forbidden> {
         let user = self.user.clone().filter(|_| self.role != Role::Viewer);
         let user = user.ok_or(Forbidden("a viewer or the API key can only observe"))?;
@@ -66,7 +66,8 @@ impl Caller {
         allow(!matches!(self.role, Role::Guest | Role::Viewer), "a guest or viewer cannot read history")
     }
 
-    /// `supervised` is the department that the caller supervises, if any; `theirs` is the other user's.
+    /// Checks that the caller is an admin, or supervises another user. `supervised` is the department that the caller
+    /// supervises, if any, and `theirs` is the other user's department.
     pub fn may_oversee(
         &self,
         space: &Space,

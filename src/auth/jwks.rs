@@ -1,4 +1,4 @@
-//! The identity provider's public keys, cached.
+//! Fetches and caches the identity provider's public keys (its JWKS), which verify RS256 and ES256 tokens.
 
 use std::time::Duration;
 
@@ -13,9 +13,10 @@ use tokio::{sync::Mutex, time::Instant};
 use super::error::Error;
 use crate::settings::Address;
 
-/// A withdrawn key stops working within this time.
+/// How long the cache is used before it is refreshed, and so how long a key that the provider has withdrawn may still
+/// work.
 const FRESH_FOR: Duration = Duration::from_secs(300);
-/// Tokens with made-up key ids cause at most one fetch in this time.
+/// The minimum time between fetches, so that tokens with unknown key ids cannot flood the provider with requests.
 const REFETCH_AFTER: Duration = Duration::from_secs(5);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 const SET_BYTES: usize = 1 << 20;
@@ -24,7 +25,8 @@ pub struct KeySet {
     url: Address,
     client: reqwest::Client,
     fetched: RwLock<Option<Fetched>>,
-    /// When the next fetch is allowed. Held during a fetch, so that callers share one.
+    /// When the next fetch is allowed. The lock is held during a fetch, so concurrent callers wait for it and use its
+    /// result.
     next_fetch: Mutex<Instant>,
 }
 
@@ -39,7 +41,8 @@ impl KeySet {
         Ok(Self { url, client, fetched: RwLock::new(None), next_fetch: Mutex::new(Instant::now()) })
     }
 
-    /// The keys that could have signed a token with this header. While the provider is away, old keys go on working.
+    /// The keys that could have signed a token with this header. If the provider cannot be reached, the cached keys are
+    /// used however old they are.
     pub async fn keys_for(&self, header: &Header) -> Result<Vec<DecodingKey>, Error> {
         if !self.is_fresh_for(header) {
             let mut next_fetch = self.next_fetch.lock().await;
@@ -78,7 +81,7 @@ impl KeySet {
             body.extend_from_slice(&chunk);
             anyhow::ensure!(body.len() <= SET_BYTES, "it is larger than {SET_BYTES} bytes");
         }
-        // Providers also publish keys of kinds, and for uses, that are none of ours.
+        // Skip keys of unsupported types and keys meant for encryption, which providers publish in the same set.
         let keys = serde_json::from_slice::<Set>(&body)?.keys.into_iter().filter_map(|key| Jwk::deserialize(key).ok());
         let signing = keys.filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption));
         Ok(signing.filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok()?))).collect())

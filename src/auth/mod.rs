@@ -1,4 +1,5 @@
-//! Who is calling, and what they may do.
+//! Authentication and authorisation. [`Verifier`] turns a JWT or the API key into a [`Caller`], whose `may_*` methods
+//! check permissions.
 
 mod caller;
 mod error;

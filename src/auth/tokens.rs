@@ -1,4 +1,4 @@
-//! Checks API keys and tokens.
+//! Verifies API keys and JWTs, and signs tokens for the command line and the demo.
 
 use std::time::Duration;
 
@@ -16,8 +16,10 @@ use crate::{
     time::Time,
 };
 
+/// The allowance for clock skew between a token's issuer and this server.
 const LEEWAY: Duration = Duration::from_secs(5);
-/// Taken from `exp` to order tokens that have no `iat`: among themselves by expiry, and before all that have one.
+/// A token without `iat` is ordered by its `exp` minus this offset. Such tokens then sort by expiry among themselves,
+/// and before every token that has an `iat`. See [`Fact::issued`].
 const NO_IAT_MS: i64 = 1 << 53;
 
 #[derive(Deserialize)]
@@ -38,7 +40,7 @@ struct Claims {
     rooms: Grants,
 }
 
-/// A string, or the digits of an integer of any size.
+/// Reads an id claim, which may be a string or an integer of any size.
 fn id_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let raw = Box::<RawValue>::deserialize(deserializer)?;
     if raw.get().trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
@@ -69,7 +71,7 @@ impl Verifier {
     pub fn new(auth: &settings::Auth) -> anyhow::Result<Self> {
         let validation = |algorithm| {
             let mut validation = Validation::new(algorithm);
-            // `exp` is checked to the millisecond below.
+            // The library compares whole seconds, so `verify` checks `exp` itself, to the millisecond.
             (validation.validate_exp, validation.validate_nbf, validation.leeway) = (false, true, LEEWAY.as_secs());
             validation.validate_aud = auth.audience.is_some();
             validation.iss = auth.issuer.clone().map(|issuer| [issuer].into());
@@ -87,7 +89,8 @@ impl Verifier {
         })
     }
 
-    /// The caller, and what their token claims about them. `space` is where the API key acts.
+    /// Verifies a token or an API key, and returns the caller and the profile in the token's claims. `space` applies
+    /// only to the API key, since a token names its own space.
     pub async fn verify(&self, credential: &str, space: Option<&SpaceId>) -> Result<(Caller, Profile), Error> {
         if self.api_keys.iter().any(|key| key.reveal().as_bytes().ct_eq(credential.as_bytes()).into()) {
             let (space, grants) = (space.cloned().unwrap_or_default(), Grants::everything());
@@ -140,7 +143,7 @@ impl Verifier {
 }
 
 impl Caller {
-    /// Expiry plus the leeway, on the wall clock.
+    /// The wall-clock time from which the token is refused: its expiry plus the leeway.
     pub fn refused_from(&self) -> Time {
         self.expires_at + LEEWAY
     }

@@ -1,4 +1,4 @@
-//! What the commands that call the REST API share.
+//! The HTTP client for the commands that call a running server's REST API.
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
@@ -56,12 +56,12 @@ impl Client {
         self.public_request(method, path).bearer_auth(&self.api_key).query(&[("space", &self.space)])
     }
 
-    /// Without the API key.
+    /// Builds a request that does not carry the API key.
     pub fn public_request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}{path}", self.url))
     }
 
-    /// Turns a refusal into an error that gives the server's reason.
+    /// Sends the request. A status other than 2xx becomes an error that includes the server's explanation.
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let response = response.with_context(|| format!("cannot reach {}; is the server running?", self.url))?;
@@ -73,7 +73,7 @@ impl Client {
         Ok(response)
     }
 
-    /// Every item of a list.
+    /// Fetches every page of a paginated list, and returns all the items.
     pub async fn items(&self, path: &str, query: &impl Serialize) -> anyhow::Result<Vec<Value>> {
         #[derive(serde::Deserialize)]
         struct Page {

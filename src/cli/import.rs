@@ -1,4 +1,4 @@
-//! `rollcall import`.
+//! `rollcall import`: uploads a CSV or xlsx file of users or sessions to a running server.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -49,7 +49,7 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     let metadata = file.metadata().await?;
     anyhow::ensure!(!metadata.is_dir(), "{} is a folder; name a CSV or xlsx file", path.display());
 
-    // It is drawn only on a terminal.
+    // The progress bar is drawn only on a terminal.
     let style = ProgressStyle::with_template("{spinner} {msg:9} {wide_bar} {bytes}/{total_bytes} {elapsed}")?;
     let bar = ProgressBar::new(metadata.len())
         .with_style(style)

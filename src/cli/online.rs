@@ -1,4 +1,4 @@
-//! `rollcall online`.
+//! `rollcall online`: lists the users who are online on a running server.
 
 use super::{
     client::{Client, Target},

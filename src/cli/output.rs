@@ -1,11 +1,11 @@
-//! What commands print.
+//! Helpers for printing text and tables to standard output.
 
 use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
 use serde_json::Value;
 
-/// Unlike `println!`, it does not panic when the reader has gone.
+/// Prints a line. Unlike `println!`, it returns an error if the pipe is closed, and does not panic.
 pub fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
 }
@@ -17,7 +17,8 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     table.trim_fmt()
 }
 
-/// A value for a table. Users' text cannot move the cursor or start a line.
+/// Formats a JSON value as a table cell. Control characters are replaced, so that text from users cannot inject
+/// terminal escape sequences or line breaks.
 pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),

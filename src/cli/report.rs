@@ -1,4 +1,4 @@
-//! `rollcall report`.
+//! `rollcall report`: fetches online hours from a running server, and writes them as a table, CSV, xlsx or JSON.
 
 use std::{
     fs::File,
@@ -92,7 +92,7 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     query.as_object_mut().into_iter().for_each(|query| query.retain(|_, value| !value.is_null()));
     let (client, path) =
         (Client::new(settings, target)?, if daily { "/v1/reports/daily" } else { "/v1/reports/summary" });
-    // Opened only once the server has answered, so that a refusal leaves an earlier file alone.
+    // Open the output only after the server has answered, so that a failed request does not truncate an existing file.
     let open = || -> anyhow::Result<Box<dyn Write>> {
         let Some(file) = &output else { return Ok(Box::new(io::stdout())) };
         Ok(Box::new(File::create(file).with_context(|| format!("cannot write {}", file.display()))?))

@@ -1,4 +1,4 @@
-//! `rollcall token`.
+//! `rollcall token`: signs a token for a user with the configured secret. It needs no running server.
 
 use std::time::Duration;
 

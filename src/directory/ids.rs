@@ -1,4 +1,4 @@
-//! The ids that clients choose, and free text.
+//! Validated string types: the ids that clients choose, such as [`UserId`], and free [`Text`].
 
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr, sync::Arc};
 
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 const NAME_BYTES: usize = 128;
 const TEXT_BYTES: usize = 512;
 
-/// NUL is refused rather than cleaned, because cleaning could turn two ids into one.
+/// An id is empty, too long or contains NUL. NUL is refused, not stripped, because stripping could make two ids equal.
 #[derive(Debug, thiserror::Error)]
 #[error("an id is 1 to {NAME_BYTES} bytes long and holds no NUL")]
 pub struct InvalidId;
@@ -70,7 +70,7 @@ macro_rules! names {
         shared_text!($name);
 
         impl $name {
-            /// For text that was checked before it was stored.
+            /// Skips validation. Use it only for text that is known to be valid, such as an id read from the database.
             pub fn stored(text: &str) -> Self {
                 Self(text.into())
             }

@@ -1,4 +1,4 @@
-//! The origins that a server, or a space's site, takes requests from.
+//! The allow-list of browser origins, used for the server as a whole and for each space's site.
 
 use serde::{Deserialize, Serialize};
 use url::Url;

@@ -1,4 +1,7 @@
-//! Who a user is, and whose word counts when tokens and the directory disagree.
+//! A user's name, department and position, and which source wins when they disagree.
+//!
+//! A value comes either from a token's claims or from an admin. An admin's value wins over any token, and a newer token
+//! wins over an older one.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +11,8 @@ use super::ids::{DepartmentId, PositionId, Text};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fact<T> {
     pub value: T,
-    /// Orders the tokens that claim a value, the oldest lowest. `None` if an admin set it.
+    /// Orders the tokens that claim a value: a newer token has a higher number, normally its `iat` in milliseconds.
+    /// `None` if an admin set the value.
     pub issued: Option<i64>,
 }
 
@@ -32,7 +36,8 @@ impl Profile {
         self.position.as_ref().map(|fact| &fact.value)
     }
 
-    /// Takes from `claims` the values that came from tokens: they fill blanks, and replace those of older tokens.
+    /// Merges in the values of `claims` that came from tokens. Each fills an empty field or replaces a value from a
+    /// token that is no newer. It never replaces a value that an admin set.
     pub fn absorb(&mut self, claims: &Self) {
         absorb(&mut self.name, &claims.name);
         absorb(&mut self.department, &claims.department);
@@ -40,9 +45,9 @@ impl Profile {
     }
 }
 
-fn absorb<T: Clone>(held: &mut Option<Fact<T>>, claim: &Option<Fact<T>>) {
+fn absorb<T: Clone>(existing: &mut Option<Fact<T>>, claim: &Option<Fact<T>>) {
     let Some(Fact { issued: Some(claimed), .. }) = claim else { return };
-    if held.as_ref().is_none_or(|held| held.issued.is_some_and(|issued| issued <= *claimed)) {
-        held.clone_from(claim);
+    if existing.as_ref().is_none_or(|existing| existing.issued.is_some_and(|issued| issued <= *claimed)) {
+        existing.clone_from(claim);
     }
 }

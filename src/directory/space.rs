@@ -13,9 +13,9 @@ use super::{
 };
 use crate::time::{Calendar, Time};
 
-/// Keeps walks up the tree short.
+/// The maximum depth of the department tree, which bounds the cost of finding a department's ancestors.
 pub const DEPARTMENT_DEPTH: usize = 32;
-/// Before any row, and storable as a number.
+/// The `sealed_before` of a new space: earlier than any real date, yet still storable as a `yyyymmdd` number.
 const NOTHING_SEALED: Date = Date::constant(1, 1, 1);
 
 #[derive(Clone, Debug)]
@@ -26,14 +26,17 @@ pub struct Space {
     pub public_availability: bool,
     pub site: Site,
     pub statuses: Vec<Status>,
-    /// Retention has removed the spans of the days before this one, so they are never summed again.
+    /// The days before this date are *sealed*: retention has deleted their spans, so their totals are never recomputed.
     pub sealed_before: Date,
-    /// When those days end. After a change of zone, that is not when `sealed_before` begins.
+    /// The instant at which the sealed days end. If the time zone has changed since, this is not the midnight that
+    /// begins `sealed_before`.
     pub sealed_at: Time,
-    /// Retention has removed the sessions that ended before this, so those days keep their count of them.
+    /// Retention has deleted the sessions that ended before this time, so earlier days keep their stored session
+    /// counts.
     pub sessions_since: Time,
     pub departments: BTreeMap<DepartmentId, Department>,
-    /// For each barred user, the time that a token must have been issued after: never, for one who is disabled.
+    /// Users whose tokens were revoked, each with the time after which a token must have been issued to be accepted. It
+    /// is `Time::NEVER` for a disabled user.
     pub barred: BTreeMap<UserId, Time>,
 }
 
@@ -80,7 +83,7 @@ impl Space {
         self.statuses.iter().find(|status| status.id == *id)
     }
 
-    /// The department and those above it.
+    /// The department, followed by its ancestors up to the root.
     pub fn lineage<'a>(&'a self, department: &'a DepartmentId) -> impl Iterator<Item = &'a DepartmentId> {
         std::iter::successors(Some(department), |id| self.departments.get(*id)?.parent.as_ref())
             .take(DEPARTMENT_DEPTH + 1)

@@ -37,7 +37,8 @@ impl Status {
         ]
     }
 
-    /// The rules rely on these two, so only their labels can change.
+    /// Whether this is `available` or `invisible`. The rules depend on those two, so a space can change only their
+    /// labels.
     pub fn is_built_in(&self) -> bool {
         [INITIAL, INVISIBLE].contains(&&*self.id)
     }

@@ -1,4 +1,7 @@
-//! How many were online at once: intervals are swept into buckets, and buckets merge into longer ones.
+//! Counts how many users or sessions were online at the same time.
+//!
+//! [`Curve::sweep`] runs a sweep line over their online intervals, and records the peak and the total time in each time
+//! bucket. [`Curve::absorb`] merges short buckets into longer ones, such as minutes into hours.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -21,7 +24,7 @@ pub enum Resolution {
 }
 
 impl Resolution {
-    /// The bucket that holds an instant. An hour that the clocks repeat is two buckets.
+    /// The bucket that contains `time`. An hour that is repeated when daylight saving time ends is two buckets.
     pub fn around(self, time: Time, calendar: &Calendar) -> Range<Time> {
         let aligned = |length: i64, offset: i64| {
             let start = time.0 - (time.0 + offset).rem_euclid(length);
@@ -33,14 +36,14 @@ impl Resolution {
             Self::Hour => {
                 let (zone, after) = (&calendar.0, Time(time.0 + 1).timestamp());
                 let hour = aligned(3_600_000, i64::from(zone.to_offset(time.timestamp()).seconds()) * 1000);
-                // Some zones shift by half an hour, which leaves a short one.
+                // Some zones change their offset by half an hour, so cut the bucket at any change of offset.
                 let start = zone.preceding(after).next().map_or(hour.start, |shift| shift.timestamp().into());
                 let end = zone.following(time.timestamp()).next().map_or(hour.end, |shift| shift.timestamp().into());
                 hour.start.max(start)..hour.end.min(end)
             }
             Self::Day => {
                 let mut date = calendar.date_of(time);
-                // Where the clocks go back across midnight, the next day has begun already.
+                // If the clocks were turned back across midnight, `time` shows the old date but belongs to the new day.
                 if calendar.end_of(date) <= time {
                     date = date.tomorrow().unwrap_or(date);
                 }
@@ -60,7 +63,8 @@ pub struct Bucket {
     pub peak: i64,
     /// When the peak was first reached; `None` if nobody was there.
     pub peak_at: Option<Time>,
-    /// Everyone's milliseconds together.
+    /// The sum of everyone's online time in the bucket. Divided by the bucket's length, it gives the average number
+    /// online.
     pub area_ms: i64,
 }
 
@@ -78,7 +82,8 @@ impl Bucket {
 pub struct Curve(pub BTreeMap<Time, Bucket>);
 
 impl Curve {
-    /// Counts the intervals within `range`. One that ends as another starts does not overlap it.
+    /// Builds the curve of `intervals`, clipped to `range`. An interval that ends exactly when another starts does not
+    /// overlap it.
     pub fn sweep(intervals: &[Range<Time>], range: Range<Time>, step: Resolution, calendar: &Calendar) -> Self {
         let clipped = intervals.iter().map(|interval| (interval.start.max(range.start), interval.end.min(range.end)));
         let mut edges: Vec<(Time, i64)> =
@@ -100,7 +105,7 @@ impl Curve {
         curve
     }
 
-    /// Takes in buckets that are no longer than `step`.
+    /// Merges `buckets` into this curve's buckets of length `step`. They must be no longer than `step`.
     pub fn absorb(&mut self, buckets: impl IntoIterator<Item = (Time, Bucket)>, step: Resolution, calendar: &Calendar) {
         let mut holder = Time::NEVER..Time::NEVER;
         for (at, bucket) in buckets {

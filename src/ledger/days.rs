@@ -1,4 +1,5 @@
-//! Sums spans into local days.
+//! Sums a user's spans into days of the space's time zone. A day has one row for each department and position that the
+//! user had during it.
 
 use std::{collections::BTreeMap, ops::AddAssign};
 
@@ -19,7 +20,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// What the time from `from` to `to` earns in a span of this kind.
+    /// The time from `from` to `to`, counted as active, idle or excluded according to `kind`.
     pub fn of(kind: &SpanKind, from: Time, to: Time) -> Self {
         let ms = (to.0 - from.0).max(0);
         match (kind.excluded, kind.state) {
@@ -52,9 +53,9 @@ pub struct DayKey {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Day {
     pub totals: Totals,
-    /// Credited time only, so it adds up to the online time.
+    /// Milliseconds in each status. Excluded time is left out, so the values add up to the online time.
     pub status_ms: BTreeMap<StatusId, i64>,
-    /// The sessions that started in this time, so that days add up.
+    /// A session counts only on the day it started, so that the counts of several days can be added.
     pub sessions: i32,
     pub first_online_at: Time,
     pub last_offline_at: Time,
@@ -72,7 +73,7 @@ impl Day {
     }
 }
 
-/// One user's days from their ended spans, and from the start times of their sessions in rising order.
+/// Sums one user's ended spans into days. `session_starts` must be sorted in ascending order.
 pub fn days<'a>(
     spans: impl IntoIterator<Item = &'a Span>,
     session_starts: &[Time],

@@ -1,4 +1,8 @@
-//! Which part of a user's history a write has to load, and how the edited part differs from the stored one.
+//! Supports a read-modify-write of one user's history: a [`Window`] says which rows to load, a [`Draft`] holds them
+//! while they are edited, and [`differences`] finds the rows to save.
+//!
+//! A day is *sealed* once retention has deleted its spans. Its totals can no longer be recomputed, so they are kept as
+//! they are.
 
 use std::{
     collections::BTreeMap,
@@ -11,10 +15,12 @@ use jiff::civil::Date;
 use super::timeline::Timeline;
 use crate::{directory::Space, presence::PeriodRow, time::Time};
 
-/// Where the clocks go back across midnight, a date returns for a while after the next has begun.
+/// If a zone turns its clocks back across midnight, the previous date recurs after the next has begun. This is the
+/// margin allowed for that.
 const DATE_RETURNS_WITHIN: Duration = Duration::from_secs(3 * 3600);
 
-/// Whether a write to `extent` needs a period with these times. An open period ends at `Time::NEVER`.
+/// Whether a write that affects the time `extent` must load a period with these times. For an open period, pass
+/// `Time::NEVER` as `ended_at`.
 pub fn touches(extent: &Range<Time>, started_at: Time, ended_at: Time) -> bool {
     ended_at >= extent.start && started_at <= extent.end
 }
@@ -30,7 +36,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// The days of `extent`, and of the periods that it [`touches`].
+    /// The window that covers `extent` and all of `periods`, which are those that the extent [`touches`].
     pub fn around<'a>(space: &Space, extent: &Range<Time>, periods: impl Iterator<Item = &'a PeriodRow>) -> Self {
         let (calendar, mut start, mut end) = (&space.calendar, extent.start, extent.end);
         for period in periods {
@@ -42,7 +48,8 @@ impl Window {
             Time::NEVER => Date::MAX,
             _ => calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end)),
         };
-        // After a change of zone, the first unsealed day begins where the sealed ones end.
+        // If the space's time zone has changed, the first unsealed day begins at `sealed_at`, which may be before its
+        // midnight.
         let midnight = calendar.start_of(first_date);
         let from = if first_date <= space.sealed_before { midnight.min(space.sealed_at) } else { midnight };
         Self { first_date, last_date, from, to: calendar.end_of(last_date) + DATE_RETURNS_WITHIN }
@@ -52,7 +59,8 @@ impl Window {
         self.first_date..=self.last_date
     }
 
-    /// The write needs the spans that start in this range. No ended span crosses a UTC midnight.
+    /// The write needs the spans that start in this range. Ended spans are split at UTC midnight, so none that starts
+    /// earlier can reach into the window.
     pub fn span_starts(&self) -> RangeInclusive<Time> {
         self.from.utc_midnight()..=self.to
     }
@@ -70,7 +78,8 @@ impl Draft {
         Self { timeline: stored.clone(), stored, window }
     }
 
-    /// Recomputes the days that are not sealed.
+    /// Recomputes the days that are not sealed. A day whose sessions retention may have deleted keeps at least its
+    /// stored session count.
     pub fn sum_days(&mut self, space: &Space) {
         self.timeline.sum_days(&space.calendar, space.sealed_before, space.sealed_at);
         self.timeline.days.retain(|key, _| self.window.dates().contains(&key.date));
@@ -80,7 +89,7 @@ impl Draft {
     }
 }
 
-/// Each key whose value differs, with what it was and what it is.
+/// Each key that was added, changed or removed, with its stored value and its new value.
 pub fn differences<'a, K: Ord, V: PartialEq>(
     stored: &'a BTreeMap<K, V>,
     now: &'a BTreeMap<K, V>,
@@ -89,6 +98,7 @@ pub fn differences<'a, K: Ord, V: PartialEq>(
     changed.chain(gone(now, stored).map(|(key, value)| (key, Some(value), None)))
 }
 
+/// The entries of `now` that are new or differ from `stored`.
 pub fn changed<'a, K: Ord, V: PartialEq>(
     now: &'a BTreeMap<K, V>,
     stored: &'a BTreeMap<K, V>,
@@ -96,6 +106,7 @@ pub fn changed<'a, K: Ord, V: PartialEq>(
     now.iter().filter(|(key, value)| stored.get(key) != Some(value))
 }
 
+/// The entries of `stored` that are missing from `now`.
 pub fn gone<'a, K: Ord, V>(
     now: &'a BTreeMap<K, V>,
     stored: &'a BTreeMap<K, V>,

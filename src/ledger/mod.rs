@@ -1,7 +1,8 @@
-//! What is credited: changes become periods, spans and sessions, and spans become local days. Pure, like the rules.
+//! Computes the rows of history: changes become periods, spans and sessions, and spans are summed into local days and
+//! months. Like the rules in `presence`, this code does no I/O. The `history` module loads and saves the rows.
 //!
-//! A [`Timeline`] is a stretch of one user's history. Recording changes into it gives the same rows whatever their
-//! order and however often each arrives.
+//! Start with [`Timeline`], which holds part of one user's history. Recording changes into it gives the same rows in
+//! whatever order they arrive, and however often each is repeated, so a writer can safely retry a batch.
 
 mod concurrency;
 mod days;

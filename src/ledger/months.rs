@@ -1,4 +1,4 @@
-//! Sums days into months, and either into the totals of a report.
+//! Sums days into months, so that a long report reads fewer rows, and defines the totals that a report adds up.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::days::{Day, DayKey, Totals};
 use crate::directory::StatusId;
 
-/// What adds up over any number of days and users.
+/// The figures that can be summed over any number of days and users.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub totals: Totals,
@@ -22,8 +22,8 @@ impl Tally {
 
     pub fn add_status(&mut self, status: &str, ms: i64) {
         match self.status_ms.get_mut(status) {
-            Some(held) if *held + ms == 0 => _ = self.status_ms.remove(status),
-            Some(held) => *held += ms,
+            Some(existing) if *existing + ms == 0 => _ = self.status_ms.remove(status),
+            Some(existing) => *existing += ms,
             None => _ = self.status_ms.insert(StatusId::stored(status), ms),
         }
     }
@@ -39,7 +39,8 @@ impl Tally {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Month {
     pub tally: Tally,
-    /// The [`Self::bit`] of each day. Unlike a count, it shows which days two departments' rows share.
+    /// A bitmask of the days that have time: see [`Self::bit`]. If a user was in two departments on one day, a count
+    /// would include that day twice when the rows are merged, and a bitmask does not.
     pub dates: i32,
 }
 

@@ -1,6 +1,7 @@
-//! What the writer decides about a batch of changes, apart from any database.
+//! Groups a batch of changes by user, and applies each user's changes to their timeline.
 //!
-//! The SQL writers and the simulator both follow this plan, and only loading and saving rows is their own.
+//! This is the part of writing history that needs no database. The SQL writers and the simulator share it, and differ
+//! only in how they load and save rows.
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
@@ -13,7 +14,8 @@ use crate::{
     time::Time,
 };
 
-/// One thing to write. Its JSON form is a line of the spool.
+/// One item for the history writer: a change, or a node's report that it is alive. In the spool file each entry is a
+/// line of JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
@@ -21,10 +23,10 @@ pub enum Entry {
     Alive { node: NodeId, at: Time },
 }
 
-/// A batch, sorted by whom it concerns.
+/// A batch of entries, grouped by user and by node.
 #[derive(Default)]
 pub struct WritePlan<'a> {
-    /// In the order of spaces, and then of users.
+    /// Sorted by space, then by user.
     pub users: Vec<UserPlan<'a>>,
     /// The latest time at which each node in the batch reported that it was alive.
     pub signs_of_life: BTreeMap<NodeId, Time>,
@@ -65,7 +67,7 @@ impl UserPlan<'_> {
         stored_version < self.record().version
     }
 
-    /// The time whose rows the changes may affect. `None` if they only change the record.
+    /// The range of time in which the changes may affect rows. `None` if they only change the record.
     pub fn extent(&self) -> Option<Range<Time>> {
         self.changes.iter().filter_map(|change| change.rows_since()).min().map(|since| since..Time::NEVER)
     }

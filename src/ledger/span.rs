@@ -11,12 +11,14 @@ pub struct Span {
     pub started_at: Time,
     pub ended_at: Option<Time>,
     pub kind: SpanKind,
-    /// `None` where the span only carries on its neighbour, as after a UTC midnight. Such spans are derived afresh.
+    /// The version of the record that started this span. `None` if the span was derived from its neighbour, such as the
+    /// second half of a span split at UTC midnight. `Timeline::tile` discards and regenerates those.
     pub version: Option<u64>,
 }
 
 impl Span {
-    /// A mark of this kind for a period that has none of its own. Any true one replaces it.
+    /// A copy of this span, moved to the start of a period that has no span of its own. It has version 0, so a real
+    /// span with that start replaces it.
     pub(super) fn guess_for(&self, period: &PeriodRow) -> Self {
         Self { period: period.id, started_at: period.started_at, version: Some(0), ..self.clone() }
     }

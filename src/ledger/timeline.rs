@@ -1,4 +1,7 @@
-//! One user's periods, spans and sessions, kept consistent whatever arrives.
+//! One user's periods, spans and sessions, kept consistent even if changes are repeated, reordered or lost.
+//!
+//! A writer calls [`Timeline::record`] for each change, then [`Timeline::tile`] to compute where spans end, and then
+//! [`Timeline::sum_days`].
 
 use std::collections::BTreeMap;
 
@@ -13,52 +16,60 @@ use crate::{
     time::{Calendar, Time},
 };
 
-/// A row with the version of the record that it came from. An end that is only presumed has version 0.
+/// A row, with the version of the record that it came from. Version 0 on an ended row means that the end was inferred
+/// here, so a real end replaces it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Versioned<T> {
     pub row: T,
     pub version: u64,
 }
 
-/// Holds every span of each period that it holds. It may hold other spans besides, to complete a day.
+/// Part of one user's history. If it contains a period, it must contain all of that period's spans. It may also contain
+/// spans of other periods, which are needed to sum a whole day.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     pub periods: BTreeMap<PeriodId, Versioned<PeriodRow>>,
-    /// By start: a user's spans never overlap.
+    /// Keyed by start time, which is unique because a user's spans never overlap.
     pub spans: BTreeMap<Time, Span>,
     pub sessions: BTreeMap<SessionId, Versioned<SessionRow>>,
     pub days: BTreeMap<DayKey, Day>,
 }
 
 impl Timeline {
-    /// Takes in a change's rows. Call [`Self::tile`] and [`Self::sum_days`] afterwards.
+    /// Merges a change's rows into the timeline. Call [`Self::tile`] and [`Self::sum_days`] afterwards.
     pub fn record(&mut self, change: &Change) {
         let version = change.record.version;
         for row in &change.periods {
-            // An open period's row is written once.
+            // An open period always has version 0, so that its row is not rewritten with every change.
             let version = if row.end.is_some() { version } else { 0 };
-            let held = self.periods.entry(row.id).or_insert_with(|| Versioned { row: row.clone(), version });
-            if rank(held.row.end, held.version) < rank(row.end, version) {
-                (held.row.end, held.version) = (row.end, version);
+            let existing = self.periods.entry(row.id).or_insert_with(|| Versioned { row: row.clone(), version });
+            if rank(existing.row.end, existing.version) < rank(row.end, version) {
+                (existing.row.end, existing.version) = (row.end, version);
             }
-            // A start that the live store lost is made again a moment later, under the same id.
-            held.row.started_at = held.row.started_at.min(row.started_at);
+            // If the live store lost the start of a period, the period is started again a moment later with the same
+            // id. Keep the earlier start.
+            existing.row.started_at = existing.row.started_at.min(row.started_at);
         }
         for row in &change.sessions {
-            if self.sessions.get(&row.id).is_none_or(|held| rank(held.row.end, held.version) < rank(row.end, version)) {
+            if self
+                .sessions
+                .get(&row.id)
+                .is_none_or(|existing| rank(existing.row.end, existing.version) < rank(row.end, version))
+            {
                 self.sessions.insert(row.id, Versioned { row: row.clone(), version });
             }
         }
-        change.marks.iter().for_each(|mark| self.mark(mark, version));
-        let unmarked = |spare: &&SpanStart| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
-        if let Some(spare) = change.spare_mark.as_ref().filter(unmarked) {
-            self.mark(spare, 0);
+        change.marks.iter().for_each(|start| self.start_span(start, version));
+        let has_no_span =
+            |spare: &&SpanStart| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
+        if let Some(spare) = change.spare_mark.as_ref().filter(has_no_span) {
+            self.start_span(spare, 0);
         }
         self.close_before(&change.record);
     }
 
-    fn mark(&mut self, &SpanStart { period, at, ref kind }: &SpanStart, version: u64) {
-        if self.spans.get(&at).is_none_or(|held| held.version <= Some(version)) {
+    fn start_span(&mut self, &SpanStart { period, at, ref kind }: &SpanStart, version: u64) {
+        if self.spans.get(&at).is_none_or(|existing| existing.version <= Some(version)) {
             self.spans.insert(
                 at,
                 Span { period, started_at: at, ended_at: None, kind: kind.clone(), version: Some(version) },
@@ -66,11 +77,13 @@ impl Timeline {
         }
     }
 
-    /// If the user is offline in `record`, whatever is still open from before it has lost its end, or has yet to be told
-    /// of it. A writer calls this with the latest record, since rows may arrive after it.
+    /// If `record` shows the user offline, infers an end for the earlier periods and sessions that are still open. The
+    /// changes that ended them were lost or have not arrived yet.
+    ///
+    /// A writer also calls this with the newest record that it knows, because rows can arrive after that record.
     pub fn close_before(&mut self, record: &Record) {
         let (before, Some(last_seen)) = (record.changed_at, record.last_seen()) else { return };
-        // Of a period that began later the record never knew, and `last_seen` says nothing of how long it was.
+        // Skip periods that began after `last_seen`. The record never knew of them, so it cannot say when they ended.
         let known = self.periods.values_mut().filter(|period| period.row.started_at <= last_seen);
         let periods = known.map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
         let sessions =
@@ -82,18 +95,22 @@ impl Timeline {
         }
     }
 
-    /// Makes periods not overlap, and spans tile them.
+    /// Trims periods so that they do not overlap, ends the open sessions of ended periods, and rebuilds the spans so
+    /// that they cover each period exactly.
     pub fn tile(&mut self) {
         let mut periods: Vec<&mut Versioned<PeriodRow>> = self.periods.values_mut().collect();
-        // Of two that start together, one has no length. Until its end arrives, their ids say which.
+        // If two periods start at the same time, one has zero length and must sort first. Until its end arrives, the
+        // ids decide the order.
         periods.sort_by_key(|Versioned { row, .. }| {
             (row.started_at, row.end.is_none_or(|end| end.at > row.started_at), row.id)
         });
         for index in 1..periods.len() {
             let [.., Versioned { row, version }, next] = &mut periods[..=index] else { continue };
-            // The true end may still come, or may be lost; either way the hour is not counted twice.
+            // An open period that is followed by another ends where the next starts. Its real end may be late or lost,
+            // and in the meantime no time must count twice.
             let end = row.end.get_or_insert(End { at: next.row.started_at, reason: EndReason::ServerLost });
-            // Periods overlap only if the live store was rolled back. Then the later one takes the earlier's rest.
+            // Periods overlap only if the live store was rolled back. If the earlier one ends last, the later one takes
+            // over its end, so that trimming loses no time.
             if let Some(next_end) = next.row.end.as_mut().filter(|next_end| *version > 0 && next_end.at < end.at) {
                 *next_end = *end;
                 next.version = *version;
@@ -109,24 +126,26 @@ impl Timeline {
             }
         }
 
-        let mut marks = BTreeMap::<PeriodId, Vec<Span>>::new();
+        let mut starts = BTreeMap::<PeriodId, Vec<Span>>::new();
         let rows = Vec::from_iter(periods.iter().map(|period| period.row.clone()));
         for (_, span) in self.spans.extract_if(.., |_, span| self.periods.contains_key(&span.period)) {
-            marks.entry(span.period).or_default().extend(span.version.is_some().then_some(span));
+            starts.entry(span.period).or_default().extend(span.version.is_some().then_some(span));
         }
         for row in rows {
-            // One of no length has no span, so if it takes another's rest it takes that one's kind too.
+            // A period of zero length has no span of its own. If it was extended above, it copies the kind of the span
+            // that ends where it starts.
             let before = self.spans.range(..row.started_at).next_back().map(|(_, span)| span);
             let before = before.filter(|span| span.ended_at == Some(row.started_at));
-            let marks =
-                marks.remove(&row.id).unwrap_or_else(|| Vec::from_iter(before.map(|span| span.guess_for(&row))));
-            self.spans.extend(spans_of(&row, marks).map(|span| (span.started_at, span)));
+            let starts =
+                starts.remove(&row.id).unwrap_or_else(|| Vec::from_iter(before.map(|span| span.guess_for(&row))));
+            self.spans.extend(spans_of(&row, starts).map(|span| (span.started_at, span)));
         }
     }
 
-    /// Recomputes the days from `first` on, whose spans must all be here, out of the time from `since` on.
-    /// `first` takes whatever of that time lies before it, so no hour is lost or counted twice where the days before
-    /// were summed in another zone.
+    /// Recomputes the days from `first` on, counting only time from `since` on. All spans of those days must be loaded.
+    ///
+    /// Time after `since` that falls on a date before `first` is added to `first`. This happens when the earlier days
+    /// were summed in another time zone, and ensures that no hour is lost or counted twice.
     pub fn sum_days(&mut self, calendar: &Calendar, first: Date, since: Time) {
         let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
         starts.sort_unstable();
@@ -135,33 +154,35 @@ impl Timeline {
         self.days.retain(|key, _| key.date < first);
         for (key, day) in days(&spans, &starts, calendar) {
             let key = DayKey { date: key.date.max(first), ..key };
-            self.days.entry(key).and_modify(|held| held.merge(&day)).or_insert(day);
+            self.days.entry(key).and_modify(|existing| existing.merge(&day)).or_insert(day);
         }
     }
 }
 
-/// Orders the forms of one row: open, presumed to have ended, ended by a lost server, and seen to end. A row has two
-/// ends of one kind only if the live store was rolled back, and then the later end knew more.
+/// Decides which of two copies of a row wins. From lowest to highest: open, ended by inference (version 0), ended as
+/// `ServerLost`, and ended for any other reason. A row has two ends of the same class only if the live store was rolled
+/// back. The later end then wins, since it was based on more information.
 fn rank(end: Option<End>, version: u64) -> (Option<(bool, bool, Time)>, u64) {
     (end.map(|end| (version > 0, end.reason != EndReason::ServerLost, end.at)), version)
 }
 
-/// Runs each mark up to the next, drops those past the period's end, and cuts at UTC midnights.
-fn spans_of(period: &PeriodRow, mut marks: Vec<Span>) -> impl Iterator<Item = Span> {
+/// Builds a period's spans from their starts. Each lasts until the next one starts, starts after the period's end are
+/// dropped, and ended spans are split at every UTC midnight.
+fn spans_of(period: &PeriodRow, mut starts: Vec<Span>) -> impl Iterator<Item = Span> {
     let end = period.end.map(|end| end.at);
-    let within = |mark: &Span| end.is_none_or(|end| mark.started_at < end);
-    if let Some(first) = marks.first_mut().filter(|first| !within(first)) {
+    let within = |start: &Span| end.is_none_or(|end| start.started_at < end);
+    if let Some(first) = starts.first_mut().filter(|first| !within(first)) {
         *first = first.guess_for(period);
     }
-    marks.retain(within);
-    if let Some(first) = marks.first().filter(|first| first.started_at > period.started_at) {
-        marks.insert(0, Span { started_at: period.started_at, version: None, ..first.clone() });
+    starts.retain(within);
+    if let Some(first) = starts.first().filter(|first| first.started_at > period.started_at) {
+        starts.insert(0, Span { started_at: period.started_at, version: None, ..first.clone() });
     }
-    let ends: Vec<Option<Time>> = marks.iter().skip(1).map(|next| Some(next.started_at)).chain([end]).collect();
-    marks.into_iter().zip(ends).flat_map(|(mark, end)| {
+    let ends: Vec<Option<Time>> = starts.iter().skip(1).map(|next| Some(next.started_at)).chain([end]).collect();
+    starts.into_iter().zip(ends).flat_map(|(start, end)| {
         let piece =
             move |span: Span| Span { ended_at: end.map(|end| end.min(span.started_at.next_utc_midnight())), ..span };
-        std::iter::successors(Some(piece(mark)), move |last| {
+        std::iter::successors(Some(piece(start)), move |last| {
             let cut = last.ended_at.filter(|cut| Some(*cut) < end)?;
             Some(piece(Span { started_at: cut, version: None, ..last.clone() }))
         })

@@ -1,4 +1,4 @@
-//! What a site's visits add up to.
+//! Totals for site visitors: views, visits, time on the site, and distinct visitors and addresses.
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -10,10 +10,11 @@ use simple_hll::HyperLogLog;
 use super::{concurrency::Bucket, days::Totals, span::Span};
 use crate::time::Time;
 
-/// 4,096 registers: a standard error of 1.6%.
+/// The HyperLogLog precision. 2^12 registers give a standard error of 1.6%.
 const PRECISION: usize = 12;
 
-/// What one visitor earns within `range`: the union of their views, as attentive as their spans say.
+/// The time within `range` during which one visitor had any of `views` open. Overlapping views count once. The
+/// visitor's spans divide the time into active, idle and excluded.
 pub fn time_viewing(spans: &[Span], views: impl IntoIterator<Item = Range<Time>>, range: Range<Time>) -> Totals {
     let mut views: Vec<Range<Time>> = views.into_iter().collect();
     views.sort_unstable_by_key(|view| view.start);
@@ -31,7 +32,7 @@ pub fn time_viewing(spans: &[Span], views: impl IntoIterator<Item = Range<Time>>
 /// The sums of one day, or of several. Its JSON form is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Traffic {
-    /// Those that started, so that days add up.
+    /// Views and visits count on the day they started, so that the counts of several days can be added.
     pub views: i64,
     pub visits: i64,
     pub visitors: Distinct,
@@ -53,7 +54,7 @@ impl Traffic {
     }
 }
 
-/// How many different names there were: exactly for one day, and by a sketch once days are merged.
+/// A count of distinct values. It is exact for one day, and a HyperLogLog estimate once days are merged.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Distinct {
     pub count: i64,
@@ -64,7 +65,8 @@ pub struct Distinct {
 }
 
 impl Distinct {
-    /// Sketches are stored for good, so the hash is one that no release can change.
+    /// Counts the distinct `names`. Sketches are stored permanently and merged with later ones, so the hash must be the
+    /// same in every release. That is why it is SHA-256 and not Rust's default hasher.
     pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let (names, mut sketch) = (BTreeSet::from_iter(names), HyperLogLog::new());
         for name in &names {
@@ -84,7 +86,8 @@ impl Distinct {
     }
 }
 
-/// Three bytes for each register that is set, so a small site's sketch is small.
+/// Writes only the non-zero registers, each as a two-byte index and a one-byte value, so a small site's sketch is
+/// small.
 fn write_sketch<S: Serializer>(sketch: &HyperLogLog<PRECISION>, serializer: S) -> Result<S::Ok, S::Error> {
     let set = (0u16..).zip(sketch.get_registers()).filter(|(_, rank)| **rank > 0);
     let bytes: Vec<u8> = set.flat_map(|(index, rank)| index.to_le_bytes().into_iter().chain([*rank])).collect();

@@ -1,4 +1,7 @@
-//! What one application of the rules produces. Its JSON form is queued and spooled, so a new field needs a default.
+//! The result of applying the rules once.
+//!
+//! A [`Change`] is queued and spooled to disk as JSON, and may be read by a later release, so a new field needs a serde
+//! default.
 
 use std::sync::Arc;
 
@@ -15,24 +18,27 @@ use crate::{
     time::Time,
 };
 
-/// A new version of a user's record, with the events and whole rows that it brings.
+/// A new version of a user's record, with its events and the history rows to write. Each row is complete, not a diff.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub key: Key,
     pub record: Arc<Record>,
-    /// Whether history needs it. Doubt and a room's `meta` are only for watchers.
+    /// Whether the change must be written to history. Some changes, such as doubt or a room's `meta`, only go to
+    /// watchers.
     pub durable: bool,
     pub events: Vec<Event>,
     pub periods: Vec<PeriodRow>,
     pub sessions: Vec<SessionRow>,
+    /// The spans that start with this change.
     pub marks: Vec<SpanStart>,
-    /// With a period's end: a mark for all of it, in its last kind, in case its own marks are lost.
+    /// Set on the change that ends a period: a span that covers the whole period, with the kind of its last span.
+    /// History uses it only if the period's earlier changes were lost, so that the period still gets its hours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spare_mark: Option<SpanStart>,
 }
 
 impl Change {
-    /// The earliest start among its rows; `None` if it leaves the ledger as it is.
+    /// The earliest start time among the change's periods and sessions. `None` if it has no rows.
     pub fn rows_since(&self) -> Option<Time> {
         let periods = self.periods.iter().map(|period| period.started_at);
         periods.chain(self.sessions.iter().map(|session| session.started_at)).min()
@@ -57,7 +63,8 @@ pub struct SessionRow {
     pub position: Option<PositionId>,
 }
 
-/// The start of a span. It lasts until the next mark or the end of its period, so spans always tile.
+/// The start of a span. No end is sent: a span lasts until the next one starts or its period ends, so the spans of a
+/// period cannot overlap or leave gaps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SpanStart {
     pub period: PeriodId,
@@ -65,7 +72,7 @@ pub struct SpanStart {
     pub kind: SpanKind,
 }
 
-/// A period that history holds open.
+/// A period that has no end in history.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpenPeriod {
     pub id: PeriodId,

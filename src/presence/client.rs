@@ -13,7 +13,7 @@ pub struct Client {
     pub device: Option<Text>,
     pub ip: Option<IpAddr>,
     pub user_agent: Option<Text>,
-    /// Only for a visitor.
+    /// The page being viewed. Set only for a site visitor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub viewed: Option<Box<Viewed>>,
 }

@@ -13,8 +13,9 @@ use crate::{
     time::Time,
 };
 
-/// Something that the server believed to have happened at `at`. An event is never retracted, even if history later
-/// credits less: a user who is shown online during their grace may turn out to have left at its start.
+/// Something that happened at `at`, as far as the server knew then. An event is never retracted, even if history later
+/// credits less time. For example, a user may turn idle during grace, and their period then be ended at the earlier
+/// time when the connection dropped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub at: Time,

@@ -1,4 +1,4 @@
-//! What can happen to a user, and what the rules can answer.
+//! The inputs to the rules (everything that can happen to a user), and the reasons for which one can be refused.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -15,21 +15,22 @@ use crate::{
     time::Time,
 };
 
-/// Applying an input twice does no more than applying it once, so a commit whose answer was lost can be tried again.
+/// Something that happened to a user. Inputs are idempotent, so a commit can be retried if its reply was lost.
 #[derive(Clone, Debug)]
 pub enum Input {
     /// A `hello` or an HTTP heartbeat.
     Attach(Box<Attach>),
-    /// A visitor's view is still open.
+    /// A heartbeat from a site visitor: their page view is still open.
     Beat {
         connection: ConnectionId,
         idle: Option<Duration>,
     },
+    /// The client reported keyboard or pointer input.
     Activity {
         connection: ConnectionId,
         last_input: Time,
     },
-    /// A socket's ping went unanswered, or life was proved again.
+    /// A socket's ping went unanswered (`in_doubt` is true), or the socket was heard from again (false).
     Doubt {
         connection: ConnectionId,
         in_doubt: bool,
@@ -40,7 +41,7 @@ pub enum Input {
         end: End,
     },
     Kick,
-    /// A connection showed a new token.
+    /// The client sent a new token on an open connection.
     Refresh {
         connection: ConnectionId,
         claims: Box<Profile>,
@@ -65,9 +66,9 @@ pub enum Input {
     Statuses(Arc<[Status]>),
     /// An admin changed the user's directory entry.
     Directory(Box<Profile>),
-    /// An import says that the user was online until then.
+    /// An import shows that the user was online until this time, which may move `last_seen` forward.
     Seen(Time),
-    /// The user is being erased, and has been kicked.
+    /// The user is being erased. Send `Kick` first: the record is cleared only if the user is offline.
     Erase,
     /// A node is gone, and was last known to be alive at `alive_at`.
     NodeLost {
@@ -76,21 +77,24 @@ pub enum Input {
     },
     /// The whole service was down.
     Restart(Arc<Outage>),
-    /// History has this end, or is about to. If the record still has the period, `next` takes its place.
+    /// History has ended this period, or is about to. If the record still has the period open, the rules end it too,
+    /// and move any session that is still alive into a new period with the id `next`.
     Ended {
         period: PeriodId,
         end: End,
         next: PeriodId,
     },
-    /// What history holds open, though it has every change up to the record's `version`.
+    /// Asks the rules to correct history if it disagrees with the record. `open` is the period that history had open
+    /// after it had stored every change up to `version`.
     Restate {
         version: u64,
         open: Option<Box<OpenPeriod>>,
     },
-    /// Only time has passed.
+    /// No input: only the deadlines that have passed are handled.
     Tick,
 }
 
+/// A request to start a session, to resume one, or to continue one with an HTTP heartbeat.
 #[derive(Clone, Debug)]
 pub struct Attach {
     /// The session to resume, if it has not ended.
@@ -103,26 +107,29 @@ pub struct Attach {
     pub idle: Option<Duration>,
     pub claims: Profile,
     pub grants: Grants,
-    /// If given, exactly the rooms that the session is in.
+    /// If set, it replaces the session's rooms. `None` keeps them.
     pub rooms: Option<BTreeMap<RoomId, Option<Meta>>>,
 }
 
+/// The session and connection that a client ended up with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attached {
     pub session: SessionId,
     pub connection: ConnectionId,
 }
 
-/// A socket that is open on the node that applies the rules, with input that the record may not have seen.
+/// A WebSocket that is open on this node. User input on a socket is not committed each time, so `last_input` may be
+/// newer than the one in the record.
 #[derive(Clone, Copy, Debug)]
 pub struct LocalSocket {
     pub connection: ConnectionId,
     pub last_input: Time,
 }
 
+/// A time during which no node was running.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
-    /// Each earlier node's last sign of life.
+    /// When each node from before the outage last recorded that it was alive.
     pub signs_of_life: BTreeMap<NodeId, Time>,
     pub back_at: Time,
 }

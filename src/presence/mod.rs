@@ -1,11 +1,16 @@
-//! The rules of presence: `(record, input, now) -> change`, and when to wake them next.
+//! The rules of presence: pure functions that decide who is online, in what state, and since when.
 //!
-//! A user's whole live state is one [`Record`]. [`apply`] first lets every deadline up to `now` take effect at its
-//! own time, then takes the [`Input`], so the result never depends on how late a timer fired. Nothing here does
+//! A user's whole live state is one [`Record`]. [`apply`] takes a record, an [`Input`] and the current time, and
+//! returns a [`Change`]: the new record, with the events and history rows that go with it. It first handles every
+//! deadline up to `now`, each dated at the time it was due, and only then the input. The result therefore never depends
+//! on how late a timer fired. [`Record::deadline`] tells the caller when to apply the rules again. Nothing here does
 //! I/O, reads a clock or draws a random number.
 //!
-//! Three functions set policy: `Period::span_kind` derives a user's state from their sessions, `Record::next_due`
-//! lists what time alone can change, and `Transition::settle` decides what is worth an event or a row.
+//! Three functions set policy: `Period::span_kind` derives a user's state from their sessions, `Record::next_due` lists
+//! the deadlines, and `Transition::settle` decides which changes produce an event or a row.
+//!
+//! `docs/rules.md` describes the rules for users, and defines session, period, span, grace and doubt. Two more terms
+//! are used here: the *live store* holds the current records, in memory or in Redis, and *history* is the SQL database.
 
 mod change;
 mod client;

@@ -1,4 +1,7 @@
-//! A user's whole live state. Its JSON form is stored, so a new field needs a default.
+//! A user's whole live state: profile, status, open period and sessions.
+//!
+//! A [`Record`] is stored as JSON and may be read by a later release, so a new field needs a serde default, and a
+//! renamed one must keep its stored name.
 
 use std::sync::Arc;
 
@@ -20,29 +23,34 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u64,
-    /// When the record last changed. Nothing later is dated before this.
+    /// When the record last changed. No later change is dated before this, even if a node's clock is behind.
     pub changed_at: Time,
     pub profile: Profile,
-    pub(super) standing: StatusState,
+    #[serde(rename = "standing")]
+    pub(super) status_state: StatusState,
     pub(super) last_seen: Option<Time>,
     pub(super) period: Option<Period>,
     pub(super) tombstones: Vec<Tombstone>,
 }
 
+/// The time for which the user has been online without a break. It ends with their last session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Period {
     pub id: PeriodId,
     pub started_at: Time,
     /// The sessions that have not ended.
     pub sessions: Vec<Session>,
-    /// The latest end and the latest input among those that have.
+    /// The latest end among the sessions that have ended. It becomes the period's end when no session is left.
     pub latest_end: Option<End>,
+    /// The latest input among the sessions that have ended. It still counts, so closing the tab in which the user was
+    /// typing does not make them idle at once.
     pub past_attention: Option<Attention>,
     /// The open span's kind; `None` only while the period is being opened.
     pub span: Option<SpanKind>,
     pub state_since: Time,
-    /// The start of the stretch with no offline or unattended break, and whether it has gone on too long.
+    /// When the user came online or last stopped being unattended. `overlong_after` is measured from here.
     pub stretch_since: Time,
+    /// Whether `overlong_after` has passed since `stretch_since`.
     pub overlong: bool,
 }
 
@@ -50,17 +58,19 @@ pub(super) struct Period {
 pub(super) struct Session {
     pub id: SessionId,
     pub started_at: Time,
-    /// The user's when it started.
+    /// The user's department and position when the session started.
     pub department: Option<DepartmentId>,
     pub position: Option<PositionId>,
     pub client: Arc<Client>,
     pub connection: ConnectionId,
-    pub link: ConnectionState,
-    /// On a socket, only the time of attaching: pongs never reach the record.
+    #[serde(rename = "link")]
+    pub connection_state: ConnectionState,
+    /// When the client was last heard from. For a socket this is the time it attached, because pongs are not committed.
     pub last_proof: Time,
     pub attention: Attention,
     pub in_doubt: bool,
-    pub seats: Vec<RoomMembership>,
+    #[serde(rename = "seats")]
+    pub memberships: Vec<RoomMembership>,
 }
 
 /// The state of a session's latest connection.
@@ -69,7 +79,7 @@ pub(super) struct Session {
 pub(super) enum ConnectionState {
     Socket(NodeId),
     Http,
-    /// In grace: unless it is resumed before `until`, the session ends as `end` says.
+    /// The connection is gone and the session is in grace. Unless it is resumed before `until`, it ends with `end`.
     Dropped {
         end: End,
         noticed_at: Time,
@@ -77,7 +87,10 @@ pub(super) enum ConnectionState {
     },
 }
 
-/// How recently a session had input. While it is on a socket, only that node knows `last_input`; others trust `level`.
+/// How recently a session had user input.
+///
+/// For a socket, only the node that holds it knows the true `last_input`, and that node commits when `level` changes.
+/// Other nodes must therefore rely on `level`, and not derive it from `last_input`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Attention {
     pub last_input: Time,
@@ -92,7 +105,8 @@ pub(super) enum Level {
     Unattended,
 }
 
-/// Remembers a session that ended on purpose, so that a late heartbeat cannot bring its user back.
+/// Remembers a session that was ended deliberately, such as by a logout or a kick, so that a late heartbeat cannot put
+/// its user online again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tombstone {
     pub session: SessionId,
@@ -132,7 +146,7 @@ pub enum Exclusion {
     Overlong,
 }
 
-/// All that is constant within a span.
+/// The attributes of a span. When any of them changes, a new span starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SpanKind {
     pub state: State,
@@ -142,14 +156,14 @@ pub struct SpanKind {
     pub position: Option<PositionId>,
 }
 
-/// What became of a socket's session.
+/// What the record says has happened to a socket's session. See [`Record::fate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SessionFate {
     Attached,
     ResumedElsewhere,
     Left,
     Kicked,
-    /// Ended because its node was thought lost.
+    /// The record has neither the session nor a tombstone for it, as when its node was presumed dead.
     Forgotten,
 }
 
@@ -163,12 +177,12 @@ impl Record {
         self.last_seen.filter(|_| !self.is_online())
     }
 
-    /// Offline with the initial status: time alone will never change this record.
+    /// Whether the user is offline with the initial status. Such a record has no deadline.
     pub fn is_dormant(&self) -> bool {
-        !self.is_online() && self.standing.is_initial()
+        !self.is_online() && self.status_state.is_initial()
     }
 
-    /// Moves `last_seen` forward, and tells whether it moved.
+    /// Moves `last_seen` forward to `at`, never back. Returns whether it changed.
     pub fn note_seen(&mut self, at: Time) -> bool {
         let before = self.last_seen;
         self.last_seen = before.max(Some(at));
@@ -193,13 +207,13 @@ impl Record {
 
     /// The nodes that hold this user's sockets.
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.sessions().iter().filter_map(|session| match session.link {
+        self.sessions().iter().filter_map(|session| match session.connection_state {
             ConnectionState::Socket(node) => Some(node),
             _ => None,
         })
     }
 
-    /// When the sessions that are in grace will have ended, unless they are resumed.
+    /// The end times that the sessions in grace will be given if they are not resumed. These lie in the past.
     pub fn pending_ends(&self) -> impl Iterator<Item = Time> {
         self.sessions().iter().filter_map(|session| Some(session.dropped()?.at))
     }
@@ -208,7 +222,7 @@ impl Record {
         self.sessions().iter().find(|found| found.id == session).map(|found| found.attention.last_input)
     }
 
-    /// Whether more input on this connection would leave its level as it is.
+    /// Whether this connection's session is already active, so that more input would not change its level.
     pub fn is_attentive(&self, connection: ConnectionId) -> bool {
         self.sessions()
             .iter()
@@ -218,7 +232,7 @@ impl Record {
     pub fn fate(&self, session: SessionId, connection: ConnectionId) -> SessionFate {
         match self.sessions().iter().find(|found| found.id == session) {
             Some(found) if found.connection != connection => SessionFate::ResumedElsewhere,
-            Some(Session { link: ConnectionState::Dropped { .. }, .. }) => SessionFate::Left,
+            Some(Session { connection_state: ConnectionState::Dropped { .. }, .. }) => SessionFate::Left,
             Some(_) => SessionFate::Attached,
             None => match self.tombstone(session) {
                 Some(EndReason::Kicked) => SessionFate::Kicked,
@@ -244,10 +258,11 @@ impl Period {
         }
     }
 
-    /// Derives the user's state from their sessions: the most attentive one decides.
-    pub fn span_kind(&self, standing: &StatusState, profile: &Profile) -> SpanKind {
+    /// Derives the user's state from their sessions. The session with the most recent input decides, unless the status
+    /// has `holds_active`.
+    pub fn span_kind(&self, status_state: &StatusState, profile: &Profile) -> SpanKind {
         let attentions = self.sessions.iter().map(|session| session.attention).chain(self.past_attention);
-        let level = attentions.map(|attention| attention.level).min().filter(|_| !standing.choice.holds_active);
+        let level = attentions.map(|attention| attention.level).min().filter(|_| !status_state.choice.holds_active);
         let (state, unattended) = match level {
             None | Some(Level::Active) => (State::Active, None),
             Some(Level::Idle) => (State::Idle, None),
@@ -256,7 +271,7 @@ impl Period {
         SpanKind {
             state,
             excluded: unattended.or(self.overlong.then_some(Exclusion::Overlong)),
-            status: standing.choice.id.clone(),
+            status: status_state.choice.id.clone(),
             department: profile.department().cloned(),
             position: profile.position().cloned(),
         }
@@ -273,7 +288,7 @@ impl Attention {
         Self { last_input, level }
     }
 
-    /// When the level next falls, if no input comes.
+    /// When the level next drops (active to idle, or idle to unattended) if there is no more input.
     pub fn falls_at(self, timings: &Timings) -> Option<Time> {
         match self.level {
             Level::Active => Some(self.last_input + timings.idle_after),

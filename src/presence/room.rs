@@ -8,16 +8,16 @@ use serde_json::{Value, value::RawValue};
 use crate::directory::RoomId;
 
 pub(super) const ROOMS_PER_SESSION: usize = 64;
-/// With `META_BYTES`, this bounds a record, which travels whole with each change.
+/// Together with `META_BYTES`, this limits the size of a record, which is sent in full with every change.
 pub(super) const ROOMS_PER_USER: usize = 256;
 const META_BYTES: usize = 1024;
 
-/// What a session says about itself in a room: any JSON value, held as its text.
+/// Data that a client attaches to its membership of a room: any JSON value, kept in serialised form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Meta(Arc<RawValue>);
 
 impl Meta {
-    /// `None` for JSON's `null`.
+    /// Returns `None` for JSON `null`, and an error if the value is larger than `META_BYTES`.
     pub fn new(value: &Value) -> Result<Option<Self>, String> {
         let raw = serde_json::value::to_raw_value(value).map_err(|error| error.to_string())?;
         match raw.get().len() {
@@ -50,10 +50,13 @@ impl Grants {
     }
 }
 
+/// One session's membership of one room.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct RoomMembership {
     pub room: RoomId,
     pub meta: Option<Meta>,
-    /// Among a user's seats in one room, the highest turn was taken last.
-    pub turn: u64,
+    /// Orders a user's memberships of the same room. The highest was set last, and its `meta` is the one that others
+    /// see.
+    #[serde(rename = "turn")]
+    pub sequence: u64,
 }

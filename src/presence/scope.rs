@@ -14,7 +14,7 @@ const USERS_PER_SCOPE: usize = 1000;
 pub enum Scope {
     All,
     Users(Arc<BTreeSet<UserId>>),
-    /// With the departments below it.
+    /// A department and the departments below it.
     Department(DepartmentId),
     Room(RoomId),
 }
@@ -24,7 +24,8 @@ impl Scope {
         if let Self::Room(room) = self { Some(room) } else { None }
     }
 
-    /// Whether the user belongs, online or not. `is_within` says if a department is another or lies below it.
+    /// Whether the user is in the scope, online or not. `is_within(department, top)` must return whether `department`
+    /// is `top` or lies below it.
     pub fn includes(
         &self,
         user: &UserId,
@@ -40,7 +41,7 @@ impl Scope {
     }
 }
 
-/// A scope as JSON has it.
+/// The JSON form of a [`Scope`]. Exactly one field must be set.
 #[derive(Default, Serialize, Deserialize)]
 struct Written {
     all: Option<bool>,

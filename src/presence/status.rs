@@ -1,4 +1,5 @@
-//! The status that a user chooses: timed, reset after a long absence, or invisible.
+//! A user's chosen status, with the state needed to expire it, to reset it after a long absence, and to hide an
+//! invisible user.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use crate::{
     time::Time,
 };
 
-/// A status as a user has it. It carries its flags, so the rules need no list of statuses.
+/// The status that a user has chosen. It copies the flags of the space's [`Status`], so the rules need not look it up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub id: StatusId,
@@ -22,8 +23,8 @@ impl Choice {
         Self { id: status.id.clone(), text, takes_work: status.takes_work, holds_active: status.holds_active }
     }
 
-    /// The same choice under new definitions, if its status is still among them.
-    pub(super) fn under(&self, statuses: &[Status]) -> Option<Self> {
+    /// This choice with its flags taken from new status definitions. `None` if its status was deleted.
+    pub(super) fn redefined(&self, statuses: &[Status]) -> Option<Self> {
         statuses.iter().find(|status| status.id == self.id).map(|status| Self::new(status, self.text.clone()))
     }
 }
@@ -39,17 +40,20 @@ pub(super) struct StatusState {
     pub choice: Choice,
     pub since: Option<Time>,
     pub timer: Option<Box<StatusTimer>>,
-    pub veil: Option<Box<PublicAppearance>>,
+    /// Set while the status is `invisible`.
+    #[serde(rename = "veil")]
+    pub public_appearance: Option<Box<PublicAppearance>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct StatusTimer {
     pub until: Time,
-    /// The last untimed status.
+    /// The status to return to: the last one that was set without an expiry.
     pub back_to: Choice,
 }
 
-/// What others go on seeing of an invisible user: one who went offline at that moment.
+/// What others see of an invisible user: someone who went offline on becoming invisible, with the status they had
+/// before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct PublicAppearance {
     pub last_seen: Option<Time>,
@@ -62,7 +66,7 @@ impl StatusState {
         &*self.choice.id == INITIAL && self.choice.text.is_none() && self.timer.is_none()
     }
 
-    pub fn runs_out_at(&self) -> Option<Time> {
+    pub fn expires_at(&self) -> Option<Time> {
         self.timer.as_ref().map(|timer| timer.until)
     }
 
@@ -71,7 +75,7 @@ impl StatusState {
         last_seen.max(self.since).filter(|_| !self.is_initial()).map(|left_at| left_at + timings.status_reset_after)
     }
 
-    /// After a long absence the time in status starts again.
+    /// Restarts `since` if the user is new, or has been away for `status_reset_after` or longer.
     pub fn come_online(&mut self, now: Time, last_seen: Option<Time>, timings: &Timings) {
         if last_seen.max(self.since).is_none_or(|left_at| left_at + timings.status_reset_after <= now) {
             self.since = Some(now);

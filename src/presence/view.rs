@@ -1,4 +1,5 @@
-//! What others see of a record.
+//! What other users see of a record: one user's [`Presence`], and the [`Counts`] of many. The `invisible` status is
+//! applied here.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +15,7 @@ use crate::{
     time::{Stamp, Time},
 };
 
-/// Whether the one who looks sees through the `invisible` status.
+/// How an `invisible` user appears to the viewer: as offline (`Public`), or as they really are (`Full`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sight {
     Public,
@@ -64,37 +65,38 @@ pub struct Counts {
 }
 
 impl Record {
-    fn is_veiled(&self, sight: Sight) -> bool {
-        sight == Sight::Public && self.standing.veil.is_some()
+    fn is_hidden(&self, sight: Sight) -> bool {
+        sight == Sight::Public && self.status_state.public_appearance.is_some()
     }
 
     fn seen_period(&self, sight: Sight) -> Option<&Period> {
-        self.period.as_ref().filter(|_| !self.is_veiled(sight))
+        self.period.as_ref().filter(|_| !self.is_hidden(sight))
     }
 
     fn seen_last(&self, sight: Sight) -> Option<Time> {
-        match &self.standing.veil {
-            Some(veil) if sight == Sight::Public => veil.last_seen,
+        match &self.status_state.public_appearance {
+            Some(appearance) if sight == Sight::Public => appearance.last_seen,
             _ => self.last_seen(),
         }
     }
 
-    /// An offline user is in no room, so neither is one who only seems offline.
+    /// Whether the viewer sees the user in the room. An invisible user appears offline, and so appears in no room.
     pub fn is_seen_in(&self, room: &RoomId, sight: Sight) -> bool {
-        !self.is_veiled(sight) && self.meta_in(room).is_some()
+        !self.is_hidden(sight) && self.meta_in(room).is_some()
     }
 
     pub fn status(&self) -> &StatusId {
-        &self.standing.choice.id
+        &self.status_state.choice.id
     }
 
     pub fn state(&self, sight: Sight) -> State {
         self.seen_period(sight).and_then(|period| period.span.as_ref()).map_or(State::Offline, |span| span.state)
     }
 
-    /// One session has to be both attentive and beyond doubt: an idle desk cannot vouch for a vanished phone.
+    /// Whether work can be routed to the user. The same session must be both active and not in doubt. For example, a
+    /// user with an idle desktop and an active phone that has stopped answering pings is not available.
     pub fn is_available(&self) -> bool {
-        self.standing.choice.takes_work
+        self.status_state.choice.takes_work
             && self.sessions().iter().any(|session| !session.in_doubt && session.attention.level == Level::Active)
     }
 
@@ -102,9 +104,9 @@ impl Record {
     pub fn presence(&self, user: &UserId, sight: Sight, room: Option<&RoomId>) -> Presence {
         let period = self.seen_period(sight);
         let sessions = period.map_or(&[][..], |period| &period.sessions);
-        let (choice, status_since) = match &self.standing.veil {
-            Some(veil) if sight == Sight::Public => (&veil.choice, veil.since),
-            _ => (&self.standing.choice, self.standing.since),
+        let (choice, status_since) = match &self.status_state.public_appearance {
+            Some(appearance) if sight == Sight::Public => (&appearance.choice, appearance.since),
+            _ => (&self.status_state.choice, self.status_state.since),
         };
         Presence {
             user: user.clone(),

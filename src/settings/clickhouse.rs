@@ -1,4 +1,4 @@
-//! The `[clickhouse]` of the settings.
+//! The `[clickhouse]` section of the settings.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ impl ClickHouse {
         }
     }
 
-    /// `None` if there is to be no mirror. It makes no connection yet.
+    /// Creates the client for the ClickHouse copy of history, without connecting yet. `None` if `clickhouse.url` is not
+    /// set.
     pub fn open(&self, metrics: &Arc<Metrics>) -> anyhow::Result<Option<Arc<history::ClickHouse>>> {
         let open = |url: &Address| history::ClickHouse::new(url.reveal(), &self.database, metrics.clone());
         Ok(self.url.as_ref().map(open).transpose()?.map(Arc::new))

@@ -23,7 +23,7 @@ const DEFAULTS: &str = include_str!("../../config/default.toml");
 const LISTS: &[&str] =
     &["server.trusted_proxies", "server.allowed_origins", "auth.token_secret", "auth.api_key", "redis.url"];
 
-/// Serialising it masks the secrets.
+/// All settings. Secrets are masked when it is serialised, so the result is safe to print.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
@@ -42,7 +42,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Variables without `__` are not settings: Kubernetes, for one, sets `ROLLCALL_PORT` by itself.
+    /// Loads and validates the settings. A variable such as `ROLLCALL_SERVER__LISTEN` sets `server.listen`. Variables
+    /// without `__` are ignored, because Kubernetes, for example, sets `ROLLCALL_PORT` by itself.
     pub fn load(file: Option<&Path>, environment: impl IntoIterator<Item = (String, String)>) -> Result<Self, Error> {
         let mut sources = Config::builder().add_source(File::from_str(DEFAULTS, FileFormat::Toml));
         if let Some(path) = file {
@@ -112,7 +113,8 @@ impl Settings {
         faults.into_iter().find(|(faulty, _)| *faulty).map_or(Ok(()), |(_, fault)| Err(fault))
     }
 
-    /// Creates the data folder if the database is to be there.
+    /// Returns `database.url`, or if that is not set, the URL of an SQLite file in the data folder. It creates the
+    /// folder in that case.
     pub fn database_url(&self) -> Result<String, Error> {
         if let Some(url) = &self.database.url {
             return Ok(url.reveal().to_owned());
@@ -152,9 +154,10 @@ impl Settings {
             idle_after: visitors.idle_after,
             unattended_after: visitors.unattended_after,
             sessions_per_user: visitors.views_per_visitor.get(),
-            // No work is routed to visitors, so a view that has left is spared the commit that puts it in doubt.
+            // Doubt only matters for routing work, which visitors never get. Delaying it to the end of grace saves a
+            // commit for each closed view.
             doubt_after: visitors.grace,
-            // Nobody counts recent visitors, so their records go as soon as is safe.
+            // There is no count of recent visitors, so their records can be evicted as early as possible.
             recent_window: Duration::ZERO,
             ..self.timings()
         }

@@ -1,6 +1,8 @@
-//! Settings: `config/default.toml`, overridden by the operator's file and then by the environment.
+//! Loads and validates the settings. They come from `config/default.toml`, overridden by the operator's file and then
+//! by environment variables.
 //!
-//! The defaults, and what each key means, stand only in that file.
+//! Defaults and the meaning of each key are documented in `config/default.toml`, and are not repeated on the structs
+//! here.
 
 mod clickhouse;
 mod error;

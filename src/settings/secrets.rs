@@ -1,4 +1,5 @@
-//! Generates the secrets that the operator has not set, once, into the data folder.
+//! Generates a token secret and an API key if the operator has not set them. They are saved in `secrets.toml` in the
+//! data folder, and reused on later starts.
 
 use std::{
     io::{self, ErrorKind, Write},
@@ -15,7 +16,7 @@ use super::{
 };
 
 impl Settings {
-    /// Afterwards there is at least one token secret and one API key.
+    /// Ensures that there is at least one token secret and one API key.
     pub fn ensure_secrets(&mut self) -> Result<(), Error> {
         if !self.auth.token_secret.is_empty() && !self.auth.api_key.is_empty() {
             return Ok(());
@@ -33,7 +34,8 @@ impl Settings {
     }
 }
 
-/// A temporary file has mode 0600 and appears whole, so commands that start together agree on one set.
+/// Reads the secrets file, creating it first if needed. It is written as a temporary file with mode 0600, then moved
+/// into place atomically unless one exists. Commands that start at the same time therefore all read the same secrets.
 fn read_or_generate(path: &Path) -> io::Result<String> {
     if !path.exists() {
         let fresh = || Alphanumeric.sample_string(&mut rand::rng(), 48);

@@ -124,7 +124,10 @@ pub struct Retention {
 }
 
 impl Retention {
-    /// Sessions are shown with their spans' totals, and spans would bring days back, so neither outlives the next.
+    /// How long each kind of row is kept, or `None` if everything is kept for ever.
+    ///
+    /// Sessions are kept no longer than spans, because a session's totals are computed from spans. Spans are kept no
+    /// longer than days, because deleted days would be recomputed from them.
     pub fn keep(&self) -> Option<Keep> {
         let spans = self.spans.into_iter().chain(self.days).min();
         Some(Keep { sessions: self.sessions.into_iter().chain(spans).min()?, spans, days: self.days })

@@ -1,4 +1,4 @@
-//! The kinds of value that settings hold.
+//! Types and parsers for individual settings, such as secrets, URLs and IP networks.
 
 use std::{fmt, net::IpAddr, path::Path};
 
@@ -35,7 +35,7 @@ impl Serialize for Secret {
     }
 }
 
-/// A URL that is printed without its password and its query, which may hold one too.
+/// A URL whose password and query string are masked when it is printed. The query string may contain a password too.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
 pub struct Address(Secret);
@@ -104,13 +104,14 @@ pub mod zone {
     }
 }
 
-/// A bare word would pass for a target, and silence the log.
+/// Whether `filter` is a valid log filter. A bare word must be a level: `tracing` would accept a typo such as `inof` as
+/// a target name, and then log nothing.
 pub fn is_log_filter(filter: &str) -> bool {
     filter.parse::<Targets>().is_ok()
         && filter.split(',').all(|part| part.contains('=') || part.parse::<LevelFilter>().is_ok())
 }
 
-/// Names the line of a syntax error without quoting it, since it may hold a secret.
+/// Parses TOML. A syntax error gives the line number but not the line's text, which may contain a secret.
 pub fn check_syntax(path: &Path, text: &str) -> Result<toml::Table, Error> {
     text.parse().map_err(|error: toml::de::Error| {
         let line =

@@ -1,4 +1,4 @@
-//! The `[[webhooks]]` of the settings.
+//! The `[[webhooks]]` entries of the settings.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -41,7 +41,8 @@ fn seconds<const N: u64>() -> Duration {
 }
 
 impl Webhook {
-    /// What its position is stored under, and what the log and the metrics call it. A URL's path may be a secret.
+    /// The name under which the webhook's position in the event feed is stored, also used in logs and metrics. The
+    /// default is the URL's host and a hash of the URL, because the path may be a secret.
     pub fn name(&self) -> String {
         self.name.clone().unwrap_or_else(|| {
             format!("{:.64}-{:.8}", self.host().unwrap_or_default(), fingerprint(&self.url.reveal()))
@@ -53,6 +54,7 @@ impl Webhook {
         Some(url.host_str()?.replace(|letter| !is_plain(letter), ""))
     }
 
+    /// The signing keys, decoded from their `whsec_<base64>` form.
     pub fn keys(&self) -> impl Iterator<Item = Vec<u8>> {
         let texts = self.secret.iter().map(|secret| secret.reveal().trim_start_matches("whsec_"));
         texts.map(|text| BASE64.decode(text).unwrap_or_default())

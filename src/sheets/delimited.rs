@@ -25,12 +25,12 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
         )));
     }
 
-    // The separator is the one under which a row reads as the header.
+    // Detect the separator: try each, and keep the one that gives the best header row.
     let header_under = |separator| {
         let lines = records(&text, separator).map(|record| record.line());
         columns.best_header(lines.filter(|line| !line.cells.is_empty())).map(|best| (best, separator))
     };
-    let best = SEPARATORS.into_iter().rev().filter_map(header_under).max_by_key(|((likeness, _), _)| *likeness);
+    let best = SEPARATORS.into_iter().rev().filter_map(header_under).max_by_key(|((score, _), _)| *score);
     let separator = best.as_ref().map_or(',', |(_, separator)| *separator);
     let header = Header::new(columns, best.map(|(best, _)| best))?;
 
@@ -47,18 +47,19 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
 struct Record<'a> {
     number: u32,
     fields: StringRecord,
-    /// As it stands in the file.
+    /// The record's raw text in the file.
     written: &'a str,
 }
 
-/// Numbers them as a spreadsheet does: an empty line is a row, and a break within quotes starts none.
+/// Splits the text into records, numbered as a spreadsheet numbers rows: an empty line counts, and a line break inside
+/// quotes does not.
 fn records(text: &str, separator: char) -> impl Iterator<Item = Record<'_>> {
     let mut reader = ReaderBuilder::new();
     let mut reader = reader.delimiter(separator as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let (mut number, mut read) = (1, 0);
     std::iter::from_fn(move || {
         let mut fields = StringRecord::with_capacity(128, 8);
-        // Text in memory, with rows of any length, leaves the reader nothing to fail at.
+        // This cannot fail: the input is valid UTF-8 in memory, and rows may have any length.
         reader.read_record(&mut fields).ok().filter(|more| *more)?;
         let taken = &text[read..reader.position().byte() as usize];
         let skipped = taken.len() - taken.trim_start_matches(BREAKS).len();
@@ -73,7 +74,9 @@ fn breaks(text: &str) -> u32 {
     (text.matches(BREAKS).count() - text.matches("\r\n").count()) as u32
 }
 
-/// The reader takes quotes for text after a space, after the byte-order mark of a joined file, and in `="007"`.
+/// If the field's opening quote is its second character, returns the text after that quote. The `csv` crate treats such
+/// a quote as ordinary text. It occurs after a space, after a byte-order mark in concatenated files, and in Excel's
+/// `="007"`.
 fn after_late_quote(field: &str) -> Option<&str> {
     field.strip_prefix([' ', '\u{feff}', '='])?.strip_prefix('"')
 }
@@ -91,7 +94,8 @@ impl Record<'_> {
         Line { number: self.number, cells: cells.collect() }
     }
 
-    /// Refuses what would put values into the wrong column, or swallow rows.
+    /// Refuses a malformed record that would put values in the wrong columns, or whose unclosed quote would swallow the
+    /// following rows.
     fn check(&self, line: &Line, separator: char, width: usize) -> Result<()> {
         let unclosed = |field: &str| {
             field.contains([separator, '\r', '\n'])

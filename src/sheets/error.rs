@@ -10,7 +10,7 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A value for a message: quoted, escaped and short.
+/// Quotes, escapes and truncates a value for use in an error message.
 pub fn quoted(value: &str) -> String {
     let start = &value[..value.floor_char_boundary(160)];
     format!("{start:?}{}", if start.len() < value.len() { "…" } else { "" })

@@ -12,13 +12,14 @@ use serde_json::Value;
 
 use super::formula::looks_like_formula;
 
-/// The most that Excel opens. A longer table goes on in another sheet.
+/// Excel's limit on the rows of one sheet. A longer table continues on a new sheet.
 const SHEET_ROWS: u32 = 1 << 20;
 
-/// What a file holds.
+/// The name and columns of an exported table.
 pub struct Sheet {
     pub name: &'static str,
-    /// The rows' JSON fields. `field.key` is one number of an object, and zero where the object lacks it.
+    /// The JSON fields to export from each row. `field.key` selects a number from a nested object, or zero if the key
+    /// is missing.
     pub columns: Vec<String>,
 }
 
@@ -30,7 +31,7 @@ pub struct Export {
 
 enum Writer {
     Csv(Box<csv::Writer<File>>),
-    /// With the number of the next row in the last sheet.
+    /// The workbook, and the index of the next row to write in its last sheet.
     Xlsx(Box<Workbook>, u32),
 }
 
@@ -41,10 +42,10 @@ enum Cell {
 }
 
 impl Export {
-    /// The file is made in `folder`, has no name, and is gone once it is closed.
+    /// Starts a CSV export in an unnamed temporary file in `folder`. The file is deleted when it is closed.
     pub fn csv(sheet: Sheet, folder: &Path) -> io::Result<Self> {
         let mut file = tempfile::tempfile_in(folder)?;
-        // Without it, Excel reads the text in the system's code page.
+        // Without a byte-order mark, Excel reads the file in the system's code page and not as UTF-8.
         file.write_all("\u{feff}".as_bytes())?;
         let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(file.try_clone()?);
         writer.write_record(&sheet.columns)?;
@@ -69,7 +70,7 @@ impl Export {
         }
     }
 
-    /// The file, to be read from its start.
+    /// Completes the export and returns the file, rewound to its start.
     pub fn finish(mut self) -> io::Result<File> {
         match self.writer {
             Writer::Csv(mut writer) => writer.flush()?,
@@ -113,7 +114,7 @@ fn add_sheet(book: &mut Workbook, sheet: &Sheet) -> Result<(), XlsxError> {
     Ok(())
 }
 
-/// A text cell is never a formula, whatever it starts with.
+/// Appends a row. Unlike in CSV, text needs no escaping, because xlsx never evaluates a string cell as a formula.
 fn add_row(
     book: &mut Workbook,
     next: &mut u32,

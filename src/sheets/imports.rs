@@ -1,4 +1,4 @@
-//! The two tables that can be imported.
+//! Turns an uploaded table into users or sessions, the two things that can be imported.
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -16,11 +16,11 @@ use crate::{
     time::Calendar,
 };
 
-/// Anything longer is a slip in the year.
+/// A longer session is assumed to have a mistyped year.
 const LONGEST_SESSION: Duration = Duration::from_secs(366 * 86_400);
 
 const USERS: Columns = Columns { names: &[&["id", "userid"], &["name"], &["department"], &["position"]], required: 1 };
-/// The other names let an export of sessions be imported.
+/// The aliases include the column names of a sessions export, so that an export can be imported again.
 const SESSIONS: Columns = Columns {
     names: &[&["user", "userid"], &["start", "starttime", "startedat"], &["end", "endtime", "endedat"], &["device"]],
     required: 3,
@@ -34,7 +34,7 @@ pub struct Import<T> {
     pub ignored: Vec<Text>,
 }
 
-/// An empty cell leaves its field as it is.
+/// Reads a table of users. An empty cell leaves that field of an existing user unchanged.
 pub fn users(upload: Upload) -> Result<Import<BTreeMap<UserId, UserEdit>>> {
     let (mut users, mut rows, mut above) = (BTreeMap::new(), 0, None);
     let header = upload.read(&USERS, |row| {

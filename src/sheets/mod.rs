@@ -1,8 +1,9 @@
-//! Spreadsheets, in and out. Nothing here is async, and all of it can take long: call it from a lane.
+//! Imports and exports CSV and xlsx files. This code blocks and can take a long time, so call it from a work pool, not
+//! from an async task.
 //!
-//! A file is read as numbered rows of cells, whether it is [`delimited`] text or a [`workbook`]. [`table`] finds the
-//! header among them, and [`imports`] turns the rows below into users or sessions. Whatever could be read in two
-//! ways is refused, with the row, the value and the remedy.
+//! An upload is read as numbered rows of cells, whether it is [`delimited`] text or a [`workbook`]. [`table`] finds the
+//! header row, and [`imports`] turns the rows below it into users or sessions. Ambiguous input, such as the date
+//! 03/04/2025, is refused with a message that gives the row, the value and how to fix it.
 
 mod delimited;
 mod error;

@@ -8,7 +8,7 @@ use super::{
 };
 
 impl Upload {
-    /// Gives each row of the table to `take`, and then gives the header.
+    /// Detects the format from the file's first bytes, passes each data row to `take`, and returns the header.
     pub(super) fn read(&self, columns: &'static Columns, take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
         match self.bytes.as_slice() {
             [b'P', b'K', 3, 4, ..] => workbook::read(self, columns, take),

@@ -16,7 +16,7 @@ const FAILURES: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#
 
 pub struct Upload {
     pub bytes: Vec<u8>,
-    /// For text without a byte-order mark.
+    /// The encoding of a text file. A byte-order mark in the file overrides it.
     pub encoding: &'static Encoding,
     /// The most that a workbook may unpack to.
     pub limit: ByteSize,
@@ -27,7 +27,7 @@ pub enum Cell {
     /// Trimmed, and not empty.
     Text(String),
     Time(DateTime),
-    /// Shown without a time of day.
+    /// A date whose cell format shows no time of day.
     Date(Date),
 }
 
@@ -51,27 +51,27 @@ impl fmt::Display for Cell {
 /// The cells of a row that are not empty, each with its column.
 #[derive(Clone, Debug)]
 pub struct Line {
-    /// As a spreadsheet numbers it.
+    /// The row number that a spreadsheet would show, starting at 1.
     pub number: u32,
     pub cells: Vec<(usize, Cell)>,
 }
 
 impl Line {
-    /// For a message.
+    /// The row's values, formatted for an error message.
     fn shown(&self) -> String {
         quoted(&self.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", "))
     }
 }
 
-/// The columns of a kind of table, each with the other names that it goes by.
+/// The columns that an import expects. Each has a list of accepted names, the first of which is used in messages.
 pub struct Columns {
     pub names: &'static [&'static [&'static str]],
-    /// This many of the first must be there.
+    /// The first `required` columns must be present. The rest are optional.
     pub required: usize,
 }
 
 impl Columns {
-    /// Case, spaces and underscores make no difference.
+    /// The index of the column that a header cell names, ignoring case, spaces, underscores and hyphens.
     fn named(&self, cell: &Cell) -> Option<usize> {
         let Cell::Text(text) = cell else { return None };
         let letters = || text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'));
@@ -79,30 +79,33 @@ impl Columns {
         self.names.iter().position(|names| names.iter().any(is_called))
     }
 
-    fn likeness(&self, line: &Line) -> Likeness {
+    fn score(&self, line: &Line) -> HeaderScore {
         let found =
             line.cells.iter().filter_map(|(_, cell)| self.named(cell)).fold(0u32, |found, column| found | 1 << column);
-        Likeness { complete: found.trailing_ones() as usize >= self.required, columns: found.count_ones() }
+        HeaderScore { complete: found.trailing_ones() as usize >= self.required, columns: found.count_ones() }
     }
 
-    /// The first line with every required column, unless a fuller one comes right after it; so no row of the table
-    /// passes for a title. If there is none, the line that comes nearest.
-    pub fn best_header(&self, lines: impl Iterator<Item = Line>) -> Option<(Likeness, Line)> {
-        let mut best: Option<(Likeness, Line)> = None;
+    /// Picks the header row: the first line that has every required column, unless the line right after it matches more
+    /// columns. The search stops there, so that a later line cannot win and cause the data above it to be skipped. If
+    /// no line has every required column, returns the closest match, for the error message.
+    pub fn best_header(&self, lines: impl Iterator<Item = Line>) -> Option<(HeaderScore, Line)> {
+        let mut best: Option<(HeaderScore, Line)> = None;
         for line in lines.take(HEADER_WITHIN) {
-            let likeness = self.likeness(&line);
+            let score = self.score(&line);
             match &best {
-                Some((held, _)) if likeness <= *held && held.complete => break,
-                Some((held, _)) if likeness <= *held => {}
-                _ => best = Some((likeness, line)),
+                Some((best_score, _)) if score <= *best_score && best_score.complete => break,
+                Some((best_score, _)) if score <= *best_score => {}
+                _ => best = Some((score, line)),
             }
         }
         best
     }
 }
 
+/// How well a line matches the expected header: whether it has every required column, then how many columns it has. A
+/// better match compares greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Likeness {
+pub struct HeaderScore {
     pub complete: bool,
     columns: u32,
 }
@@ -110,12 +113,12 @@ pub struct Likeness {
 pub struct Header {
     columns: &'static Columns,
     line: Line,
-    /// Where each of the columns is.
+    /// For each expected column, its position in the file, if it is there.
     places: Vec<Option<usize>>,
 }
 
 impl Header {
-    pub fn new(columns: &'static Columns, best: Option<(Likeness, Line)>) -> Result<Self> {
+    pub fn new(columns: &'static Columns, best: Option<(HeaderScore, Line)>) -> Result<Self> {
         let required = columns.names[..columns.required].iter().map(|names| names[0]).collect::<Vec<_>>();
         let remedy = format!("the table needs a header row with the columns {}", required.join(", "));
         let (_, line) = best.ok_or_else(|| Error::Invalid(format!("the file is empty; {remedy}")))?;
@@ -148,16 +151,17 @@ impl Header {
         self.places.contains(&Some(place))
     }
 
-    /// The line as a row of the table. It is none if it lies above, or repeats the header as joined files do.
+    /// Returns the line as a data row. It is `None` if the line is empty, is not below the header, or repeats the
+    /// header, as happens in concatenated files. A second header with different columns is an error.
     pub fn row<'a>(&'a self, line: &'a Line) -> Result<Option<Row<'a>>> {
         if line.number <= self.number() || line.cells.is_empty() || line.cells == self.line.cells {
             return Ok(None);
         }
-        let likeness = self.columns.likeness(line);
-        if !likeness.complete || likeness.columns == 1 && line.cells.len() > 1 {
+        let score = self.columns.score(line);
+        if !score.complete || score.columns == 1 && line.cells.len() > 1 {
             return Ok(Some(Row { header: self, line }));
         }
-        if Self::new(self.columns, Some((likeness, line.clone())))?.places == self.places {
+        if Self::new(self.columns, Some((score, line.clone())))?.places == self.places {
             return Ok(None);
         }
         Err(Error::Invalid(format!(
@@ -169,7 +173,7 @@ impl Header {
     }
 }
 
-/// Its methods take the index of one of the [`Columns`].
+/// A data row. The `column` argument of its methods is an index into [`Columns::names`], not a position in the file.
 pub struct Row<'a> {
     header: &'a Header,
     line: &'a Line,
@@ -180,7 +184,7 @@ impl Row<'_> {
         self.line.number
     }
 
-    /// Whether it has one value, under a header of several columns.
+    /// Whether the row has a single value although the header has several columns.
     pub fn is_lone_value(&self) -> bool {
         self.line.cells.len() == 1 && self.header.line.cells.len() > 1
     }
@@ -190,7 +194,7 @@ impl Row<'_> {
         self.line.cells.iter().find(|(at, _)| *at == place).map(|(_, cell)| cell)
     }
 
-    /// `what` goes on from the value.
+    /// An error about one cell. `what` completes the sentence, as in `row 3: end "…" is before the start`.
     pub fn fault(&self, column: usize, what: impl fmt::Display) -> Error {
         let value = quoted(&self.cell(column).map(Cell::to_string).unwrap_or_default());
         Error::Invalid(format!("row {}: {} {value} {what}", self.number(), self.header.columns.names[column][0]))

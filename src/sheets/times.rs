@@ -33,12 +33,14 @@ pub enum DateOrder {
     Mdy,
 }
 
-/// An error goes on from the value: it says what is wrong with it, and what to do.
+/// Reads a cell as an instant. A time without a UTC offset is taken to be in the calendar's zone.
+///
+/// The error is the rest of a sentence that starts with the cell's value, such as "has no year of four digits; …".
 pub fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Result<Time, String> {
     let (local, offset) = match cell {
         Cell::Time(local) => (*local, None),
         Cell::Date(_) => return Err(NOT_A_TIME.into()),
-        Cell::Text(text) => written(text, order)?,
+        Cell::Text(text) => parse_text(text, order)?,
     };
     let zone = || calendar.0.iana_name().unwrap_or("UTC");
     let offset = match (offset, calendar.0.to_ambiguous_timestamp(local).offset()) {
@@ -65,7 +67,8 @@ fn clock_offset(offset: Offset) -> String {
     format!("{}{:02}:{:02}", if offset.seconds() < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
 }
 
-fn written(text: &str, order: Option<DateOrder>) -> Result<(DateTime, Option<Offset>), String> {
+/// Parses text as a local date and time, and a UTC offset if it has one.
+fn parse_text(text: &str, order: Option<DateOrder>) -> Result<(DateTime, Option<Offset>), String> {
     let colon = text.find(':').ok_or(NOT_A_TIME)?;
     let (day, rest) = text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let (clock, rest) = rest.split_at(rest.find(|c| !matches!(c, '0'..='9' | ':' | '.' | ',')).unwrap_or(rest.len()));
@@ -89,15 +92,15 @@ fn date(text: &str, order: Option<DateOrder>) -> Result<Date, &'static str> {
         let month = month.parse().ok().or_else(|| month_named(month))?;
         Date::new(year.parse().ok()?, month, day.parse().ok()?).ok()
     };
-    let unreal = "has a date that does not exist; write it as 2026-03-02 09:00";
+    let no_such_date = "has a date that does not exist; write it as 2026-03-02 09:00";
     if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
-        return of(first, second, third).ok_or(unreal);
+        return of(first, second, third).ok_or(no_such_date);
     }
     if third.len() != 4 {
         return Err("has no year of four digits; write it as 2026-03-02 09:00");
     }
     let named = month_named(first).or(month_named(second)).is_some();
-    // No country writes the month first with dots.
+    // A date with dots, such as 03.04.2025, has the day first unless the caller gave an order.
     let order = order.or(text.contains('.').then_some(DateOrder::Dmy)).filter(|_| !named);
     let day_first = of(third, second, first).filter(|_| order != Some(DateOrder::Mdy));
     let month_first = of(third, first, second).filter(|_| order != Some(DateOrder::Dmy));
@@ -106,7 +109,7 @@ fn date(text: &str, order: Option<DateOrder>) -> Result<Date, &'static str> {
             Err("is ambiguous: the day or the month may come first; write the \
              year first, as in 2026-03-02, or give the date order (date_order or --date-order) as dmy or mdy")
         }
-        (one, other) => one.or(other).ok_or(unreal),
+        (one, other) => one.or(other).ok_or(no_such_date),
     }
 }
 
@@ -115,7 +118,8 @@ fn month_named(name: &str) -> Option<i8> {
     (1..).zip(MONTHS).find(|(_, month)| month.starts_with(&name)).map(|(number, _)| number)
 }
 
-/// `half` is what a 12-hour clock's AM or PM adds. 24:00 is the end of the day.
+/// Combines a date with the time of day in `clock`. `half` is 0 for AM, 12 for PM, and `None` for a 24-hour clock, on
+/// which 24:00 means the end of the day.
 fn at(date: Date, clock: &str, half: Option<i8>) -> Option<DateTime> {
     let (hour, rest) = clock.split_once(':')?;
     let (hour, rest): (i8, civil::Time) = (hour.parse().ok()?, format!("00:{rest}").parse().ok()?);
@@ -137,7 +141,8 @@ fn offset(zone: &str) -> Option<Offset> {
     let packed = || digits.split_at_checked(2).filter(|_| digits.len() == 4);
     let (hours, minutes) = digits.split_once(':').or_else(packed).unwrap_or((digits, "0"));
     let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok().filter(|minutes| *minutes < 60)?);
-    // No place has another, and `09:00-17:00` is a shift.
+    // Real offsets run from -12:00 to +14:00. Refusing others keeps a shift such as `09:00-17:00` from being read as a
+    // time with an offset.
     let seconds = sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60);
     Offset::from_seconds(seconds).ok().filter(|_| (-12 * 3600..=14 * 3600).contains(&seconds))
 }

@@ -14,7 +14,8 @@ use super::{
     table::{Cell, Columns, HEADER_WITHIN, Header, Line, Row, Upload},
 };
 
-/// A spreadsheet keeps 15 digits of a number.
+/// Spreadsheets keep 15 significant digits, so a number this large may have been rounded. It is read in `E+` notation,
+/// which `Row::id` refuses.
 const EXACT_BELOW: f64 = 1e15;
 
 type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
@@ -23,7 +24,7 @@ fn damaged(cause: impl Display) -> Error {
     Error::Invalid(format!("this is not an xlsx workbook that can be read ({cause}); save it again as .xlsx or CSV"))
 }
 
-/// The table is on the one visible sheet that has its header.
+/// Passes each data row to `take`, and returns the header. Exactly one visible sheet must have the required columns.
 pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
     check_size(upload)?;
     let mut book = Xlsx::new(Cursor::new(upload.bytes.as_slice())).map_err(damaged)?;
@@ -34,9 +35,9 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
         let top = lines(&mut book, &sheet.name)?.take(HEADER_WITHIN).collect::<Result<Vec<_>>>()?;
         headers.extend(columns.best_header(top.into_iter()).map(|best| (best, sheet.name)));
     }
-    headers.sort_by_key(|((likeness, _), _)| std::cmp::Reverse(*likeness));
-    if let [(_, one), ((likeness, _), other), ..] = headers.as_slice()
-        && likeness.complete
+    headers.sort_by_key(|((score, _), _)| std::cmp::Reverse(*score));
+    if let [(_, one), ((score, _), other), ..] = headers.as_slice()
+        && score.complete
     {
         let remedy = "put all rows on one sheet, or hide the other";
         return Err(Error::Invalid(format!("the sheets {one:?} and {other:?} both have the header; {remedy}")));
@@ -52,22 +53,24 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
     Ok(header)
 }
 
-/// The sizes that an archive states refuse most at once. They can lie, so it is then unpacked, into nothing.
+/// Guards against zip bombs. An entry whose declared size is over the limit is refused at once. A declared size can be
+/// false, so the other entries are decompressed, counted and discarded.
 fn check_size(upload: &Upload) -> Result<()> {
     let mut archive = ZipArchive::new(Cursor::new(upload.bytes.as_slice())).map_err(damaged)?;
-    let mut room = upload.limit.0;
+    let mut bytes_left = upload.limit.0;
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(damaged)?;
         let size = match part.size() {
-            stated if stated > room => stated,
-            _ => io::copy(&mut part.take(room.saturating_add(1)), &mut io::sink()).map_err(damaged)?,
+            stated if stated > bytes_left => stated,
+            _ => io::copy(&mut part.take(bytes_left.saturating_add(1)), &mut io::sink()).map_err(damaged)?,
         };
-        room = room.checked_sub(size).ok_or(Error::TooBig(upload.limit))?;
+        bytes_left = bytes_left.checked_sub(size).ok_or(Error::TooBig(upload.limit))?;
     }
     Ok(())
 }
 
-/// Programs that write workbooks often leave formulas uncalculated, and such a cell would pass for empty.
+/// Refuses a formula that has no saved result, since its cell would be read as empty. Libraries that generate workbooks
+/// often leave formulas uncalculated.
 fn check_formulas(book: &mut Book<'_>, sheet: &str, header: &Header) -> Result<()> {
     let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     while let Some(found) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
@@ -83,28 +86,30 @@ fn check_formulas(book: &mut Book<'_>, sheet: &str, header: &Header) -> Result<(
     Ok(())
 }
 
-/// What a cell's number format means for reading it.
+/// The parts of a cell's number format that affect how its value is read.
 #[derive(Clone, Copy, Default)]
-struct Shown {
-    /// How many a whole number is padded to with zeros, as staff numbers often are.
+struct CellFormat {
+    /// The width to which a number is padded with zeros. For example, the format `00000` shows the staff number 7 as
+    /// 00007.
     digits: usize,
+    /// Whether the format shows no time of day.
     without_clock: bool,
 }
 
-impl Shown {
-    fn by(code: &str) -> Self {
-        // Later sections are for other values, and `_` begins padding with spaces.
+impl CellFormat {
+    fn parse(code: &str) -> Self {
+        // Only the part before `;` applies to positive numbers, and `_` only adds spacing.
         let first = code.split([';', '_']).next().unwrap_or_default();
         let digits = if first.bytes().all(|byte| byte == b'0') { first.len() } else { 0 };
         Self { digits, without_clock: !code.contains(['h', 'H']) }
     }
 }
 
-/// The rows that are not empty.
+/// Streams the sheet's non-empty rows.
 fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result<Line>>> {
     let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     let codes = reader.styles().iter().map(|style| style.number_format.as_ref().map(|format| &*format.format_code));
-    let shown: Vec<Shown> = codes.map(|code| code.map(Shown::by).unwrap_or_default()).collect();
+    let formats: Vec<CellFormat> = codes.map(|code| code.map(CellFormat::parse).unwrap_or_default()).collect();
     // The reader fails if it is asked again after its last cell.
     let mut cells = std::iter::from_fn(move || reader.next_cell_with_style_id().transpose()).fuse();
     let mut line: Option<Line> = None;
@@ -115,7 +120,7 @@ fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result
                 Some(Err(error)) => return Some(Err(damaged(error))),
                 None => return line.take().map(Ok),
             };
-            let Some(cell) = cell(found.get_value(), shown.get(style).copied().unwrap_or_default()) else { continue };
+            let Some(cell) = cell(found.get_value(), formats.get(style).copied().unwrap_or_default()) else { continue };
             let (row, column) = found.get_position();
             let number = row.saturating_add(1);
             let done = line.take_if(|line| line.number != number);
@@ -127,7 +132,7 @@ fn lines(book: &mut Book<'_>, sheet: &str) -> Result<impl Iterator<Item = Result
     }))
 }
 
-fn cell(value: &DataRef<'_>, Shown { digits, without_clock }: Shown) -> Option<Cell> {
+fn cell(value: &DataRef<'_>, CellFormat { digits, without_clock }: CellFormat) -> Option<Cell> {
     match value {
         DataRef::Empty => None,
         DataRef::SharedString(text) => Cell::text(text),
@@ -152,11 +157,12 @@ fn cell(value: &DataRef<'_>, Shown { digits, without_clock }: Shown) -> Option<C
     }
 }
 
-/// Cells below the header that are merged down a column. The value stands in the first row and holds for all.
+/// Fills in vertically merged cells below the header. The file stores the value only in the first row of a merged
+/// region, but it applies to every row.
 struct Merged {
-    /// The next to begin is last.
+    /// The regions not yet reached, in reverse order so that the next can be popped.
     ahead: Vec<Dimensions>,
-    /// With the number of their last row.
+    /// The regions that cover the current row, as `(last row number, (column, value))`.
     running: Vec<(u32, (usize, Cell))>,
 }
 

@@ -1,4 +1,4 @@
-//! A space's local days.
+//! Converts between instants and the dates of a space's time zone, allowing for daylight saving time.
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
@@ -27,9 +27,9 @@ impl Calendar {
         date.tomorrow().map_or(Time::NEVER, |tomorrow| self.start_of(tomorrow))
     }
 
-    /// Cuts an interval into pieces that each lie within one day.
+    /// Splits an interval into pieces that each lie within one local day, as `(date, start, end)`.
     ///
-    /// It also cuts where the offset changes, because some zones have turned the clock back across midnight.
+    /// It also splits where the UTC offset changes, because some zones have turned their clocks back across midnight.
     pub fn pieces(&self, mut from: Time, to: Time) -> impl Iterator<Item = (Date, Time, Time)> {
         std::iter::from_fn(move || {
             (from < to).then(|| {

@@ -1,4 +1,5 @@
-//! Instants and lengths of time, as stored and as shown.
+//! [`Time`] is an instant as the server computes with it and stores it. [`Stamp`] and [`Seconds`] are the forms in
+//! which the API shows instants and durations.
 
 use std::{
     fmt,
@@ -17,7 +18,7 @@ const DAY_MS: i64 = 86_400_000;
 pub struct Time(pub i64);
 
 impl Time {
-    /// Later than any real time: the end of whatever is still open.
+    /// Later than any real time. It is used as the end of a period, span or session that is still open.
     pub const NEVER: Self = Self(i64::MAX);
 
     /// How long after `earlier` this is; zero if it is not after it.
@@ -57,7 +58,8 @@ impl Add<Duration> for Time {
     }
 }
 
-/// Stops at the epoch, so that a client's absurd `idle_ms` is still a time that can be shown.
+/// Saturates at the Unix epoch, so that subtracting a huge `idle_ms` from a client still gives a time that can be
+/// formatted.
 impl Sub<Duration> for Time {
     type Output = Self;
 

@@ -1,4 +1,5 @@
-//! A simulated person on real sockets, who does in a minute what takes a real one a quarter of an hour.
+//! A simulated employee who uses real WebSockets. Time is compressed: a minute covers about a quarter of an hour of
+//! real work.
 
 use std::{future::pending, net::SocketAddr, time::Duration};
 
@@ -49,13 +50,14 @@ impl Tab {
         Ok(self.0.send(Message::text(frame.to_string())).await?)
     }
 
-    /// Reads, which answers the server's pings, until the socket closes.
+    /// Reads until the socket closes. The WebSocket library answers the server's pings only while it is being read.
     async fn listen(&mut self) {
         while let Some(Ok(_)) = self.0.next().await {}
     }
 }
 
-/// Works shifts for ever, with a pause after each, and after being disconnected from the console.
+/// Runs one shift after another for ever. It pauses after each, including one that ended because someone disconnected
+/// the user in the console.
 pub async fn work(server: SocketAddr, token: String, person: Person) {
     let mut random = StdRng::seed_from_u64(person.seed);
     loop {

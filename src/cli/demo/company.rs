@@ -21,7 +21,7 @@ pub const POSITIONS: [(&str, &str); 4] =
 
 struct Team {
     department: &'static str,
-    /// The position of the first who is named.
+    /// The position of the first person in `names`.
     head: &'static str,
     starts_at_hour: i8,
     works_weekends: bool,
@@ -56,14 +56,15 @@ pub struct Person {
     pub name: &'static str,
     pub position: &'static str,
     pub device: &'static str,
-    /// Whether they are online in the demo, which is busy at any hour.
+    /// Whether the person is online while the demo runs. This ignores the time of day, so the demo always looks busy.
     pub on_shift: bool,
-    /// Makes their habits the same at each start.
+    /// Seeds the person's random behaviour, so that it is the same in every run.
     pub seed: u64,
     team: &'static Team,
 }
 
-/// The first two are in Support itself, and sign in to the console.
+/// Everyone in the company. The first two belong to the top-level Support department, and the demo's admin and
+/// supervisor links sign in as them.
 pub fn people() -> Vec<Person> {
     let all = TEAMS.iter().flat_map(|team| team.names.split(", ").enumerate().map(move |member| (team, member)));
     all.zip(0..)
@@ -83,14 +84,15 @@ pub fn people() -> Vec<Person> {
         .collect()
 }
 
-/// The people as a file to import.
+/// The people as a CSV file for the users import.
 pub fn directory(people: &[Person]) -> String {
     let row =
         |Person { id, name, team, position, .. }: &Person| format!("{id},{name},{},{position}\n", team.department);
     format!("id,name,department,position\n{}", people.iter().map(row).collect::<String>())
 }
 
-/// Their sessions up to `now`, as a file to import. A shift has a meal break, and sometimes a phone beside the desk.
+/// The people's past sessions up to `now`, as a CSV file for the sessions import. Each shift has a meal break, and some
+/// have an overlapping session on a phone.
 pub fn history(people: &[Person], now: Timestamp, zone: &TimeZone) -> Result<String, jiff::Error> {
     let mut rows = String::from("user,start,end,device\n");
     let latest = now - SignedDuration::from_mins(1);

@@ -1,4 +1,5 @@
-//! `rollcall demo`: an ordinary server in a temporary folder, and a made-up company that uses it through the public API.
+//! `rollcall demo`: runs an ordinary server in a temporary folder, with a made-up company that uses it through the
+//! public API.
 
 mod agent;
 mod company;
@@ -19,7 +20,8 @@ use super::{
 };
 use crate::{app::App, auth, settings::Settings};
 
-/// Longer than anyone leaves a demo running. Its secret dies with it.
+/// Longer than anyone leaves a demo running. A long life is safe, because the signing secret is deleted when the demo
+/// stops.
 const TOKEN_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(clap::Args)]
@@ -39,11 +41,12 @@ pub async fn run(Arguments { port }: Arguments) -> anyhow::Result<()> {
     let app = App::start(settings.clone()).await?;
     tokio::select! {
         served = app.run(listener, stop) => served,
-        Err(error) = inhabit(settings) => Err(error),
+        Err(error) = populate(settings) => Err(error),
     }
 }
 
-/// Neither the user's file nor their environment is read: either could name a real database.
+/// The demo's settings. The user's settings file and environment are ignored, because either could point to a real
+/// database.
 fn settings(folder: &Path, port: u16) -> anyhow::Result<Settings> {
     let mut settings = Settings::load(None, [])?;
     settings.server.data_dir = folder.into();
@@ -56,8 +59,9 @@ fn settings(folder: &Path, port: u16) -> anyhow::Result<Settings> {
     Ok(settings)
 }
 
-/// Loads the company, sets its people to work, opens its shop, and says how to sign in.
-async fn inhabit(settings: Settings) -> anyhow::Result<Infallible> {
+/// Imports the company, starts its simulated employees and shop visitors, and prints the sign-in links. Returns only on
+/// an error.
+async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
     let people = company::people();
     let client = Rc::new(Client::new(settings.clone(), Target::default())?);
     load(&client, &people, &settings.presence.timezone).await?;

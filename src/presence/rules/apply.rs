@@ -1,4 +1,4 @@
-//! The entry point of the rules: it lets deadlines take effect, and hands the input to the rule that deals with it.
+//! The entry point of the rules: handles the deadlines that have passed, then dispatches the input to its rule.
 
 use super::transition::{Effect, Outcome, RuleContext, Transition};
 use crate::{
@@ -10,10 +10,12 @@ use crate::{
     time::Time,
 };
 
+/// Computes what `input` does to `record`. The caller commits the outcome as its [`Effect`] requires.
 pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> Outcome {
     let now = rule_context.now.max(record.changed_at);
     let mut transition = Transition::new(record, rule_context);
-    // What is known of the past goes first, or deadlines would run on stale times.
+    // Correct the sessions first. Otherwise a deadline could fire on stale data: for example, a user would turn idle
+    // although this node has seen recent input on their socket.
     transition.recover(input, now);
     transition.advance_to(now);
     if let Some(directory) = rule_context.directory {
@@ -21,15 +23,15 @@ pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> O
         profile.absorb(&transition.record.profile);
         transition.set_profile(profile);
     }
-    let answer = transition.take(input);
+    let answer = transition.handle_input(input);
     transition.settle();
-    // A grace of zero, or an `idle_ms` on a threshold, is due at once.
+    // The input may have created a deadline that is already due, as with a grace of zero.
     transition.advance_to(now);
     transition.finish(answer)
 }
 
 impl Transition<'_> {
-    fn take(&mut self, input: &Input) -> Result<Option<Attached>, Refusal> {
+    fn handle_input(&mut self, input: &Input) -> Result<Option<Attached>, Refusal> {
         match input {
             Input::Attach(attach) => return self.attach(attach).map(Some),
             Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
@@ -37,15 +39,15 @@ impl Transition<'_> {
             Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),
             Input::Kick => self.kick(),
-            Input::Refresh { connection, claims, grants } => self.show_token(*connection, claims, grants),
+            Input::Refresh { connection, claims, grants } => self.refresh_token(*connection, claims, grants),
             Input::Join { connection, room, meta } => self.join(*connection, room, meta.clone())?,
-            Input::Leave { connection, room } => self.keep_rooms(*connection, |seated| seated != room),
+            Input::Leave { connection, room } => self.keep_rooms(*connection, |joined| joined != room),
             Input::SetStatus { choice, lasts, by } => self.set_status(choice.clone(), *lasts, by.clone()),
             Input::Statuses(statuses) => self.redefine_statuses(statuses),
             Input::Directory(profile) => self.set_profile(Profile::clone(profile)),
             Input::Seen(at) => self.note_seen(*at),
             Input::Erase => self.erase(),
-            Input::Ended { period, end, next } => self.give_way(*period, *end, *next),
+            Input::Ended { period, end, next } => self.accept_stored_end(*period, *end, *next),
             Input::Restate { version, open } => self.restate(*version, open.as_deref()),
             Input::NodeLost { .. } | Input::Restart(_) | Input::Tick => {}
         }
@@ -58,8 +60,9 @@ impl Transition<'_> {
         }
     }
 
-    /// Leaves only the ids of the kicked sessions, whose late heartbeats would bring the user back. History is not
-    /// told, or it would make a row for them again.
+    /// Clears an offline user's record. The tombstones are kept, so that late heartbeats from the kicked sessions
+    /// cannot put the user online again. The change is not durable, because writing it to history would recreate the
+    /// user's row.
     fn erase(&mut self) {
         let Record { version, changed_at, ref tombstones, .. } = self.record;
         let blank = Record { version, changed_at, tombstones: tombstones.clone(), ..Record::default() };

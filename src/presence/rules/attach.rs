@@ -1,4 +1,4 @@
-//! Starting, resuming and continuing sessions.
+//! Handles a WebSocket `hello` or an HTTP heartbeat, which starts a session, resumes one, or keeps one alive.
 
 use std::sync::Arc;
 
@@ -43,7 +43,7 @@ impl Transition<'_> {
         Ok(attached)
     }
 
-    pub fn show_token(&mut self, connection: ConnectionId, claims: &Profile, grants: &Grants) {
+    pub fn refresh_token(&mut self, connection: ConnectionId, claims: &Profile, grants: &Grants) {
         self.absorb(claims);
         self.keep_rooms(connection, |room| grants.allows(room));
     }
@@ -54,7 +54,8 @@ impl Transition<'_> {
         self.set_profile(profile);
     }
 
-    /// A `hello` is a deliberate return, but a heartbeat may only be late.
+    /// Refuses a heartbeat for a session that was deliberately ended, since it may have been sent before the logout or
+    /// kick. A `hello` is allowed: it means that the user chose to come back.
     fn check_tombstones(&self, attach: &Attach) -> Result<(), Refusal> {
         match attach.session.and_then(|session| self.record.tombstone(session)) {
             Some(EndReason::Kicked) if attach.client.transport == Transport::Http => Err(Refusal::Kicked),
@@ -63,21 +64,22 @@ impl Transition<'_> {
         }
     }
 
-    fn link(&self, attach: &Attach) -> ConnectionState {
+    fn connection_state(&self, attach: &Attach) -> ConnectionState {
         if attach.client.transport == Transport::Http {
             ConnectionState::Http
         } else {
-            ConnectionState::Socket(self.given.node)
+            ConnectionState::Socket(self.context.node)
         }
     }
 
     fn resume(&mut self, attached: Attached, attach: &Attach) {
-        let (now, link) = (self.at, self.link(attach));
+        let (now, connection_state) = (self.at, self.connection_state(attach));
         let Some(session) = self.record.sessions_mut().iter_mut().find(|session| session.id == attached.session) else {
             return;
         };
-        let continued = (session.connection, session.link) == (attached.connection, link);
-        (session.connection, session.link, session.last_proof) = (attached.connection, link, now);
+        let continued = (session.connection, session.connection_state) == (attached.connection, connection_state);
+        (session.connection, session.connection_state, session.last_proof) =
+            (attached.connection, connection_state, now);
         if !continued {
             let device = attach.client.device.clone().or_else(|| session.client.device.clone());
             session.client = Arc::new(Client { device, ..Client::clone(&attach.client) });
@@ -87,9 +89,9 @@ impl Transition<'_> {
         if let Some(idle) = attach.idle {
             self.note_input(attached.connection, now - idle);
         }
-        let timings = self.given.timings;
+        let timings = self.context.timings;
         if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued) {
-            // If it comes from a socket on another node, its level is fresher than its last input.
+            // If the session was on another node's socket, `last_input` may be stale, so correct it from the level.
             session.attention = session.attention.as_of(now, timings);
             let session = session.clone();
             self.write_session(&session, None);
@@ -97,7 +99,7 @@ impl Transition<'_> {
     }
 
     fn start(&mut self, attach: &Attach) -> Result<(), Refusal> {
-        let (now, timings) = (self.at, self.given.timings);
+        let (now, timings) = (self.at, self.context.timings);
         let connected = self.record.sessions().iter().filter(|session| session.dropped().is_none());
         if connected.count() >= timings.sessions_per_user {
             return Err(Refusal::TooManySessions(timings.sessions_per_user));
@@ -115,18 +117,18 @@ impl Transition<'_> {
             position: self.record.profile.position().cloned(),
             client: attach.client.clone(),
             connection: attach.new.connection,
-            link: self.link(attach),
+            connection_state: self.connection_state(attach),
             last_proof: now,
             attention: Attention::at(now, now - attach.idle.unwrap_or_default(), timings),
             in_doubt: false,
-            seats: Vec::new(),
+            memberships: Vec::new(),
         };
         self.write_session(&session, None);
         self.emit(EventData::SessionOnline { session: session.id, device: session.client.device.clone() });
         match &mut self.record.period {
             Some(period) => period.sessions.push(session),
             None => {
-                self.record.standing.come_online(now, self.record.last_seen, timings);
+                self.record.status_state.come_online(now, self.record.last_seen, timings);
                 self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
             }
         }
@@ -135,7 +137,8 @@ impl Transition<'_> {
 }
 
 impl Session {
-    /// A heartbeat keeps its connection unless that was replaced or has left; anything else gets a new one.
+    /// The connection id that the session has after `attach`. A heartbeat that continues the current HTTP connection
+    /// keeps its id, and one that continues a replaced or closed connection is refused. Anything else gets the new id.
     fn next_connection(&self, attach: &Attach) -> Result<ConnectionId, Refusal> {
         let Some(continues) = attach.continues else { return Ok(attach.new.connection) };
         let left = self.dropped().is_some_and(|end| end.reason == EndReason::Closed);

@@ -1,4 +1,7 @@
-//! What time alone changes.
+//! Deadlines: the changes that happen without any input, such as grace ending, a user turning idle or a status
+//! expiring.
+//!
+//! A record has no list of timers. `Record::next_due` derives the next deadline from its state each time.
 
 use super::transition::{Effect, Transition};
 use crate::{
@@ -11,11 +14,11 @@ use crate::{
     time::Time,
 };
 
-/// Of two that fall on the same millisecond, the one listed first goes first.
+/// A kind of deadline. If two are due in the same millisecond, the one declared first is handled first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Due {
     GraceEnds(SessionId),
-    StatusRunsOut,
+    StatusExpires,
     StatusResets,
     HttpTimesOut(ConnectionId),
     Doubt(ConnectionId),
@@ -25,12 +28,14 @@ enum Due {
 }
 
 impl Record {
-    /// When any node should wake the rules.
+    /// The next time at which the rules must be applied, on any node. It leaves out sockets turning idle or unattended:
+    /// see [`Self::held_deadline`].
     pub fn deadline(&self, timings: &Timings) -> Option<Time> {
         self.next_due(timings, &[]).map(|(at, _)| at)
     }
 
-    /// When the node that holds these sockets must wake the rules, because only it knows their last input.
+    /// The next time at which one of this node's sockets turns idle or unattended. Only this node can compute it,
+    /// because only it knows their last input.
     pub fn held_deadline(&self, timings: &Timings, held: &[LocalSocket]) -> Option<Time> {
         let falls = held.iter().filter_map(|held| {
             let session = self.sessions().iter().find(|session| session.connection == held.connection)?;
@@ -41,25 +46,28 @@ impl Record {
     }
 
     fn next_due(&self, timings: &Timings, held: &[LocalSocket]) -> Option<(Time, Due)> {
-        let status = self.standing.runs_out_at().map(|at| (at, Due::StatusRunsOut));
+        let status = self.status_state.expires_at().map(|at| (at, Due::StatusExpires));
         let Some(period) = &self.period else {
-            let reset = self.standing.resets_at(self.last_seen, timings).map(|at| (at, Due::StatusResets));
+            let reset = self.status_state.resets_at(self.last_seen, timings).map(|at| (at, Due::StatusResets));
             return status.into_iter().chain(reset).min();
         };
         let past = period.past_attention.and_then(|past| past.falls_at(timings));
-        let stretching = period.span.as_ref().is_some_and(|span| span.excluded.is_none());
-        let overlong = stretching.then(|| (period.stretch_since + timings.overlong_after, Due::Overlong));
+        let credited = period.span.as_ref().is_some_and(|span| span.excluded.is_none());
+        let overlong = credited.then(|| (period.stretch_since + timings.overlong_after, Due::Overlong));
         let user = [status, past.map(|at| (at, Due::PastAttentionFalls)), overlong];
-        user.into_iter().chain(period.sessions.iter().flat_map(|session| session.dues(timings, held))).flatten().min()
+        user.into_iter()
+            .chain(period.sessions.iter().flat_map(|session| session.deadlines(timings, held)))
+            .flatten()
+            .min()
     }
 }
 
 impl Session {
-    fn dues(&self, timings: &Timings, held: &[LocalSocket]) -> [Option<(Time, Due)>; 3] {
+    fn deadlines(&self, timings: &Timings, held: &[LocalSocket]) -> [Option<(Time, Due)>; 3] {
         let connection = self.connection;
         let falls = self.attention.falls_at(timings).map(|at| (at, Due::AttentionFalls(connection)));
         let doubt = |at| (!self.in_doubt).then_some((at, Due::Doubt(connection)));
-        match self.link {
+        match self.connection_state {
             ConnectionState::Socket(_) => {
                 [falls.filter(|_| held.iter().any(|held| held.connection == connection)), None, None]
             }
@@ -76,27 +84,28 @@ impl Session {
 }
 
 impl Transition<'_> {
-    /// Lets each deadline up to `now` take effect, in order and at its own time.
+    /// Handles every deadline up to `now` in order, each dated at the time it was due.
     pub fn advance_to(&mut self, now: Time) {
         let mut floor = self.at;
-        while let Some((at, due)) = self.record.next_due(self.given.timings, self.given.held).filter(|due| due.0 <= now)
+        while let Some((at, due)) =
+            self.record.next_due(self.context.timings, self.context.held).filter(|due| due.0 <= now)
         {
             floor = floor.max(at);
             self.at = floor;
             self.raise(Effect::Live);
-            self.fall_due(due);
+            self.handle_deadline(due);
             self.settle();
         }
         self.at = now;
     }
 
-    fn fall_due(&mut self, due: Due) {
+    fn handle_deadline(&mut self, due: Due) {
         let fall = |attention: &mut Attention| {
             attention.level = if attention.level == Level::Active { Level::Idle } else { Level::Unattended };
         };
         match due {
             Due::GraceEnds(session) => self.end_grace(session),
-            Due::StatusRunsOut => self.run_out_status(),
+            Due::StatusExpires => self.expire_status(),
             Due::StatusResets => self.reset_status(),
             Due::Doubt(connection) => self.set_doubt(connection, true),
             Due::HttpTimesOut(connection) => {

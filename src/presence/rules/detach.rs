@@ -1,4 +1,5 @@
-//! Dropping connections, ending sessions, and making sense of those that a lost node or a restart left behind.
+//! Dropping connections and ending sessions, including those left open by a dead node, a restart or an outage of the
+//! live store.
 
 use std::time::Duration;
 
@@ -15,17 +16,20 @@ use crate::{
     time::Time,
 };
 
-/// Longer than any heartbeat can be under way, and than a hidden tab sleeps between two.
+/// How long a tombstone is kept: longer than a heartbeat can be in flight, and longer than a background tab may sleep
+/// between two heartbeats.
 const TOMBSTONE_LIFE: Duration = Duration::from_secs(3600);
 
 impl Transition<'_> {
+    /// Ends the connection's session at once for a logout or a kick. For any other reason, starts its grace.
     pub fn drop_connection(&mut self, connection: ConnectionId, end: End) {
-        let (now, timings) = (self.at, self.given.timings);
+        let (now, timings) = (self.at, self.context.timings);
         let Some(session) = self.record.on_connection(connection) else { return };
         let mut end = End { at: end.at.min(now).max(session.last_proof), ..end };
         match (session.dropped(), end.reason) {
             (Some(earlier), EndReason::Logout) if earlier.reason == EndReason::Closed => end.at = earlier.at,
-            // A beacon shows that a connection that was given up for lost lived until now.
+            // The connection was presumed lost, but its leave request shows that it was alive until now. Use the new
+            // end.
             (Some(earlier), EndReason::Closed | EndReason::Logout) if earlier.reason != EndReason::Closed => {}
             (Some(_), _) => return,
             (None, _) => {}
@@ -34,7 +38,7 @@ impl Transition<'_> {
             let session = session.id;
             return self.end_session(session, end);
         }
-        session.link = ConnectionState::Dropped { end, noticed_at: now, until: now + timings.grace };
+        session.connection_state = ConnectionState::Dropped { end, noticed_at: now, until: now + timings.grace };
         session.attention = session.attention.as_of(now, timings);
         session.in_doubt |= end.reason == EndReason::Timeout;
         self.raise(Effect::Durable);
@@ -61,8 +65,8 @@ impl Transition<'_> {
             period.latest_end = Some(end);
         }
         if period.past_attention.is_none_or(|past| past.last_input < session.attention.last_input) {
-            // The level of a socket on another node is fresher than its last input.
-            period.past_attention = Some(session.attention.as_of(end.at, self.given.timings));
+            // For a socket on another node, `last_input` may be stale, so correct it from the level.
+            period.past_attention = Some(session.attention.as_of(end.at, self.context.timings));
         }
         let deliberate = match end.reason {
             EndReason::Logout | EndReason::Kicked => true,
@@ -72,41 +76,43 @@ impl Transition<'_> {
         let tombstones = &mut self.record.tombstones;
         tombstones.retain(|tombstone| tombstone.end.at + TOMBSTONE_LIFE > self.at);
         if deliberate {
-            tombstones.drain(..(tombstones.len() + 1).saturating_sub(self.given.timings.sessions_per_user.max(16)));
+            tombstones.drain(..(tombstones.len() + 1).saturating_sub(self.context.timings.sessions_per_user.max(16)));
             tombstones.push(Tombstone { session: id, end });
         }
         self.write_session(&session, Some(end));
         self.emit(EventData::SessionOffline { session: id, end });
     }
 
-    /// Corrects each session's link by what this node knows and the record does not.
+    /// Corrects each session's connection state with facts that the record lacks: which sockets this node holds, and
+    /// whether a node died, the service restarted or the live store lost data.
     pub fn recover(&mut self, input: &Input, now: Time) {
-        let (given, changed_at) = (self.given, self.record.changed_at);
-        let timings = given.timings;
-        let mut changed = given.lost_at.is_some() && self.record.is_online();
+        let (context, changed_at) = (self.context, self.record.changed_at);
+        let timings = context.timings;
+        let mut changed = context.lost_at.is_some() && self.record.is_online();
         for session in self.record.sessions_mut() {
-            let before = session.link;
-            let held = given.held.iter().find(|held| held.connection == session.connection);
-            match (held, session.link, input, given.lost_at) {
-                (Some(held), ..) => session.vouch(held, ConnectionState::Socket(given.node)),
-                (None, _, Input::Restart(outage), _) => session.restore(outage, timings),
+            let before = session.connection_state;
+            let held = context.held.iter().find(|held| held.connection == session.connection);
+            match (held, session.connection_state, input, context.lost_at) {
+                (Some(held), ..) => session.confirm_local_socket(held, ConnectionState::Socket(context.node)),
+                (None, _, Input::Restart(outage), _) => session.handle_restart(outage, timings),
                 (None, ConnectionState::Socket(node), Input::NodeLost { node: lost, alive_at }, _) if node == *lost => {
-                    session.lose(*alive_at, now, now + timings.grace, timings);
+                    session.mark_server_lost(*alive_at, now, now + timings.grace, timings);
                 }
-                // The record was rolled back past this socket's end.
-                (None, ConnectionState::Socket(node), ..) if node == given.node => {
-                    session.lose(changed_at, now, changed_at + timings.grace, timings);
+                // The record says that the socket is on this node, but it is not: the live store lost the change that
+                // closed it.
+                (None, ConnectionState::Socket(node), ..) if node == context.node => {
+                    session.mark_server_lost(changed_at, now, changed_at + timings.grace, timings);
                 }
-                // Only the live store knew its latest heartbeat.
+                // The time of the latest heartbeat was lost with the live store's record.
                 (None, ConnectionState::Http, _, Some(lost_at)) => {
-                    session.lose(lost_at, now, now + timings.http_timeout + timings.grace, timings);
+                    session.mark_server_lost(lost_at, now, now + timings.http_timeout + timings.grace, timings);
                 }
                 (None, ConnectionState::Http | ConnectionState::Dropped { .. }, ..) => {
-                    given.blind.into_iter().for_each(|blind| session.excuse(blind, now, timings))
+                    context.blind.into_iter().for_each(|outage| session.extend_after_store_outage(outage, now, timings))
                 }
                 _ => {}
             }
-            changed |= session.link != before;
+            changed |= session.connection_state != before;
         }
         if changed {
             self.raise(Effect::Durable);
@@ -115,48 +121,55 @@ impl Transition<'_> {
 }
 
 impl Session {
-    /// How the session ends if it is in grace and is not resumed.
+    /// If the session is in grace, the end that it will get unless it is resumed.
     pub fn dropped(&self) -> Option<End> {
-        match self.link {
+        match self.connection_state {
             ConnectionState::Dropped { end, .. } => Some(end),
             _ => None,
         }
     }
 
-    /// This node holds the socket, even if others have given it up for lost.
-    fn vouch(&mut self, held: &LocalSocket, link: ConnectionState) {
+    /// Takes the last input from a socket that is open on this node. If another node presumed this one dead and dropped
+    /// the connection, marks it as connected again.
+    fn confirm_local_socket(&mut self, held: &LocalSocket, connection_state: ConnectionState) {
         self.attention.last_input = self.attention.last_input.max(held.last_input);
         match self.dropped().map(|end| end.reason) {
-            None => self.link = link,
-            Some(EndReason::ServerLost) => (self.link, self.in_doubt) = (link, false),
+            None => self.connection_state = connection_state,
+            Some(EndReason::ServerLost) => (self.connection_state, self.in_doubt) = (connection_state, false),
             Some(_) => {}
         }
     }
 
-    fn lose(&mut self, alive_at: Time, noticed_at: Time, until: Time, timings: &Timings) {
+    /// Puts the session in grace until `until`. If it is not resumed, it ends at `alive_at` with the reason
+    /// `ServerLost`.
+    fn mark_server_lost(&mut self, alive_at: Time, noticed_at: Time, until: Time, timings: &Timings) {
         let end = End { at: alive_at.min(noticed_at).max(self.last_proof), reason: EndReason::ServerLost };
         self.attention = self.attention.as_of(end.at, timings);
-        self.link = ConnectionState::Dropped { end, noticed_at, until };
+        self.connection_state = ConnectionState::Dropped { end, noticed_at, until };
         self.in_doubt = true;
     }
 
-    /// No deadline runs out on heartbeats or resumes that the live store could not take, or has forgotten.
-    fn excuse(&mut self, (from, to): (Time, Time), now: Time, timings: &Timings) {
+    /// Gives the session more time if its grace or HTTP timeout expired while the live store was failing (`from` to
+    /// `to`). The client may have sent a resume or heartbeat that the store could not save, or has lost.
+    fn extend_after_store_outage(&mut self, (from, to): (Time, Time), now: Time, timings: &Timings) {
         let times_out_at = self.last_proof + timings.http_timeout;
-        match &mut self.link {
+        match &mut self.connection_state {
             ConnectionState::Dropped { until, .. } if (from..=to.min(now)).contains(until) => {
                 *until = now + timings.grace
             }
             ConnectionState::Http if times_out_at <= to.min(now) => {
-                // Had its heartbeats really stopped that early, it would have been ended before the trouble began.
+                // If the heartbeats had really stopped that early, the session would have ended before the outage. So
+                // later ones were lost, and the client is taken to have been alive at `from`.
                 let alive_at = if times_out_at + timings.grace < from { from } else { self.last_proof };
-                self.lose(alive_at, now, now + timings.http_timeout + timings.grace, timings);
+                self.mark_server_lost(alive_at, now, now + timings.http_timeout + timings.grace, timings);
             }
             _ => {}
         }
     }
 
-    fn restore(&mut self, outage: &Outage, timings: &Timings) {
+    /// Puts a session from before a restart in grace. After an outage longer than `restart_window`, that grace has
+    /// already expired, so the session ends at once.
+    fn handle_restart(&mut self, outage: &Outage, timings: &Timings) {
         if self.last_proof >= outage.back_at {
             return;
         }
@@ -166,22 +179,25 @@ impl Session {
             let left = self.dropped().is_some_and(|end| end.reason != EndReason::ServerLost);
             until = outage.back_at + timings.grace + if http && !left { timings.http_timeout } else { Duration::ZERO };
         }
-        match self.link {
+        match self.connection_state {
             ConnectionState::Dropped { end, noticed_at, .. } => {
-                (self.link, self.in_doubt) = (ConnectionState::Dropped { end, noticed_at, until }, true);
+                (self.connection_state, self.in_doubt) = (ConnectionState::Dropped { end, noticed_at, until }, true);
             }
             ConnectionState::Socket(node) => {
                 let alive_at = outage.signs_of_life.get(&node).copied().unwrap_or_default();
-                self.lose(alive_at, outage.back_at, until, timings);
+                self.mark_server_lost(alive_at, outage.back_at, until, timings);
             }
-            ConnectionState::Http => self.lose(outage.began_at(), outage.back_at, until, timings),
+            ConnectionState::Http => self.mark_server_lost(outage.began_at(), outage.back_at, until, timings),
         }
     }
 }
 
 impl Attention {
-    /// If the level was still this high at `at`, there was input that the record never saw: it is dated `at`, or as
-    /// late as the level allows.
+    /// Corrects a stale `last_input`, given that `level` was still true at `at`.
+    ///
+    /// For example, the record says that a socket is active, with its last input an hour ago. Its node would have
+    /// committed a change to idle, so there was later input that the record never saw. That input is dated as late as
+    /// the level allows: `at` if active, or `idle_after` before `at` if idle.
     pub fn as_of(self, at: Time, timings: &Timings) -> Self {
         match self.level {
             _ if self.falls_at(timings).is_none_or(|falls_at| falls_at >= at) => self,

@@ -1,7 +1,9 @@
-//! Bringing a record and its history back into agreement.
+//! Repairs a disagreement between a record and its history.
 //!
-//! A shared store that loses a change can fork a record: history gets that change, while the store goes on from the
-//! version before it. An end in history stands, so the record gives way to it. In all else the record is right.
+//! Redis can lose a change that history has already stored, for example in a failover. The live record then continues
+//! from the version before that change, and the two diverge. If history has ended a period, that end is final and the
+//! record is changed to match (`accept_stored_end`). In every other case the record is right, and history is corrected
+//! (`restate`).
 
 use super::transition::{Effect, Transition};
 use crate::{
@@ -19,7 +21,7 @@ impl Record {
         self.period.as_ref().map(|period| period.id)
     }
 
-    /// Whether history, if it holds this open, is crediting what the record says.
+    /// Whether `open`, the period that history has open, is the record's period and has the same kind of span.
     pub fn agrees_with(&self, open: Option<&OpenPeriod>) -> bool {
         let live = self.period.as_ref().map(|period| (period.id, period.span.as_ref()));
         live == open.map(|open| (open.id, open.span.as_ref().map(|(_, kind)| kind)))
@@ -27,8 +29,9 @@ impl Record {
 }
 
 impl Transition<'_> {
-    /// Ends the period as history has. The sessions that have been heard from since go on, in the period `next`.
-    pub fn give_way(&mut self, id: PeriodId, end: End, next: PeriodId) {
+    /// Ends the period `id` at the end that history has for it. Sessions that have been heard from since then continue
+    /// in a new period with the id `next`.
+    pub fn accept_stored_end(&mut self, id: PeriodId, end: End, next: PeriodId) {
         let Some(period) = self.record.period.as_ref().filter(|period| period.id == id) else { return };
         let back_at = period.sessions.iter().filter_map(|session| session.back_after(end.at)).min();
         let later_end = period.latest_end.filter(|latest| latest.is_seen_after(end.at));
@@ -50,31 +53,34 @@ impl Transition<'_> {
         self.raise(Effect::Durable);
     }
 
-    /// Tells history what the record says, unless the record has changed since they were compared.
+    /// Writes the record's period, span and sessions to history again if history disagrees. Does nothing if the record
+    /// has changed since `version`, because the comparison is then out of date.
     pub fn restate(&mut self, version: u64, open: Option<&OpenPeriod>) {
         if self.record.version != version || self.effect > Effect::None || self.record.agrees_with(open) {
             return;
         }
         if let Some(open) = open.filter(|open| self.record.period_id() != Some(open.id)) {
-            self.abandon(open);
+            self.end_orphaned_period(open);
         }
         let Some(Period { id, started_at, span: Some(kind), sessions, .. }) = self.record.period.clone() else {
             return;
         };
         let at = open.map_or(started_at, OpenPeriod::last_changed_at).max(self.record.changed_at);
-        self.write_mark(SpanStart { period: id, at, kind }, started_at);
+        self.write_span_start(SpanStart { period: id, at, kind }, started_at);
         if open.is_none_or(|open| open.id != id) {
             sessions.iter().for_each(|session| self.write_session(session, None));
         }
     }
 
-    /// Ends a period that the record no longer has: as it remembers, or else when the store was last whole, or else when
-    /// the record went on without it.
-    fn abandon(&mut self, open: &OpenPeriod) {
+    /// Ends a period that is open in history but missing from the record. The end time is the first of these that fits
+    /// the period: the record's `last_seen`, the start of the live store's outage, or the record's latest change.
+    fn end_orphaned_period(&mut self, open: &OpenPeriod) {
         let (earliest, latest) = (open.last_changed_at(), self.record.changed_at);
         let remembered = self.record.last_seen.filter(|last_seen| *last_seen > open.started_at);
-        let whole_at = self.given.blind.map(|(since, _)| since).filter(|since| (earliest..latest).contains(since));
-        let end = End { at: remembered.or(whole_at).unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
+        let outage_start =
+            self.context.blind.map(|(since, _)| since).filter(|since| (earliest..latest).contains(since));
+        let end =
+            End { at: remembered.or(outage_start).unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
         self.write_period(PeriodRow { id: open.id, started_at: open.started_at, end: Some(end) });
         if !self.record.is_online() {
             self.record.note_seen(end.at);
@@ -84,7 +90,7 @@ impl Transition<'_> {
 }
 
 impl Session {
-    /// From when it is known to have been here again, if it was heard from after `time`.
+    /// If the session was heard from after `time`, the time from which it counts as online again.
     fn back_after(&self, time: Time) -> Option<Time> {
         let heard = self.last_proof > time || self.dropped().is_some_and(|end| end.is_seen_after(time));
         heard.then(|| if self.started_at > time { self.started_at } else { self.last_proof.max(time) })
@@ -92,7 +98,8 @@ impl Session {
 }
 
 impl End {
-    /// A lost server's end is only a guess, and shows no life.
+    /// Whether this end proves that the client was alive after `time`. A `ServerLost` end is an estimate, and proves
+    /// nothing.
     fn is_seen_after(&self, time: Time) -> bool {
         self.at > time && self.reason != EndReason::ServerLost
     }

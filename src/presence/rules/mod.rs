@@ -1,4 +1,5 @@
-//! The rules themselves. `apply` is the entry point, and each other file adds one topic to `Transition`.
+//! The implementation of the rules. Start at `apply`, the entry point. `transition` defines the working state, and each
+//! other file adds the methods for one topic to it.
 
 pub mod apply;
 pub mod attach;

@@ -1,4 +1,4 @@
-//! Rooms: a session sits in them, and a user is in a room while any of their sessions is.
+//! Joining and leaving rooms. Membership belongs to a session, and a user is in a room while any of their sessions is.
 
 use std::collections::BTreeMap;
 
@@ -16,56 +16,58 @@ use crate::{
 impl Record {
     /// The rooms that the user is in, once for each session that is there.
     pub fn rooms(&self) -> impl Iterator<Item = &RoomId> {
-        self.sessions().iter().flat_map(|session| &session.seats).map(|seat| &seat.room)
+        self.sessions().iter().flat_map(|session| &session.memberships).map(|membership| &membership.room)
     }
 
     /// The rooms that one session is in, with its `meta`.
     pub fn rooms_of(&self, session: SessionId) -> BTreeMap<RoomId, Option<Meta>> {
-        let seats = self.sessions().iter().filter(|found| found.id == session).flat_map(|found| &found.seats);
-        seats.map(|seat| (seat.room.clone(), seat.meta.clone())).collect()
+        let memberships =
+            self.sessions().iter().filter(|found| found.id == session).flat_map(|found| &found.memberships);
+        memberships.map(|membership| (membership.room.clone(), membership.meta.clone())).collect()
     }
 
-    /// `None` unless the user is in the room.
+    /// The `meta` that the user last set in the room. `None` if they are not in it, and `Some(None)` if they are in it
+    /// without `meta`.
     pub fn meta_in(&self, room: &RoomId) -> Option<Option<&Meta>> {
-        self.latest_seat(room).map(|seat| seat.meta.as_ref())
+        self.latest_membership(room).map(|membership| membership.meta.as_ref())
     }
 
-    fn latest_seat(&self, room: &RoomId) -> Option<&RoomMembership> {
-        let seats = self.sessions().iter().flat_map(|session| &session.seats);
-        seats.filter(|seat| seat.room == *room).max_by_key(|seat| seat.turn)
+    fn latest_membership(&self, room: &RoomId) -> Option<&RoomMembership> {
+        let memberships = self.sessions().iter().flat_map(|session| &session.memberships);
+        memberships.filter(|membership| membership.room == *room).max_by_key(|membership| membership.sequence)
     }
 }
 
 impl Transition<'_> {
     pub fn join(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) -> Result<(), Refusal> {
         let of_user = self.record.rooms().count();
-        let seats = &self.record.on_connection(connection).ok_or(Refusal::Detached)?.seats;
-        let full = seats.len() >= ROOMS_PER_SESSION || of_user >= ROOMS_PER_USER;
-        if full && seats.iter().all(|seat| seat.room != *room) {
+        let memberships = &self.record.on_connection(connection).ok_or(Refusal::Detached)?.memberships;
+        let full = memberships.len() >= ROOMS_PER_SESSION || of_user >= ROOMS_PER_USER;
+        if full && memberships.iter().all(|membership| membership.room != *room) {
             return Err(Refusal::TooManyRooms);
         }
-        self.seat(connection, room, meta);
+        self.set_membership(connection, room, meta);
         Ok(())
     }
 
-    fn seat(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) {
-        let latest = self.record.latest_seat(room).cloned();
+    fn set_membership(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) {
+        let latest = self.record.latest_membership(room).cloned();
         let Some(session) = self.record.on_connection(connection) else { return };
-        if latest.as_ref().is_some_and(|latest| latest.meta == meta && session.seats.contains(latest)) {
+        if latest.as_ref().is_some_and(|latest| latest.meta == meta && session.memberships.contains(latest)) {
             return;
         }
-        session.seats.retain(|seat| seat.room != *room);
-        session.seats.push(RoomMembership {
+        session.memberships.retain(|membership| membership.room != *room);
+        session.memberships.push(RoomMembership {
             room: room.clone(),
             meta,
-            turn: latest.map_or(0, |latest| latest.turn + 1),
+            sequence: latest.map_or(0, |latest| latest.sequence + 1),
         });
         self.raise(Effect::Live);
     }
 
     pub fn keep_rooms(&mut self, connection: ConnectionId, keep: impl Fn(&RoomId) -> bool) {
         let Some(session) = self.record.on_connection(connection) else { return };
-        if session.seats.extract_if(.., |seat| !keep(&seat.room)).count() > 0 {
+        if session.memberships.extract_if(.., |membership| !keep(&membership.room)).count() > 0 {
             self.raise(Effect::Durable);
         }
     }
@@ -73,18 +75,19 @@ impl Transition<'_> {
     pub fn check_rooms(&self, session: SessionId, attach: &Attach) -> Result<(), Refusal> {
         let Some(rooms) = &attach.rooms else { return Ok(()) };
         let others = self.record.sessions().iter().filter(|other| other.id != session);
-        let elsewhere: usize = others.map(|other| other.seats.len()).sum();
+        let elsewhere: usize = others.map(|other| other.memberships.len()).sum();
         let fits = rooms.len() <= ROOMS_PER_SESSION && rooms.len() + elsewhere <= ROOMS_PER_USER;
         if fits { Ok(()) } else { Err(Refusal::TooManyRooms) }
     }
 
-    /// Every heartbeat repeats its rooms, so only a new room or new `meta` counts as joining.
+    /// Replaces the session's rooms. Every heartbeat repeats the list, so a room whose `meta` is unchanged is left
+    /// alone. Otherwise two tabs with different `meta` would keep overriding each other.
     pub fn set_rooms(&mut self, connection: ConnectionId, rooms: &BTreeMap<RoomId, Option<Meta>>) {
         self.keep_rooms(connection, |room| rooms.contains_key(room));
         for (room, meta) in rooms {
             let Some(session) = self.record.on_connection(connection) else { return };
-            if !session.seats.iter().any(|seat| seat.room == *room && seat.meta == *meta) {
-                self.seat(connection, room, meta.clone());
+            if !session.memberships.iter().any(|membership| membership.room == *room && membership.meta == *meta) {
+                self.set_membership(connection, room, meta.clone());
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Choosing a status, and what happens when it runs out or is redefined.
+//! Setting a status, and what happens when it expires, is reset, or is redefined by an admin.
 
 use std::time::Duration;
 
@@ -14,18 +14,18 @@ use crate::{
 
 impl Transition<'_> {
     pub fn set_status(&mut self, choice: Choice, lasts: Option<Duration>, by: Option<UserId>) {
-        let standing = &mut self.record.standing;
-        let untimed = standing.timer.as_ref().map_or(&standing.choice, |timer| &timer.back_to);
+        let status_state = &mut self.record.status_state;
+        let untimed = status_state.timer.as_ref().map_or(&status_state.choice, |timer| &timer.back_to);
         let timer = lasts.map(|lasts| Box::new(StatusTimer { until: self.at + lasts, back_to: untimed.clone() }));
-        if standing.timer != timer {
-            standing.timer = timer;
+        if status_state.timer != timer {
+            status_state.timer = timer;
             self.raise(Effect::Durable);
         }
         self.choose(choice, by);
     }
 
-    pub fn run_out_status(&mut self) {
-        if let Some(timer) = &self.record.standing.timer {
+    pub fn expire_status(&mut self) {
+        if let Some(timer) = &self.record.status_state.timer {
             self.set_status(timer.back_to.clone(), None, None);
         }
     }
@@ -34,28 +34,28 @@ impl Transition<'_> {
         self.set_status(Choice::default(), None, None);
     }
 
-    /// A user whose status was deleted gets the initial one.
+    /// Applies the space's new status definitions. A user whose status was deleted gets the initial status.
     pub fn redefine_statuses(&mut self, statuses: &[Status]) {
-        let standing = &mut self.record.standing;
-        let choice = standing.choice.under(statuses).unwrap_or_default();
-        if let Some(timer) = &mut standing.timer {
-            timer.back_to = timer.back_to.under(statuses).unwrap_or_default();
+        let status_state = &mut self.record.status_state;
+        let choice = status_state.choice.redefined(statuses).unwrap_or_default();
+        if let Some(timer) = &mut status_state.timer {
+            timer.back_to = timer.back_to.redefined(statuses).unwrap_or_default();
             self.raise(Effect::Durable);
         }
         self.choose(choice, None);
     }
 
     fn choose(&mut self, choice: Choice, by: Option<UserId>) {
-        if self.record.standing.choice == choice {
+        if self.record.status_state.choice == choice {
             return;
         }
         let (now, online) = (self.at, self.record.is_online());
-        let standing = &mut self.record.standing;
-        let before = std::mem::replace(&mut standing.choice, choice.clone());
+        let status_state = &mut self.record.status_state;
+        let before = std::mem::replace(&mut status_state.choice, choice.clone());
         if before.id != choice.id {
             let last_seen = if online { Some(now) } else { self.record.last_seen };
-            let since = standing.since.replace(now);
-            standing.veil = (&*choice.id == INVISIBLE)
+            let since = status_state.since.replace(now);
+            status_state.public_appearance = (&*choice.id == INVISIBLE)
                 .then(|| Box::new(PublicAppearance { last_seen, choice: before.clone(), since }));
         }
         if before.holds_active && (before.id != choice.id || !choice.holds_active) {

@@ -1,4 +1,7 @@
-//! One application of the rules while it is under way: the record being edited, and the events and rows made so far.
+//! The working state of one call to `apply`: a copy of the record, and the events and rows produced so far.
+//!
+//! A rule edits the record and calls `raise` to say how far its edit must be published. `settle` then derives the spans
+//! and events that follow from the edit, and `finish` packs everything into an [`Outcome`].
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -22,42 +25,45 @@ pub struct RuleContext<'a> {
     pub now: Time,
     pub timings: &'a Timings,
     pub node: NodeId,
+    /// The user's sockets that are open on this node.
     pub held: &'a [LocalSocket],
     /// The user's directory entry, if it was just read.
     pub directory: Option<&'a Profile>,
-    /// Set if the record is a copy that stands in for one that the live store lost at about this time.
+    /// Set if the live store lost the record, and a fallback copy is used instead. It is the approximate time of the
+    /// loss.
     pub lost_at: Option<Time>,
-    /// The latest time, from and until, in which the live store may have missed or forgotten heartbeats and resumes.
+    /// The start and end of the live store's latest outage, during which heartbeats and resumes may have been lost.
     pub blind: Option<(Time, Time)>,
 }
 
-/// How far the result of an input has to travel.
+/// Where the result of an input must be written or published. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
-    /// Nowhere: at most a held socket's last input moved.
+    /// Nothing to commit. At most, the last input of a local socket changed.
     None,
-    /// To the live store, under the same version: an HTTP session's times moved.
+    /// Write to the live store without a new version, as when a heartbeat only updates an HTTP session's times.
     Quiet,
-    /// To watchers too.
+    /// Also give the record a new version and publish it to watchers.
     Live,
-    /// To history too.
+    /// Also write the change to history.
     Durable,
 }
 
 pub struct Outcome {
     pub change: Change,
     pub effect: Effect,
+    /// The reply for the client. It holds an [`Attached`] only for an `Input::Attach`.
     pub answer: Result<Option<Attached>, Refusal>,
 }
 
 pub(super) struct Transition<'a> {
     pub record: Record,
-    pub given: RuleContext<'a>,
-    /// When the thing being handled happened: a deadline's own time, or now.
+    pub context: RuleContext<'a>,
+    /// The time of what is being handled: the time at which a deadline was due, or `now` for the input.
     pub at: Time,
     pub effect: Effect,
     periods: Vec<PeriodRow>,
-    /// The rooms that events have announced.
+    /// The user's rooms as last reported by events. `settle_rooms` compares the record with this.
     rooms: BTreeSet<RoomId>,
     events: Vec<Event>,
     sessions: Vec<SessionRow>,
@@ -70,7 +76,7 @@ impl<'a> Transition<'a> {
         Self {
             rooms: record.rooms().cloned().collect(),
             record: record.clone(),
-            given: rule_context,
+            context: rule_context,
             at: record.changed_at,
             effect: Effect::None,
             events: Vec::new(),
@@ -81,6 +87,7 @@ impl<'a> Transition<'a> {
         }
     }
 
+    /// Raises the transition's effect to at least `effect`.
     pub fn raise(&mut self, effect: Effect) {
         self.effect = self.effect.max(effect);
     }
@@ -110,10 +117,11 @@ impl<'a> Transition<'a> {
         self.raise(Effect::Durable);
     }
 
-    /// Every mark travels with its period's row, so history can place it whatever arrives first.
-    pub fn write_mark(&mut self, mark: SpanStart, period_started_at: Time) {
-        self.write_period(PeriodRow { id: mark.period, started_at: period_started_at, end: None });
-        self.marks.push(mark);
+    /// Adds a span start together with its period's row, so that history can store it even if changes arrive out of
+    /// order.
+    pub fn write_span_start(&mut self, start: SpanStart, period_started_at: Time) {
+        self.write_period(PeriodRow { id: start.period, started_at: period_started_at, end: None });
+        self.marks.push(start);
     }
 
     pub fn set_profile(&mut self, profile: Profile) {
@@ -124,7 +132,7 @@ impl<'a> Transition<'a> {
     }
 
     pub fn note_input(&mut self, connection: ConnectionId, last_input: Time) {
-        let noted = Attention::at(self.at, last_input.min(self.at), self.given.timings);
+        let noted = Attention::at(self.at, last_input.min(self.at), self.context.timings);
         let Some(session) = self.record.on_connection(connection) else { return };
         if noted.last_input > session.attention.last_input {
             let before = std::mem::replace(&mut session.attention, noted);
@@ -141,7 +149,8 @@ impl<'a> Transition<'a> {
         }
     }
 
-    /// Brings the period and its open span into line with the sessions, and announces what that changed.
+    /// Updates the period to match its sessions: starts a new span if the kind changed, and ends the period if no
+    /// session is left. Emits the user and room events that follow.
     pub fn settle(&mut self) {
         if self.effect == Effect::None {
             return;
@@ -152,14 +161,14 @@ impl<'a> Transition<'a> {
     }
 
     fn settle_span(&mut self) {
-        let Record { period: Some(period), standing, profile, .. } = &mut self.record else { return };
+        let Record { period: Some(period), status_state, profile, .. } = &mut self.record else { return };
         if period.sessions.is_empty() {
             return;
         }
         if period.span.as_ref().is_some_and(|span| span.excluded == Some(Exclusion::Unattended)) {
             (period.stretch_since, period.overlong) = (self.at, false);
         }
-        let kind = period.span_kind(standing, profile);
+        let kind = period.span_kind(status_state, profile);
         if period.span.as_ref() == Some(&kind) {
             return;
         }
@@ -168,7 +177,7 @@ impl<'a> Transition<'a> {
         if before != Some(state) {
             period.state_since = self.at;
         }
-        self.write_mark(SpanStart { period: id, at: self.at, kind }, started_at);
+        self.write_span_start(SpanStart { period: id, at: self.at, kind }, started_at);
         match (before, state) {
             (None, _) => self.emit(EventData::UserOnline { period: id }),
             (Some(State::Active), State::Idle) => self.emit(EventData::UserIdle),
@@ -200,12 +209,13 @@ impl<'a> Transition<'a> {
 
     pub fn finish(mut self, answer: Result<Option<Attached>, Refusal>) -> Outcome {
         if self.effect >= Effect::Live {
-            // Following the clock keeps versions rising after a record is dropped or rolled back.
+            // A version is at least the time in microseconds, so versions keep rising even after the live store has
+            // dropped the record or rolled it back.
             self.record.version = (self.record.version + 1).max(self.at.0.unsigned_abs() * 1000);
             self.record.changed_at = self.at;
         }
         let change = Change {
-            key: self.given.key.clone(),
+            key: self.context.key.clone(),
             record: Arc::new(self.record),
             durable: self.effect == Effect::Durable,
             events: self.events,

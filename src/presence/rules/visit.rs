@@ -1,4 +1,7 @@
-//! What a visitor has that a user has not. A view is an HTTP session whose id is also its connection's.
+//! The rules that apply only to anonymous site visitors.
+//!
+//! A visitor has a record as a user does. Each page view is an HTTP session, whose session id and connection id are the
+//! same UUID.
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,7 +27,8 @@ impl Record {
         self.period.as_ref().map(|period| period.started_at)
     }
 
-    /// The views that are open, with the one that had input last at the end. Between two pages, the one just left.
+    /// The visitor's open page views, ordered by last input, the most recent last. If none is open, as between two
+    /// pages, returns the most recent one that is still in grace.
     pub fn viewing(&self) -> Vec<&Arc<Client>> {
         let mut sessions: Vec<&Session> = self.sessions().iter().collect();
         sessions.sort_by_key(|session| (session.dropped().is_none(), session.attention.last_input, session.started_at));
@@ -34,13 +38,14 @@ impl Record {
 }
 
 impl Transition<'_> {
-    /// Unlike a heartbeat it starts nothing: only the page can say what a new view shows.
+    /// Keeps a page view alive. Unlike a user's heartbeat it never starts a session, because a beat does not carry the
+    /// URL and title that a new view needs.
     pub fn beat(&mut self, connection: ConnectionId, idle: Option<Duration>) -> Result<(), Refusal> {
         let now = self.at;
         let left = |session: &Session| session.dropped().is_some_and(|end| end.reason == EndReason::Closed);
         let session =
             self.record.on_connection(connection).filter(|session| !left(session)).ok_or(Refusal::Detached)?;
-        let resumed = std::mem::replace(&mut session.link, ConnectionState::Http) != ConnectionState::Http;
+        let resumed = std::mem::replace(&mut session.connection_state, ConnectionState::Http) != ConnectionState::Http;
         session.last_proof = now;
         self.raise(if resumed { Effect::Durable } else { Effect::Quiet });
         self.set_doubt(connection, false);

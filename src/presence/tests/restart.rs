@@ -1,4 +1,4 @@
-//! Rule 11, at the default timings.
+//! What happens to open sessions when the server restarts, at the default timings.
 
 use super::*;
 
