@@ -1,7 +1,25 @@
-//! Everything that is kept in SQL: the directory, the ledger's rows and the nodes' signs of life.
+//! Everything that Rollcall stores in SQL: the directory, users' and visitors' history, events and nodes' signs of
+//! life.
 //!
-//! Writers take turns: each transaction first locks one counter row, reads what it needs, decides in Rust and
-//! writes the difference. So the same code is right on SQLite, PostgreSQL and MySQL, with any number of nodes.
+//! Start at [`History`], which holds the connection pools. Most folders add methods to it.
+//!
+//! | folder | what it does |
+//! |---|---|
+//! | `db` | Connections, transactions, errors, leases and shared pieces of SQL. |
+//! | `directory` | Stores spaces, users, departments and positions, and caches spaces. |
+//! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
+//! | `query` | Reads those rows for lists and reports. |
+//! | `sites` | Writes and reads the history of anonymous site visitors. |
+//! | `feed` | Stores events in commit order, and the state of webhooks and alerts. |
+//! | `upkeep` | Retention, erasure, verification, and storing concurrency curves. |
+//! | `clickhouse` | Maintains and reads the optional ClickHouse copy. |
+//!
+//! Every write transaction first locks one row of `counters`, the *write lock*, so only one runs at a time across the
+//! cluster. It then reads the rows that it needs, edits them in Rust (see [`crate::ledger`]) and writes back the ones
+//! that changed. That is why the same code is correct on SQLite, PostgreSQL and MySQL, with any number of nodes.
+//!
+//! A period, span or session that has not ended is *open*, and has [`rollcall_entity::OPEN`] as its `ended_at`. A day
+//! is *sealed* once retention may delete the rows that it was summed from; its totals are never recomputed.
 
 mod clickhouse;
 mod db;

@@ -6,12 +6,13 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
 
-/// Without the first, an error could come after the status 200.
+/// Sent with every request. Without `wait_end_of_query`, ClickHouse could send status 200 and fail afterwards.
 const OPTIONS: [(&str, &str); 2] = [("wait_end_of_query", "1"), ("output_format_json_quote_64bit_integers", "0")];
 
-/// For asking whether ClickHouse is there and up to date, which is all that a summary loses while it hangs.
-pub const QUICK: Duration = Duration::from_secs(2);
-pub const SLOW: Duration = Duration::from_secs(60);
+/// The timeout for checking that ClickHouse is up and current. It is short, because while ClickHouse hangs, each
+/// summary waits this long before it falls back to SQL.
+pub const CHECK_TIMEOUT: Duration = Duration::from_secs(2);
+pub const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Client {
     http: reqwest::Client,
@@ -27,7 +28,7 @@ impl Client {
     }
 
     pub async fn execute(&self, statement: String) -> Result<()> {
-        self.post(statement.into(), SLOW).await.map(drop)
+        self.post(statement.into(), QUERY_TIMEOUT).await.map(drop)
     }
 
     pub async fn select<T: DeserializeOwned>(&self, query: String, within: Duration) -> Result<Vec<T>> {
@@ -46,7 +47,7 @@ impl Client {
             body.push(b'\n');
             serde_json::to_writer(&mut body, row)?;
         }
-        self.post(body, SLOW).await.map(drop)
+        self.post(body, QUERY_TIMEOUT).await.map(drop)
     }
 
     async fn post(&self, body: Vec<u8>, within: Duration) -> Result<Bytes> {
@@ -60,7 +61,7 @@ impl Client {
     }
 }
 
-/// Text as a string in a statement. The oldest servers that are supported have no parameters.
+/// Quotes and escapes text as a string literal. The oldest supported servers do not have query parameters.
 pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
 }

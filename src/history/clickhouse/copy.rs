@@ -1,4 +1,4 @@
-//! Works through the log, in its order.
+//! Copies rows from SQL to ClickHouse, by applying the entries of the [`log`] in order.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,7 +11,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 use serde::Deserialize;
 
 use super::{
-    client::{SLOW, literal},
+    client::{QUERY_TIMEOUT, literal},
     log::{self, DayId, LogBounds, Purge, Work},
     store::ClickHouse,
     tables::{Day, Month, Row, Session},
@@ -21,28 +21,32 @@ use crate::history::db::{
     sql::{CHUNK, among},
 };
 
-/// Each comes with their whole history: 64 users of five years are some 80,000 days.
+/// How many users one step of the initial copy loads, each with their whole history. With five years of history, 64
+/// users have about 80,000 days.
 const FILLED_AT_ONCE: usize = 64;
 const MUTATION_POLL: Duration = Duration::from_millis(250);
 
 impl ClickHouse {
-    /// Does the oldest work, and says whether more is waiting. Only one node may call it at a time.
+    /// Applies the oldest batch of the log, and returns whether more is waiting. Only one node may call it at a time.
     pub async fn catch_up(&self, history: &History) -> Result<bool> {
-        let Some(mark) = self.checkpoint().await? else {
+        let Some(checkpoint) = self.checkpoint().await? else {
             tracing::info!("filling ClickHouse from the database");
             self.create_tables().await?;
             self.client.insert(self.table("mark"), &[history.begin_copy().await?]).await?;
             return Ok(true);
         };
         let snapshot = history.snapshot().await?;
-        let ends = LogBounds::of(&snapshot).await?;
-        ensure!(ends.admit(mark), "ClickHouse holds a copy of other data than the database's; run `rollcall backfill`");
+        let bounds = LogBounds::of(&snapshot).await?;
+        ensure!(
+            bounds.can_resume_from(checkpoint),
+            "ClickHouse holds a copy of other data than the database's; run `rollcall backfill`"
+        );
         let entries = log::oldest(&snapshot).await?;
         let Some(purging) = entries.first().map(|(_, work)| matches!(work, Work::Purge(_))) else { return Ok(false) };
 
-        // A purge must come after the rows that were noted before it, and before those that were noted after it.
-        let mut batch = Batch { version: ends.latest, ..Batch::default() };
-        let mut done = ends.copied;
+        // Deletions and inserts must be applied in log order, so a batch holds only purges or only copies.
+        let mut batch = Batch { version: bounds.latest, ..Batch::default() };
+        let mut done = bounds.copied;
         for (space, work) in entries.into_iter().take_while(|(_, work)| matches!(work, Work::Purge(_)) == purging) {
             batch.take(&snapshot, space, work).await?;
             done.version += 1;
@@ -53,15 +57,15 @@ impl ClickHouse {
         self.store(&batch).await?;
         self.client.insert(self.table("mark"), &[done]).await?;
         let transaction = history.begin_write().await?;
-        // A node that lost its lease in mid-batch must not act on a log that has moved on.
-        if LogBounds::of(&*transaction).await?.copied == ends.copied {
-            log::strike_off(&*transaction, done.version).await?;
+        // If this node lost its lease during the batch, another may have advanced the log. Then leave the log alone.
+        if LogBounds::of(&*transaction).await?.copied == bounds.copied {
+            log::delete_through(&*transaction, done.version).await?;
             for (space, after) in &batch.unfilled {
-                log::note(&*transaction, space, Work::Fill { after: after.clone() }).await?;
+                log::append(&*transaction, space, Work::Fill { after: after.clone() }).await?;
             }
         }
         transaction.commit().await?;
-        Ok(done.version < ends.latest || !batch.unfilled.is_empty())
+        Ok(done.version < bounds.latest || !batch.unfilled.is_empty())
     }
 
     async fn store(&self, batch: &Batch) -> Result<()> {
@@ -71,7 +75,8 @@ impl ClickHouse {
         if batch.purges.is_empty() {
             return Ok(());
         }
-        // One that is still running was begun by an earlier try, and another would only queue behind it.
+        // ClickHouse deletes in the background, as a "mutation". Wait for any that an earlier attempt started, since a
+        // new one would only queue behind it.
         self.finish_mutations().await?;
         for (table, conditions) in &batch.purges {
             let condition = Vec::from_iter(conditions.iter().map(String::as_str)).join(" OR ");
@@ -88,7 +93,13 @@ impl ClickHouse {
         let database = literal(&self.database);
         let query =
             format!("SELECT count() AS mutations FROM system.mutations WHERE database = {database} AND NOT is_done");
-        while self.client.select::<Running>(query.clone(), SLOW).await?.iter().any(|running| running.mutations > 0) {
+        while self
+            .client
+            .select::<Running>(query.clone(), QUERY_TIMEOUT)
+            .await?
+            .iter()
+            .any(|running| running.mutations > 0)
+        {
             tokio::time::sleep(MUTATION_POLL).await;
         }
         Ok(())
@@ -106,7 +117,7 @@ struct Batch {
     months: Vec<Row<Month>>,
     /// The conditions on the rows to delete, by table.
     purges: BTreeMap<&'static str, BTreeSet<String>>,
-    /// Spaces, and the user after whom their filling goes on.
+    /// The spaces whose initial copy is unfinished, each with the last user copied.
     unfilled: Vec<(String, String)>,
 }
 

@@ -1,5 +1,7 @@
-//! The work that waits for the mirror, in SQL. Whether it is noted depends on the database, not on any node's
-//! settings, so no writer can leave the mirror stale unawares.
+//! The log of changes that have not been copied to ClickHouse yet. It is a table in SQL.
+//!
+//! A counter in the database, not a node's settings, decides whether changes are logged. So even a node that has no
+//! ClickHouse configured logs its writes, and cannot make the copy stale unnoticed.
 
 use std::time::Duration;
 
@@ -20,16 +22,17 @@ use crate::{
     time::Time,
 };
 
-/// Counters: the copy's generation, or zero while there is none, and the version of the latest entry.
+/// The names of two counters: the copy's generation (zero while there is no copy), and the latest entry's version.
 const GENERATION: &str = "mirror_generation";
 const VERSION: &str = "mirror_version";
-/// A mirror that leaves work undone for this long is given up, which bounds the log.
+/// The copy is abandoned once an entry has waited this long, so that the log cannot grow for ever.
 const ABANDONED_AFTER: Duration = Duration::from_secs(14 * 86_400);
-/// The most entries, and about the most rows, that are copied at once.
-const ENTRIES: u64 = 4096;
-const WEIGHT: i32 = 20_000;
+/// The limits on one batch of copying: its number of entries, and its weight, which is roughly its number of rows.
+const BATCH_ENTRIES: u64 = 4096;
+const BATCH_WEIGHT: i32 = 20_000;
 
-/// How far a copy has got. ClickHouse keeps one and SQL implies one, so a restored backup on either side shows.
+/// How far the copy has got in the log. ClickHouse stores a checkpoint, and another follows from the log in SQL.
+/// Comparing the two reveals when either side has been restored from a backup.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Chosen at random when the copy is begun.
@@ -57,16 +60,16 @@ impl DayId {
     }
 }
 
-/// Its JSON form is stored.
+/// One entry of the log. It is stored as JSON, so renaming a variant or a field breaks existing entries.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    /// These rows, and the months of these days, have changed or gone.
+    /// These days and sessions, and the months of these days, have been changed or deleted.
     Copy {
         days: Vec<DayId>,
         sessions: Vec<String>,
     },
-    /// The users after this one have not been copied yet.
+    /// Part of the initial copy: the users whose ids sort after this one have not been copied yet.
     Fill {
         after: String,
     },
@@ -82,15 +85,16 @@ pub enum Purge {
     DaysBefore(i32),
 }
 
-/// Must be called in a turn.
-pub async fn note(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<()> {
+/// Appends an entry, unless there is no ClickHouse copy. `db` must hold the write lock, which keeps the versions
+/// consecutive and in commit order.
+pub async fn append(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<()> {
     let (first_date, weight) = match &work {
         Work::Copy { days, sessions } => {
             (days.iter().map(|day| day.date).fold(i32::MAX, i32::min), (days.len() + sessions.len()) as i32)
         }
-        Work::Fill { .. } => (0, WEIGHT / 16),
-        Work::Purge(Purge::SessionsBefore(_)) => (i32::MAX, WEIGHT / 256),
-        Work::Purge(_) => (0, WEIGHT / 256),
+        Work::Fill { .. } => (0, BATCH_WEIGHT / 16),
+        Work::Purge(Purge::SessionsBefore(_)) => (i32::MAX, BATCH_WEIGHT / 256),
+        Work::Purge(_) => (0, BATCH_WEIGHT / 256),
     };
     if weight == 0 || counter(db, GENERATION).await? == 0 {
         return Ok(());
@@ -101,10 +105,10 @@ pub async fn note(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<
     set_counter(db, VERSION, version).await
 }
 
-/// The log at one moment.
+/// Where the log starts and ends in one snapshot.
 #[derive(Clone, Copy)]
 pub struct LogBounds {
-    /// What has been copied and struck off.
+    /// Everything up to here has been copied, and deleted from the log.
     pub copied: Checkpoint,
     pub latest: i64,
 }
@@ -117,9 +121,11 @@ impl LogBounds {
         Ok(Self { copied: Checkpoint { generation, version: first.map_or(latest, |first| first - 1) }, latest })
     }
 
-    /// Whether a copy with this mark has all that was struck off, and nothing that this log has not told it.
-    pub fn admit(&self, mark: Checkpoint) -> bool {
-        mark.generation == self.copied.generation && (self.copied.version..=self.latest).contains(&mark.version)
+    /// Whether a copy at this checkpoint can continue from this log. It must be of the same generation, have every
+    /// entry that was deleted from the log, and not be ahead of the log.
+    pub fn can_resume_from(&self, checkpoint: Checkpoint) -> bool {
+        checkpoint.generation == self.copied.generation
+            && (self.copied.version..=self.latest).contains(&checkpoint.version)
     }
 }
 
@@ -127,10 +133,10 @@ fn in_order() -> sea_orm::Select<unmirrored::Entity> {
     unmirrored::Entity::find().order_by_asc(unmirrored::Column::Version)
 }
 
-/// The oldest entries: spaces with their work.
+/// The next batch to copy: the oldest entries, each with its space.
 pub async fn oldest(db: &impl ConnectionTrait) -> Result<Vec<(String, Work)>> {
-    let weights = in_order().select_only().column(unmirrored::Column::Weight).limit(ENTRIES);
-    let mut room = WEIGHT;
+    let weights = in_order().select_only().column(unmirrored::Column::Weight).limit(BATCH_ENTRIES);
+    let mut room = BATCH_WEIGHT;
     let fits = |weight: &&i32| {
         let fits = room > 0;
         room -= **weight;
@@ -141,40 +147,40 @@ pub async fn oldest(db: &impl ConnectionTrait) -> Result<Vec<(String, Work)>> {
     entries.into_iter().map(|entry| Ok((entry.space, from_json(&entry.work)?))).collect()
 }
 
-pub async fn strike_off(db: &impl ConnectionTrait, through: i64) -> Result<()> {
+pub async fn delete_through(db: &impl ConnectionTrait, through: i64) -> Result<()> {
     unmirrored::Entity::delete_many().filter(unmirrored::Column::Version.lte(through)).exec(db).await?;
     Ok(())
 }
 
-/// The earliest date of a space that the mirror may have wrong.
-pub async fn first_unsettled(db: &impl ConnectionTrait, space: &str) -> Result<Option<i32>> {
+/// The earliest date of a space that a pending entry affects. From that date on, the copy may be out of date.
+pub async fn first_pending_date(db: &impl ConnectionTrait, space: &str) -> Result<Option<i32>> {
     let dates = unmirrored::Entity::find().select_only().column(unmirrored::Column::FirstDate);
     let dates = dates.filter(unmirrored::Column::Space.eq(space)).order_by_asc(unmirrored::Column::FirstDate);
     Ok(dates.into_tuple().one(db).await?)
 }
 
 impl History {
-    /// Starts a new copy, with every space still to be filled in.
+    /// Starts a new generation of the copy: empties the log, and appends a [`Work::Fill`] for every space.
     pub(in crate::history) async fn begin_copy(&self) -> Result<Checkpoint> {
         let transaction = self.begin_write().await?;
-        let mark =
+        let checkpoint =
             Checkpoint { generation: rand::random_range(1..i64::MAX), version: counter(&*transaction, VERSION).await? };
-        strike_off(&*transaction, mark.version).await?;
-        set_counter(&*transaction, GENERATION, mark.generation).await?;
+        delete_through(&*transaction, checkpoint.version).await?;
+        set_counter(&*transaction, GENERATION, checkpoint.generation).await?;
         for space in space::Entity::find().all(&*transaction).await? {
-            note(&*transaction, &space.id, Work::Fill { after: String::new() }).await?;
+            append(&*transaction, &space.id, Work::Fill { after: String::new() }).await?;
         }
-        transaction.commit().await.map(|()| mark)
+        transaction.commit().await.map(|()| checkpoint)
     }
 
-    /// The copy's generation, and whether all that SQL held when that began is in it.
+    /// The copy's generation, and whether its initial copy of the existing rows is complete.
     pub async fn copy_progress(&self) -> Result<(i64, bool)> {
         let db = &self.snapshot().await?;
         let filling = unmirrored::Entity::find().filter(unmirrored::Column::FirstDate.eq(0)).count(db).await?;
         Ok((counter(db, GENERATION).await?, filling == 0))
     }
 
-    /// Stops noting work that nobody does. True if it has done so now.
+    /// Empties the log and stops logging if the oldest entry has waited too long. Returns whether this call did so.
     pub async fn give_up_stale_copy(&self, now: Time) -> Result<bool> {
         let oldest =
             in_order().select_only().column(unmirrored::Column::NotedAt).into_tuple().one(&self.reader).await?;
@@ -182,7 +188,7 @@ impl History {
             return Ok(false);
         }
         let transaction = self.begin_write().await?;
-        strike_off(&*transaction, i64::MAX).await?;
+        delete_through(&*transaction, i64::MAX).await?;
         set_counter(&*transaction, GENERATION, 0).await?;
         transaction.commit().await.map(|()| true)
     }

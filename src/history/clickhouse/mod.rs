@@ -1,8 +1,10 @@
 //! The optional copy of sessions, days and months in ClickHouse. SQL stays the source of truth.
 //!
-//! Each transaction that changes those rows notes their keys in a [`log`]. One node [copies](copy) the rows as they
-//! then are, under a version that lets ReplacingMergeTree keep the latest, so repeating any step is harmless. A
-//! summary takes its [`sums`] from ClickHouse only for the dates that nothing in the log or still open can change.
+//! Each transaction that changes those rows appends their keys to a [`log`] in SQL. One node works through the log and
+//! [copies](copy) the current rows. Each copied row has a version, and ReplacingMergeTree keeps only the highest, so
+//! repeating any step is harmless.
+//!
+//! A summary takes its [`sums`] from ClickHouse only for dates that no pending log entry or open span can change.
 
 pub mod client;
 pub mod copy;

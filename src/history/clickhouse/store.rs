@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{
-    client::{Client, QUICK, literal},
+    client::{CHECK_TIMEOUT, Client, literal},
     log::Checkpoint,
     tables::TABLES,
 };
@@ -13,7 +13,7 @@ use crate::metrics::Metrics;
 
 pub struct ClickHouse {
     pub(super) client: Client,
-    /// A plain identifier.
+    /// The database's name. It goes into statements unescaped, so it must be a plain identifier.
     pub(super) database: String,
     pub(super) metrics: Arc<Metrics>,
 }
@@ -23,7 +23,7 @@ impl ClickHouse {
         Ok(Self { client: Client::new(url)?, database: database.into(), metrics })
     }
 
-    /// Has whoever copies start again from nothing.
+    /// Drops the checkpoint, which makes the copying job recreate the tables and copy everything again.
     pub async fn start_over(&self) -> Result<()> {
         self.drop_table("mark").await
     }
@@ -36,7 +36,7 @@ impl ClickHouse {
         self.client.execute(format!("DROP TABLE IF EXISTS {}", self.table(name))).await
     }
 
-    /// Empties ClickHouse. It has no mark afterwards.
+    /// Drops and recreates the tables. Afterwards there is no checkpoint.
     pub(super) async fn create_tables(&self) -> Result<()> {
         self.client.execute(format!("CREATE DATABASE IF NOT EXISTS `{}`", self.database)).await?;
         for (name, columns, _) in TABLES {
@@ -52,7 +52,8 @@ impl ClickHouse {
         Ok(())
     }
 
-    /// Refuses a table of this name that has a column which ours has not.
+    /// Fails if an existing table of this name has a column that is not in `columns`. Such a table belongs to someone
+    /// else, and must not be dropped.
     async fn check_ownership(&self, table: &str, columns: &str) -> Result<()> {
         let ours =
             Vec::from_iter(columns.split(", ").filter_map(|column| column.split(' ').next()).map(literal)).join(", ");
@@ -60,7 +61,7 @@ impl ClickHouse {
         let foreign = format!(
             "SELECT 1 FROM system.columns WHERE database = {database} AND table = '{table}' AND name NOT IN ({ours})"
         );
-        let foreign = self.client.select::<serde::de::IgnoredAny>(foreign, QUICK).await?;
+        let foreign = self.client.select::<serde::de::IgnoredAny>(foreign, CHECK_TIMEOUT).await?;
         ensure!(
             foreign.is_empty(),
             "the table {} is not Rollcall's; choose another clickhouse.database",
@@ -72,10 +73,10 @@ impl ClickHouse {
     pub(super) async fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         let found =
             format!("SELECT 1 FROM system.tables WHERE database = {} AND name = 'mark'", literal(&self.database));
-        if self.client.select::<serde::de::IgnoredAny>(found, QUICK).await?.is_empty() {
+        if self.client.select::<serde::de::IgnoredAny>(found, CHECK_TIMEOUT).await?.is_empty() {
             return Ok(None);
         }
         let latest = format!("SELECT generation, version FROM {} ORDER BY version DESC LIMIT 1", self.table("mark"));
-        Ok(self.client.select(latest, QUICK).await?.pop())
+        Ok(self.client.select(latest, CHECK_TIMEOUT).await?.pop())
     }
 }

@@ -1,4 +1,5 @@
-//! The part of a summary that ClickHouse gives.
+//! Computes the earlier part of a summary in ClickHouse. SQL computes the remaining dates, or all of them if the copy
+//! is behind or unreachable.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -11,7 +12,7 @@ use sea_orm::ConnectionTrait;
 use serde::Deserialize;
 
 use super::{
-    client::{SLOW, literal},
+    client::{QUERY_TIMEOUT, literal},
     log::{self, LogBounds},
     store::ClickHouse,
 };
@@ -27,16 +28,17 @@ use crate::{
     ledger::{Tally, Totals},
 };
 
-/// SQL is as quick for less than a month.
+/// The shortest range that ClickHouse is asked for. SQL is just as fast for less than a month.
 const FEWEST_DAYS: i32 = 28;
 
-/// The groups of a summary's first dates.
+/// ClickHouse's part of a summary: the groups for the dates before `rest_from`.
 #[derive(Default)]
 pub struct CopiedSums {
-    /// The first date that is left to SQL.
+    /// The first date that SQL must sum. `None` if ClickHouse has summed nothing.
     pub rest_from: Option<Date>,
     pub groups: BTreeMap<String, Group>,
-    /// The users that each group has counted. Empty for groups by date, which no later date adds to.
+    /// The users already counted in each group, so that SQL's part does not count them again. The sets are empty for
+    /// groups by date, where the two parts share no group.
     pub users: BTreeMap<String, HashSet<String>>,
 }
 
@@ -45,7 +47,8 @@ struct Sums {
     key: String,
     /// Active, idle and excluded time, and sessions.
     totals: [i64; 4],
-    /// Old servers sum maps only by number, so statuses go by their hashes.
+    /// Time by status. On old servers `sumMap` takes only numeric keys, so the keys are hashes of the statuses, which
+    /// `names` and `hashes` translate back.
     by_hash: (Vec<u64>, Vec<i64>),
     names: Vec<String>,
     hashes: Vec<u64>,
@@ -57,9 +60,10 @@ struct Sums {
 }
 
 impl ClickHouse {
-    /// Sums as many of `dates`, from the first on, as ClickHouse has just as `snapshot` does; none if it is away.
+    /// Sums the leading part of `dates` for which the copy agrees with `snapshot`. If ClickHouse fails, it sums
+    /// nothing.
     ///
-    /// No span may be open on any of them. Unless the groups are dates, they must begin with the first of a month.
+    /// No open span may touch any of the dates. Unless grouping by date, they must start on the first of a month.
     pub(in crate::history) async fn sums(
         &self,
         snapshot: &impl ConnectionTrait,
@@ -67,7 +71,7 @@ impl ClickHouse {
         group_by: GroupBy,
         dates: RangeInclusive<Date>,
     ) -> CopiedSums {
-        // A page of users reads only their own rows in SQL.
+        // SQL is fast enough for a page of users, or for one user, because it reads only those users' rows.
         if group_by == GroupBy::User || filter.only_user().is_some() || !is_long(&dates) {
             return CopiedSums::default();
         }
@@ -91,27 +95,26 @@ impl ClickHouse {
         dates: RangeInclusive<Date>,
     ) -> Result<Option<CopiedSums>> {
         let (from, mut rest_from) = (*dates.start(), dates.end().tomorrow()?);
-        let unsettled = log::first_unsettled(snapshot, &filter.space).await?;
-        if let Some(unsettled) = unsettled.filter(|date| *date < date_number(rest_from)) {
-            rest_from = date_of(unsettled.max(date_number(from)))?;
+        let pending = log::first_pending_date(snapshot, &filter.space).await?;
+        if let Some(pending) = pending.filter(|date| *date < date_number(rest_from)) {
+            rest_from = date_of(pending.max(date_number(from)))?;
         }
         if group_by != GroupBy::Date {
             rest_from = rest_from.first_of_month();
         }
-        let (dates, ends) = (from..=rest_from.yesterday()?, LogBounds::of(snapshot).await?);
-        let is_in_step =
-            async || {
-                let mark = self.checkpoint().await?;
-                anyhow::Ok(mark.is_some_and(|mark| {
-                    mark.generation == ends.copied.generation && mark.version >= ends.copied.version
-                }))
-            };
-        if !is_long(&dates) || !is_in_step().await? {
+        let (dates, bounds) = (from..=rest_from.yesterday()?, LogBounds::of(snapshot).await?);
+        let is_current = async || {
+            let checkpoint = self.checkpoint().await?;
+            anyhow::Ok(checkpoint.is_some_and(|checkpoint| {
+                checkpoint.generation == bounds.copied.generation && checkpoint.version >= bounds.copied.version
+            }))
+        };
+        if !is_long(&dates) || !is_current().await? {
             return Ok(None);
         }
-        let rows: Vec<Sums> = self.client.select(self.query(filter, group_by, &dates), SLOW).await?;
-        // The copy may have moved past the snapshot meanwhile, or have been started over.
-        if rows.iter().any(|row| row.newest > ends.latest) || !is_in_step().await? {
+        let rows: Vec<Sums> = self.client.select(self.query(filter, group_by, &dates), QUERY_TIMEOUT).await?;
+        // While the query ran, the copy may have received rows newer than the snapshot, or been restarted.
+        if rows.iter().any(|row| row.newest > bounds.latest) || !is_current().await? {
             return Ok(None);
         }
         let mut copied = CopiedSums { rest_from: Some(rest_from), ..CopiedSums::default() };

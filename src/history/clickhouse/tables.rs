@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::log::DayId;
 use crate::history::db::{error::Result, values::from_json};
 
-/// Name, columns and key. `mark` is dropped first, since the others count for nothing without it.
+/// Each table's name, columns and sorting key. `mark` holds the copy's checkpoint. It comes first so that it is dropped
+/// first: without a checkpoint, the other tables are ignored.
 pub const TABLES: [(&str, &str, &str); 4] = [
     ("mark", "generation Int64, version UInt64", "generation"),
     (
@@ -129,7 +130,10 @@ impl Day {
     }
 }
 
-/// User-days are a plain sum, but for the few days that a user spent in two departments or positions.
+/// A month's values. Its days are split in two so that user-days can be counted exactly.
+///
+/// Most days appear in only one of a user's rows, and `own_days` can simply be summed. A day that the user spent in two
+/// departments or positions appears in two rows; it goes into `shared_dates`, so that a group counts it once.
 #[derive(Serialize)]
 pub struct Month {
     #[serde(flatten)]
@@ -140,7 +144,7 @@ pub struct Month {
 }
 
 impl Month {
-    /// `rows` must be all that their users have in their months.
+    /// Converts months. For each user and month in it, `rows` must include every row, or shared days would be missed.
     pub fn all(rows: Vec<month::Model>) -> Result<BTreeMap<DayId, Self>> {
         let mut dates = BTreeMap::<(String, i32), (i32, i32)>::new();
         for row in &rows {

@@ -12,14 +12,15 @@ use sea_orm::{
 
 use super::error::{Error, Result};
 
-/// How long to wait for a connection or for another writer. It leaves room to spool within the 10 s of a clean stop.
-pub const PATIENCE: Duration = Duration::from_secs(4);
+/// How long to wait for a connection or for the write lock. A clean shutdown has 10 s, so after this wait there is
+/// still time to save unwritten changes to the spool file.
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub fn options(url: &str, connections: u32) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
     options
         .max_connections(connections)
-        .acquire_timeout(PATIENCE)
+        .acquire_timeout(WAIT_TIMEOUT)
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
         .sqlx_logging(false)
         .map_sqlx_sqlite_opts(|sqlite| {
@@ -27,23 +28,24 @@ pub fn options(url: &str, connections: u32) -> ConnectOptions {
                 .create_if_missing(true)
                 .journal_mode(SqliteJournalMode::Wal)
                 .synchronous(SqliteSynchronous::Normal)
-                .busy_timeout(PATIENCE)
-                // Rows come from another thread, which would otherwise stop and be woken every 50.
+                .busy_timeout(WAIT_TIMEOUT)
+                // sqlx reads rows on a worker thread. With the default buffer, that thread would block every 50 rows.
                 .row_buffer_size(1024)
         });
     options
 }
 
-/// A writer waits for its turn only so long, and one that freezes in its turn is cut off, so that others go on.
-pub fn writing(mut options: ConnectOptions) -> ConnectOptions {
+/// Adds the options of the connection that writes. PostgreSQL and MySQL limit its wait for the write lock, and close it
+/// if it goes idle inside a transaction, so that a frozen node cannot block the others.
+pub fn for_writer(mut options: ConnectOptions) -> ConnectOptions {
     options.map_sqlx_postgres_pool_opts(|pool| {
         let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(limits).await.map(drop) }))
     });
     options.map_sqlx_sqlite_pool_opts(|pool| {
-        // Or each statement of many rows would copy the pages that it changes to a file, in case it fails. With a log
-        // of 16 MB, a page that batch after batch changes reaches the database less often; after an import the log
-        // shrinks back.
+        // `temp_store`: a multi-row statement saves the pages that it changes in case it must roll back, by default to
+        // a file. `wal_autocheckpoint`: with a 16 MB log, a page that every batch changes is copied to the database
+        // less often. `journal_size_limit`: the log shrinks back after an import.
         let journal =
             "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
         pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(journal).await.map(drop) }))
@@ -55,7 +57,7 @@ pub fn writing(mut options: ConnectOptions) -> ConnectOptions {
     options
 }
 
-/// Tries twice, because SQLite does not wait for a process that is switching a new file to its write-ahead log.
+/// Tries twice on SQLite, which fails without waiting while another process switches a new file to WAL mode.
 pub async fn connect(options: ConnectOptions) -> Result<DatabaseConnection> {
     if options.get_url().starts_with("sqlite") {
         if let Ok(connection) = Database::connect(options.clone()).await {

@@ -37,16 +37,17 @@ impl From<DbErr> for Error {
         };
         let mysql = cause.and_then(|cause| cause.try_downcast_ref()).map(MySqlDatabaseError::number);
         match (cause.and_then(|cause| cause.code()).as_deref(), mysql) {
-            // Another node has held the turn for longer than this one would wait.
+            // A lock timeout on PostgreSQL or MySQL: another node has held the write lock for too long.
             (Some("55P03"), _) | (_, Some(1205)) => Self::Busy,
-            (Some(code), _) if blames_the_row(code) => Self::Refused(error.to_string()),
+            (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
             _ => Self::Away(error.to_string()),
         }
     }
 }
 
-/// Anything else, such as a full disk or a missing table, is the database's trouble, and rows wait for it to pass.
-fn blames_the_row(code: &str) -> bool {
+/// Whether an error code means that the data itself was rejected. Any other error, such as a full disk or a missing
+/// table, counts as an outage, and the write is retried later.
+fn is_data_error(code: &str) -> bool {
     match code.parse::<u16>() {
         // SQLite: too big, constraint, mismatch.
         Ok(sqlite) if code.len() < 5 => matches!(sqlite & 0xff, 18..=20),

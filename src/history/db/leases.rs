@@ -6,7 +6,8 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use super::{database::History, error::Result, sql::upsert};
 use crate::presence::NodeId;
 
-/// One renewal of a lease. No clock is stored: a lease has lapsed when others see the same renewal for long enough.
+/// A random number that changes each time a lease is renewed. No timestamp is stored, so nodes' clocks need not agree:
+/// a node considers a lease expired once it has seen the same number for long enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Renewal(i64);
 
@@ -16,7 +17,8 @@ impl History {
         Ok(rival(lease::Entity::find_by_id(job).one(&self.lookup).await?, me))
     }
 
-    /// Takes or renews a lease, unless another node holds it and has renewed it since `lapsed`.
+    /// Takes or renews a lease, and returns whether `me` now holds it. To take over from another node, pass the renewal
+    /// that has expired as `lapsed`; the claim fails if that node has renewed since.
     pub async fn claim_lease(&self, job: &str, me: NodeId, lapsed: Option<Renewal>) -> Result<bool> {
         let transaction = self.begin_write().await?;
         if rival(lease::Entity::find_by_id(job).one(&*transaction).await?, me).is_some_and(|held| Some(held) != lapsed)

@@ -103,13 +103,13 @@ pub fn session_of(model: &session::Model) -> Result<Versioned<SessionRow>> {
     Ok(Versioned { row, version: model.version.cast_unsigned() })
 }
 
-pub fn day_model(key: &Key, place: &DayKey, day: &Day) -> day::Model {
+pub fn day_model(key: &Key, day_key: &DayKey, day: &Day) -> day::Model {
     day::Model {
         space: key.space.to_string(),
-        date: date_number(place.date),
+        date: date_number(day_key.date),
         user: key.user.to_string(),
-        department: some_string(place.department.as_ref()).unwrap_or_default(),
-        position: some_string(place.position.as_ref()).unwrap_or_default(),
+        department: some_string(day_key.department.as_ref()).unwrap_or_default(),
+        position: some_string(day_key.position.as_ref()).unwrap_or_default(),
         active_ms: day.totals.active_ms,
         idle_ms: day.totals.idle_ms,
         excluded_ms: day.totals.excluded_ms,

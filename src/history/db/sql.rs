@@ -1,4 +1,7 @@
-//! Pieces of SQL. Bulk statements come in sizes that are powers of two, so that prepared ones are used again.
+//! Helpers that build SQL for all three databases.
+//!
+//! Bulk inserts and `IN` lists always have a power of two as their size. That leaves few distinct statements, so the
+//! driver's cache of prepared statements can reuse them.
 
 use rollcall_entity::{counter, space};
 use sea_orm::{
@@ -11,7 +14,8 @@ use super::error::Result;
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
 pub const CHUNK: usize = 256;
-/// SQLite has no round trips to save, and keeps memory for each parameter of a prepared statement.
+/// The most rows in one insert on SQLite. Larger ones save no network round trips there, and each parameter of a
+/// prepared statement costs memory.
 const SQLITE_ROWS: usize = 64;
 
 /// Inserts rows, replacing those with the same primary key.
@@ -23,7 +27,7 @@ where
     upsert_columns::<E>(db, rows, Vec::from_iter(values)).await
 }
 
-/// Inserts rows. Of those that are there already, it replaces only these columns.
+/// Inserts rows. Where the primary key already exists, it updates only the columns in `values`.
 pub async fn upsert_columns<E>(
     db: &impl ConnectionTrait,
     rows: Vec<E::Model>,
@@ -68,7 +72,7 @@ where
     Ok(())
 }
 
-/// Zero until it is first set.
+/// Reads a named counter, which is zero until it is first set.
 pub async fn counter(db: &impl ConnectionTrait, name: &str) -> Result<i64> {
     Ok(counter::Entity::find_by_id(name).one(db).await?.map_or(0, |counter| counter.value))
 }
@@ -77,18 +81,21 @@ pub async fn set_counter(db: &impl ConnectionTrait, name: &str, value: i64) -> R
     upsert::<counter::Entity>(db, vec![counter::Model { name: name.into(), value }]).await
 }
 
-/// `column IN (...)`, padded by repeating ids.
+/// `column IN (...)`, with ids repeated until their number is a power of two.
 pub fn among<T: ToString>(column: impl ColumnTrait, ids: &[T]) -> Expr {
     column.is_in(ids.iter().cycle().take(ids.len().next_power_of_two()).map(ToString::to_string))
 }
 
-/// True of every row. It lets a query about all spaces use an index that begins with the space.
+/// `column IN (SELECT id FROM spaces)`. It filters nothing out, but lets a query across all spaces use an index whose
+/// first column is the space.
 pub fn in_any_space(column: impl ColumnTrait) -> Expr {
     column.in_subquery(Query::select().column(space::Column::Id).from(space::Entity).to_owned())
 }
 
-/// Selects rows of `Inner`, joined to `Outer` by filters still to be added. SQLite, which may have no statistics,
-/// takes a cross join as the order to go from the few rows of `Outer` to `Inner`; to the others it is a plain join.
+/// Selects rows of `Inner` from `Outer CROSS JOIN Inner`. The caller adds the join condition as a filter.
+///
+/// SQLite may have no statistics to plan with, but it never reorders a cross join, so it starts from the few rows of
+/// `Outer`. PostgreSQL and MySQL treat this as an ordinary join.
 pub fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inner> {
     let mut select = Inner::find();
     select.query().from_clear().from(Outer::default()).cross_join(Inner::default());
@@ -101,8 +108,8 @@ pub fn sum(db: &impl ConnectionTrait, column: &'static str) -> Expr {
     Expr::cust(format!("CAST(SUM({column}) AS {integer})"))
 }
 
-/// A group's values of an expression as one text, with spaces between them.
-pub fn joined(db: &impl ConnectionTrait, expression: &str) -> Expr {
+/// An aggregate that concatenates a group's values of `expression`, separated by spaces.
+pub fn group_concat(db: &impl ConnectionTrait, expression: &str) -> Expr {
     Expr::cust(match db.get_database_backend() {
         DbBackend::Postgres => format!("string_agg(CAST({expression} AS text), ' ')"),
         DbBackend::MySql => format!("GROUP_CONCAT({expression} SEPARATOR ' ')"),

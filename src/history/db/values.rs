@@ -41,7 +41,7 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(unreadable)
 }
 
-/// An enum is stored under its name on the wire.
+/// The stored form of an enum: the same name that it has in the API's JSON.
 pub fn to_word(value: impl Serialize) -> String {
     serde_plain::to_string(&value).expect("stored enums have only unit variants")
 }
@@ -50,6 +50,7 @@ pub fn from_word<T: DeserializeOwned>(word: &str) -> Result<T> {
     serde_plain::from_str(word).map_err(unreadable)
 }
 
+/// The stored form of a date: `yyyymmdd` as a number.
 pub fn date_number(date: Date) -> i32 {
     i32::from(date.year()) * 10_000 + i32::from(date.month()) * 100 + i32::from(date.day())
 }

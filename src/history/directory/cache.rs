@@ -1,4 +1,4 @@
-//! The spaces that this node has been asked about, as last known.
+//! This node's cache of spaces. While the database is down, it keeps serving the last version that it loaded.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -13,12 +13,13 @@ use crate::{
     },
 };
 
-/// A change is signalled at once; this only bounds the harm of a signal that was lost.
+/// How long an entry is used before it is reloaded. Nodes are notified when a space changes, so this matters only if a
+/// notification is lost.
 const FRESH_FOR: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const LOAD_TIMEOUT: Duration = Duration::from_secs(2);
-/// Past this many, those that are no longer fresh are dropped.
-const CACHED: usize = 50_000;
+/// Once the cache has this many entries, expired ones are evicted before it grows further.
+const EVICT_ABOVE: usize = 50_000;
 
 pub struct SpaceCache {
     history: Arc<History>,
@@ -28,7 +29,7 @@ pub struct SpaceCache {
 #[derive(Default)]
 struct Slot {
     known: RwLock<Option<Known>>,
-    /// Loads go one at a time, so callers share one, and an older never lands after a newer.
+    /// Held during a load, so that concurrent callers share one query and an older result never replaces a newer one.
     loading: tokio::sync::Mutex<()>,
 }
 
@@ -44,12 +45,14 @@ impl SpaceCache {
         Self { history, cached: RwLock::default() }
     }
 
-    /// The space, or how it would be if it were created now. It never fails: presence goes on without the database.
+    /// Returns the space, or a default one if it does not exist. This never fails, because presence must keep working
+    /// without the database: if a load fails, it returns the last version loaded, or else the default.
     pub async fn get(&self, id: &SpaceId) -> Arc<Space> {
         self.known(id, false).await.space
     }
 
-    /// For an id from the public: one that names no space is not cached, so made-up ones take no memory.
+    /// Like `get`, for an id from an unauthenticated request. An unknown id gives `None` and is not cached, so made-up
+    /// ids cannot fill the cache.
     pub async fn find(&self, id: &SpaceId) -> Result<Option<Arc<Space>>> {
         if !self.cached.read().contains_key(id) {
             if !self.history.is_reachable() {
@@ -78,14 +81,14 @@ impl SpaceCache {
         self.known(id, true).await.space
     }
 
-    /// Has every space read again when it is next wanted.
+    /// Expires every entry, so that each space is reloaded on its next use.
     pub fn expire(&self) {
         for slot in self.cached.read().values() {
             slot.known.write().iter_mut().for_each(|known| known.fresh_until = Instant::now());
         }
     }
 
-    /// Without waiting, and however old.
+    /// Returns the cached space, even if it has expired, and never loads it.
     pub fn peek(&self, id: &SpaceId) -> Option<Arc<Space>> {
         self.cached.read().get(id)?.known.read().as_ref().map(|known| known.space.clone())
     }
@@ -95,7 +98,7 @@ impl SpaceCache {
             return slot.clone();
         }
         let mut cached = self.cached.write();
-        if cached.len() >= CACHED && cached.len() == cached.capacity() && self.history.is_reachable() {
+        if cached.len() >= EVICT_ABOVE && cached.len() == cached.capacity() && self.history.is_reachable() {
             cached.retain(|_, slot| slot.fresh().is_some());
         }
         cached.entry(id.clone()).or_default().clone()
@@ -110,7 +113,7 @@ impl SpaceCache {
     }
 
     async fn load(&self, id: &SpaceId, slot: &Slot, reload: bool) -> Known {
-        let _alone = slot.loading.lock().await;
+        let _guard = slot.loading.lock().await;
         if let Some(known) = slot.fresh().filter(|_| !reload) {
             return known;
         }

@@ -17,7 +17,8 @@ use crate::{
 };
 
 impl History {
-    /// As stored now: the copy in a cached [`Space`] lacks those that only tokens have named since.
+    /// Reads the departments from the database. A cached [`Space`](crate::directory::Space) may lack those that were
+    /// created since it was loaded because a token named them.
     pub async fn departments(&self, space: &SpaceId) -> Result<BTreeMap<DepartmentId, Department>> {
         departments(&self.reader, space).await
     }
@@ -57,7 +58,7 @@ impl History {
         Ok(department)
     }
 
-    /// Whether there was one. History keeps its id.
+    /// Deletes a department that has no users or children, and returns whether it existed. Past rows keep its id.
     pub async fn delete_department(&self, space: &SpaceId, id: &DepartmentId) -> Result<bool> {
         let transaction = self.begin_write().await?;
         check_unused(&*transaction, space, user::Column::Department, "department", id).await?;

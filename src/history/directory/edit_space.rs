@@ -14,8 +14,8 @@ use crate::{
 };
 
 impl History {
-    /// Changes a space's own settings and statuses, creating it if need be. `edit` sees no departments or users.
-    /// A new zone rebuilds the days, which can take long.
+    /// Changes a space's settings and statuses, creating the space if needed. The `Space` that `edit` receives has no
+    /// departments or users loaded. Changing the time zone recomputes the daily totals, which can take a long time.
     pub async fn edit_space(&self, id: &SpaceId, edit: impl FnOnce(&mut Space) -> Result<()>) -> Result<Space> {
         let transaction = self.begin_write().await?;
         let mut space = self.ensure_space(&transaction, id).await?;
@@ -23,7 +23,7 @@ impl History {
         edit(&mut space)?;
         if space.timezone() != zone {
             transaction.in_bulk(rebuild_days(&transaction, &space)).await?;
-            stale_days::rezone(&*transaction, &space).await?;
+            stale_days::mark_for_new_zone(&*transaction, &space).await?;
             stale_curves::mark_all(&*transaction, id, &[Counted::Users, Counted::Sessions, Counted::Visitors]).await?;
         }
         upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;

@@ -1,4 +1,4 @@
-//! Positions.
+//! Lists, edits and deletes positions: the job titles by which reports can group users.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ impl History {
         rows.iter().map(|row| Ok((parse(&row.id)?, row.name.as_deref().map(Text::from)))).collect()
     }
 
-    /// Creates a position if need be, renames it if `name` is given, and gives its name.
+    /// Creates or renames a position, and returns its name. `None` keeps the name, and `Some(None)` clears it.
     pub async fn edit_position(
         &self,
         space: &SpaceId,
@@ -40,7 +40,7 @@ impl History {
         Ok(name)
     }
 
-    /// Whether there was one. History keeps its id.
+    /// Deletes a position that has no users, and returns whether it existed. Past rows keep its id.
     pub async fn delete_position(&self, space: &SpaceId, id: &PositionId) -> Result<bool> {
         let transaction = self.begin_write().await?;
         check_unused(&*transaction, space, user::Column::Position, "position", id).await?;

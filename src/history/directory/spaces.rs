@@ -1,4 +1,4 @@
-//! Spaces, with the small parts of their directory that every node keeps in memory.
+//! Loads and creates spaces.
 
 use jiff::tz::TimeZone;
 use rollcall_entity::{space, user};
@@ -20,16 +20,18 @@ use crate::{
 };
 
 impl History {
-    /// A space as it is before anyone has changed it.
+    /// A space with the default settings. It is not stored.
     pub fn new_space(&self, id: &SpaceId) -> Space {
         Space::new(id.clone(), self.timezone.clone())
     }
 
-    /// For an id that anyone may have made up.
+    /// Whether a space exists. The id may come from an unauthenticated request, so this uses the `public` pool.
     pub async fn has_space(&self, id: &SpaceId) -> Result<bool> {
-        Ok(space::Entity::find_by_id(&**id).one(&self.crowd).await?.is_some())
+        Ok(space::Entity::find_by_id(&**id).one(&self.public).await?.is_some())
     }
 
+    /// Loads a space with what every node caches of its directory: the departments, and the users who are disabled or
+    /// have had their tokens revoked.
     pub async fn space(&self, id: &SpaceId) -> Result<Option<Space>> {
         let Some(row) = space::Entity::find_by_id(&**id).one(&self.lookup).await? else { return Ok(None) };
         let barred = user::Entity::find()
@@ -45,7 +47,7 @@ impl History {
         Ok(Some(Space { departments: departments(&self.lookup, id).await?, barred, ..space_of(&row)? }))
     }
 
-    /// In the order of their ids, and without departments or users.
+    /// A page of spaces, ordered by id. Their departments and users are not loaded.
     pub async fn spaces(&self, page: &Page<SpaceId>) -> Result<Vec<Space>> {
         let after = space::Column::Id.gt(page.after.as_deref().unwrap_or_default());
         let found = space::Entity::find().filter(after).order_by_asc(space::Column::Id).limit(page.limit as u64);
@@ -57,7 +59,7 @@ impl History {
         ids.into_tuple::<String>().all(&self.reader).await?.iter().map(|id| parse(id)).collect()
     }
 
-    /// The space's own row, created if it is missing; without departments or users.
+    /// Loads a space like [`stored_space`], and creates it if it is missing.
     pub(in crate::history) async fn ensure_space(
         &self,
         transaction: &WriteTransaction<'_>,
@@ -72,7 +74,7 @@ impl History {
     }
 }
 
-/// Without departments or users.
+/// Loads a space's own row, without its departments or users.
 pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Option<Space>> {
     space::Entity::find_by_id(&**id).one(db).await?.as_ref().map(space_of).transpose()
 }

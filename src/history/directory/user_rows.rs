@@ -83,7 +83,8 @@ pub fn set_profile(row: &mut user::Model, profile: &Profile) {
     (row.position, row.position_issued) = columns(&profile.position);
 }
 
-/// Changes the stored copy of a user's record, or a blank one. The live store's, if it has one, is told separately.
+/// Edits the copy of the user's presence record in this row, starting from a default one if there is none. If the live
+/// store holds the record too, the caller must update that separately.
 pub fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Result<()> {
     let mut record = row.record.as_deref().map(from_json).transpose()?.unwrap_or_default();
     edit(&mut record);
@@ -91,6 +92,7 @@ pub fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Res
     Ok(())
 }
 
+/// Fails with [`Error::InUse`] if any user still has this department or position. `kind` names it in the message.
 pub async fn check_unused(
     db: &impl ConnectionTrait,
     space: &SpaceId,

@@ -55,7 +55,7 @@ impl UserEdit {
         set(&mut profile.position, &self.position);
         user_rows::set_profile(row, &profile);
         row.enabled = self.enabled.unwrap_or(row.enabled);
-        // Or the record's copy would bring a cleared value back.
+        // The stored record has its own copy of the profile, which would otherwise restore a cleared value.
         if row.record.is_some() { user_rows::edit_record(row, |record| record.profile = profile) } else { Ok(()) }
     }
 }
@@ -98,7 +98,7 @@ impl History {
         found.one(&self.reader).await?.as_ref().map(User::of).transpose()
     }
 
-    /// Creates or changes all of the users or none, and gives them as they then are.
+    /// Creates or changes users in one transaction, and returns them as edited.
     pub async fn edit_users(&self, space: &SpaceId, edits: &BTreeMap<UserId, UserEdit>) -> Result<Vec<User>> {
         let transaction = self.begin_write().await?;
         self.ensure_space(&transaction, space).await?;

@@ -1,4 +1,5 @@
-//! Stored alerts. One starts or stops firing in the transaction that appends its event, so each is told once.
+//! Stores alerts. An alert's state changes in the same transaction that appends its `fired` or `resolved` event, so
+//! each change produces exactly one event.
 
 use rollcall_entity::{alert, department, event};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder};
@@ -52,7 +53,7 @@ impl Alert {
         upsert::<alert::Entity>(&**transaction, vec![row]).await
     }
 
-    /// The event's `data` holds the alert's rule too.
+    /// Builds the row of an event about this alert. Its `data` includes the alert's rule.
     fn event(&self, at: Time, what: &EventData) -> event::Model {
         let (kind, more, mut data) = (EventType::from(what), data_of(what), json!(self.rule));
         data["alert"] = json!(self.id);
@@ -81,14 +82,14 @@ impl Alert {
 }
 
 impl History {
-    /// The alerts of a space, or of all, in the order of spaces.
+    /// The alerts of one space, or of all spaces, sorted by space.
     pub async fn alerts(&self, space: Option<&SpaceId>) -> Result<Vec<Alert>> {
         let within = Condition::all().add_option(space.map(|space| alert::Column::Space.eq(&**space)));
         let rows = alert::Entity::find().filter(within).order_by_asc(alert::Column::Space).all(&self.reader).await?;
         rows.into_iter().map(Alert::of).collect()
     }
 
-    /// Creates or changes an alert. One that fires goes on firing until it is next judged.
+    /// Creates or changes an alert. If it is firing, it keeps firing until its rule is next evaluated.
     pub async fn edit_alert(
         &self,
         space: &SpaceId,
@@ -116,7 +117,7 @@ impl History {
         Ok(alert)
     }
 
-    /// False if there is none. One that fires is resolved.
+    /// Deletes an alert, and returns whether it existed. If it was firing, a `resolved` event is appended.
     pub async fn delete_alert(&self, space: &SpaceId, id: &AlertId, now: Time) -> Result<bool> {
         let transaction = self.begin_write().await?;
         let Some(alert) = Alert::load(&transaction, space, id).await? else { return Ok(false) };
@@ -125,7 +126,8 @@ impl History {
         Ok(true)
     }
 
-    /// Fires or resolves an alert, unless it is no longer as it was when judged. Gives it as it then is.
+    /// Fires or resolves an alert, and returns its stored state. It changes nothing if the stored alert differs from
+    /// `judged`, the one that was evaluated: for example, if someone has edited it or another node has fired it.
     pub async fn settle_alert(&self, judged: &Alert, verdict: Verdict, now: Time) -> Result<Option<Alert>> {
         let transaction = self.begin_write().await?;
         let stored = Alert::load(&transaction, &judged.space, &judged.id).await?;

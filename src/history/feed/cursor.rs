@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{history::db::error::Result, time::Time};
 
-/// While anyone waits, this is how soon a node learns of what other nodes have appended.
+/// How often a node polls for events that other nodes have appended. It polls only while a reader is waiting.
 pub const POLL_EVERY: Duration = Duration::from_millis(200);
 
 /// A place in the feed.
@@ -18,7 +18,8 @@ pub const POLL_EVERY: Duration = Duration::from_millis(200);
 pub struct Cursor(pub i64);
 
 impl Cursor {
-    /// Cursors follow the clock, so that a database restored from a backup hands none out twice.
+    /// The cursor that corresponds to a time. Cursors are based on the clock rather than on a plain sequence, so that a
+    /// database restored from a backup does not reuse any.
     pub fn at(time: Time) -> Self {
         Self(time.0.saturating_mul(1000))
     }
@@ -47,7 +48,8 @@ impl Head {
         self.known.send_if_modified(|known| std::mem::replace(known, cursor.max(*known)) < cursor);
     }
 
-    /// All who wait share one poll.
+    /// Whether the caller should poll the database now. It is true at most once every [`POLL_EVERY`], so all waiting
+    /// readers share one query.
     pub fn claim_poll(&self) -> bool {
         let mut polled_at = self.polled_at.lock();
         let due = polled_at.is_none_or(|at| at.elapsed() >= POLL_EVERY);

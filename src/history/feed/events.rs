@@ -1,4 +1,4 @@
-//! Events as other systems see them, and the rows that changes become.
+//! The public form of an event, and the conversion of presence changes into rows of the `events` table.
 
 use ring::digest::{SHA256, digest};
 use rollcall_entity::event;
@@ -50,17 +50,18 @@ impl Event {
     }
 }
 
-/// Sixteen hex digits that stand for a value.
+/// A short hash of a value: the first 16 hex digits of the SHA-256 of its JSON.
 pub fn fingerprint(value: &impl Serialize) -> String {
     digest(&SHA256, to_json(value).as_bytes()).as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The version goes first, which keeps inserts at the end of the index.
+/// An event's id. It starts with the version, which grows with time, so inserts go to the end of the index.
 pub fn event_id(version: i64, subject: &impl Serialize) -> String {
     format!("evt_{version:014x}{}", fingerprint(subject))
 }
 
-/// The same change always gives the same ids. The rows get their cursors when they are appended.
+/// The event rows of a change. Their ids are deterministic, so a change that is written twice adds no duplicates. They
+/// get their cursors when they are appended.
 pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
     let Change { key, record, events, .. } = change;
     let (version, department, position) =
@@ -70,7 +71,7 @@ pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
         (data["department"], data["position"]) = (json!(department), json!(position));
         event::Model {
             cursor: 0,
-            // With the type, because a store that was rolled back can give one version to two changes.
+            // The id includes the type, because a live store that lost writes can reuse a version for another change.
             id: event_id(version, &(&key.space, &key.user, index, kind)),
             kind: to_word(kind),
             at: at.0,

@@ -1,6 +1,6 @@
-//! The feed: events in commit order, and the two cursors between which it is whole.
+//! Appends, reads and expires the feed: the `events` table, in commit order.
 //!
-//! Cursors are handed out within a writer's turn, so no event ever appears behind one that a reader has passed.
+//! Cursors are assigned under the write lock. So once a reader has seen a cursor, no event can appear before it.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -28,13 +28,14 @@ use crate::{
     time::Time,
 };
 
-/// The counters that hold the latest cursor, and the latest that retention has removed.
+/// The names of two counters: the latest cursor assigned, and the latest that retention has deleted. The feed is
+/// complete between them.
 const HEAD: &str = "feed_head";
 const EXPIRED: &str = "feed_expired";
-/// Some tens of milliseconds of a turn.
+/// How many events one transaction deletes. That holds the write lock for some tens of milliseconds.
 const EXPIRED_AT_ONCE: u64 = 2048;
 
-/// Which events a reader wants. An empty list admits all.
+/// Which events a reader wants. An empty list matches everything.
 #[derive(Clone, Debug, Default)]
 pub struct FeedFilter {
     pub filter: Option<Filter>,
@@ -44,13 +45,13 @@ pub struct FeedFilter {
 
 pub struct FeedPage {
     pub events: Vec<Event>,
-    /// Where to go on. It passes over the events that were of no interest.
+    /// The cursor to continue from. It skips events that did not match the filter.
     pub next: Cursor,
-    /// Nothing up to here is kept, so one who asked from further back has missed events.
+    /// Events up to this cursor have been deleted. A reader who asked from an earlier cursor has missed some.
     pub expired: Cursor,
 }
 
-/// Stores those of the events that are not stored yet, and gives the last one's cursor.
+/// Stores the events whose ids are new, and returns the last one's cursor, or zero if none was new.
 async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>) -> Result<Cursor> {
     let mut known = HashSet::<String>::new();
     for chunk in rows.chunks(CHUNK) {
@@ -73,7 +74,7 @@ async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>)
 }
 
 impl History {
-    /// Ends a turn by appending events, and wakes those who wait for them.
+    /// Appends events, commits the transaction, and wakes the readers on this node that are waiting for events.
     pub(in crate::history) async fn commit_with_events(
         &self,
         transaction: WriteTransaction<'_>,
@@ -89,13 +90,14 @@ impl History {
         Ok(Cursor(counter(&self.lookup, HEAD).await?))
     }
 
-    pub async fn events(&self, interest: &FeedFilter, after: Cursor, limit: usize) -> Result<FeedPage> {
-        let FeedFilter { filter, spaces, types } = interest;
+    pub async fn events(&self, feed_filter: &FeedFilter, after: Cursor, limit: usize) -> Result<FeedPage> {
+        let FeedFilter { filter, spaces, types } = feed_filter;
         let wanted = Condition::all()
             .add_option(filter.as_ref().map(|filter| filter.on(event::Entity)))
             .add_option((!spaces.is_empty()).then(|| among(event::Column::Space, spaces)))
             .add_option((!types.is_empty()).then(|| event::Column::Kind.is_in(types.iter().map(to_word))));
-        // In this order, the three reads need no snapshot: all up to `head` is committed, and a removal shows.
+        // These three reads need no snapshot, because of their order. Every event up to `head` is already committed,
+        // and `expired` is read last, so it reveals any deletion that happened before or during the query.
         let head = counter(&self.reader, HEAD).await?;
         let rows = event::Entity::find()
             .filter(wanted.add(event::Column::Cursor.gt(after.0)).add(event::Column::Cursor.lte(head)))
@@ -109,7 +111,7 @@ impl History {
         Ok(FeedPage { events, next: Cursor(next).max(after).max(expired), expired })
     }
 
-    /// Waits until the feed reaches past `cursor`.
+    /// Waits until the feed has an event after `cursor`.
     pub async fn feed_passes(&self, cursor: Cursor) {
         let mut known = self.head.known.subscribe();
         while timeout(POLL_EVERY, known.wait_for(|head| *head > cursor)).await.is_err() {
@@ -134,7 +136,7 @@ impl History {
             event::Entity::delete_many().filter(event::Column::Cursor.lte(last)).exec(&*transaction).await?;
             set_counter(&*transaction, EXPIRED, counter(&*transaction, EXPIRED).await?.max(last)).await?;
             transaction.commit().await?;
-            // So that writers on other nodes get their turn.
+            // Give writers on other nodes a chance to take the write lock.
             sleep(Duration::from_millis(10)).await;
         }
     }

@@ -13,7 +13,7 @@ use crate::{
     time::Time,
 };
 
-/// An endpoint's place in the feed.
+/// A webhook endpoint's position in the feed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
     pub cursor: Cursor,
@@ -29,7 +29,7 @@ impl Progress {
 }
 
 impl History {
-    /// An endpoint that is new starts at the end of the feed.
+    /// Registers an endpoint at the current end of the feed. One that is already registered keeps its position.
     pub async fn enrol_webhook(&self, name: &str) -> Result<()> {
         let start = Progress { cursor: self.latest_cursor().await?, failing_since: None };
         let transaction = self.begin_write().await?;
@@ -43,7 +43,8 @@ impl History {
         Ok(Progress { cursor: Cursor(row.cursor), failing_since: row.failing_since.map(Time) })
     }
 
-    /// Never moves an endpoint back, as a sender that has lost its lease would.
+    /// Saves an endpoint's position, unless it is behind the stored one. A sender that has lost its lease could
+    /// otherwise undo its successor's progress.
     pub async fn save_webhook_progress(&self, name: &str, progress: Progress) -> Result<()> {
         let transaction = self.begin_write().await?;
         if webhook::Entity::find_by_id(name).one(&*transaction).await?.is_none_or(|row| row.cursor <= progress.cursor.0)

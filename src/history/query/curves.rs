@@ -1,4 +1,7 @@
-//! How many were online at once: stored curves where they are current, and periods, sessions or visits for the rest.
+//! The concurrency report: how many users, sessions or visitors were online at once.
+//!
+//! It reads stored curves where they are up to date, and computes the rest from periods, sessions or visits. Stored
+//! curves cover a whole space, so a query with a narrower filter is always computed.
 
 use std::ops::Range;
 
@@ -23,11 +26,11 @@ use crate::{
     time::{Calendar, Time},
 };
 
-/// Bounds the rows that one sweep holds in memory.
+/// How many days are computed at a time, which limits the rows held in memory.
 const DAYS_AT_ONCE: u32 = 8;
 
 impl History {
-    /// `range` is whole buckets, and what is open counts up to `now`.
+    /// The curve over `range`, which must start and end on bucket boundaries. Open rows count up to `now`.
     pub async fn concurrency(
         &self,
         (filter, kind): (&Filter, Counted),
@@ -36,7 +39,7 @@ impl History {
         now: Time,
     ) -> Result<Curve> {
         let (db, range) = (&self.snapshot().await?, range.start..Ord::min(range.end, now));
-        let (mut curve, mut unswept, mut from) = (Curve::default(), Vec::new(), range.start);
+        let (mut curve, mut gaps, mut from) = (Curve::default(), Vec::new(), range.start);
         let days = curve::Column::Day.between(range.start.utc_midnight().0, range.end.0 - 1);
         let rows =
             curve::Entity::find().filter(curves_of(&filter.space, kind).and(days)).order_by_asc(curve::Column::Day);
@@ -53,10 +56,10 @@ impl History {
             }
             if !part.is_empty() {
                 curve.absorb(buckets, step, calendar);
-                unswept.push(std::mem::replace(&mut from, part.end)..part.start);
+                gaps.push(std::mem::replace(&mut from, part.end)..part.start);
             }
         }
-        for Range { mut start, end } in unswept.into_iter().chain(Some(from..range.end)) {
+        for Range { mut start, end } in gaps.into_iter().chain(Some(from..range.end)) {
             while start < end {
                 let part = start..Ord::min(end, start + DAY * DAYS_AT_ONCE);
                 let intervals = intervals(db, filter, kind, &part).await?;
@@ -84,6 +87,7 @@ impl History {
     }
 }
 
+/// The end of the sealed part of a stored day. Retention deletes the rows there, so its buckets cannot be recomputed.
 pub fn sealed_until(row: &curve::Model) -> Time {
     Time(row.sealed_at).clamp(Time(row.day), Time(row.day) + DAY)
 }
@@ -93,7 +97,7 @@ pub fn buckets_of(row: &curve::Model) -> Result<impl Iterator<Item = (Time, Buck
     Ok(buckets.into_iter().map(|(at, peak, peak_at, area_ms)| (at, Bucket { peak, peak_at, area_ms })))
 }
 
-/// The extents of the rows that overlap `range`.
+/// The start and end of each row that overlaps `range`.
 pub async fn intervals(
     db: &impl ConnectionTrait,
     filter: &Filter,
@@ -110,8 +114,8 @@ pub async fn intervals(
     let overlap = Condition::all().add(started).add(Expr::col("ended_at").gt(range.start.0));
     match kind {
         Counted::Sessions => extents(db, session::Entity::find().filter(overlap.add(filter.on(session::Entity)))).await,
-        // Spans tile their periods, and know where the time belonged.
-        _ if filter.looks_at_spans() => {
+        // Only spans record the department and position. They cover their periods exactly, so they can stand in.
+        _ if filter.needs_spans() => {
             extents(db, span::Entity::find().filter(overlap.add(filter.on(span::Entity)))).await
         }
         _ => extents(db, period::Entity::find().filter(overlap.add(filter.on_users(period::Entity)))).await,

@@ -23,7 +23,7 @@ use crate::{
     time::{Calendar, Time},
 };
 
-/// Names a row of the daily report, and orders the rows.
+/// The key of a row in the daily report. Rows are sorted by it, so it also serves as the position for paging.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DayPosition {
     pub date: Date,
@@ -39,7 +39,8 @@ impl DayPosition {
 }
 
 impl History {
-    /// A row whose time runs on has `now` as its `last_offline_at`.
+    /// A page of the daily report. A row that includes a span which is still running has `now` as its
+    /// `last_offline_at`.
     pub async fn daily(
         &self,
         filter: &Filter,
@@ -52,8 +53,8 @@ impl History {
         let order = [day::Column::Date, day::Column::User, day::Column::Department, day::Column::Position];
         let after = page.after.as_ref().map(|DayPosition { date, user, department, position }| {
             let ids = [&**user, department.as_deref().unwrap_or(""), position.as_deref().unwrap_or("")];
-            let place = std::iter::once(Expr::val(date_number(*date))).chain(ids.map(Expr::val));
-            Expr::tuple(order.map(Expr::col)).gt(Expr::tuple(place))
+            let row_key = std::iter::once(Expr::val(date_number(*date))).chain(ids.map(Expr::val));
+            Expr::tuple(order.map(Expr::col)).gt(Expr::tuple(row_key))
         });
         let first = page.after.iter().map(|after| after.date).fold(*dates.start(), Ord::max);
         let stored = day::Entity::find()
@@ -68,9 +69,9 @@ impl History {
             rows.insert(DayPosition::new(parse(&model.user)?, key), day);
         }
         for (user, key, open) in open_days(db, filter, calendar, now).await? {
-            let place = DayPosition::new(user, key);
-            if dates.contains(&place.date) && page.after.as_ref().is_none_or(|after| place > *after) {
-                rows.entry(place).and_modify(|day| day.merge(&open)).or_insert(open);
+            let row_key = DayPosition::new(user, key);
+            if dates.contains(&row_key.date) && page.after.as_ref().is_none_or(|after| row_key > *after) {
+                rows.entry(row_key).and_modify(|day| day.merge(&open)).or_insert(open);
             }
         }
         Ok(rows.into_iter().take(page.limit).collect())

@@ -23,21 +23,21 @@ pub struct Filter {
     pub reach: Option<Reach>,
 }
 
-/// A caller's own time, and the time that belonged to the departments that they supervise.
+/// What a restricted caller may see: their own time, and time recorded in the departments that they supervise.
 #[derive(Clone, Debug)]
 pub struct Reach {
     pub user: UserId,
     pub departments: Vec<DepartmentId>,
 }
 
-/// Up to `limit` rows that come after a place in the list's order.
+/// A request for one page of a list: up to `limit` rows that sort after the position `after`.
 #[derive(Clone, Debug)]
 pub struct Page<P> {
     pub after: Option<P>,
     pub limit: usize,
 }
 
-/// A place in a list that is ordered by start time, and then by id.
+/// A position in a list that is ordered by start time, and then by id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ListPosition(pub(in crate::history) Time, pub(in crate::history) Text);
 
@@ -56,13 +56,13 @@ impl Filter {
         self.user.is_none() && self.departments.is_none() && self.position.is_none() && self.reach.is_none()
     }
 
-    /// The one user whose rows can pass, if there is only one.
+    /// The only user whose rows can match, if the filter is that narrow.
     pub(in crate::history) fn only_user(&self) -> Option<&UserId> {
         let only_own = self.reach.as_ref().filter(|reach| reach.departments.is_empty());
         self.user.as_ref().or(only_own.map(|reach| &reach.user))
     }
 
-    /// The part of the filter that any table with `space` and `user` can answer.
+    /// The SQL condition for the space and user alone, for a table that has `space` and `user` columns.
     pub(in crate::history) fn on_users(&self, table: impl IntoIden) -> Condition {
         self.on_ids(table.into_iden(), "user")
     }
@@ -72,7 +72,7 @@ impl Filter {
         self.on_all(table.into_iden(), "user")
     }
 
-    /// The whole filter, for users as they are now.
+    /// The whole filter, for the `users` table. It tests each user's current department and position.
     pub(in crate::history) fn on_directory(&self) -> Condition {
         self.on_all(rollcall_entity::user::Entity.into_iden(), "id")
     }
@@ -92,8 +92,8 @@ impl Filter {
             .add_option(self.reach.as_ref().map(|reach| column(user).eq(&*reach.user).or(within(&reach.departments))))
     }
 
-    /// Whether it matters where a user's time belonged.
-    pub(in crate::history) fn looks_at_spans(&self) -> bool {
+    /// Whether the filter depends on department or position. Periods record neither, so their spans must be tested.
+    pub(in crate::history) fn needs_spans(&self) -> bool {
         let supervises = self.reach.as_ref().is_some_and(|reach| !reach.departments.is_empty());
         supervises || self.departments.is_some() || self.position.is_some()
     }

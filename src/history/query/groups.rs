@@ -1,4 +1,4 @@
-//! What a summary is asked for, and the groups that answer it.
+//! The parameters of a summary report, and the groups in its result.
 
 use std::ops::RangeInclusive;
 
@@ -30,6 +30,6 @@ pub struct Group {
     pub name: Option<Text>,
     pub tally: Tally,
     pub users: i64,
-    /// User-days.
+    /// User-days: two users who were each online on three days count as six.
     pub days: i64,
 }

@@ -29,7 +29,7 @@ use crate::{
 
 const DAY_MS: i64 = 86_400_000;
 
-/// A period or session, with what it earned in the spans that the filter admits.
+/// A period or session with its totals, which are summed from the spans that match the filter.
 pub struct Credited<T> {
     pub user: UserId,
     pub row: T,
@@ -48,7 +48,7 @@ impl History {
         let db = &self.snapshot().await?;
         let select = page_of::<period::Entity>(db, filter, range, page, "id").await?;
         let models =
-            select.filter(Condition::all().add_option(has_admitted_span(filter, period::Entity))).all(db).await?;
+            select.filter(Condition::all().add_option(has_matching_span(filter, period::Entity))).all(db).await?;
         let rows =
             models.iter().map(|model| Ok((parse(&model.user)?, period_of(model)?.row))).collect::<Result<_>>()?;
         let extent = |row: &PeriodRow| (row.id.to_string(), row.started_at..row.end.map_or(now, |end| end.at));
@@ -63,9 +63,9 @@ impl History {
         now: Time,
     ) -> Result<Vec<Credited<SessionRow>>> {
         let db = &self.snapshot().await?;
-        let admitted =
-            Condition::any().add(filter.on(session::Entity)).add_option(has_admitted_span(filter, session::Entity));
-        let models = page_of::<session::Entity>(db, filter, range, page, "id").await?.filter(admitted).all(db).await?;
+        let matching =
+            Condition::any().add(filter.on(session::Entity)).add_option(has_matching_span(filter, session::Entity));
+        let models = page_of::<session::Entity>(db, filter, range, page, "id").await?.filter(matching).all(db).await?;
         let rows =
             models.iter().map(|model| Ok((parse(&model.user)?, session_of(model)?.row))).collect::<Result<_>>()?;
         let extent = |row: &SessionRow| (row.id.to_string(), row.started_at..row.end.map_or(now, |end| end.at));
@@ -83,7 +83,7 @@ impl History {
         select.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
     }
 
-    /// Whether the filter admits any time at all, on any day.
+    /// Whether any recorded time matches the filter, on any day.
     pub async fn has_time(&self, filter: &Filter) -> Result<bool> {
         let days = day::Entity::find().filter(filter.on(day::Entity));
         Ok(days.one(&self.reader).await?.is_some() || !open_spans(&self.reader, filter, None).await?.is_empty())
@@ -99,7 +99,7 @@ async fn page_of<E: EntityTrait>(
     tie: &'static str,
 ) -> Result<Select<E>> {
     let column = |name: &'static str| Expr::col((E::default(), name));
-    // One of zero length overlaps the range that holds its instant.
+    // The second test includes a row of zero length that lies exactly at the start of the range.
     let reaches = column("ended_at").gt(range.start.0).or(column("started_at").gte(range.start.0));
     let after = match &page.after {
         Some(ListPosition(at, id)) => {
@@ -115,7 +115,10 @@ async fn page_of<E: EntityTrait>(
         .limit(page.limit as u64))
 }
 
-/// The start of the oldest period under way at `at`. Such a period is open, or has a span from that UTC day.
+/// The start of the oldest period in progress at `at`, or `at` if there is none. Overlap queries use it as a lower
+/// bound on `started_at`, so that they read a short range of the index.
+///
+/// Ended spans never cross a UTC midnight, so such a period is either open or has a span that began on that UTC day.
 pub async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time) -> Result<i64> {
     let that_day = span::Entity::find()
         .select_only()
@@ -139,7 +142,8 @@ pub async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time
     Ok(earliest)
 }
 
-/// Ties spans to the rows of `table` that they overlap. It misses only an open span that began over a day earlier.
+/// The condition that joins spans to the rows of `table` that they overlap. It looks back only one day, the longest
+/// that an ended span can be, so it misses an open span that began earlier than that.
 fn spans_overlap(table: impl IntoIden) -> Expr {
     let table = table.into_iden();
     let (row, span) =
@@ -152,11 +156,9 @@ fn spans_overlap(table: impl IntoIden) -> Expr {
         .and(span("ended_at").gt(row("started_at")))
 }
 
-fn has_admitted_span(filter: &Filter, table: impl IntoIden) -> Option<Expr> {
-    let admitted = filter.on(span::Entity).add(spans_overlap(table));
-    filter
-        .looks_at_spans()
-        .then(|| Expr::exists(Query::select().expr(1).from(span::Entity).cond_where(admitted).take()))
+fn has_matching_span(filter: &Filter, table: impl IntoIden) -> Option<Expr> {
+    let matching = filter.on(span::Entity).add(spans_overlap(table));
+    filter.needs_spans().then(|| Expr::exists(Query::select().expr(1).from(span::Entity).cond_where(matching).take()))
 }
 
 /// Sums, for each row, the parts of its user's spans that lie within it.

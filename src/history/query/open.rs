@@ -1,4 +1,5 @@
-//! Open periods, which count up to now. Stored days hold only ended spans; this supplies the rest.
+//! Reads open periods and spans. The stored daily totals include only ended spans, so reports add the time of open
+//! spans, up to now, from here.
 
 use std::collections::BTreeMap;
 
@@ -19,10 +20,10 @@ use crate::{
     time::{Calendar, Time},
 };
 
-/// Queries for the rows of `E` whose columns for space, user and time match one of `users`, from that one's time on.
-/// They may find earlier rows besides.
+/// Builds queries for each user's rows of `E` from a given time on. Each item of `users` is a space, a time and a user.
+/// Users are queried in chunks, from the earliest time in the chunk, so the results may include earlier rows too.
 ///
-/// A join could say it exactly, but PostgreSQL and MySQL would then read each user's whole history.
+/// A join could apply each user's own time, but PostgreSQL and MySQL would then read each user's whole history.
 fn rows_since<'a, E: EntityTrait>(
     [space, user, time]: [E::Column; 3],
     users: impl Iterator<Item = (&'a str, i64, &'a str)>,
@@ -67,7 +68,7 @@ pub async fn open_periods(db: &impl ConnectionTrait) -> Result<BTreeMap<Key, Ope
     periods.iter().map(open).collect()
 }
 
-/// The open span of each user who has one that the filter admits. `only` narrows that to at most [`CHUNK`] users.
+/// The open spans that match the filter, by user. `only` restricts the query to a list of at most [`CHUNK`] users.
 pub async fn open_spans(
     db: &impl ConnectionTrait,
     filter: &Filter,

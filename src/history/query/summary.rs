@@ -1,8 +1,11 @@
-//! The summary report: whole months from the rollup, the days around them, and what open spans add.
+//! The summary report: totals over a range of dates, grouped by user, department, position or date.
 //!
-//! SQL adds up the numbers. The databases share no way to add up JSON objects or to unite sets of days, so SQL only
-//! joins those columns into one text a group, and they are added up here. ClickHouse, if there is one, takes over the
-//! first dates of a long range.
+//! It adds up three sources: `months` for whole months, `days` for the dates at either end, and the open spans. For 20
+//! January to 10 April, it reads February and March from `months` and the rest from `days`. A report by date reads no
+//! months. If there is a ClickHouse copy, that sums the earlier part of a long range.
+//!
+//! SQL adds up the numeric columns. The three databases have no common way to add up JSON objects (time by status) or
+//! to merge sets of days, so SQL concatenates those values for each group, and this module parses and adds them.
 
 use std::{
     borrow::Cow,
@@ -30,7 +33,7 @@ use crate::{
         db::{
             database::History,
             error::Result,
-            sql::{joined, sum},
+            sql::{group_concat, sum},
             values::{date_number, date_of, unreadable},
         },
     },
@@ -40,13 +43,14 @@ use crate::{
 
 /// How many users are summed at a time, which bounds memory and lets a page of users stop early.
 const USERS_AT_ONCE: u64 = 1024;
-/// Packs a month and its days' bits into one number.
-const DATES: i64 = 1 << 31;
+/// A month's date and its bitmask of days are selected as one number: `date * DAY_MASK_RANGE + dates`.
+const DAY_MASK_RANGE: i64 = 1 << 31;
 
-/// By key, which is empty for the time of those who had no department, or no position.
+/// The groups by their key: a user, department, position or date. Time with no department or position has the key "".
 type Groups = BTreeMap<String, Group>;
 
-/// The sums of a group: active, idle and excluded time, sessions, the count of rows and their statuses.
+/// A group's sums from SQL: active, idle and excluded time, sessions, the number of rows, and the rows' `status_ms`
+/// objects concatenated.
 type Sums = (i64, i64, i64, i64, i64, String);
 
 impl History {
@@ -65,33 +69,34 @@ impl History {
         let mut open = open_days(db, &question.filter, calendar, now).await?;
         open.retain(|(_, key, _)| question.dates.contains(&key.date));
         let stored = stored_dates(db, &question.filter).await?;
-        let mut reading = Reading { db, question, page, open, stored, copied: CopiedSums::default() };
-        if let Some((clickhouse, dates)) = clickhouse.zip(reading.past_dates(calendar.date_of(now))) {
-            reading.copied = clickhouse.sums(db, &question.filter, question.group_by, dates).await;
+        let mut summary = Summary { db, question, page, open, stored, copied: CopiedSums::default() };
+        if let Some((clickhouse, dates)) = clickhouse.zip(summary.past_dates(calendar.date_of(now))) {
+            summary.copied = clickhouse.sums(db, &question.filter, question.group_by, dates).await;
         }
-        let copied = std::mem::take(&mut reading.copied.groups);
+        let copied = std::mem::take(&mut summary.copied.groups);
         let mut groups = match question.group_by {
-            GroupBy::Date => reading.by_date(copied).await?,
-            _ => reading.by_users(copied).await?,
+            GroupBy::Date => summary.by_date(copied).await?,
+            _ => summary.by_users(copied).await?,
         };
-        reading.name_units(&mut groups).await?;
+        summary.name_units(&mut groups).await?;
         let after = |(key, _): &(String, Group)| page.after.as_ref().is_none_or(|after| key > after);
         Ok(groups.into_iter().filter(after).take(page.limit).collect())
     }
 }
 
-struct Reading<'a> {
+/// The state of one summary while it is being computed.
+struct Summary<'a> {
     db: &'a DatabaseTransaction,
     question: &'a Question,
     page: &'a Page<String>,
-    /// In the order of users.
+    /// What open spans add to each day, sorted by user.
     open: Vec<(UserId, DayKey, Day)>,
-    /// The first and last date that the space has rows for.
+    /// The first and last date that has a stored day, for the filter's space or user.
     stored: Option<(Date, Date)>,
     copied: CopiedSums,
 }
 
-impl Reading<'_> {
+impl Summary<'_> {
     /// The first date that the page can hold, if the groups are dates.
     fn first_date(&self) -> Date {
         let after = self.page.after.as_ref().and_then(|after| after.parse::<Date>().ok()?.tomorrow().ok());
@@ -108,12 +113,13 @@ impl Reading<'_> {
         Some(from..=Ord::min(to, present.yesterday().ok()?))
     }
 
-    /// The first date from `from` on that ClickHouse has not summed.
-    fn unmirrored(&self, from: Date) -> Date {
+    /// The first date, at `from` or later, that ClickHouse has not summed and SQL therefore must.
+    fn first_sql_date(&self, from: Date) -> Date {
         self.copied.rest_from.into_iter().fold(from, Ord::max)
     }
 
-    /// Goes through the directory a slice at a time. Slices share no user, so their distinct counts add up.
+    /// Computes groups by user, department or position, for a slice of the directory's users at a time. No user is in
+    /// two slices, so the slices' counts of distinct users can be added.
     async fn by_users(&self, mut groups: Groups) -> Result<Groups> {
         let Question { filter, group_by, .. } = self.question;
         let by_user = *group_by == GroupBy::User;
@@ -148,31 +154,31 @@ impl Reading<'_> {
         within: impl Fn(&str) -> bool,
         groups: &mut Groups,
     ) -> Result<()> {
-        // For each group and user, the days online in each month.
+        // For each group and user: a bitmask, for each month, of the days on which they were online.
         let mut online = BTreeMap::<(String, String), BTreeMap<i32, i32>>::new();
         let (months, edges) = self.split();
         if let Some(months) = months {
-            let packed = format!("date * {DATES} + dates");
-            for (place, sums, dates) in self.sums_by_user::<month::Entity>(users, months, &packed).await? {
-                add(&mut groups.entry(place.0.clone()).or_default().tally, &sums)?;
-                let online = online.entry(place).or_default();
+            let packed = format!("date * {DAY_MASK_RANGE} + dates");
+            for (group_and_user, sums, dates) in self.sums_by_user::<month::Entity>(users, months, &packed).await? {
+                add(&mut groups.entry(group_and_user.0.clone()).or_default().tally, &sums)?;
+                let online = online.entry(group_and_user).or_default();
                 for packed in dates.split(' ').map(str::parse::<i64>) {
                     let packed = packed.map_err(unreadable)?;
-                    *online.entry((packed / DATES) as i32).or_default() |= (packed % DATES) as i32;
+                    *online.entry((packed / DAY_MASK_RANGE) as i32).or_default() |= (packed % DAY_MASK_RANGE) as i32;
                 }
             }
         }
-        let mut note = |place, dates: &[Date]| {
-            let online = online.entry(place).or_default();
+        let mut note = |group_and_user, dates: &[Date]| {
+            let online = online.entry(group_and_user).or_default();
             dates
                 .iter()
                 .for_each(|date| *online.entry(date_number(date.first_of_month())).or_default() |= Month::bit(*date));
         };
         for edge in edges {
-            for (place, sums, dates) in self.sums_by_user::<day::Entity>(users, edge, "date").await? {
-                add(&mut groups.entry(place.0.clone()).or_default().tally, &sums)?;
+            for (group_and_user, sums, dates) in self.sums_by_user::<day::Entity>(users, edge, "date").await? {
+                add(&mut groups.entry(group_and_user.0.clone()).or_default().tally, &sums)?;
                 let dates = dates.split(' ').map(|date| date_of(date.parse().map_err(unreadable)?));
-                note(place, &dates.collect::<Result<Vec<_>>>()?);
+                note(group_and_user, &dates.collect::<Result<Vec<_>>>()?);
             }
         }
         for (user, key, day) in self.open.iter().filter(|(user, ..)| within(user)) {
@@ -193,9 +199,10 @@ impl Reading<'_> {
         Ok(())
     }
 
-    /// The firsts of the months that the range holds whole, and the dates that remain at its ends. A month counts as
-    /// whole where the range leaves out only dates beyond the stored ones, as "this month so far" does. Months that
-    /// ClickHouse has summed are left out.
+    /// Splits the range into the whole months to read from `months`, and the dates at its ends to read from `days`.
+    ///
+    /// A month also counts as whole if the range omits only dates before the first or after the last stored day, as
+    /// "this month so far" does. Months that ClickHouse has summed are left out.
     fn split(&self) -> (Option<RangeInclusive<Date>>, Vec<RangeInclusive<Date>>) {
         let (from, to) = self.question.dates.clone().into_inner();
         let Some((first, last)) = self.stored.filter(|(first, last)| from <= *last && to >= *first) else {
@@ -209,11 +216,11 @@ impl Reading<'_> {
             return (None, vec![from..=to]);
         }
         let edges = [from..=start.saturating_sub(1.day()), end.saturating_add(1.day())..=to];
-        let months = Some(self.unmirrored(start)..=end).filter(|months| !months.is_empty());
+        let months = Some(self.first_sql_date(start)..=end).filter(|months| !months.is_empty());
         (months, edges.into_iter().filter(|edge| !edge.is_empty()).collect())
     }
 
-    /// For each group and user: the sums of their rows in `E`, and the rows' `dates`.
+    /// For each group and user: the sums of their rows in `E`, and the concatenated values of the expression `dates`.
     async fn sums_by_user<E: EntityTrait>(
         &self,
         users: &Select<user::Entity>,
@@ -228,7 +235,7 @@ impl Reading<'_> {
         };
         let rows = self
             .sums::<E>(range)
-            .expr_as(joined(self.db, dates), "dates_online")
+            .expr_as(group_concat(self.db, dates), "dates_online")
             .expr_as(column(key), "group_key")
             .expr_as(column("user"), "group_user")
             .filter(column("user").in_subquery(users.clone().into_query()))
@@ -243,16 +250,16 @@ impl Reading<'_> {
         let totals = ["active_ms", "idle_ms", "excluded_ms", "sessions"].map(|column| sum(self.db, column));
         E::find()
             .select_only()
-            .exprs(totals.into_iter().chain([Expr::cust("COUNT(*)"), joined(self.db, "status_ms")]))
+            .exprs(totals.into_iter().chain([Expr::cust("COUNT(*)"), group_concat(self.db, "status_ms")]))
             .filter(self.question.filter.on(E::default()))
             .filter(Expr::col((E::default(), "date")).between(date_number(*range.start()), date_number(*range.end())))
     }
 
-    /// A week at a time, which bounds the joined text.
+    /// Computes groups by date. It queries a week at a time, which limits the size of the concatenated statuses.
     async fn by_date(&self, mut groups: Groups) -> Result<Groups> {
         let Question { filter, dates, include_absent, .. } = self.question;
         let (from, to) = (self.first_date(), *dates.end());
-        let mut week = self.stored.map(|(first, _)| Ord::max(first, self.unmirrored(from)));
+        let mut week = self.stored.map(|(first, _)| Ord::max(first, self.first_sql_date(from)));
         while let Some(start) = week.filter(|start| *start <= to && groups.len() < self.page.limit) {
             let end = Ord::min(to, start.saturating_add(6.days()));
             let users = Expr::col((day::Entity, day::Column::User)).count_distinct();
@@ -286,7 +293,8 @@ impl Reading<'_> {
         Ok(groups)
     }
 
-    /// Names a slice's users, and adds the absent: those who are enabled, and whom the filter admits as they are now.
+    /// Fills in the names of a slice's users. With `include_absent`, it first adds an empty group for each enabled user
+    /// who has no time and whose current department and position match the filter.
     async fn name_users(&self, slice: Select<user::Entity>, groups: &mut Groups) -> Result<()> {
         if self.question.include_absent {
             let staff = slice.clone().filter(self.question.filter.on_directory().add(user::Column::Enabled.eq(true)));
@@ -296,7 +304,8 @@ impl Reading<'_> {
         Ok(())
     }
 
-    /// Names departments or positions, and adds those without time that the filter admits.
+    /// Fills in the names of departments or positions. With `include_absent`, it first adds an empty group for each one
+    /// that has no time and matches the filter.
     async fn name_units(&self, groups: &mut Groups) -> Result<()> {
         let Question { filter, group_by, include_absent, .. } = self.question;
         let units: Vec<(String, Option<String>)> = match group_by {

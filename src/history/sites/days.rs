@@ -1,4 +1,4 @@
-//! A site's sums for each day: stored ones where they are current, and otherwise summed from visits.
+//! Reads a site's daily totals. It uses the stored ones where they are up to date, and otherwise sums the visits.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -32,7 +32,7 @@ use crate::{
 pub struct SiteDay {
     pub traffic: Traffic,
     pub bots: i64,
-    /// Whether its visits have expired.
+    /// Whether retention has deleted the day's visits.
     sealed: bool,
 }
 
@@ -43,7 +43,8 @@ impl Sites {
         days(&self.history.snapshot().await?, space, dates, now).await
     }
 
-    /// The days together. Visitors and addresses are counted exactly while all visits are kept, up to `exact_up_to`.
+    /// The totals over a range of dates. Distinct visitors and addresses are counted exactly if the range has at most
+    /// `exact_up_to` visits and none has been deleted. Otherwise the counts may be estimates from the days' sketches.
     pub async fn summary(
         &self,
         space: &Space,
@@ -73,7 +74,8 @@ impl Sites {
         self.bots.lock().entry((space.id.clone(), date)).or_insert_with(|| (space.calendar.end_of(date), 0)).1 += 1;
     }
 
-    /// Bots leave no rows, so theirs is the one sum that is added to. A failed write loses their count, and no more.
+    /// Adds the bot hits counted in memory to their days. Bots have no visits to sum, so this is the only total that is
+    /// incremented rather than recomputed. If the write fails, those hits are lost.
     pub async fn write_bots(&self) -> Result<()> {
         let waiting = Vec::from_iter(std::mem::take(&mut *self.bots.lock()));
         for part in waiting.chunks(CHUNK) {
@@ -105,7 +107,7 @@ async fn days(
     for row in site_day::Entity::find().filter(days_of(&space.id).and(wanted)).all(db).await? {
         rows.insert(date_of(row.date)?, row);
     }
-    // Visitors who stay across midnight bring no write with them, so these two may have no row yet.
+    // Staying online across midnight causes no write, so yesterday and today may have visitors but no row yet.
     let today = space.calendar.date_of(now);
     for date in today.yesterday().into_iter().chain([today]).filter(|date| dates.contains(date)) {
         rows.entry(date).or_default();
@@ -124,7 +126,7 @@ async fn days(
     Ok(days)
 }
 
-/// Sums a day up to `now`, and says whether any visit runs on past it.
+/// Sums a day's visits and views up to `now`. Also returns whether any visit continues past the end of the day.
 pub async fn sum_day(
     db: &impl ConnectionTrait,
     space: &SpaceId,
@@ -132,7 +134,7 @@ pub async fn sum_day(
     date: Date,
     now: Time,
 ) -> Result<(Traffic, bool)> {
-    let day = unsealed_part(db, space, calendar, date).await?;
+    let day = unsealed_range(db, space, calendar, date).await?;
     let so_far = day.start..Ord::min(day.end, now);
     let visits = overlapping::<visit::Entity>(db, space, &day).await?.all(db).await?;
     let columns = [view::Column::Visitor, view::Column::Address, view::Column::StartedAt, view::Column::EndedAt];
@@ -159,9 +161,11 @@ pub async fn sum_day(
     Ok((traffic, extents.iter().any(|visit| visit.end > day.end)))
 }
 
-/// The sealed days may have been summed in another zone. The day after them begins where they end, so that no time is
-/// lost or counted twice.
-async fn unsealed_part(
+/// The range of time to sum for `date`, which is empty if that day is sealed.
+///
+/// The sealed days may have been summed in a previous time zone. So the first day after them starts exactly where they
+/// end, not at its own midnight, and no time is lost or counted twice.
+async fn unsealed_range(
     db: &impl ConnectionTrait,
     space: &SpaceId,
     calendar: &Calendar,

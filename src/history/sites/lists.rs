@@ -56,7 +56,9 @@ impl Sites {
         let visits = page_of::<visit::Entity>(db, filter, &range, page).await?;
         let extents = visits.iter().map(|visit| (&visit.visitor, extent(visit.started_at, visit.ended_at)));
         let mut views = HashMap::<String, Vec<view::Model>>::new();
-        for view in beside::<view::Entity>(db, &filter.space, view::Column::Visitor, extents.collect()).await? {
+        for view in
+            rows_of_visitors::<view::Entity>(db, &filter.space, view::Column::Visitor, extents.collect()).await?
+        {
             views.entry(view.visitor.clone()).or_default().push(view);
         }
         let past = |model: &visit::Model| {
@@ -86,7 +88,9 @@ impl Sites {
         let views = page_of::<view::Entity>(db, filter, &range, page).await?;
         let extents = views.iter().map(|view| (&view.visitor, extent(view.started_at, view.ended_at)));
         let mut visits = HashMap::<String, Vec<(PeriodRow, Vec<Span>)>>::new();
-        for model in beside::<visit::Entity>(db, &filter.space, visit::Column::Visitor, extents.collect()).await? {
+        for model in
+            rows_of_visitors::<visit::Entity>(db, &filter.space, visit::Column::Visitor, extents.collect()).await?
+        {
             let (visit, spans) = visit_of(&model)?;
             visits.entry(model.visitor).or_default().push((visit.row, spans));
         }
@@ -134,7 +138,7 @@ impl Sites {
     }
 }
 
-/// The filter's `user` names a visitor.
+/// A page of the visits or views that overlap `range`. Here the filter's `user` is a visitor's id.
 async fn page_of<E: EntityTrait>(
     db: &impl ConnectionTrait,
     filter: &Filter,
@@ -153,8 +157,9 @@ async fn page_of<E: EntityTrait>(
     Ok(rows.order_by_asc(start()).order_by_asc(Expr::col("id")).limit(page.limit as u64).all(db).await?)
 }
 
-/// The rows of `E` that belong to these visitors and may touch these extents.
-async fn beside<E: EntityTrait>(
+/// Loads these visitors' rows of `E` between the earliest start and the latest end in `extents`. The caller picks out
+/// the ones that really overlap.
+async fn rows_of_visitors<E: EntityTrait>(
     db: &impl ConnectionTrait,
     space: &SpaceId,
     visitor: E::Column,

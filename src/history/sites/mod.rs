@@ -1,4 +1,8 @@
-//! What is kept of sites' visitors: visits, views, and each day's sums.
+//! The history of a site's anonymous visitors.
+//!
+//! Visitors follow the same rules as users, but have tables of their own: a *visit* is a visitor's period, and a *view*
+//! is a session, that is, one open page. Each day's totals are stored in `site_days`, and remain after retention has
+//! deleted the visits and views.
 
 pub mod days;
 pub mod lists;

@@ -6,7 +6,7 @@ use sea_orm::{Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, Q
 
 use crate::{directory::SpaceId, history::db::error::Result, time::Time};
 
-/// A space's visits or views that overlap `range`. One of zero length overlaps the range that holds its instant.
+/// Selects a space's visits or views that overlap `range`. A row of zero length counts if its instant is in the range.
 pub async fn overlapping<E: EntityTrait>(
     db: &impl ConnectionTrait,
     space: &SpaceId,
@@ -14,7 +14,7 @@ pub async fn overlapping<E: EntityTrait>(
 ) -> Result<Select<E>> {
     let (start, end) = (|| Expr::col("started_at"), || Expr::col("ended_at"));
     let of_space = || Condition::all().add(Expr::col("space").eq(&**space));
-    // The sums keep the planner from the wrong one of two indexes.
+    // Both times are indexed. Adding 0 to one stops the query planner from using its index, so it uses the other.
     let under_way = of_space().add(end().gt(range.start.0)).add(start().add(0).lt(range.start.0));
     let earliest = first_start(db, E::find().filter(under_way)).await?.unwrap_or(range.start.0);
     let reaches = end().add(0).gt(range.start.0).or(start().add(0).gte(range.start.0));

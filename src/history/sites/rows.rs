@@ -15,7 +15,9 @@ use crate::{
     time::Time,
 };
 
-type StoredMark = (Time, State, Option<Exclusion>, Option<u64>);
+/// A span as it is stored in a visit's `marks` column: its start, state, exclusion and version. It ends where the next
+/// one starts, or with the visit.
+type StoredSpan = (Time, State, Option<Exclusion>, Option<u64>);
 
 pub fn extent(started_at: i64, ended_at: i64) -> Range<Time> {
     Time(started_at)..Time(ended_at)
@@ -23,7 +25,7 @@ pub fn extent(started_at: i64, ended_at: i64) -> Range<Time> {
 
 pub fn visit_model(key: &Key, Versioned { row, version }: &Versioned<PeriodRow>, timeline: &Timeline) -> visit::Model {
     let spans = timeline.spans.values().filter(|span| span.period == row.id);
-    let marks: Vec<StoredMark> =
+    let stored: Vec<StoredSpan> =
         spans.map(|span| (span.started_at, span.kind.state, span.kind.excluded, span.version)).collect();
     visit::Model {
         id: row.id.to_string(),
@@ -33,20 +35,20 @@ pub fn visit_model(key: &Key, Versioned { row, version }: &Versioned<PeriodRow>,
         ended_at: row.end.map_or(OPEN, |end| end.at.0),
         end_reason: row.end.map(|end| to_word(end.reason)),
         version: version.cast_signed(),
-        marks: to_json(&marks),
+        marks: to_json(&stored),
     }
 }
 
 pub fn visit_of(model: &visit::Model) -> Result<(Versioned<PeriodRow>, Vec<Span>)> {
     let end = end_of(model.ended_at, model.end_reason.as_deref())?;
     let row = PeriodRow { id: parse(&model.id)?, started_at: Time(model.started_at), end };
-    let marks: Vec<StoredMark> = from_json(&model.marks)?;
-    let ends = marks.iter().skip(1).map(|next| Some(next.0)).chain([end.map(|end| end.at)]);
+    let stored: Vec<StoredSpan> = from_json(&model.marks)?;
+    let ends = stored.iter().skip(1).map(|next| Some(next.0)).chain([end.map(|end| end.at)]);
     let span = |(&(started_at, state, excluded, version), ended_at)| {
         let kind = SpanKind { state, excluded, status: Choice::default().id, department: None, position: None };
         Span { period: row.id, started_at, ended_at, kind, version }
     };
-    let spans = marks.iter().zip(ends).map(span).collect();
+    let spans = stored.iter().zip(ends).map(span).collect();
     Ok((Versioned { row, version: model.version.cast_unsigned() }, spans))
 }
 

@@ -1,4 +1,7 @@
-//! Marks the days of a site whose stored sums a write has made stale. They are stored again in the same way as curves.
+//! Invalidates a site's stored daily totals.
+//!
+//! This works like `write::stale_curves`: a write marks the days that it changes as stale, and queries sum a stale day
+//! from its visits until `sites::upkeep` has stored it again.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,12 +20,12 @@ use crate::{
             sql::{among, upsert_columns},
             values::{date_number, date_of, parse, unreadable},
         },
-        write::stale_curves::{SETTLES_AFTER, fresh_mark},
+        write::stale_curves::{SETTLES_AFTER, new_stale_token},
     },
     time::{Calendar, Time},
 };
 
-/// The calendar of each of at most [`CHUNK`] spaces that exists.
+/// The calendar of each of `spaces` that exists. Pass at most [`CHUNK`](crate::history::db::sql::CHUNK) spaces.
 pub async fn calendars(db: &impl ConnectionTrait, spaces: BTreeSet<&SpaceId>) -> Result<BTreeMap<SpaceId, Calendar>> {
     let ids = Vec::from_iter(spaces);
     let zones = space::Entity::find().select_only().columns([space::Column::Id, space::Column::Timezone]);
@@ -30,23 +33,24 @@ pub async fn calendars(db: &impl ConnectionTrait, spaces: BTreeSet<&SpaceId>) ->
     zones.iter().map(|(id, zone)| Ok((parse(id)?, Calendar::named(zone).map_err(unreadable)?))).collect()
 }
 
-/// Marks the days that these ranges touch.
+/// Marks as stale the days that these ranges touch. For a range without an end, those are its first day and every later
+/// day that has a row and is not sealed.
 pub async fn mark(
     db: &impl ConnectionTrait,
     calendars: &BTreeMap<SpaceId, Calendar>,
     changes: &[(&SpaceId, Range<Time>)],
 ) -> Result<()> {
-    let (now, mut dates, mut onwards) = (Timestamp::now().into(), BTreeSet::new(), BTreeSet::new());
+    let (now, mut dates, mut open_ended) = (Timestamp::now().into(), BTreeSet::new(), BTreeSet::new());
     for (space, Range { start, end }) in changes {
         let calendar = &calendars[*space];
         let (first, open) = (calendar.date_of(*start), *end == Time::NEVER);
         let last = if open { first } else { calendar.date_of(*end) };
         let touched = std::iter::successors(Some(first), |date| date.tomorrow().ok().filter(|next| *next <= last));
         dates.extend(touched.map(|date| (*space, date)));
-        onwards.extend((open && first < calendar.date_of(now)).then_some((*space, first)));
+        open_ended.extend((open && first < calendar.date_of(now)).then_some((*space, first)));
     }
-    for (space, first) in onwards {
-        dates.extend(kept_dates(db, space, first).await?.into_iter().map(|date| (space, date)));
+    for (space, first) in open_ended {
+        dates.extend(unsealed_dates(db, space, first).await?.into_iter().map(|date| (space, date)));
     }
     mark_dates(
         db,
@@ -55,15 +59,16 @@ pub async fn mark(
     .await
 }
 
-/// In a new zone, the days whose visits are kept are summed again. Visits may move to the days beside them.
-pub async fn rezone(db: &impl ConnectionTrait, space: &Space) -> Result<()> {
-    let kept = kept_dates(db, &space.id, Date::ZERO).await?;
+/// Marks every unsealed day as stale after the time zone has changed. It also marks the day before and after each one,
+/// because a visit may now fall on a neighbouring date.
+pub async fn mark_for_new_zone(db: &impl ConnectionTrait, space: &Space) -> Result<()> {
+    let kept = unsealed_dates(db, &space.id, Date::ZERO).await?;
     let around = kept.into_iter().flat_map(|date| [date.yesterday().ok(), Some(date), date.tomorrow().ok()]).flatten();
     let stale = |date| stale_site_day(&space.id, date, space.calendar.end_of(date));
     mark_dates(db, BTreeSet::from_iter(around).into_iter().map(stale).collect()).await
 }
 
-async fn kept_dates(db: &impl ConnectionTrait, space: &SpaceId, from: Date) -> Result<Vec<Date>> {
+async fn unsealed_dates(db: &impl ConnectionTrait, space: &SpaceId, from: Date) -> Result<Vec<Date>> {
     let kept =
         days_of(space).and(site_day::Column::Date.gte(date_number(from))).and(site_day::Column::KeptSince.ne(OPEN));
     let kept = site_day::Entity::find().select_only().column(site_day::Column::Date).filter(kept);
@@ -78,7 +83,7 @@ pub fn stale_site_day(space: &SpaceId, date: Date, end: Time) -> site_day::Model
     site_day::Model {
         space: space.to_string(),
         date: date_number(date),
-        stale: fresh_mark(),
+        stale: new_stale_token(),
         due_at: (end + SETTLES_AFTER).0,
         kept_since: end.0,
         ..site_day::Model::default()

@@ -1,4 +1,4 @@
-//! The visitors' side of history.
+//! [`Sites`], to which the other files of this folder add methods.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -7,10 +7,11 @@ use parking_lot::Mutex;
 
 use crate::{directory::SpaceId, history::db::database::History, time::Time};
 
-/// The archive of the visitors' engine. It takes its turns among the other writers, in short transactions.
+/// Stores and reads visitors' history. It shares the write lock with users' history, so it keeps transactions short.
 pub struct Sites {
     pub(super) history: Arc<History>,
-    /// Not written yet. Only spaces that take visitors have an entry.
+    /// Bot hits that are not written yet: for each space and date, the day's end and the count. Only spaces that accept
+    /// visitors get an entry.
     pub(super) bots: Mutex<BTreeMap<(SpaceId, Date), (Time, i64)>>,
 }
 

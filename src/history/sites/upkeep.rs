@@ -23,12 +23,13 @@ use crate::{
     time::Time,
 };
 
-/// Outlasts any change that could still be on its way, and that a missing record would let in again.
+/// How long a visitor's record is kept after they leave. Its version is what identifies a late change as outdated, so
+/// it must outlast any change that could still be queued.
 const RECORDS_KEPT: Duration = Duration::from_secs(86_400);
 
 impl Sites {
-    /// Stores the days that are over, and removes the visits of those that ended more than `keep` ago. With nothing
-    /// to do it is three reads of indexes.
+    /// Stores the totals of stale days that are over, deletes the visits and views of days that ended more than `keep`
+    /// ago, and deletes old visitor records. When nothing is due, it costs three index reads.
     pub async fn tend(&self, keep: Duration, now: Time) -> Result<()> {
         let db = &self.history.reader;
         let first =
@@ -44,6 +45,8 @@ impl Sites {
             .await
     }
 
+    /// Sums a day without holding the write lock, and stores the result unless the day was marked stale again
+    /// meanwhile.
     async fn store_day(&self, row: site_day::Model, now: Time) -> Result<()> {
         let (space, date, db) = (parse::<SpaceId>(&row.space)?, date_of(row.date)?, self.history.snapshot().await?);
         let calendar = calendars(&db, [&space].into()).await?.remove(&space).filter(|_| row.kept_since != OPEN);
@@ -55,12 +58,12 @@ impl Sites {
             );
         let mut next = Vec::new();
         if let Some(calendar) = calendar {
-            let (traffic, stayed_on) = sum_day(&db, &space, &calendar, date, now).await?;
+            let (traffic, continues) = sum_day(&db, &space, &calendar, date, now).await?;
             stored = stored
                 .col_expr(site_day::Column::Sums, Expr::val(to_json(&traffic)))
                 .col_expr(site_day::Column::KeptSince, Expr::val(calendar.end_of(date).0));
-            // Perhaps no write will ever fall on the next day.
-            let tomorrow = date.tomorrow().ok().filter(|_| stayed_on);
+            // A visit runs into the next day. No write may ever touch that day, so create its row here.
+            let tomorrow = date.tomorrow().ok().filter(|_| continues);
             next.extend(tomorrow.map(|date| stale_site_day(&space, date, calendar.end_of(date))));
         }
         drop(db);
@@ -71,7 +74,8 @@ impl Sites {
         transaction.commit().await
     }
 
-    /// The day is sealed before any row goes. What a crash leaves behind goes with the site's next day.
+    /// Seals a day, and then deletes its visits and views. If the process crashes in between, the leftover rows are
+    /// deleted when the site's next day expires.
     async fn expire_day(&self, row: site_day::Model, now: Time) -> Result<()> {
         let (space, end) = (parse::<SpaceId>(&row.space)?, Time(row.kept_since));
         self.history.seal_curves(&space, Counted::Visitors, end, now).await?;
@@ -89,7 +93,7 @@ impl Sites {
         self.remove::<visit::Entity>(visit::Column::Id, old).await
     }
 
-    /// A few rows at a time, so that other writers are not kept waiting.
+    /// Deletes the rows that match `old` in small transactions, so that other writers are not kept waiting.
     async fn remove<E: EntityTrait>(&self, id: E::Column, old: Expr) -> Result<()> {
         loop {
             let some = E::find().select_only().column(id).filter(old.clone()).limit(CHUNK as u64);

@@ -1,4 +1,4 @@
-//! Writes visitors' changes. A batch takes the same few statements however many spaces it touches.
+//! Implements [`Archive`] for visitors. A batch needs the same few statements however many spaces it touches.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -25,7 +25,7 @@ use crate::{
         },
         write::{
             archive::{Archive, StoredUser, WRITE_TIMEOUT},
-            stale_curves::{self, Counted, moved},
+            stale_curves::{self, Counted, affected_range},
             users_archive::ends_in,
         },
     },
@@ -36,7 +36,7 @@ use crate::{
 
 #[async_trait]
 impl Archive for Sites {
-    /// The process's sign of life is written by the other engine, and serves both.
+    /// Ignores signs of life: the users' engine writes the node's, and both engines read it.
     async fn write(&self, entries: &[Entry]) -> Result<()> {
         for part in entries.chunks(CHUNK).map(WritePlan::of).filter(|plan| !plan.users.is_empty()) {
             let written = tokio::time::timeout(WRITE_TIMEOUT, self.write_plans(part.users)).await;
@@ -52,13 +52,13 @@ impl Archive for Sites {
         let found = visitor::Entity::find()
             .filter(among(visitor::Column::Id, visitors))
             .filter(visitor::Column::Space.eq(&**space));
-        let filed = |model: &visitor::Model| {
+        let stored_user = |model: &visitor::Model| {
             Ok((parse(&model.id)?, StoredUser { record: Some(from_json(&model.record)?), ..StoredUser::default() }))
         };
-        found.all(&self.history.crowd).await?.iter().map(filed).collect()
+        found.all(&self.history.public).await?.iter().map(stored_user).collect()
     }
 
-    /// No count of recent visitors is kept, so a dormant one is of no use.
+    /// Returns only visitors who are online. Unlike users, those who left recently are not counted anywhere.
     async fn wakeful(&self, _: Time) -> Result<Vec<(Key, Record)>> {
         let found =
             visitor::Entity::find().filter(visitor::Column::DormantSince.eq(OPEN)).all(&self.history.reader).await?;
@@ -88,7 +88,7 @@ impl Sites {
     async fn write_plans(&self, mut plans: Vec<UserPlan<'_>>) -> Result<()> {
         let transaction = self.history.begin_write().await?;
         let calendars = calendars(&*transaction, plans.iter().map(|plan| &plan.key.space).collect()).await?;
-        // Those of a space that has been erased are dropped: a visitor never creates one.
+        // Drop the changes of a space that has been erased, because a visitor must never create a space.
         plans.retain(|plan| calendars.contains_key(&plan.key.space));
         if !plans.is_empty() {
             let latest = write_records(&*transaction, &plans).await?;
@@ -164,9 +164,12 @@ async fn write_rows(
             let before = stored_visits.get(&after.id);
             if before != Some(&after) {
                 let whole = extent(after.started_at, after.ended_at);
-                let moved = moved(before.map(|before| extent(before.started_at, before.ended_at)), Some(whole.clone()));
-                online.extend(moved.iter().map(|moved| (&key.space, moved.clone())));
-                summed.extend(moved.into_iter().chain([whole]).map(|range| (&key.space, range)));
+                let affected = affected_range(
+                    before.map(|before| extent(before.started_at, before.ended_at)),
+                    Some(whole.clone()),
+                );
+                online.extend(affected.iter().map(|affected| (&key.space, affected.clone())));
+                summed.extend(affected.into_iter().chain([whole]).map(|range| (&key.space, range)));
                 visits.push(after);
             }
         }
@@ -175,7 +178,8 @@ async fn write_rows(
             if before != Some(&after) {
                 let before = before.map(|before| extent(before.started_at, before.ended_at));
                 summed.extend(
-                    moved(before, Some(extent(after.started_at, after.ended_at))).map(|moved| (&key.space, moved)),
+                    affected_range(before, Some(extent(after.started_at, after.ended_at)))
+                        .map(|affected| (&key.space, affected)),
                 );
                 views.push(after);
             }

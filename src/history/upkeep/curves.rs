@@ -1,4 +1,4 @@
-//! Stores the concurrency curve of each UTC day once it is over, and thins it as it ages.
+//! Stores the concurrency curve of each UTC day once the day is over, and downsamples it as it ages.
 
 use rollcall_entity::curve;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
@@ -23,17 +23,18 @@ use crate::{
     time::Time,
 };
 
-/// Each step that is stored, and the age at which its buckets merge into those of the next.
-const THINNING: [(Resolution, Option<u32>); 3] =
+/// Each stored resolution, and the age in days at which its buckets are merged into those of the next.
+const DOWNSAMPLING: [(Resolution, Option<u32>); 3] =
     [(Resolution::Minute, Some(35)), (Resolution::Hour, Some(400)), (Resolution::Day, None)];
 
 impl History {
-    /// Stores the stale days that are over, and thins the old ones. With nothing due it is one read of an index.
+    /// Stores the stale days that are over, and downsamples old ones. When nothing is due, it costs one index read.
     pub async fn store_due_curves(&self, now: Time) -> Result<()> {
         self.store_curves(curve::Column::DueAt.lte(now.0), now).await
     }
 
-    /// Makes the buckets before `before` stand for good, so that the rows that ended by then can be removed.
+    /// Brings the buckets before `before` up to date and seals them, so that they are never recomputed. Retention calls
+    /// this before it deletes the rows that they were computed from.
     pub(in crate::history) async fn seal_curves(
         &self,
         space: &SpaceId,
@@ -48,7 +49,7 @@ impl History {
         if curve::Entity::find().filter(unsealed.clone()).one(&self.reader).await?.is_none() {
             return Ok(());
         }
-        // Today's is swept only up to now, and stays stale.
+        // A day that is not due yet, such as today, is computed only up to now, and stays stale.
         let today = unsealed.clone().and(curve::Column::Day.gt((now - DAY - SETTLES_AFTER).0));
         self.store_curves(unsealed.clone().and(curve::Column::DueAt.lte(now.0)), now).await?;
         for row in curve::Entity::find().filter(today).all(&self.reader).await? {
@@ -73,22 +74,22 @@ impl History {
         }
     }
 
-    /// Sweeps outside the writers' turn, and stores the result unless the day has been marked again meanwhile.
+    /// Computes a day without holding the write lock, and stores it unless it was marked stale again meanwhile.
     async fn store_curve(&self, row: curve::Model, now: Time) -> Result<()> {
         let (space, kind, day) = (parse::<SpaceId>(&row.space)?, from_word(&row.kind)?, Time(row.day));
         let calendar = &stored_space(&self.reader, &space).await?.unwrap_or_else(|| self.new_space(&space)).calendar;
-        let thinned_at = |days: Option<u32>| days.map_or(Time::NEVER, |days| day + DAY * (days + 1));
-        let (step, due_at) = THINNING
+        let downsampled_at = |days: Option<u32>| days.map_or(Time::NEVER, |days| day + DAY * (days + 1));
+        let (step, due_at) = DOWNSAMPLING
             .iter()
-            .map(|(step, days)| (*step, thinned_at(*days)))
+            .map(|(step, days)| (*step, downsampled_at(*days)))
             .find(|(_, at)| *at > now)
             .unwrap_or((Resolution::Day, Time::NEVER));
         let step = Ord::max(step, from_word(&row.step)?);
 
-        let swept = if row.stale == 0 { day + DAY } else { sealed_until(&row) }..Ord::min(day + DAY, now);
-        let intervals = intervals(&self.snapshot().await?, &Filter::all(space.clone()), kind, &swept).await?;
-        let mut curve = Curve::sweep(&intervals, swept.clone(), step, calendar);
-        curve.absorb(buckets_of(&row)?.filter(|(at, _)| *at < swept.start), step, calendar);
+        let computed = if row.stale == 0 { day + DAY } else { sealed_until(&row) }..Ord::min(day + DAY, now);
+        let intervals = intervals(&self.snapshot().await?, &Filter::all(space.clone()), kind, &computed).await?;
+        let mut curve = Curve::sweep(&intervals, computed.clone(), step, calendar);
+        curve.absorb(buckets_of(&row)?.filter(|(at, _)| *at < computed.start), step, calendar);
         // A local day or hour may begin before this UTC day does.
         let buckets =
             curve.0.iter().map(|(at, bucket)| (Ord::max(*at, day), bucket.peak, bucket.peak_at, bucket.area_ms));
@@ -106,7 +107,7 @@ impl History {
         if stored.exec(&*transaction).await?.rows_affected > 0
             && intervals.iter().any(|interval| interval.end > day + DAY)
         {
-            // Someone stayed on, and perhaps no write will ever fall on the next day.
+            // Someone stayed online into the next day. No write may ever touch that day, so create its row here.
             insert_missing::<curve::Entity>(&*transaction, vec![stale_day(&space, kind, day + DAY)]).await?;
         }
         transaction.commit().await

@@ -1,4 +1,4 @@
-//! Erases a user, or a whole space. A table that names either is listed in [`History::erase`].
+//! Erases a user, or a whole space. Every table that refers to either must be listed in [`History::erase`].
 
 use rollcall_entity::{
     alert, curve, day, department, event, month, period, position, session, site_day, space, span, user, view, visit,
@@ -32,7 +32,8 @@ pub struct Erasure {
 }
 
 impl Erasure {
-    /// The rows of a table whose column `user` names a user.
+    /// The condition for the rows to erase. `user` is the name of the table's column of user ids, and is ignored when a
+    /// whole space is erased.
     fn rows(&self, user: &'static str) -> Condition {
         let user = self.user.as_ref().map(|id| Expr::col(user).eq(&**id));
         Condition::all().add(Expr::col("space").eq(&*self.space)).add_option(user)
@@ -61,7 +62,8 @@ impl History {
         transaction.commit().await
     }
 
-    /// The events in which a user set someone's status, rewritten without their id. Too slow for a turn.
+    /// Finds the events in which this user set someone else's status. Returns the cursor of each, and its `data` with
+    /// the user's id removed. The search is too slow to run under the write lock.
     async fn statuses_set_by(&self, Erasure { space, user }: &Erasure) -> Result<Vec<(i64, String)>> {
         let Some(user) = user else { return Ok(Vec::new()) };
         let named = format!(r#""by":{}"#, to_json(user));
@@ -83,7 +85,7 @@ impl History {
             let rewritten = event::Entity::update_many().col_expr(event::Column::Data, data.into());
             rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&*transaction).await?;
         }
-        log::note(&*transaction, &erasure.space, Work::Purge(Purge::Erasure(erasure.user.clone()))).await?;
+        log::append(&*transaction, &erasure.space, Work::Purge(Purge::Erasure(erasure.user.clone()))).await?;
         erasure.delete::<event::Entity>(&*transaction, "user").await?;
         erasure.delete::<session::Entity>(&*transaction, "user").await?;
         erasure.delete::<period::Entity>(&*transaction, "user").await?;

@@ -1,4 +1,4 @@
-//! Work on history as a whole: verifying, retention and erasure.
+//! Maintenance of stored history: storing concurrency curves, retention, erasure, and checking or recomputing totals.
 
 pub mod curves;
 pub mod erasure;

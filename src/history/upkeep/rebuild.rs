@@ -15,10 +15,10 @@ use crate::{
     time::Time,
 };
 
-/// Each comes with their whole history.
+/// Kept small, because each user's whole history is loaded into memory.
 const USERS_AT_ONCE: usize = 16;
 
-/// Sums the unsealed days anew, in the space's present zone.
+/// Recomputes the days that are not sealed, in the space's current time zone.
 pub async fn rebuild_days(transaction: &WriteTransaction<'_>, space: &Space) -> Result<()> {
     let mut after = None;
     loop {
@@ -33,7 +33,7 @@ pub async fn rebuild_days(transaction: &WriteTransaction<'_>, space: &Space) -> 
     }
 }
 
-/// The next few users who have rows in any table of the ledger.
+/// The next few users, by id, who have any period, span, day or month.
 pub async fn users_after(db: &impl ConnectionTrait, space: &SpaceId, after: Option<&UserId>) -> Result<Vec<UserId>> {
     async fn of<E: EntityTrait>(db: &impl ConnectionTrait, space: &str, after: &str) -> Result<Vec<String>> {
         let users = E::find().select_only().expr(Expr::col("user")).distinct();

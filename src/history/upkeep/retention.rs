@@ -1,6 +1,7 @@
-//! Removes old rows in small batches. Each kind of row that expires is a step of [`History::expire`].
+//! Deletes old rows in small batches. Each kind of row that expires is a step of [`History::expire`].
 //!
-//! Days are sealed before their spans go, so their totals stand for good. Periods go together with their spans.
+//! Daily totals are normally recomputed from spans. So before a day's spans are deleted, the day is *sealed*: the space
+//! records that its totals are final. A period is deleted together with its spans.
 
 use std::{
     collections::BTreeSet,
@@ -37,10 +38,11 @@ use crate::{
     time::Time,
 };
 
-/// Between batches, so that writers on other nodes get their turn.
+/// The pause between batches, which gives writers on other nodes a chance to take the write lock.
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// How long each kind of row is kept; `None` is for ever. None may be kept longer than the next.
+/// How long each kind of row is kept; `None` is for ever. Sessions must not be kept longer than spans, nor spans longer
+/// than days.
 #[derive(Clone, Copy, Debug)]
 pub struct Keep {
     pub sessions: Duration,
@@ -49,26 +51,27 @@ pub struct Keep {
 }
 
 impl History {
-    /// Removes what has expired in a space, having archived it if there is a folder for that. Gives the number of rows.
+    /// Deletes a space's expired rows, and returns how many. If `archive` names a folder, they are saved there first.
     pub async fn expire(&self, space: &SpaceId, keep: Keep, archive: Option<&Path>, now: Time) -> Result<usize> {
         let Some(space) = self.seal(space, keep, now).await? else { return Ok(0) };
         let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
         let time = |kept| Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
-        let mut sweep = Sweep { space: &space.id, archive, run: Uuid::now_v7(), removed: 0 };
+        let mut run = RetentionRun { space: &space.id, archive, id: Uuid::now_v7(), removed: 0 };
         self.seal_curves(&space.id, Counted::Sessions, space.sessions_since, now).await?;
-        self.in_batches(async |db| sweep.sessions(db, space.sessions_since).await).await?;
+        self.in_batches(async |db| run.sessions(db, space.sessions_since).await).await?;
         if let Some(kept) = keep.spans {
             self.seal_curves(&space.id, Counted::Users, time(kept), now).await?;
-            self.in_batches(async |db| sweep.periods(db, time(kept)).await).await?;
+            self.in_batches(async |db| run.periods(db, time(kept)).await).await?;
         }
         if let Some(kept) = keep.days {
-            self.in_batches(async |db| sweep.days(db, date(kept).first_of_month()).await).await?;
+            self.in_batches(async |db| run.days(db, date(kept).first_of_month()).await).await?;
         }
-        Ok(sweep.removed)
+        Ok(run.removed)
     }
 
-    /// Notes in the space what is about to go, and gives it as it then is. Only what has old rows is sealed, so that a
-    /// new space can still import its past.
+    /// Records in the space's row the cutoffs before which rows will be deleted, and returns the updated space. Returns
+    /// `None` if nothing is old enough. A cutoff moves only if there are rows before it, because sealed days refuse
+    /// imports, and a new space must still be able to import its past.
     async fn seal(&self, id: &SpaceId, keep: Keep, now: Time) -> Result<Option<Space>> {
         let Some(space) = stored_space(&self.reader, id).await? else { return Ok(None) };
         if !self.has_rows_before(&space, now - keep.sessions).await? {
@@ -80,7 +83,7 @@ impl History {
         };
         let transaction = self.begin_write().await?;
         let Some(mut space) = stored_space(&*transaction, id).await? else { return Ok(None) };
-        // An open span is not in its days yet.
+        // The daily totals do not include open spans yet, so no cutoff may pass the start of one.
         let open = open_spans(&*transaction, &Filter::all(id.clone()), None).await?;
         let date = |kept| space.calendar.date_of(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));
         let (sessions_before, spans_before) = (date(keep.sessions), spans.map(date));
@@ -98,7 +101,7 @@ impl History {
     async fn has_rows_before(&self, space: &Space, time: Time) -> Result<bool> {
         let (id, date) = (&*space.id, space.calendar.date_of(time));
         let days = day::Column::Space.eq(id).and(day::Column::Date.lt(date_number(date)));
-        // One of no length has no day.
+        // A period of zero length creates no row in `days`.
         let periods = period::Column::Space.eq(id).and(period::Column::EndedAt.lt(space.calendar.start_of(date).0));
         Ok(day::Entity::find().filter(days).one(&self.reader).await?.is_some()
             || period::Entity::find().filter(periods).one(&self.reader).await?.is_some())
@@ -120,24 +123,27 @@ impl History {
     }
 }
 
-struct Sweep<'a> {
+/// One run of retention in one space. `sessions`, `periods` and `days` each delete one batch, and return whether they
+/// found any rows.
+struct RetentionRun<'a> {
     space: &'a SpaceId,
     archive: Option<&'a Path>,
-    /// Each run has files of its own, so a crash can tear only a batch that was not deleted, at a file's end.
-    run: Uuid,
+    /// Part of the archive files' names, so that no run appends to another's. A crash can then damage only the last
+    /// batch of a file, whose rows have not been deleted yet.
+    id: Uuid,
     removed: usize,
 }
 
-impl Sweep<'_> {
+impl RetentionRun<'_> {
     async fn sessions(&mut self, db: &impl ConnectionTrait, before: Time) -> Result<bool> {
         let old = session::Entity::find()
             .filter(session::Column::Space.eq(&**self.space))
             .filter(session::Column::StartedAt.lt(before.0).and(session::Column::EndedAt.lt(before.0)));
         let old = old.order_by_asc(session::Column::StartedAt).limit(CHUNK as u64).all(db).await?;
         let ids: Vec<&String> = old.iter().map(|session| &session.id).collect();
-        if self.keep_copy::<session::Entity>(&old)? {
+        if self.count_and_archive::<session::Entity>(&old)? {
             session::Entity::delete_many().filter(among(session::Column::Id, &ids)).exec(db).await?;
-            log::note(db, self.space, Work::Purge(Purge::SessionsBefore(before))).await?;
+            log::append(db, self.space, Work::Purge(Purge::SessionsBefore(before))).await?;
         }
         Ok(!old.is_empty())
     }
@@ -157,14 +163,14 @@ impl Sweep<'_> {
             .and(among(span::Column::User, &users))
             .and(span::Column::StartedAt.lt(last.ended_at))
             .and(among(span::Column::Period, &ids));
-        self.keep_copy::<span::Entity>(&span::Entity::find().filter(theirs.clone()).all(db).await?)?;
-        self.keep_copy::<period::Entity>(&old)?;
+        self.count_and_archive::<span::Entity>(&span::Entity::find().filter(theirs.clone()).all(db).await?)?;
+        self.count_and_archive::<period::Entity>(&old)?;
         span::Entity::delete_many().filter(theirs).exec(db).await?;
         period::Entity::delete_many().filter(among(period::Column::Id, &ids)).exec(db).await?;
         Ok(true)
     }
 
-    /// A user's month goes at once with its days, so the two always agree.
+    /// Deletes a user's month in the same transaction as its days, so that the two always agree.
     async fn days(&mut self, db: &impl ConnectionTrait, before: Date) -> Result<bool> {
         let old = day::Column::Space.eq(&**self.space).and(day::Column::Date.lt(date_number(before)));
         let oldest =
@@ -175,19 +181,20 @@ impl Sweep<'_> {
             .eq(&**self.space)
             .and(among(day::Column::User, &users))
             .and(day::Column::Date.between(first, first + 30));
-        self.keep_copy::<day::Entity>(&day::Entity::find().filter(theirs.clone()).all(db).await?)?;
+        self.count_and_archive::<day::Entity>(&day::Entity::find().filter(theirs.clone()).all(db).await?)?;
         day::Entity::delete_many().filter(theirs).exec(db).await?;
-        log::note(db, self.space, Work::Purge(Purge::DaysBefore(date_number(before)))).await?;
+        log::append(db, self.space, Work::Purge(Purge::DaysBefore(date_number(before)))).await?;
         let month = month::Column::Space.eq(&**self.space).and(month::Column::Date.eq(first));
         month::Entity::delete_many().filter(month.and(among(month::Column::User, &users))).exec(db).await?;
         Ok(true)
     }
 
-    /// Counts rows that are about to go, and has them safely on disk if they are archived. False if there are none.
-    fn keep_copy<E: EntityTrait>(&mut self, rows: &[E::Model]) -> Result<bool> {
+    /// Counts rows that are about to be deleted and, if archiving is on, writes and syncs them to disk. Returns whether
+    /// there are any.
+    fn count_and_archive<E: EntityTrait>(&mut self, rows: &[E::Model]) -> Result<bool> {
         self.removed += rows.len();
         if let Some(folder) = self.archive.filter(|_| !rows.is_empty()) {
-            let file = folder.join(format!("{}-{}.jsonl.gz", E::default().table_name(), self.run));
+            let file = folder.join(format!("{}-{}.jsonl.gz", E::default().table_name(), self.id));
             append::<E>(folder, &file, rows).map_err(|cause| Error::File { path: file, cause })?;
         }
         Ok(!rows.is_empty())

@@ -24,7 +24,8 @@ use crate::{
     time::{Stamp, Time},
 };
 
-/// With several nodes, a period's end can be written a while before its spans.
+/// With several nodes, a period's end can be written a while before its spans. So a period that ended less than this
+/// long ago is not yet expected to have any.
 const SETTLES_IN: Duration = Duration::from_secs(3600);
 
 /// Something stored that is not what it should be.
@@ -41,8 +42,8 @@ impl fmt::Display for Difference {
 }
 
 impl History {
-    /// Reports each difference in a space, and gives the number of users checked. It reads snapshots, and takes a
-    /// writer's turn only for a few users at a time who need repair.
+    /// Reports each difference in a space, and returns the number of users checked. It reads from snapshots, and takes
+    /// the write lock only to repair, for a few users at a time.
     pub async fn verify(
         &self,
         space: &SpaceId,
@@ -97,27 +98,27 @@ impl Verification {
             draft.timeline.reconcile(now - SETTLES_IN);
             draft.timeline.tile();
             draft.sum_days(&space);
-            let (stored, right) = (&draft.stored, &draft.timeline);
-            for (id, ..) in differences(&stored.periods, &right.periods) {
+            let (stored, expected) = (&draft.stored, &draft.timeline);
+            for (id, ..) in differences(&stored.periods, &expected.periods) {
                 note(user, format!("period {id} is missing, overlaps the next or has no spans"));
             }
-            for (start, ..) in differences(&stored.spans, &right.spans) {
+            for (start, ..) in differences(&stored.spans, &expected.spans) {
                 note(user, format!("spans do not tile their period at {}", Stamp(*start)));
             }
-            for (id, ..) in differences(&stored.sessions, &right.sessions) {
+            for (id, ..) in differences(&stored.sessions, &expected.sessions) {
                 note(user, format!("session {id} is open in a period that has ended"));
             }
-            for (key, stored, right) in differences(&stored.days, &right.days) {
+            for (key, stored, expected) in differences(&stored.days, &expected.days) {
                 let online = |day: Option<&Day>| day.map(|day| day.totals.online_ms());
-                note(user, mismatch("day", key, online(stored), online(right)));
+                note(user, mismatch("day", key, online(stored), online(expected)));
             }
-            months.extend(ledger::months(&right.days).into_iter().map(|(key, month)| ((user.clone(), key), month)));
+            months.extend(ledger::months(&expected.days).into_iter().map(|(key, month)| ((user.clone(), key), month)));
         }
-        for ((user, key), stored, right) in differences(&stored_months, &months) {
+        for ((user, key), stored, expected) in differences(&stored_months, &months) {
             let online = |month: Option<&Month>| month.map(|month| month.tally.totals.online_ms());
-            note(user, mismatch("month from", key, online(stored), online(right)));
+            note(user, mismatch("month from", key, online(stored), online(expected)));
         }
-        stored_months.into_keys().for_each(|place| _ = months.entry(place).or_default());
+        stored_months.into_keys().for_each(|month_key| _ = months.entry(month_key).or_default());
         Ok(Self { differences: found, drafts, months, unlisted })
     }
 
@@ -125,17 +126,17 @@ impl Verification {
         timelines::save(&**transaction, space, &self.drafts).await?;
         months::save(&**transaction, space, &self.months).await?;
         let days = self.months.keys().map(|(user, key)| DayId::new(user, key)).collect();
-        log::note(&**transaction, space, Work::Copy { days, sessions: Vec::new() }).await?;
+        log::append(&**transaction, space, Work::Copy { days, sessions: Vec::new() }).await?;
         let entries = self.unlisted.iter().map(|user| user_rows::blank(space, user));
         upsert::<rollcall_entity::user::Entity>(&**transaction, entries.collect()).await
     }
 }
 
-fn mismatch(unit: &str, key: &DayKey, stored_ms: Option<i64>, right_ms: Option<i64>) -> String {
+fn mismatch(unit: &str, key: &DayKey, stored_ms: Option<i64>, expected_ms: Option<i64>) -> String {
     let show = |ms: Option<i64>| ms.map_or("no row".into(), |ms| format!("{} s online", ms as f64 / 1000.0));
-    if stored_ms == right_ms {
+    if stored_ms == expected_ms {
         format!("the {unit} {} has the right online time, but another figure is wrong", key.date)
     } else {
-        format!("the {unit} {} has {} and should have {}", key.date, show(stored_ms), show(right_ms))
+        format!("the {unit} {} has {} and should have {}", key.date, show(stored_ms), show(expected_ms))
     }
 }

@@ -1,4 +1,5 @@
-//! What the actors need of history.
+//! The interface through which the actors write and read history. It is implemented by `History` for users, by `Sites`
+//! for visitors, and in memory by the simulator.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,7 +13,7 @@ use crate::{
     time::Time,
 };
 
-/// A connection that hangs must not hold the queue for ever.
+/// The limit on one write, so that a hung connection cannot block the queue of changes for ever.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What is stored about a user.
@@ -24,20 +25,22 @@ pub struct StoredUser {
 
 #[async_trait]
 pub trait Archive: Send + Sync {
-    /// Writes all of the entries or none. Repeating or reordering entries is harmless.
+    /// Writes entries. Repeating or reordering them is harmless, so after an error the caller can retry them all.
+    /// Users' entries are written in one transaction; visitors' may take several.
     async fn write(&self, entries: &[Entry]) -> Result<()>;
 
-    /// Those of `users` that are known. Fails at once while the database is known to be away.
+    /// Looks up users, and leaves out unknown ones. Fails immediately while the database is known to be down.
     async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>>;
 
-    /// The records that are not dormant, or have been so only from `since` on.
+    /// The records that are not [dormant](Record::is_dormant), and those that became dormant at `since` or later.
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>>;
 
     /// The open period of each user who has one.
     async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>>;
 
-    /// The ends of those of `periods` that have one.
+    /// The end of each of `periods` that is stored as ended.
     async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>>;
 
+    /// When each node last recorded that it was running.
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;
 }

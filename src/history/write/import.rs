@@ -1,4 +1,4 @@
-//! Stores past sessions, all in one transaction but only a batch at a time in memory.
+//! Imports past sessions. The whole import is one transaction, but it loads and edits history in small batches.
 
 #[cfg(test)]
 mod tests;
@@ -23,19 +23,22 @@ use crate::{
     time::{Stamp, Time},
 };
 
-/// About how many rows, and how many days of users' history around them, are worked on at once.
+/// The approximate size of a batch. Each imported session counts as one, and so does each day of history that must be
+/// loaded around it.
 const BATCH: i64 = 8192;
-/// A file is stored a stretch of time at a time, of this many rows. Their part of the indexes by time then fits SQLite's
-/// cache; with each user's whole past in turn, every row would rewrite several pages.
-const STRETCH: usize = if cfg!(test) { 7 } else { 200_000 };
+/// Sessions are sorted by start time and stored in slices of this many. A slice covers a short time, so its part of
+/// each time-ordered index fits SQLite's cache. Storing one user's whole past after another's would instead rewrite
+/// several pages for every row.
+const SLICE_ROWS: usize = if cfg!(test) { 7 } else { 200_000 };
 const DAY_MS: i64 = 86_400_000;
-/// Where the clocks go back across midnight, time after a start belongs to the day before it.
+/// How much history to load before a user's first session. Where daylight saving ends by going back across midnight, a
+/// session can run into the date before the one on which it started.
 const CLOCKS_GO_BACK: Duration = Duration::from_secs(2 * 3600);
 
 /// One row of an import.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PastSession {
-    /// Its number in the file.
+    /// The row's number in the file, for error messages.
     pub row: u32,
     pub user: UserId,
     pub start: Time,
@@ -44,13 +47,13 @@ pub struct PastSession {
 }
 
 impl History {
-    /// Refuses the sessions as [`Self::import_sessions`] would, without keeping any writer waiting.
+    /// Validates the sessions as [`Self::import_sessions`] does, but without taking the write lock.
     pub async fn check_sessions(&self, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
         check(&self.reader, space, sessions, now).await
     }
 
-    /// Stores all of the sessions or none, and gives the latest end of each user's. All that happened before `now`
-    /// must have been written.
+    /// Stores all of the sessions or none, and returns each user's latest end. The caller must first make sure that
+    /// every live change from before `now` has been written.
     pub async fn import_sessions(
         &self,
         space: &SpaceId,
@@ -58,7 +61,7 @@ impl History {
         now: Time,
     ) -> Result<BTreeMap<UserId, Time>> {
         sessions.sort_by_key(|session| session.start);
-        sessions.chunks_mut(STRETCH).for_each(|stretch| stretch.sort_by(|one, other| one.user.cmp(&other.user)));
+        sessions.chunks_mut(SLICE_ROWS).for_each(|slice| slice.sort_by(|one, other| one.user.cmp(&other.user)));
         let transaction = self.begin_write().await?;
         let space = self.ensure_space(&transaction, space).await?;
         check(&*transaction, &space, &sessions, now).await?;
@@ -69,7 +72,7 @@ impl History {
     }
 }
 
-/// Names the first row that lies in the future, in an open period or on a sealed day.
+/// Fails with the number of the first row that ends in the future, overlaps an open period or starts on a sealed day.
 async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
     let open = period::Column::Space.eq(&*space.id).and(period::Column::EndedAt.eq(OPEN));
     let open = period::Entity::find().filter(open).all(db).await?;
@@ -103,16 +106,17 @@ async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession
     first.map_or(Ok(()), |(row, fault)| Err(Error::Invalid(format!("row {row}: {fault}"))))
 }
 
-/// A batch ends between users or in a gap between days, so that no period is worked on twice.
+/// How many of `sessions` make up the next batch. A full batch is cut only between two users, or where a user's next
+/// session starts on a later UTC day than the earlier ones end, so that no period is loaded and edited twice.
 fn batch_length(sessions: &[PastSession]) -> usize {
-    let (mut weight, mut reach) = (0, None::<(&UserId, Time)>);
+    let (mut weight, mut latest_end) = (0, None::<(&UserId, Time)>);
     let ends_before = |session| {
         let &PastSession { ref user, start, end, .. } = session;
-        let before = reach.filter(|(last, _)| *last == user).map(|(_, reach)| reach);
-        let apart = before.is_none_or(|reach| reach.utc_midnight() < start.utc_midnight());
+        let before = latest_end.filter(|(last, _)| *last == user).map(|(_, latest_end)| latest_end);
+        let apart = before.is_none_or(|latest_end| latest_end.utc_midnight() < start.utc_midnight());
         let full = weight >= BATCH;
         weight += 1 + Ord::max(0, end.0 - before.unwrap_or(start).0) / DAY_MS;
-        reach = Some((user, before.map_or(end, |reach| Ord::max(reach, end))));
+        latest_end = Some((user, before.map_or(end, |latest_end| Ord::max(latest_end, end))));
         full && apart
     };
     sessions.iter().position(ends_before).unwrap_or(sessions.len())
@@ -121,14 +125,14 @@ fn batch_length(sessions: &[PastSession]) -> usize {
 struct Import {
     space: Space,
     now: Time,
-    /// Ids count up from a random one, so that rows are appended to their table.
+    /// Session ids count up from one fresh UUID, so that inserts go to the end of the primary key's index.
     last_id: u128,
     last_seen: BTreeMap<UserId, Time>,
 }
 
 impl Import {
     async fn store_all(&mut self, transaction: &WriteTransaction<'_>, sessions: &[PastSession]) -> Result<()> {
-        for mut rest in sessions.chunks(STRETCH) {
+        for mut rest in sessions.chunks(SLICE_ROWS) {
             while !rest.is_empty() {
                 let (batch, later) = rest.split_at(batch_length(rest));
                 self.store(transaction, batch).await?;

@@ -17,7 +17,7 @@ use crate::{
 
 pub type Months = BTreeMap<(UserId, DayKey), Month>;
 
-/// A day's row as it was and as it is.
+/// A day's row before and after a write. `None` means that the row does not exist.
 pub struct DayChange<'a> {
     pub user: &'a UserId,
     pub key: &'a DayKey,
@@ -25,14 +25,15 @@ pub struct DayChange<'a> {
     pub after: Option<&'a Day>,
 }
 
-pub async fn follow(db: &impl ConnectionTrait, space: &SpaceId, changes: &[DayChange<'_>]) -> Result<()> {
+/// Updates the months of the changed days, by subtracting each day's old totals and adding its new ones.
+pub async fn apply_day_changes(db: &impl ConnectionTrait, space: &SpaceId, changes: &[DayChange<'_>]) -> Result<()> {
     let Some(first) = changes.iter().map(|change| change.key.date.first_of_month()).min() else { return Ok(()) };
     let users: BTreeSet<&UserId> = changes.iter().map(|change| change.user).collect();
     let mut stored = load(db, space, &Vec::from_iter(users), date_number(first)).await?;
     let mut touched = Months::new();
     for DayChange { user, key, before, after } in changes {
         let month = touched.entry(((*user).clone(), key.month()));
-        let month = month.or_insert_with_key(|place| stored.remove(place).unwrap_or_default());
+        let month = month.or_insert_with_key(|month_key| stored.remove(month_key).unwrap_or_default());
         before.iter().for_each(|day| month.remove(key.date, day));
         after.iter().for_each(|day| month.add(key.date, day));
     }

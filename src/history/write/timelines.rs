@@ -1,4 +1,4 @@
-//! Loads stretches of users' history for the ledger to edit, and writes back what it changed.
+//! Loads part of each user's history into a [`Draft`] for the ledger to edit, and writes back the rows that changed.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -25,7 +25,8 @@ use crate::{
     time::Time,
 };
 
-/// Loads, for each user, every period that touches their extent, and all of the days that those touch.
+/// Loads a draft for each user. It holds every period that touches the user's range in `extents`, and the spans,
+/// sessions and daily totals of all the days that those periods touch.
 pub async fn load(
     db: &impl ConnectionTrait,
     space: &Space,
@@ -88,34 +89,38 @@ pub async fn load(
     Ok(windows.into_iter().map(draft).collect())
 }
 
-/// An upper bound that no database takes for a reason to leave the index by user.
+/// `column + 0 <= time`. The `+ 0` stops the query planner from choosing the index by time over the index by user.
 fn not_after(column: impl ColumnTrait, time: Time) -> Expr {
     use sea_orm::ExprTrait;
 
     column.into_expr().add(0).lte(time.0)
 }
 
-/// Users with the same bounds share a query; mostly that is all of them.
+/// Groups users who have the same bounds, at most [`CHUNK`] to a group, so that one query serves each group. Usually
+/// all users of a batch have the same bounds.
 fn grouped<'a, B: Ord + Copy>(users: impl Iterator<Item = (B, &'a UserId)>) -> Vec<(B, Vec<&'a UserId>)> {
     let mut groups = BTreeMap::<B, Vec<&UserId>>::new();
     users.for_each(|(bound, user)| groups.entry(bound).or_default().push(user));
     groups.iter().flat_map(|(bound, users)| users.chunks(CHUNK).map(|chunk| (*bound, chunk.to_vec()))).collect()
 }
 
-/// Writes the rows that differ from those loaded, and deletes those that are gone.
+/// Writes the rows that changed since [`load`], and deletes those that were removed. It also updates what is derived
+/// from them: the monthly totals, the concurrency curves' stale flags and the log for the ClickHouse copy.
 pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<UserId, Draft>) -> Result<()> {
     let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut changes, mut moved_periods, mut moved_sessions) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut changes, mut period_ranges, mut session_ranges) = (Vec::new(), Vec::new(), Vec::new());
     for (user, Draft { timeline, stored, .. }) in drafts {
         let change = |(key, before, after)| DayChange { user, key, before, after };
         changes.extend(differences(&stored.days, &timeline.days).map(change));
-        moved_periods.extend(moves(space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
-        moved_sessions.extend(moves(space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
+        period_ranges
+            .extend(affected_ranges(space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
+        session_ranges
+            .extend(affected_ranges(space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
         let key = &Key { space: space.clone(), user: user.clone() };
         periods.extend(changed(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
         spans.extend(changed(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
         sessions.extend(changed(&timeline.sessions, &stored.sessions).map(|(_, session)| session_model(key, session)));
-        days.extend(changed(&timeline.days, &stored.days).map(|(place, day)| day_model(key, place, day)));
+        days.extend(changed(&timeline.days, &stored.days).map(|(day_key, day)| day_model(key, day_key, day)));
 
         for (id, _) in gone(&timeline.periods, &stored.periods) {
             period::Entity::delete_by_id(id.to_string()).exec(db).await?;
@@ -123,8 +128,8 @@ pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<
         for (started_at, _) in gone(&timeline.spans, &stored.spans) {
             span::Entity::delete_by_id((space.to_string(), user.to_string(), started_at.0)).exec(db).await?;
         }
-        for (place, day) in gone(&timeline.days, &stored.days) {
-            let day::Model { space, date, user, department, position, .. } = day_model(key, place, day);
+        for (day_key, day) in gone(&timeline.days, &stored.days) {
+            let day::Model { space, date, user, department, position, .. } = day_model(key, day_key, day);
             day::Entity::delete_by_id((space, date, user, department, position)).exec(db).await?;
         }
     }
@@ -132,8 +137,8 @@ pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<
         days: changes.iter().map(|change| DayId::new(change.user, change.key)).collect(),
         sessions: sessions.iter().map(|session| session.id.clone()).collect(),
     };
-    log::note(db, space, copy).await?;
-    // Neighbours in time share pages in most indexes, so a statement changes few.
+    log::append(db, space, copy).await?;
+    // Rows that are close in time share pages in most indexes, so after sorting each statement touches few pages.
     periods.sort_by_key(|period| period.started_at);
     spans.sort_by_key(|span| span.started_at);
     sessions.sort_by_key(|session| session.started_at);
@@ -142,13 +147,13 @@ pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<
     upsert::<span::Entity>(db, spans).await?;
     upsert::<session::Entity>(db, sessions).await?;
     upsert::<day::Entity>(db, days).await?;
-    stale_curves::mark(db, Counted::Users, &moved_periods).await?;
-    stale_curves::mark(db, Counted::Sessions, &moved_sessions).await?;
-    months::follow(db, space, &changes).await
+    stale_curves::mark(db, Counted::Users, &period_ranges).await?;
+    stale_curves::mark(db, Counted::Sessions, &session_ranges).await?;
+    months::apply_day_changes(db, space, &changes).await
 }
 
-/// The times in which rows count differently than they did.
-fn moves<'a, K: Ord, T: PartialEq>(
+/// The [`stale_curves::affected_range`] of each row that differs between `stored` and `now`.
+fn affected_ranges<'a, K: Ord, T: PartialEq>(
     space: &'a SpaceId,
     stored: &BTreeMap<K, Versioned<T>>,
     now: &BTreeMap<K, Versioned<T>>,
@@ -158,7 +163,7 @@ fn moves<'a, K: Ord, T: PartialEq>(
         let (start, end) = times(&held.row);
         start..end.map_or(Time::NEVER, |end| end.at)
     };
-    let moved = differences(stored, now)
-        .filter_map(|(_, before, after)| stale_curves::moved(before.map(extent), after.map(extent)));
-    moved.map(|range| (space, range)).collect()
+    let affected = differences(stored, now)
+        .filter_map(|(_, before, after)| stale_curves::affected_range(before.map(extent), after.map(extent)));
+    affected.map(|range| (space, range)).collect()
 }

@@ -1,4 +1,4 @@
-//! The users' archive: it writes their changes, and reads back what the actors need after a restart or a fault.
+//! Implements [`Archive`] for users: writes their changes, and reads back what the actors need to recover.
 
 use std::collections::BTreeMap;
 
@@ -41,10 +41,10 @@ impl Archive for History {
             let record = model.record.as_deref().map(from_json).transpose()?;
             Ok(StoredUser { profile: user_rows::profile_of(model)?, record })
         };
-        // One damaged row must not cost the others theirs.
+        // Skip a corrupt row, so that it does not fail the lookup of the other users.
         let readable = |(user, model): (UserId, user::Model)| {
-            let filed = read(&model).inspect_err(|error| tracing::warn!(user = ?&*user, "{error}")).ok()?;
-            Some((user, filed))
+            let stored = read(&model).inspect_err(|error| tracing::warn!(user = ?&*user, "{error}")).ok()?;
+            Some((user, stored))
         };
         Ok(user_rows::load(&self.lookup, space, users).await?.into_iter().filter_map(readable).collect())
     }
@@ -69,7 +69,7 @@ impl Archive for History {
     }
 }
 
-/// The ends of these rows in a table of periods or visits.
+/// Implements [`Archive::ends`] for a table of periods or of visits.
 pub async fn ends_in<E: EntityTrait>(
     db: &impl ConnectionTrait,
     id: E::Column,
