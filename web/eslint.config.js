@@ -7,6 +7,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) =
 }));
 
 export default [
+  { ignores: ["sdk/rollcall.js"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },
@@ -18,6 +19,7 @@ export default [
       "prefer-const": "error",
     },
   },
+  { files: ["build.js"], languageOptions: { globals: globals.node } },
   // Tests run in Node and hand functions to the page, where the fixture has put `rollcall`.
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, rollcall: "readonly" } } },
 ];

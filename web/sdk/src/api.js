@@ -1,0 +1,65 @@
+/** @import { Ids } from "./storage.js" */
+/** @import { Tokens } from "./tokens.js" */
+import { failure } from "./failure.js";
+import { REQUEST_TIMEOUT_MS } from "./time.js";
+
+/** Makes requests to one Rollcall server with the session's token. */
+export class Api {
+  #base;
+  #space;
+  #tokens;
+  #signal;
+
+  /**
+   * @param {string} base the address of `/v1/`
+   * @param {string | undefined} space
+   * @param {Tokens} tokens
+   * @param {AbortSignal} signal aborted once the session has closed
+   */
+  constructor(base, space, tokens, signal) {
+    this.#base = base;
+    this.#space = space;
+    this.#tokens = tokens;
+    this.#signal = signal;
+  }
+
+  openSocket() {
+    return new WebSocket(`${this.#base.replace(/^http/, "ws")}socket`);
+  }
+
+  /** If the token is refused, this tries once more with a new one. @param {string} path @param {RequestInit} [init] */
+  async request(path, init) {
+    try {
+      return await this.#send(this.#tokens.current, path, init);
+    } catch (/** @type {any} */ error) {
+      if (error.code !== 401) throw error;
+    }
+    await this.#tokens.renew();
+    this.#signal.throwIfAborted();
+    return this.#send(this.#tokens.current, path, init);
+  }
+
+  /**
+   * Drops a connection, even from a page that is closing. The token goes in the body, because a header would need a
+   * preflight request.
+   * @param {Ids} ids
+   * @param {{ final?: boolean }} options `final` ends the session with no grace
+   */
+  async leave({ session, connection }, { final = false } = {}) {
+    if (!connection) return;
+    const body = JSON.stringify({ token: this.#tokens.current, session, connection, final });
+    // If this is lost, the server's timeout ends the session.
+    await fetch(`${this.#base}leave`, { method: "POST", body, keepalive: true }).catch(() => {});
+  }
+
+  /** @param {string} token @param {string} path @param {RequestInit} [init] */
+  async #send(token, path, init) {
+    const url = new URL(this.#base + path);
+    if (this.#space) url.searchParams.set("space", this.#space);
+    const headers = { Authorization: `Bearer ${token}` };
+    const response = await fetch(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), headers, ...init });
+    if (response.ok) return response;
+    const problem = await response.json().catch(() => {});
+    throw failure(problem?.detail ?? response.statusText, response.status, problem?.room);
+  }
+}

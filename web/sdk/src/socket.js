@@ -1,0 +1,146 @@
+// The WebSocket transport. docs/socket.md describes its frames.
+/** @import { Failure } from "../rollcall.js" */
+/** @import { Link, TransportHost } from "./transport.js" */
+import { failure } from "./failure.js";
+import { Outbox } from "./outbox.js";
+import { SOCKET_TIMEOUT_MS } from "./time.js";
+
+/** Close codes from here up come from Rollcall itself, and so prove that sockets get through. */
+const FIRST_SERVER_CODE = 1012;
+
+/**
+ * Makes one attempt to connect, which lasts until `signal` aborts.
+ * @param {TransportHost} session
+ * @param {AbortSignal} signal
+ */
+export function connectSocket(session, signal) {
+  let socket;
+  try {
+    socket = session.api.openSocket();
+  } catch (error) {
+    return giveUp(session, failure(`${error}`));
+  }
+  new SocketLink(session, socket, signal);
+}
+
+/**
+ * Falls back to HTTP if something in between may be blocking sockets.
+ * @param {TransportHost} session
+ * @param {Failure} error
+ */
+function giveUp(session, error) {
+  const gotThrough = session.link || Number(error.code) >= FIRST_SERVER_CODE;
+  if (gotThrough || session.options.transport) session.onLost(error);
+  else session.attach("http");
+}
+
+/** @implements {Link} */
+class SocketLink {
+  #session;
+  #socket;
+  #outbox;
+  /** Runs while the server owes us an answer, and is 0 otherwise. */
+  #answerTimer = 0;
+
+  /** @param {TransportHost} session @param {WebSocket} socket @param {AbortSignal} signal */
+  constructor(session, socket, signal) {
+    this.#session = session;
+    this.#socket = socket;
+    this.#outbox = new Outbox(socket, (ms, action) => session.after(ms, action));
+    socket.onopen = () => this.#hello();
+    socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    socket.onclose = ({ code, reason }) => giveUp(session, failure(reason || "The connection closed", code));
+    signal.onabort = () => this.#close();
+    this.#expectAnswer();
+  }
+
+  heartbeat() {
+    this.#reportNewInput();
+    // A page cannot see the protocol's own pings, so it needs these to notice a dead socket.
+    this.#outbox.send({ type: "ping" });
+    if (this.#outbox.empty) this.#expectAnswer();
+  }
+
+  reportInput() {
+    this.#outbox.send({ type: "activity", idle_ms: this.#session.input.report() });
+  }
+
+  /** @param {string} name */
+  syncRoom(name) {
+    const room = this.#session.rooms.get(name);
+    if (room) this.#session.joinedRooms.add(name);
+    const ref = { room: name, left: !room };
+    this.#outbox.send({ type: room ? "join" : "leave", room: name, meta: room?.meta, ref }, `room ${name}`);
+  }
+
+  /** @param {string} id */
+  syncWatch(id) {
+    const watch = this.#session.watches.get(id);
+    if (watch) this.#outbox.send({ type: "watch", id, ref: id, scope: watch.scope, counts: watch.counts }, id);
+    else this.#outbox.send({ type: "unwatch", id }, id);
+  }
+
+  syncToken() {
+    this.#outbox.send({ type: "refresh", token: this.#session.tokens.current });
+  }
+
+  bye() {
+    // The socket is about to close, so this frame cannot wait in the outbox.
+    this.#socket.send(JSON.stringify({ type: "bye" }));
+  }
+
+  #hello() {
+    const { options, tokens, ids, input } = this.#session;
+    const { device, observe, space } = options;
+    const token = tokens.current;
+    this.#outbox.send({ type: "hello", token, session: ids.session, device, observe, space, idle_ms: input.report() });
+  }
+
+  /** @param {any} frame */
+  #receive(frame) {
+    clearTimeout(this.#answerTimer);
+    this.#answerTimer = 0;
+    const session = this.#session;
+    switch (frame.type) {
+      case "welcome":
+        this.#syncRooms();
+        return session.onWelcome(frame, this, "websocket");
+      case "refreshed":
+        this.#syncRooms();
+        return session.retryRefusedWatches();
+      case "expiring":
+        return void session.refresh().catch(session.errors.set);
+      case "notice":
+        return session.notices.set({ text: frame.text, data: frame.data });
+    }
+    const { ref } = frame;
+    const watch = session.watches.get(frame.id ?? ref);
+    if (ref?.left && !session.rooms.has(ref.room)) session.joinedRooms.delete(ref.room);
+    else if (watch) watch.receive(frame);
+    else if (frame.type === "error") session.errors.set(failure(frame.detail, frame.code, ref?.room));
+  }
+
+  #syncRooms() {
+    const { joinedRooms, rooms } = this.#session;
+    for (const name of new Set([...joinedRooms, ...rooms.keys()])) this.syncRoom(name);
+  }
+
+  #reportNewInput() {
+    const { ids, input } = this.#session;
+    if (ids.session && input.unreported) this.reportInput();
+  }
+
+  #expectAnswer() {
+    const session = this.#session;
+    this.#answerTimer ||= session.after(SOCKET_TIMEOUT_MS, () =>
+      giveUp(session, failure("The server does not answer")),
+    );
+  }
+
+  #close() {
+    const socket = this.#socket;
+    if (this.#session.link && socket.readyState === WebSocket.OPEN) this.#reportNewInput();
+    socket.onopen = socket.onclose = socket.onmessage = null;
+    socket.close(1000);
+  }
+}

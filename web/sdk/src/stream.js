@@ -1,0 +1,93 @@
+// Follows a watch over HTTP, by server-sent events.
+//
+// A browser opens at most six HTTP/1.1 connections to an origin, for all its tabs together. If every watch held one,
+// heartbeats and the app's own requests would starve. So visible tabs share a few lasting streams, and every other
+// watch polls: it opens a stream, reads one roster, and closes it.
+/** @import { TransportHost } from "./transport.js" */
+/** @import { Watch } from "./watch.js" */
+import { REQUEST_TIMEOUT_MS, jitter, sleep } from "./time.js";
+
+const LASTING_STREAMS = 3;
+const POLL_MS = 3000;
+
+/** Asking again with the same token would get the same answer. */
+const REFUSALS = [400, 403, 422];
+
+/**
+ * Runs until `signal` aborts or the watch is refused.
+ * @param {TransportHost} session
+ * @param {Watch} watch
+ * @param {AbortSignal} signal
+ */
+export async function followWatch(session, watch, signal) {
+  while (!signal.aborted) {
+    const streamed = await withStreamSlot(() => readStream(session, watch, signal, "lasting"));
+    if (!streamed) await readStream(session, watch, signal, "poll");
+    if (watch.refused) return;
+    await sleep(jitter(Math.min(session.heartbeatMs, POLL_MS)));
+  }
+}
+
+/**
+ * Runs `action` while holding one of the Web Locks that stand for the lasting streams.
+ * @param {() => Promise<void>} action
+ * @returns {Promise<boolean>} false if the tab is hidden, every lock is taken, or the page has no Web Locks
+ */
+async function withStreamSlot(action) {
+  const run = (/** @type {Lock | null} */ lock) => lock && action().then(() => true);
+  for (let slot = 0; slot < LASTING_STREAMS && !document.hidden; slot++) {
+    if (await navigator.locks?.request(`rollcall ${slot}`, { ifAvailable: true }, run).catch(() => false)) return true;
+  }
+  return false;
+}
+
+/**
+ * A poll ends after the first whole roster. A lasting stream goes on for as long as the tab is visible.
+ * @param {TransportHost} session
+ * @param {Watch} watch
+ * @param {AbortSignal} signal
+ * @param {"lasting" | "poll"} mode
+ */
+async function readStream(session, watch, signal, mode) {
+  const request = new AbortController();
+  const abort = () => request.abort();
+  signal.onabort = abort;
+  let silenceTimer = setTimeout(abort, REQUEST_TIMEOUT_MS);
+  try {
+    signal.throwIfAborted();
+    for await (const line of lines(await session.api.request(pathOf(watch), { signal: request.signal }))) {
+      // The server sends a comment every heartbeat, so a longer silence means that the stream is dead.
+      clearTimeout(silenceTimer);
+      silenceTimer = setTimeout(abort, session.heartbeatMs + REQUEST_TIMEOUT_MS);
+      const frame = line.startsWith("data:") ? JSON.parse(line.slice("data:".length)) : {};
+      if (frame.users == null) continue;
+      watch.receive(frame);
+      if (!frame.more && (mode === "poll" || document.hidden)) return;
+    }
+    watch.markStale();
+  } catch (/** @type {any} */ { code, message }) {
+    if (signal.aborted) return;
+    if (REFUSALS.includes(code)) watch.receive({ type: "error", code, detail: message });
+    else watch.markStale();
+  } finally {
+    clearTimeout(silenceTimer);
+    abort();
+  }
+}
+
+/** @param {Watch} watch */
+function pathOf({ scope, counts }) {
+  const [[kind, value]] = Object.entries(scope);
+  return `stream?watch=${encodeURIComponent(kind === "all" ? kind : `${kind}:${value}`)}&counts=${counts}`;
+}
+
+/** @param {Response} response @returns {AsyncGenerator<string>} */
+async function* lines({ body }) {
+  const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const parts = (unfinished + chunk.value).split("\n");
+    unfinished = parts.pop() ?? "";
+    yield* parts;
+  }
+}
