@@ -8,7 +8,10 @@ export function connect(options: Options): Client;
 export interface Options {
   /** Where Rollcall is, path prefix included. May be relative to the page. */
   url: string | URL;
-  /** A fresh token. Asked for on connecting and before expiry. Throw to be asked again; give null to close the client. */
+  /**
+   * A fresh token. Asked for on connecting and at expiry. Give null to close the client.
+   * If it throws, or gives anything else that is not a good token, the last good one is kept and it is asked again.
+   */
   getToken(): string | null | Promise<string | null>;
   /** A label for this device, shown in rosters and history. */
   device?: string;
@@ -30,11 +33,11 @@ export interface Client {
   setStatus(status: string, options?: { text?: string; expiresInSeconds?: number }): Promise<void>;
   /** Reports input that the SDK cannot see, such as speech or typing in a cross-origin frame. */
   activity(): void;
-  /** Gets a new token now, for example one that grants another room. */
+  /** Gets a new token now, for example one that grants another room. Rejects if it gets no good one, and keeps trying. */
   refresh(): Promise<void>;
   /** Listens for broadcasts, which arrive over a WebSocket only. Returns the way to stop. */
   onNotice(listener: (notice: Notice) => void): () => void;
-  /** Listens for refusals that no call can return, such as that of a room. Returns the way to stop. */
+  /** Listens for refusals that no call can return, such as that of a room or a token. Returns the way to stop. */
   onError(listener: (error: Failure) => void): () => void;
   /** Gives up this client with its watches, rooms and listeners. The user stays online for the grace. */
   close(): void;

@@ -116,7 +116,7 @@ test("clients share a session, which lasts until the last of them closes", async
   await server.reaches("ada", "offline");
 });
 
-test("a failing getToken is asked again, and one that gives nothing closes the client", async (t) => {
+test("a failing getToken is asked again, and one that gives null closes the client", async (t) => {
   const tab = await (await startApp(t, await startServer(t))).open("ada", { manual: true });
   await tab.evaluate(() => {
     const answers = [() => Promise.reject(new Error("down")), () => "garbage", rollcall.options.getToken, () => null];

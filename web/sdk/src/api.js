@@ -27,16 +27,43 @@ export class Api {
     return new WebSocket(`${this.#base.replace(/^http/, "ws")}socket`);
   }
 
-  /** If the token is refused, this tries once more with a new one. @param {string} path @param {RequestInit} [init] */
+  /**
+   * If the token is refused, this tries the last accepted one, and then asks the app once for a new one.
+   * @param {string} path
+   * @param {RequestInit} [init]
+   */
   async request(path, init) {
-    try {
-      return await this.#send(this.#tokens.current, path, init);
-    } catch (/** @type {any} */ error) {
-      if (error.code !== 401) throw error;
+    let renewed = false;
+    for (;;) {
+      const token = this.#tokens.current;
+      try {
+        return await this.#send(token, path, init);
+      } catch (/** @type {any} */ error) {
+        if (error.code !== 401) throw error;
+        if (this.#tokens.fallBack(token)) continue;
+        if (renewed) throw error;
+      }
+      renewed = true;
+      await this.#tokens.renew();
+      this.#signal.throwIfAborted();
     }
-    await this.#tokens.renew();
-    this.#signal.throwIfAborted();
-    return this.#send(this.#tokens.current, path, init);
+  }
+
+  /**
+   * Rejects, and goes back to the last accepted token, if the server refuses the current one. A socket would be closed
+   * for a bad token, whereas this request puts nothing at risk.
+   */
+  async checkToken() {
+    const token = this.#tokens.current;
+    if (token === this.#tokens.accepted) return;
+    try {
+      await this.#send(token, "me");
+    } catch (/** @type {any} */ error) {
+      // Any other failure says nothing about the token, so the connection may as well try it.
+      if (error.code !== 401 && error.code !== 403) return;
+      this.#tokens.fallBack(token);
+      throw error;
+    }
   }
 
   /**
@@ -47,7 +74,9 @@ export class Api {
    */
   async leave({ session, connection }, { final = false } = {}) {
     if (!connection) return;
-    const body = JSON.stringify({ token: this.#tokens.current, session, connection, final });
+    // There is no second try, so a token that the server has yet to accept is not risked.
+    const token = this.#tokens.accepted || this.#tokens.current;
+    const body = JSON.stringify({ token, session, connection, final });
     // If this is lost, the server's timeout ends the session.
     await fetch(`${this.#base}leave`, { method: "POST", body, keepalive: true }).catch(() => {});
   }
@@ -58,7 +87,10 @@ export class Api {
     if (this.#space) url.searchParams.set("space", this.#space);
     const headers = { Authorization: `Bearer ${token}` };
     const response = await fetch(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), headers, ...init });
-    if (response.ok) return response;
+    if (response.ok) {
+      this.#tokens.accepted = token;
+      return response;
+    }
     const problem = await response.json().catch(() => {});
     throw failure(problem?.detail ?? response.statusText, response.status, problem?.room);
   }

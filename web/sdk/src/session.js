@@ -3,7 +3,7 @@
 /** @import { Link, Room, TransportHost, Welcome } from "./transport.js" */
 /** @import { Watch } from "./watch.js" */
 import { Api } from "./api.js";
-import { failure, statusOf } from "./failure.js";
+import { statusOf } from "./failure.js";
 import { connectHttp } from "./http.js";
 import { Input } from "./input.js";
 import { connectSocket } from "./socket.js";
@@ -18,6 +18,8 @@ const INPUT_REPORT_MS = 5000;
 /** After these statuses the server is up, and a quick retry would only be refused again. */
 const SLOW_RETRY_STATUSES = [400, 401, 429];
 const SLOW_RETRY_MS = 30_000;
+/** The server warns a minute before a token expires, which leaves time for at least six retries. */
+const REFRESH_RETRY_MS = 10_000;
 /** After any of these events the network may be back, or timers may have been standing still. */
 const WAKE_EVENTS = ["pageshow", "online", "resume", "visibilitychange"];
 
@@ -61,6 +63,8 @@ export class Session {
   #welcomedAt = 0;
   #retries = 0;
   #betweenAttempts = false;
+  #refreshRetries = 0;
+  #refreshTimer = 0;
 
   /**
    * @param {string} key names this session in storage and to other tabs
@@ -80,6 +84,11 @@ export class Session {
 
   get closed() {
     return this.#lifetime.signal.aborted;
+  }
+
+  /** Several retries must fit into the grace, so that the session can be resumed after a short outage. */
+  get #outageRetryMs() {
+    return Math.max(this.#graceMs / 3, 250);
   }
 
   /** @param {string} key */
@@ -123,10 +132,17 @@ export class Session {
     if (due && this.ids.session) this.link?.reportInput();
   }
 
+  /** Moves to a new token. If that fails, the session keeps the old one and tries again by itself. */
   async refresh() {
-    const old = this.tokens.current;
-    await this.tokens.renew();
-    if (this.tokens.current !== old) this.link?.syncToken();
+    if (this.closed) return;
+    try {
+      await this.tokens.renew();
+      if (this.closed) return;
+      await this.api.checkToken();
+      this.link?.syncToken();
+    } finally {
+      this.#scheduleRefresh();
+    }
   }
 
   /** @param {number} ms @param {() => void} action */
@@ -143,12 +159,11 @@ export class Session {
     if (this.#storage.loggedOutSince(this.ids.user, this.#createdAt)) this.#end();
     if (this.closed) return;
     if (this.tokens.stale) {
-      const timer = this.after(REQUEST_TIMEOUT_MS, () => this.onLost(failure("getToken does not answer")));
-      await this.tokens.renew().catch((error) => {
-        // If the app's backend is away, the old token may still do.
-        if (!this.tokens.current && !signal.aborted) this.onLost(failure(`${error}`));
+      // With a token in hand, waiting for a slow backend must not use up the grace.
+      const timeoutMs = this.tokens.current ? Math.min(this.#outageRetryMs, REQUEST_TIMEOUT_MS) : REQUEST_TIMEOUT_MS;
+      await this.tokens.renew(timeoutMs).catch((error) => {
+        if (!this.tokens.current && !signal.aborted) this.onLost(error);
       });
-      clearTimeout(timer);
     }
     if (!signal.aborted) (transport === "http" ? connectHttp : connectSocket)(this, signal);
   }
@@ -170,6 +185,7 @@ export class Session {
       if (transport === "websocket") this.socketProbes = 0;
       for (const id of this.watches.keys()) link.syncWatch(id);
       this.#scheduleHeartbeat(link);
+      this.#scheduleRefresh();
     }
     this.#publish({ state: "online", transport, user, session: session ?? null, error: null });
   }
@@ -187,8 +203,7 @@ export class Session {
     if (this.closed) return;
 
     this.#betweenAttempts = true;
-    // During an outage several retries must fit into the grace, so that the session can be resumed.
-    const ceilingMs = SLOW_RETRY_STATUSES.includes(status) ? SLOW_RETRY_MS : Math.max(this.#graceMs / 3, 250);
+    const ceilingMs = SLOW_RETRY_STATUSES.includes(status) ? SLOW_RETRY_MS : this.#outageRetryMs;
     const retries = this.#retries++;
     // A hidden tab's timer may take a minute to fire, so its first retry uses none.
     if (retries === 0 && document.hidden) this.attach();
@@ -217,6 +232,16 @@ export class Session {
       this.input.listen();
       link.heartbeat();
     });
+  }
+
+  /** Sets the next retry of a renewal that is still needed. Without a link, reconnecting does the asking. */
+  #scheduleRefresh() {
+    clearTimeout(this.#refreshTimer);
+    if (!this.tokens.needsRenewal) this.#refreshRetries = 0;
+    else if (this.link) {
+      const delayMs = backoff(this.#refreshRetries++, REFRESH_RETRY_MS);
+      this.#refreshTimer = this.after(delayMs, () => this.refresh().catch(this.errors.set));
+    }
   }
 
   /** @param {string} eventType */

@@ -7,6 +7,7 @@ import { SOCKET_TIMEOUT_MS } from "./time.js";
 
 /** Close codes from here up come from Rollcall itself, and so prove that sockets get through. */
 const FIRST_SERVER_CODE = 1012;
+const BAD_TOKEN = 4401;
 
 /**
  * Makes one attempt to connect, which lasts until `signal` aborts.
@@ -41,6 +42,8 @@ class SocketLink {
   #outbox;
   /** Runs while the server owes us an answer, and is 0 otherwise. */
   #answerTimer = 0;
+  /** The last token that this socket sent. */
+  #token = "";
 
   /** @param {TransportHost} session @param {WebSocket} socket @param {AbortSignal} signal */
   constructor(session, socket, signal) {
@@ -49,7 +52,7 @@ class SocketLink {
     this.#outbox = new Outbox(socket, (ms, action) => session.after(ms, action));
     socket.onopen = () => this.#hello();
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    socket.onclose = ({ code, reason }) => giveUp(session, failure(reason || "The connection closed", code));
+    socket.onclose = ({ code, reason }) => this.#onClose(failure(reason || "The connection closed", code));
     signal.onabort = () => this.#close();
     this.#expectAnswer();
   }
@@ -81,7 +84,10 @@ class SocketLink {
   }
 
   syncToken() {
-    this.#outbox.send({ type: "refresh", token: this.#session.tokens.current });
+    const token = this.#session.tokens.current;
+    if (token === this.#token) return;
+    this.#token = token;
+    this.#outbox.send({ type: "refresh", token });
   }
 
   bye() {
@@ -92,7 +98,7 @@ class SocketLink {
   #hello() {
     const { options, tokens, ids, input } = this.#session;
     const { device, observe, space } = options;
-    const token = tokens.current;
+    const token = (this.#token = tokens.current);
     this.#outbox.send({ type: "hello", token, session: ids.session, device, observe, space, idle_ms: input.report() });
   }
 
@@ -103,12 +109,15 @@ class SocketLink {
     const session = this.#session;
     switch (frame.type) {
       case "welcome":
+        session.tokens.accepted = this.#token;
         this.#syncRooms();
         return session.onWelcome(frame, this, "websocket");
       case "refreshed":
+        session.tokens.accepted = this.#token;
         this.#syncRooms();
         return session.retryRefusedWatches();
       case "expiring":
+        session.tokens.expiring = this.#token;
         return void session.refresh().catch(session.errors.set);
       case "notice":
         return session.notices.set({ text: frame.text, data: frame.data });
@@ -118,6 +127,15 @@ class SocketLink {
     if (ref?.left && !session.rooms.has(ref.room)) session.joinedRooms.delete(ref.room);
     else if (watch) watch.receive(frame);
     else if (frame.type === "error") session.errors.set(failure(frame.detail, frame.code, ref?.room));
+  }
+
+  /** @param {Failure} error */
+  #onClose(error) {
+    const session = this.#session;
+    // Only a refused `hello` shows that a token is bad. A `refresh` is also refused for the good token of another user.
+    const helloRefused = error.code === BAD_TOKEN && !session.link;
+    if (helloRefused && session.tokens.fallBack(this.#token)) session.attach();
+    else giveUp(session, error);
   }
 
   #syncRooms() {

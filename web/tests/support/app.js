@@ -15,20 +15,25 @@ const page = (url, options) => `<!doctype html><title>App</title><input>
 /** Serves what `html` makes of each URL, on an origin of its own. Gives that origin. */
 export async function startHost(t, html) {
   const host = createServer((request, response) => {
-    response.setHeader("Content-Type", "text/html").end(html(new URL(request.url, "http://host")));
+    response.setHeader("Content-Type", "text/html").end(html(new URL(request.url, "http://host"), response));
   }).listen(0, "127.0.0.1");
   await once(host, "listening");
   cleanUp(t, () => host.close().closeAllConnections());
   return `http://127.0.0.1:${host.address().port}`;
 }
 
-/** `url` is where the browser finds Rollcall. `claims` go into every token, and may be changed. */
+/** `url` is where the browser finds Rollcall. `claims` go into every token, and may be changed.
+ * While `app.broken` is set, the token route answers 502 with that body, which the page's `getToken` passes on. */
 export async function startApp(t, { url }, claims = {}) {
   const app = { claims, tokens: 0, profile: await newProfile(t) };
-  app.url = await startHost(t, ({ pathname, searchParams }) => {
+  app.url = await startHost(t, ({ pathname, searchParams }, response) => {
     if (pathname === "/") return page(url, searchParams.get("options"));
     if (pathname !== "/token") return "<!doctype html><title>Elsewhere</title><input>";
     app.tokens++;
+    if (app.broken !== undefined) {
+      response.statusCode = 502;
+      return app.broken;
+    }
     return token(searchParams.get("user"), app.claims);
   });
 

@@ -6,7 +6,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { answers, cleanUp, freePort, scratchFolder, stopProcess, until } from "./server.js";
 
-/** A TCP relay to `server` that can refuse WebSockets, cut connections, or swallow them without a word. */
+/** A TCP relay to `server` that can refuse WebSockets, cut connections, be down, or swallow them without a word. */
 export async function startRelay(t, server) {
   const pairs = new Set();
   const relay = {
@@ -14,9 +14,13 @@ export async function startRelay(t, server) {
     /** When each WebSocket handshake arrived. */
     handshakes: [],
     cut: () => pairs.forEach((pair) => pair.forEach((end) => end.destroy())),
+    down: false,
+    goDown: () => ((relay.down = true), relay.cut()),
+    comeBack: () => (relay.down = false),
     swallow: () => pairs.forEach((pair) => pair.forEach((end) => end.unpipe().resume())),
   };
   const listener = createServer((browser) => {
+    if (relay.down) return browser.destroy();
     const upstream = connect(server.port, "127.0.0.1");
     const pair = [browser, upstream];
     pairs.add(pair);
