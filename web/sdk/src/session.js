@@ -63,6 +63,8 @@ export class Session {
   #welcomedAt = 0;
   #retries = 0;
   #betweenAttempts = false;
+  /** Whether `ids.session` comes from an earlier page or client, and the server has yet to welcome this one. */
+  #inherited = false;
   #refreshRetries = 0;
   #refreshTimer = 0;
 
@@ -103,6 +105,7 @@ export class Session {
     for (const type of WAKE_EVENTS) addEventListener(type, () => this.#wake(type), options);
     this.input.listen();
     this.#takeHandover();
+    this.#inherited = !!this.ids.session;
     // React's strict mode closes its first client at once. Waiting lets that happen before anything is sent.
     queueMicrotask(() => this.attach());
   }
@@ -176,6 +179,7 @@ export class Session {
    */
   onWelcome({ user, session, connection, heartbeat_ms, grace_ms }, link, transport) {
     this.ids = { user, session, connection };
+    this.#inherited = false;
     if (session) this.#storage.addTab(this.ids);
     if (!this.link) {
       this.link = link;
@@ -193,7 +197,7 @@ export class Session {
   /** @param {Failure} error */
   onLost(error) {
     const status = statusOf(error);
-    if (status === 403) return this.#end(error);
+    if (status === 403) return this.#inherited ? this.#startAfresh() : this.#end(error);
     // Another connection has the session now. Naming it again would take it back, and the two would never stop.
     if (status === 409) this.ids.session = undefined;
     // Only a connection that lasted resets the backoff, or a server that welcomes and then closes would be flooded.
@@ -270,6 +274,17 @@ export class Session {
     this.ids.session = handover.session;
     this.input.lastAt = handover.inputAt;
     this.joinedRooms = new Set(handover.rooms);
+  }
+
+  /**
+   * The server refuses a session from before a kick, and lets in a client that names none. A reload or a new `connect`
+   * is a deliberate return, so it may forget the session that it inherited. A reconnect must never do that.
+   */
+  #startAfresh() {
+    this.#inherited = false;
+    this.ids = {};
+    this.joinedRooms.clear();
+    this.attach();
   }
 
   /** Ends the current attempt, with its connection and its timers. */
