@@ -78,3 +78,16 @@ test("restoring the most watches and rooms allowed stays within the server's fra
   await tab.waitForFunction(() => window.rosters.every((roster) => roster.getSnapshot().users.length === 1));
   assert.equal(relay.handshakes.length, 1);
 });
+
+test("a proxy's 403 is an outage and not a kick", async (t) => {
+  const tab = await (await startApp(t, await startServer(t))).open("ada", { transport: "http" });
+  const { session } = await connection(tab);
+  const headers = { "Access-Control-Allow-Origin": "*" };
+  await tab.route("**/v1/heartbeat", (route) => route.fulfill({ status: 403, headers, body: "Blocked" }));
+  await connection(tab, { state: "reconnecting" });
+  const message = await tab.evaluate(() => rollcall.client.connection.getSnapshot().error.message);
+  assert.equal(message, "The request failed with status 403");
+
+  await tab.unrouteAll();
+  assert.equal((await connection(tab, { state: "online" })).session, session);
+});

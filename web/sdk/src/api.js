@@ -91,7 +91,12 @@ export class Api {
       this.#tokens.accepted = token;
       return response;
     }
-    const problem = await response.json().catch(() => {});
-    throw failure(problem?.detail ?? response.statusText, response.status, problem?.room);
+    const { status } = response;
+    if (response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
+      const problem = await response.json();
+      throw failure(problem.detail, status, problem.room);
+    }
+    // This answer is a proxy's or a firewall's. As a `code`, its 401 would pass for a bad token and its 403 for a kick.
+    throw failure(`The request failed with status ${status}`, status === 401 || status === 403 ? undefined : status);
   }
 }
