@@ -20,10 +20,16 @@ export function setCredential(next, keep) {
 }
 
 export class ApiError extends Error {
-  /** @param {string} detail @param {number} status 0 if the server was not reached */
-  constructor(detail, status) {
+  /**
+   * @param {string} detail
+   * @param {number} status 0 if the server was not reached
+   * @param {boolean} [fromRollcall] false if a proxy answered, or nothing did
+   */
+  constructor(detail, status, fromRollcall = false) {
     super(detail);
     this.status = status;
+    /** An outage says nothing about the credential, and may pass by itself. */
+    this.outage = !fromRollcall || status === 429 || status >= 500;
   }
 }
 
@@ -37,7 +43,8 @@ async function request(method, path, { query, body, type = "application/json", s
   for (const [name, value] of Object.entries({ space: credential?.space, ...query })) {
     if (value != null && value !== "") url.searchParams.set(name, `${value}`);
   }
-  const headers = new Headers({ Authorization: `Bearer ${credential?.secret}` });
+  const secret = credential?.secret;
+  const headers = new Headers({ Authorization: `Bearer ${secret}` });
   if (body) headers.set("Content-Type", type);
   const payload = body instanceof Blob ? body : JSON.stringify(body);
   const response = await fetch(url, { method, headers, body: payload, signal, cache: "no-store" }).catch((error) => {
@@ -49,10 +56,13 @@ async function request(method, path, { query, body, type = "application/json", s
   skewMs = Math.abs(skew) > 3000 ? skew : 0;
 
   if (response.ok) return response;
-  if (response.status === 401) authority.dispatchEvent(new Event("refused"));
+  const fromRollcall = response.headers.get("Content-Type")?.startsWith("application/problem+json");
+  // A late answer to an earlier sign-in must not end the current one.
+  const refused = fromRollcall && response.status === 401 && secret === credential?.secret;
+  if (refused) authority.dispatchEvent(new Event("refused"));
   const problem = await response.json().catch(() => ({}));
   const fallback = t("The server answered with status {status}.", { status: response.status });
-  throw new ApiError(problem.detail ?? fallback, response.status);
+  throw new ApiError(problem.detail ?? fallback, response.status, fromRollcall);
 }
 
 /** @param {string} method @param {string} path @param {Options} [options] @returns {Promise<any>} */

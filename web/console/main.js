@@ -15,12 +15,15 @@ import { installTooltips } from "./ui/tooltip.js";
 /** @type {ReturnType<typeof createShell> | undefined} */
 let shell;
 let visit = new AbortController();
+/** The credential that a sign-in link replaced. It is put back if the link's is refused. @type {typeof credential} */
+let beforeLink = null;
 
 /** Takes a credential out of a sign-in link, so that it is neither bookmarked nor shared. */
 function acceptLink() {
   const { path, filters } = readAddress();
   const { token, ...rest } = filters;
   if (!token) return false;
+  beforeLink ??= credential;
   setCredential({ secret: token });
   replaceAddress(path, rest);
   return true;
@@ -48,6 +51,7 @@ function signOut() {
 
 async function enter() {
   await loadDirectory();
+  beforeLink = null;
   openFeed();
   shell = createShell({ signOut, restart: start });
   document.body.replaceChildren(shell.node);
@@ -60,8 +64,12 @@ async function start() {
   try {
     await enter();
   } catch (/** @type {any} */ error) {
-    const outage = error instanceof ApiError && (error.status === 0 || error.status >= 500);
-    if (!outage) return askToSignIn(error.message);
+    const outage = error instanceof ApiError && error.outage;
+    if (!outage) {
+      if (beforeLink) setCredential(beforeLink);
+      beforeLink = null;
+      return askToSignIn(error.message);
+    }
     // A wallboard has nobody to press the button.
     const timer = setTimeout(start, 5000);
     const retry = () => (clearTimeout(timer), start());

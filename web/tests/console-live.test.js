@@ -49,6 +49,43 @@ test("a sign-in link leaves the address, puts nobody online, and ends with its t
   await tab.getByText(/Your sign-in has ended|expired/).waitFor();
 });
 
+test("a link whose token is refused does not cost the earlier sign-in", async (t) => {
+  const server = await startServer(t);
+  const tab = await openConsole(t, server, "live");
+  await tab.goto(`${server.url}/#/live?token=${token("ada", { seconds: -60 })}`);
+  await tab.getByText("the token has expired").waitFor();
+  await tab.reload();
+  await reads(tab.locator("h1"), ["Live"]);
+});
+
+test("a proxy's 401 does not end a sign-in, on a page or while the console starts", async (t) => {
+  const tab = await openConsole(t, await startServer(t), "live");
+  await tab.route("**/v1/**", (route) => route.fulfill({ status: 401, body: "Sign in to the gateway" }));
+  await tab.getByRole("link", { name: "Reports" }).click();
+  await tab.getByText("The server answered with status 401.").first().waitFor();
+  await reads(tab.locator("h1"), ["Reports"]);
+
+  await tab.reload();
+  await reads(tab.locator("h1"), ["Rollcall"]);
+  await tab.unrouteAll();
+  await reads(tab.locator("h1"), ["Reports"]);
+});
+
+test("a late refusal of an earlier credential does not end the current sign-in", async (t) => {
+  const server = await startServer(t);
+  const tab = await openConsole(t, server, "live");
+  const statusAndRefusals = await tab.evaluate(async () => {
+    const { authority, credential, get, setCredential } = await import("./console/api.js");
+    let refusals = 0;
+    authority.addEventListener("refused", () => refusals++);
+    setCredential({ secret: "earlier" });
+    const late = get("me").catch((error) => error.status);
+    setCredential(credential);
+    return [await late, refusals];
+  });
+  assert.deepEqual(statusAndRefusals, [401, 0]);
+});
+
 test("each role is offered what it may do", async (t) => {
   const server = await startCompany(t);
   const as = (user, role) => openConsole(t, server, "", { secret: token(user, { role }) });
