@@ -1,4 +1,4 @@
-//! The console and the SDK, served as they are written in `web/`. They hold only relative addresses, so they work
+//! Serves the console and the SDK from `web/`, built into the binary. They hold only relative addresses, so they work
 //! under any path prefix.
 
 use actix_web::{

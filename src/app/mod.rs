@@ -7,4 +7,5 @@ mod tasks;
 mod wiring;
 
 pub use node::{Node, open_history};
+#[cfg(feature = "harness")]
 pub use wiring::{services, session_parts};

@@ -9,8 +9,6 @@ mod handle;
 mod tests;
 mod writer;
 
-#[cfg(test)]
-pub use actor::Flush;
 pub use dead_letters::DeadLetters;
 pub use handle::Persistence;
 pub use writer::BatchWriter;

@@ -260,3 +260,13 @@ fn merged_sketches_are_near_the_truth_and_survive_storage() {
     both.merge(&day(20_000..50_000));
     assert!(both.visitors.approximate && (48_000..52_000).contains(&both.visitors.count), "{}", both.visitors.count);
 }
+
+/// Sketches are kept for ever, so a new one must still fill the same registers as one that release 0.1 stored.
+#[test]
+fn a_stored_sketch_opens_and_agrees_with_a_new_one() {
+    let stored: Distinct = serde_json::from_str(r#"{"count":3,"sketch":"PQABgQYB/Q4C"}"#).unwrap();
+    assert_eq!(stored, Distinct::of(["ada", "bob", "cy"]));
+    let mut both = Traffic { visitors: stored, ..Traffic::default() };
+    both.merge(&Traffic { visitors: Distinct::of(["cy", "di"]), ..Traffic::default() });
+    assert_eq!(both.visitors.count, 4);
+}

@@ -50,6 +50,10 @@ impl Redis {
     }
 
     async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
+        if shard.seen.lock().epoch.is_none() {
+            // The node has not joined yet, so the stream may not exist.
+            return (Vec::new(), false);
+        }
         if !shard.unread.swap(false, Relaxed) {
             return (Vec::new(), self.connection.generation().is_some());
         }
