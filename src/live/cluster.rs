@@ -26,6 +26,8 @@ pub struct Members {
     pub held: bool,
     /// For a lease after a node has started and found no other: when that was.
     pub back_at: Option<Time>,
+    /// What the store's own clock read during the renewal. Every node can measure its clock against this one.
+    pub store_time: Option<Time>,
 }
 
 /// What other nodes have done.

@@ -30,7 +30,7 @@ use crate::{
 const LONGEST_HOLD: Duration = Duration::from_secs(3);
 const ASK_SENTINELS_EVERY: Duration = Duration::from_secs(1);
 
-type Renewed = (String, bool, Option<i64>, u16, Vec<(String, String, i64)>);
+type Renewed = (String, bool, Option<i64>, u16, Vec<(String, String, i64)>, i64);
 
 impl Redis {
     fn shared_key(&self, name: &str) -> String {
@@ -68,7 +68,7 @@ impl Redis {
             starting,
             self.shards.len(),
         ));
-        let (node, held, back_at, shards, leases): Renewed = self.connection.run(&script).await?;
+        let (node, held, back_at, shards, leases, store_time): Renewed = self.connection.run(&script).await?;
         if usize::from(shards) != self.shards.len() {
             return Err(Away(format!("redis.shards must be {shards}, as it was when this prefix was first used")));
         }
@@ -79,7 +79,8 @@ impl Redis {
         let disturbed = self.is_disturbed() || node != before;
         self.disturbed.store(false, Relaxed);
         *self.renewed.write() = Instant::now();
-        let mut roll = Members { disturbed, held, back_at: back_at.map(Time), ..Members::default() };
+        let (back_at, store_time) = (back_at.map(Time), Some(Time(store_time)));
+        let mut roll = Members { disturbed, held, back_at, store_time, ..Members::default() };
         for (node, state, alive_at) in leases {
             let node = node.parse().map_err(unreadable)?;
             match state.as_str() {

@@ -2,8 +2,8 @@
 -- KEYS: leases (node -> 'expiry claimed-until last-sign-of-life'), hold, outage, shards
 -- ARGV: node, the node to become if that has lapsed, lease in ms, the node's time, hold in ms, whether to hold,
 --       whether the node is starting, shards
--- Returns the node, whether reaping is held, when the service came back (or nil), the shard count, and each lease
--- as {node, 'live' | 'lost' | 'claimed', last sign of life}.
+-- Returns the node, whether reaping is held, when the service came back (or nil), the shard count, each lease
+-- as {node, 'live' | 'lost' | 'claimed', last sign of life}, and Redis's time in ms.
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local function write(node, expiry, claimed_until, alive_at)
@@ -36,4 +36,4 @@ if starting and not others then
   redis.call('SET', KEYS[3], ARGV[4], 'PX', ARGV[3])
 end
 redis.call('SET', KEYS[4], ARGV[8], 'NX')
-return { node, held, redis.call('GET', KEYS[3]), redis.call('GET', KEYS[4]), leases }
+return { node, held, redis.call('GET', KEYS[3]), redis.call('GET', KEYS[4]), leases, now }
