@@ -4,7 +4,7 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::{
     error::{Error, Result, quoted},
-    formula::looks_like_formula,
+    formula::unguard,
     table::{Cell, Columns, Header, Line, Row, Upload},
 };
 
@@ -83,12 +83,10 @@ fn after_late_quote(field: &str) -> Option<&str> {
 
 impl Record<'_> {
     fn line(&self) -> Line {
-        let cell = |field: &str| {
-            let guarded = field.strip_prefix('\'').filter(|text| looks_like_formula(text));
-            match after_late_quote(field).and_then(|field| field.trim_end().strip_suffix('"')) {
-                Some(text) => Cell::text(&text.replace("\"\"", "\"")),
-                None => Cell::text(guarded.unwrap_or(field)),
-            }
+        let cell = |field: &str| match after_late_quote(field).and_then(|field| field.trim_end().strip_suffix('"')) {
+            Some(text) => Cell::text(&text.replace("\"\"", "\"")),
+            None if field.contains('\'') => Cell::text(&unguard(field)),
+            None => Cell::text(field),
         };
         let cells = self.fields.iter().enumerate().filter_map(|(place, field)| Some((place, cell(field)?)));
         Line { number: self.number, cells: cells.collect() }

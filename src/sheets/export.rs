@@ -9,7 +9,7 @@ use std::{
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde_json::Value;
 
-use super::formula::looks_like_formula;
+use super::formula::guard;
 
 /// Excel's limit on the rows of one sheet. A longer table continues on a new sheet.
 const SHEET_ROWS: u32 = 1 << 20;
@@ -47,7 +47,7 @@ impl Export {
         // Without a byte-order mark, Excel reads the file in the system's code page and not as UTF-8.
         file.write_all("\u{feff}".as_bytes())?;
         let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(file.try_clone()?);
-        writer.write_record(&sheet.columns)?;
+        writer.write_record(sheet.columns.iter().map(|column| guard(column)))?;
         Ok(Self { sheet, file, writer: Writer::Csv(Box::new(writer)) })
     }
 
@@ -94,8 +94,7 @@ impl Cell {
         match self {
             Self::Empty => String::new(),
             Self::Number(number) => number.to_string(),
-            Self::Text(text) if looks_like_formula(&text) => format!("'{text}"),
-            Self::Text(text) => text,
+            Self::Text(text) => guard(&text),
         }
     }
 }

@@ -247,7 +247,7 @@ fn a_workbook_that_unpacks_past_the_limit_is_refused_whatever_size_it_states() {
 
 #[test]
 fn an_export_guards_formulas_and_reads_back_the_same() {
-    let names = ["=1+1", "+49 30", "-x", "@home", "＝1", "a \"b\",\nc", "李雷"];
+    let names = ["=1+1", "+49 30", "@home", "＝1", "x;=1+1;", "x\t\"@y\"\n-z", "'=1", "x;'+1", "a \"b\",\nc", "李雷"];
     let sheet = || Sheet { name: "users", columns: ["id", "name", "hours.a.b"].map(String::from).into() };
     let folder = tempfile::tempdir().unwrap();
     let [csv, xlsx] = [Export::csv, Export::xlsx].map(|start| {
