@@ -8,6 +8,7 @@ const DAY_MINUTES: u16 = 24 * 60;
 
 /// From `from` on each of `days` until the clock next shows `to`, which may be on the day after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = AlertHours)]
 pub struct Hours {
     /// Every day, if left out.
     #[serde(default = "every_day")]

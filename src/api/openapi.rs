@@ -69,7 +69,8 @@ struct Named {
     id: String,
 }
 
-/// Adds what routes share: `id`, `space`, the files that `format` gives, and the form of errors.
+/// Adds what routes share: `id`, `space`, the files that `format` gives, the form of errors, and the description
+/// that OpenAPI demands of every response.
 fn complete(path: &str, operation: &mut Operation) {
     if path.contains("{id}") {
         operation.parameters.get_or_insert_default().extend(Named::into_params(|| None).into_iter().map(Into::into));
@@ -82,6 +83,14 @@ fn complete(path: &str, operation: &mut Operation) {
     }
     if path.starts_with("/v1/") && path != "/v1/socket" {
         operation.parameters.get_or_insert_default().extend(InSpace::into_params(|| None).into_iter().map(Into::into));
+    }
+    for (status, response) in &mut operation.responses.responses {
+        if let RefOr::T(response) = response
+            && response.description.is_empty()
+        {
+            let status = status.parse::<StatusCode>().unwrap_or_default();
+            response.description = status.canonical_reason().unwrap_or_default().into();
+        }
     }
     let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
     let problem = ResponseBuilder::new().description("An error").content(Problem::MEDIA_TYPE, content);

@@ -40,7 +40,7 @@ struct Dates {
 #[utoipa::path(
     tag = "Import",
     params(Trying),
-    request_body(content = String, content_type = "text/csv"),
+    request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = OK, body = Imported)),
 )]
 #[post("/v1/import/users")]
@@ -60,7 +60,7 @@ pub async fn import_users(
 #[utoipa::path(
     tag = "Import",
     params(Trying, Dates),
-    request_body(content = String, content_type = "text/csv"),
+    request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = OK, body = Imported)),
 )]
 #[post("/v1/import/sessions")]
