@@ -142,6 +142,8 @@ test("the live page follows changes, and keeps its filters and order in the addr
   await press(tab, "Clear filters");
   await tab.getByRole("searchbox").fill("OKAF");
   await reads(names(tab), ["Ada Okafor"]);
+  await tab.getByRole("searchbox").fill("Itō, Bøb");
+  await reads(names(tab), ["Bob Ito"]);
 });
 
 test("status, broadcast and disconnect reach the person, by keyboard too", async (t) => {

@@ -7,7 +7,8 @@ import { formatNumber, t } from "../i18n.js";
 import { formatElapsed } from "../time.js";
 import { broadcast, presenceActions } from "../ui/actions.js";
 import { breakdown } from "../ui/charts.js";
-import { button, departmentFilter, searchFilter, searcher, selectFilter } from "../ui/controls.js";
+import { button, departmentFilter, searchFilter, selectFilter } from "../ui/controls.js";
+import { searcher } from "../ui/search.js";
 import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/layout.js";
@@ -105,7 +106,7 @@ export default function live(page) {
       h("div", { class: "tile double" }, h("span", { class: "tile-label" }, t("By status")), byStatus),
     ]);
 
-    const [matches, state, status] = [searcher(page), page.get("state"), page.get("status")];
+    const [matches, state, status] = [searcher(page.get("q")), page.get("state"), page.get("status")];
     const users = roster.users.filter(
       (user) =>
         (!state || (state === "available" ? user.available : user.state === state)) &&

@@ -3,7 +3,8 @@
 import { list } from "../api.js";
 import { departmentChoices, departmentName, isWithin, positionChoices, positionName } from "../directory.js";
 import { t } from "../i18n.js";
-import { addButton, departmentFilter, searchFilter, searcher } from "../ui/controls.js";
+import { addButton, departmentFilter, searchFilter } from "../ui/controls.js";
+import { searcher } from "../ui/search.js";
 import { h } from "../ui/dom.js";
 import { createEditor } from "../ui/editor.js";
 import { checkField, selectField, textField } from "../ui/fields.js";
@@ -64,7 +65,7 @@ export default function people(page) {
 
   /** @returns {HTMLElement} */
   function draw() {
-    const [matches, department] = [searcher(page), page.get("department")];
+    const [matches, department] = [searcher(page.get("q")), page.get("department")];
     const shown = users.filter(
       (user) => matches(user.name, user.id) && (!department || isWithin(user.department, department)),
     );

@@ -55,13 +55,6 @@ export function searchFilter(page, label) {
   return h("div", { class: "search" }, icon("search"), input);
 }
 
-/** A test of whether any of some texts holds what `q` asks for. @param {Page} page */
-export function searcher(page) {
-  const wanted = page.get("q").trim().toLowerCase();
-  return (/** @type {(string | null)[]} */ ...texts) =>
-    !wanted || texts.some((text) => text?.toLowerCase().includes(wanted));
-}
-
 /** A few choices side by side. @param {Page} page @param {string} name @param {string} label @param {Choices} choices */
 export function segmentedFilter(page, name, label, choices) {
   const segments = choices.map(([value, text]) =>
