@@ -13,7 +13,10 @@ use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde::de::DeserializeOwned;
 
 use super::problem::{Problem, Result};
-use crate::services::{Error, Submitted};
+use crate::{
+    directory::replace_lone_surrogates,
+    services::{Error, Submitted},
+};
 
 /// Room for a scope of 1,000 long ids, or a heartbeat with all its rooms.
 const BODY_BYTES: usize = 256 << 10;
@@ -71,7 +74,7 @@ pub struct Body<const MOST: usize = BODY_BYTES>(web::Bytes);
 
 impl<const MOST: usize> Body<MOST> {
     pub fn json<T: DeserializeOwned>(&self) -> Submitted<T> {
-        let fields: serde_json::Map<_, _> = serde_json::from_slice(&self.0)
+        let fields: serde_json::Map<_, _> = serde_json::from_slice(&replace_lone_surrogates(&self.0))
             .map_err(|error| Error::Malformed(format!("the body must be a JSON object: {error}")))?;
         serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Error::invalid)
     }

@@ -2,9 +2,13 @@
 
 use crate::{
     directory::{DepartmentId, Key, Role, RoomId, Space, SpaceId, UserId},
-    presence::{Grants, Scope, Sight},
+    presence::{Grants, Scope, Sight, TokenRole},
     time::Time,
 };
+
+/// A token without `iat` is ordered by its `exp` minus this offset. Such tokens then sort by expiry among themselves,
+/// and before every token that has an `iat`.
+const NO_IAT_MS: i64 = 1 << 53;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -36,7 +40,20 @@ impl Caller {
     }
 
     pub fn sight(&self) -> Sight {
-        if matches!(self.role, Role::Supervisor | Role::Admin) { Sight::Full } else { Sight::Public }
+        match self.role {
+            Role::Guest => Sight::Guest,
+            Role::Member | Role::Viewer => Sight::Public,
+            Role::Supervisor | Role::Admin => Sight::Full,
+        }
+    }
+
+    /// Orders a user's tokens: a newer one has a higher number.
+    pub(super) fn issued(&self) -> i64 {
+        self.issued_at.map_or(self.expires_at.0 - NO_IAT_MS, |issued_at| issued_at.0)
+    }
+
+    pub fn token_role(&self) -> TokenRole {
+        TokenRole { role: self.role, issued: self.issued() }
     }
 
     /// Checks that the caller may go online, and returns the key of their record.
@@ -52,6 +69,11 @@ impl Caller {
 
     pub fn may_see_space(&self) -> Result<(), Forbidden> {
         allow(self.role != Role::Guest, "a guest sees only the rooms that their token grants")
+    }
+
+    /// Filtering a room by something that a guest is not shown would reveal it.
+    pub fn may_filter_by_details(&self) -> Result<(), Forbidden> {
+        allow(self.role != Role::Guest, "a guest cannot filter by department, position, status or availability")
     }
 
     pub fn may_enter(&self, room: &RoomId) -> Result<(), Forbidden> {
@@ -83,6 +105,10 @@ impl Caller {
             self.role == Role::Admin || within,
             "only an admin, or a supervisor of this user's department, may do that",
         )
+    }
+
+    pub fn may_act_on_admins(&self) -> Result<(), Forbidden> {
+        allow(self.role == Role::Admin, "only an admin or the API key may do that to an admin")
     }
 
     pub fn may_see_alerts(&self) -> Result<(), Forbidden> {

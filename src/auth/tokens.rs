@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 use super::{caller::Caller, error::Error, jwks::KeySet};
 use crate::{
     clock::Clock,
-    directory::{DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId},
+    directory::{DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId, replace_lone_surrogates},
     presence::Grants,
     settings,
     time::Time,
@@ -18,9 +18,6 @@ use crate::{
 
 /// The allowance for clock skew between a token's issuer and this server.
 const LEEWAY: Duration = Duration::from_secs(5);
-/// A token without `iat` is ordered by its `exp` minus this offset. Such tokens then sort by expiry among themselves,
-/// and before every token that has an `iat`. See [`Fact::issued`].
-const NO_IAT_MS: i64 = 1 << 53;
 
 #[derive(Deserialize)]
 struct Claims {
@@ -30,6 +27,7 @@ struct Claims {
     iat: Option<f64>,
     #[serde(default, deserialize_with = "id")]
     space: Option<SpaceId>,
+    #[serde(default, deserialize_with = "text")]
     name: Option<Text>,
     #[serde(default, deserialize_with = "id_or_blank")]
     department: Option<DepartmentId>,
@@ -38,6 +36,12 @@ struct Claims {
     role: Option<Role>,
     #[serde(default)]
     rooms: Grants,
+}
+
+/// Reads a claim of free text. Ids are not cleaned like this, because that could make two users' ids equal.
+fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
+    let raw = Box::<RawValue>::deserialize(deserializer)?;
+    serde_json::from_slice(&replace_lone_surrogates(raw.get().as_bytes())).map_err(de::Error::custom)
 }
 
 /// Reads an id claim, which may be a string or an integer of any size.
@@ -109,10 +113,11 @@ impl Verifier {
             issued_at: claims.iat.map(time),
             expires_at: time(claims.exp),
         };
+        wait_until_issued(&caller).await?;
         if caller.refused_from() <= Clock::wall() {
             return Err(Error::Expired);
         }
-        let issued = Some(caller.issued_at.map_or(caller.expires_at.0 - NO_IAT_MS, |issued_at| issued_at.0));
+        let issued = Some(caller.issued());
         let profile = Profile {
             name: claims.name.filter(|name| !name.is_empty()).map(|value| Fact { value, issued }),
             department: claims.department.map(|value| Fact { value, issued }),
@@ -140,6 +145,19 @@ impl Verifier {
             decoded.find(|result| !result.as_ref().is_err_and(|error| *error.kind() == ErrorKind::InvalidSignature));
         Ok(signed.unwrap_or_else(|| Err(ErrorKind::InvalidSignature.into()))?.claims)
     }
+}
+
+/// A revocation refuses the tokens that are dated up to its own time, so a token that was accepted before its `iat`
+/// would outlive one. A token from an issuer whose clock is slightly ahead therefore waits here, and any other is refused.
+async fn wait_until_issued(caller: &Caller) -> Result<(), Error> {
+    match caller.issued_at.unwrap_or_default().since(Clock::wall()) {
+        Duration::ZERO => {}
+        ahead if ahead <= LEEWAY => Box::pin(tokio::time::sleep(ahead)).await,
+        _ => {
+            return Err(Error::Invalid("its `iat` is in the future; give it in seconds, and check both clocks".into()));
+        }
+    }
+    Ok(())
 }
 
 impl Caller {

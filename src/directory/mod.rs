@@ -6,6 +6,7 @@ mod profile;
 mod role;
 mod space;
 mod status;
+mod surrogates;
 
 pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId};
 pub use origin::Origin;
@@ -13,3 +14,4 @@ pub use profile::{Fact, Profile};
 pub use role::Role;
 pub use space::{DEPARTMENT_DEPTH, Department, Site, Space};
 pub use status::{INITIAL, INVISIBLE, Status};
+pub use surrogates::replace_lone_surrogates;

@@ -3,9 +3,15 @@
 //! A value comes either from a token's claims or from an admin. An admin's value wins over any token, and a newer token
 //! wins over an older one.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::ids::{DepartmentId, PositionId, Text};
+use crate::time::Time;
+
+/// A token's date that is further ahead than this is wrong. It leaves room for clocks that differ.
+const PLAUSIBLY_AHEAD: Duration = Duration::from_secs(60);
 
 /// One value of a profile, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,16 +44,19 @@ impl Profile {
 
     /// Merges in the values of `claims` that came from tokens. Each fills an empty field or replaces a value from a
     /// token that is no newer. It never replaces a value that an admin set.
-    pub fn absorb(&mut self, claims: &Self) {
-        absorb(&mut self.name, &claims.name);
-        absorb(&mut self.department, &claims.department);
-        absorb(&mut self.position, &claims.position);
+    ///
+    /// Release 0.1 accepted tokens that were dated in the future. Any token replaces what those left.
+    pub fn absorb(&mut self, claims: &Self, now: Time) {
+        absorb(&mut self.name, &claims.name, now);
+        absorb(&mut self.department, &claims.department, now);
+        absorb(&mut self.position, &claims.position, now);
     }
 }
 
-fn absorb<T: Clone>(existing: &mut Option<Fact<T>>, claim: &Option<Fact<T>>) {
+fn absorb<T: Clone>(existing: &mut Option<Fact<T>>, claim: &Option<Fact<T>>, now: Time) {
     let Some(Fact { issued: Some(claimed), .. }) = claim else { return };
-    if existing.as_ref().is_none_or(|existing| existing.issued.is_some_and(|issued| issued <= *claimed)) {
+    let gives_way = |issued| issued <= *claimed || Time(issued) > now + PLAUSIBLY_AHEAD;
+    if existing.as_ref().is_none_or(|existing| existing.issued.is_some_and(gives_way)) {
         existing.clone_from(claim);
     }
 }

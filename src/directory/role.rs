@@ -13,3 +13,9 @@ pub enum Role {
     Supervisor,
     Admin,
 }
+
+impl Role {
+    pub fn is_member(&self) -> bool {
+        *self == Self::Member
+    }
+}

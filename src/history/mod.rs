@@ -45,6 +45,7 @@ pub use feed::{
     cursor::Cursor,
     events::{Event, fingerprint},
     table::FeedFilter,
+    table::FeedPage,
     webhooks::Progress,
 };
 pub use query::{

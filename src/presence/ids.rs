@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::time::Time;
+
 macro_rules! uuids {
     ($($name:ident),*) => {$(
         /// An id that the server makes.
@@ -30,3 +32,18 @@ macro_rules! uuids {
 }
 
 uuids!(SessionId, ConnectionId, PeriodId, NodeId);
+
+/// A UUIDv7 starts with 48 bits of Unix milliseconds, and this many bits follow.
+const BITS_AFTER_TIME: u32 = 80;
+
+impl SessionId {
+    pub(super) fn made_at(self) -> Time {
+        Time((self.0.as_u128() >> BITS_AFTER_TIME) as i64)
+    }
+
+    /// This id with another time. It keeps its random bits, and so stays unique.
+    pub(super) fn dated(self, at: Time) -> Self {
+        let random = self.0.as_u128() & ((1 << BITS_AFTER_TIME) - 1);
+        Self(Uuid::from_u128(u128::from(at.0.unsigned_abs()) << BITS_AFTER_TIME | random))
+    }
+}

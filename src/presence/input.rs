@@ -11,7 +11,7 @@ use super::{
     status::Choice,
 };
 use crate::{
-    directory::{Profile, RoomId, Status, UserId},
+    directory::{Profile, Role, RoomId, Status, UserId},
     time::Time,
 };
 
@@ -40,11 +40,13 @@ pub enum Input {
         connection: ConnectionId,
         end: End,
     },
+    /// Ends every session, and refuses from now on a client that names one from before.
     Kick,
     /// The client sent a new token on an open connection.
     Refresh {
         connection: ConnectionId,
         claims: Box<Profile>,
+        role: TokenRole,
         grants: Grants,
     },
     Join {
@@ -106,9 +108,18 @@ pub struct Attach {
     pub client: Arc<Client>,
     pub idle: Option<Duration>,
     pub claims: Profile,
+    pub role: TokenRole,
     pub grants: Grants,
     /// If set, it replaces the session's rooms. `None` keeps them.
     pub rooms: Option<BTreeMap<RoomId, Option<Meta>>>,
+}
+
+/// The role that a token gives.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TokenRole {
+    pub role: Role,
+    /// Higher for a newer token, as in [`Fact::issued`](crate::directory::Fact::issued).
+    pub issued: i64,
 }
 
 /// The session and connection that a client ended up with.

@@ -15,6 +15,7 @@
 mod change;
 mod client;
 mod event;
+mod guest_view;
 mod ids;
 mod input;
 mod record;
@@ -30,8 +31,9 @@ mod view;
 pub use change::{Change, OpenPeriod, PeriodRow, SessionRow, SpanStart};
 pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
+pub use guest_view::{ShownCounts, ShownPresence};
 pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
-pub use input::{Attach, Attached, Input, LocalSocket, Outage, Refusal};
+pub use input::{Attach, Attached, Input, LocalSocket, Outage, Refusal, TokenRole};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
 pub use room::{Grants, Meta};
 pub use rules::{

@@ -16,7 +16,7 @@ use super::{
     timings::Timings,
 };
 use crate::{
-    directory::{DepartmentId, PositionId, Profile, StatusId},
+    directory::{DepartmentId, PositionId, Profile, Role, StatusId},
     time::Time,
 };
 
@@ -31,6 +31,12 @@ pub struct Record {
     pub(super) last_seen: Option<Time>,
     pub(super) period: Option<Period>,
     pub(super) tombstones: Vec<Tombstone>,
+    /// The time of the latest kick, to compare with the time in a session's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) kicked_at: Option<Time>,
+    /// Set for an admin: the `issued` of their newest token with that role.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) admin_token: Option<i64>,
 }
 
 /// The time for which the user has been online without a break. It ends with their last session.
@@ -62,6 +68,9 @@ pub(super) struct Session {
     pub department: Option<DepartmentId>,
     pub position: Option<PositionId>,
     pub client: Arc<Client>,
+    /// The role of its latest token.
+    #[serde(default, skip_serializing_if = "Role::is_member")]
+    pub role: Role,
     pub connection: ConnectionId,
     #[serde(rename = "link")]
     pub connection_state: ConnectionState,
@@ -205,6 +214,10 @@ impl Record {
         self.tombstones.iter().find(|tombstone| tombstone.session == session).map(|tombstone| tombstone.end.reason)
     }
 
+    pub(super) fn predates_kick(&self, session: SessionId) -> bool {
+        Some(session.made_at()) <= self.kicked_at
+    }
+
     /// The nodes that hold this user's sockets.
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.sessions().iter().filter_map(|session| match session.connection_state {
@@ -237,6 +250,7 @@ impl Record {
             None => match self.tombstone(session) {
                 Some(EndReason::Kicked) => SessionFate::Kicked,
                 Some(_) => SessionFate::Left,
+                None if self.predates_kick(session) => SessionFate::Kicked,
                 None => SessionFate::Forgotten,
             },
         }

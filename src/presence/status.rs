@@ -23,6 +23,10 @@ impl Choice {
         Self { id: status.id.clone(), text, takes_work: status.takes_work, holds_active: status.holds_active }
     }
 
+    fn is_initial(&self) -> bool {
+        &*self.id == INITIAL && self.text.is_none()
+    }
+
     /// This choice with its flags taken from new status definitions. `None` if its status was deleted.
     pub(super) fn redefined(&self, statuses: &[Status]) -> Option<Self> {
         statuses.iter().find(|status| status.id == self.id).map(|status| Self::new(status, self.text.clone()))
@@ -63,21 +67,29 @@ pub(super) struct PublicAppearance {
 
 impl StatusState {
     pub fn is_initial(&self) -> bool {
-        &*self.choice.id == INITIAL && self.choice.text.is_none() && self.timer.is_none()
+        self.choice.is_initial() && self.timer.is_none()
+    }
+
+    /// The last status that was set without an expiry.
+    pub fn untimed(&self) -> &Choice {
+        self.timer.as_ref().map_or(&self.choice, |timer| &timer.back_to)
     }
 
     pub fn expires_at(&self) -> Option<Time> {
         self.timer.as_ref().map(|timer| timer.until)
     }
 
-    /// When an offline user's status resets, unless it is the initial one already.
+    /// When an offline user's untimed status resets, unless it is the initial one already.
     pub fn resets_at(&self, last_seen: Option<Time>, timings: &Timings) -> Option<Time> {
-        last_seen.max(self.since).filter(|_| !self.is_initial()).map(|left_at| left_at + timings.status_reset_after)
+        let left_at = last_seen.max(self.since).filter(|_| !self.untimed().is_initial())?;
+        Some(left_at + timings.status_reset_after)
     }
 
-    /// Restarts `since` if the user is new, or has been away for `status_reset_after` or longer.
+    /// Restarts `since` if the user is new, or has been away for `status_reset_after` or longer. A timed status keeps
+    /// its start.
     pub fn come_online(&mut self, now: Time, last_seen: Option<Time>, timings: &Timings) {
-        if last_seen.max(self.since).is_none_or(|left_at| left_at + timings.status_reset_after <= now) {
+        let was_reset = |left_at| self.timer.is_none() && left_at + timings.status_reset_after <= now;
+        if last_seen.max(self.since).is_none_or(was_reset) {
             self.since = Some(now);
         }
     }

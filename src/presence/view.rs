@@ -11,13 +11,16 @@ use super::{
     room::Meta,
 };
 use crate::{
-    directory::{DepartmentId, PositionId, RoomId, StatusId, Text, UserId},
+    directory::{DepartmentId, PositionId, Role, RoomId, StatusId, Text, UserId},
     time::{Stamp, Time},
 };
 
-/// How an `invisible` user appears to the viewer: as offline (`Public`), or as they really are (`Full`).
+/// How much a viewer sees of others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sight {
+    /// As `Public`, but only the fields of a `GuestPresence`.
+    Guest,
+    /// An `invisible` user appears offline.
     Public,
     Full,
 }
@@ -66,7 +69,7 @@ pub struct Counts {
 
 impl Record {
     fn is_hidden(&self, sight: Sight) -> bool {
-        sight == Sight::Public && self.status_state.public_appearance.is_some()
+        sight != Sight::Full && self.status_state.public_appearance.is_some()
     }
 
     fn seen_period(&self, sight: Sight) -> Option<&Period> {
@@ -75,7 +78,7 @@ impl Record {
 
     fn seen_last(&self, sight: Sight) -> Option<Time> {
         match &self.status_state.public_appearance {
-            Some(appearance) if sight == Sight::Public => appearance.last_seen,
+            Some(appearance) if sight != Sight::Full => appearance.last_seen,
             _ => self.last_seen(),
         }
     }
@@ -94,10 +97,12 @@ impl Record {
     }
 
     /// Whether work can be routed to the user. The same session must be both active and not in doubt. For example, a
-    /// user with an idle desktop and an active phone that has stopped answering pings is not available.
+    /// user with an idle desktop and an active phone that has stopped answering pings is not available. A guest's session
+    /// never counts.
     pub fn is_available(&self) -> bool {
+        let mut sessions = self.sessions().iter().filter(|session| session.role != Role::Guest);
         self.status_state.choice.takes_work
-            && self.sessions().iter().any(|session| !session.in_doubt && session.attention.level == Level::Active)
+            && sessions.any(|session| !session.in_doubt && session.attention.level == Level::Active)
     }
 
     /// With a `room`, the presence carries the user's `meta` there.
@@ -105,7 +110,7 @@ impl Record {
         let period = self.seen_period(sight);
         let sessions = period.map_or(&[][..], |period| &period.sessions);
         let (choice, status_since) = match &self.status_state.public_appearance {
-            Some(appearance) if sight == Sight::Public => (&appearance.choice, appearance.since),
+            Some(appearance) if sight != Sight::Full => (&appearance.choice, appearance.since),
             _ => (&self.status_state.choice, self.status_state.since),
         };
         Presence {

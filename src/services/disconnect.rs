@@ -24,7 +24,7 @@ pub struct DisconnectService {
 impl DisconnectService {
     /// With `revoke`, the tokens that the user has been given so far are refused from now on.
     pub async fn disconnect(&self, access: &Access, user: UserId, revoke: bool) -> Result<()> {
-        self.permissions.may_oversee(access, &user).await?;
+        self.permissions.may_act_on(access, &user).await?;
         let key = access.key(user);
         if revoke {
             self.history.revoke(&key, Clock::wall()).await?;

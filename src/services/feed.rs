@@ -21,13 +21,15 @@ use super::{
 use crate::{
     auth::{Access, Caller},
     clock::Clock,
-    history::{Cursor, Event, FeedFilter, History},
+    history::{Cursor, Event, FeedFilter, FeedPage, History},
     metrics::Metrics,
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// Each request that waits reads the feed whenever that grows. So only this many may wait at once.
 const WAITING: usize = 256;
+/// The fewest events that are read at once after some were hidden, so that a small `limit` does not mean many queries.
+const READ_AHEAD: usize = 256;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -83,10 +85,11 @@ impl FeedService {
         if wait > LONGEST_WAIT {
             return Err(Error::malformed("wait: it may be two minutes at most"));
         }
-        let (deadline, mut permit) = (Instant::now() + wait, None);
+        let token_lasts = access.caller.refused_from().since(Clock::wall());
+        let (deadline, mut permit) = (Instant::now() + wait.min(token_lasts), None);
         let mut after = self.cursor(query.after.as_deref()).await?;
         loop {
-            let page = self.history.events(&wanted, after.unwrap_or_default(), limit).await?;
+            let page = self.visible_page(&access.caller, &wanted, after.unwrap_or_default(), limit).await?;
             if after.is_some_and(|after| after < page.expired) {
                 return Err(Error::Gone(
                     "retention has removed events after this cursor; leave `after` out to start at the oldest kept",
@@ -105,6 +108,32 @@ impl FeedService {
             }
             self.sign_in.recheck(&access.caller)?;
             after = Some(answer.next);
+        }
+    }
+
+    /// A page without the events of rooms that the caller may not see. A room is only in an event's JSON, so SQL cannot
+    /// filter by it. This reads on until the page is full, so a short page still means that the feed has no more.
+    async fn visible_page(
+        &self,
+        caller: &Caller,
+        wanted: &FeedFilter,
+        after: Cursor,
+        limit: usize,
+    ) -> Result<FeedPage> {
+        let (mut page, mut at_once) = (FeedPage { events: Vec::new(), next: after, expired: Cursor(0) }, limit);
+        loop {
+            let FeedPage { events, next, expired } = self.history.events(wanted, page.next, at_once).await?;
+            let is_last = events.len() < at_once;
+            let is_visible = |event: &Event| event.room().is_none_or(|room| caller.may_enter(&room).is_ok());
+            page.events.extend(events.into_iter().filter(is_visible));
+            (page.next, page.expired, at_once) = (next, expired, limit.max(READ_AHEAD));
+            if page.events.len() > limit {
+                page.events.truncate(limit);
+                page.next = page.events[limit - 1].cursor;
+            }
+            if is_last || page.events.len() == limit {
+                return Ok(page);
+            }
         }
     }
 

@@ -82,6 +82,7 @@ impl HeartbeatService {
             idle: beat.idle_ms.map(|idle| idle.0),
             rooms: beat.rooms.map(|rooms| checked_rooms(caller, rooms)).transpose()?,
             claims: access.claims.clone(),
+            role: caller.token_role(),
             grants: caller.grants.clone(),
         };
         let applied = self.engine.ask(&key, Task::Apply(Input::Attach(Box::new(attach)))).await?;

@@ -12,13 +12,14 @@ use super::common::{
     error::{Error, Result},
     paging::{List, Paging},
     permissions::{Permissions, Who},
+    search::Search,
 };
 use crate::{
-    auth::Access,
+    auth::{Access, Caller, Forbidden},
     directory::{DepartmentId, Role, RoomId, SpaceId, StatusId, Text, UserId},
     history::{History, SpaceCache},
     live::{RecordReader, RosterCache},
-    presence::{Counts, Presence, Record, Scope, State},
+    presence::{Counts, Presence, Record, Scope, ShownCounts, ShownPresence, State},
     visitors::Visitors,
 };
 
@@ -31,7 +32,7 @@ pub struct Wanted {
     state: Option<State>,
     status: Option<StatusId>,
     available: Option<bool>,
-    /// A part of the id or name, in any case.
+    /// Words that are each a part of the id or name, in any order. Case and accents are ignored.
     q: Option<String>,
 }
 
@@ -71,24 +72,29 @@ impl OnlineService {
         room: Option<&RoomId>,
         wanted: Wanted,
         paging: &Paging,
-    ) -> Result<List<Presence>> {
-        let (sight, q) = (access.caller.sight(), wanted.q.map(|q| q.to_lowercase()));
+    ) -> Result<List<ShownPresence>> {
+        if wanted.status.is_some() || wanted.available.is_some() {
+            access.caller.may_filter_by_details()?;
+        }
+        let (sight, search) = (access.caller.sight(), wanted.q.as_deref().map(Search::new));
         let found = self.roster(access, who, room).await?.into_iter().filter(|(user, record)| {
-            let mut names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
+            let names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
             record.state(sight) != State::Offline
                 && wanted.state.is_none_or(|state| record.state(sight) == state)
                 && wanted.status.as_ref().is_none_or(|status| record.status() == status)
                 && wanted.available.is_none_or(|wanted| record.is_available() == wanted)
-                && q.as_ref().is_none_or(|q| names.any(|name| name.to_lowercase().contains(q)))
+                && search.as_ref().is_none_or(|search| search.matches(names))
         });
-        Ok(paging.slice(found, |(user, _)| user)?.map(|(user, record)| record.presence(&user, sight, room)))
+        Ok(paging
+            .slice(found, |(user, _)| user)?
+            .map(|(user, record)| record.presence(&user, sight, room).shown(sight)))
     }
 
-    pub async fn counts(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Counts> {
+    pub async fn counts(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<ShownCounts> {
         let roster = self.roster(access, who, room).await?;
         let counts = self.reader.count(roster.iter().map(|(_, record)| &**record), access.caller.sight());
         let visitors = if room.is_none() { self.visitors.online_now(&access.space).await? } else { 0 };
-        Ok(Counts { visitors, ..counts })
+        Ok(Counts { visitors, ..counts }.shown(access.caller.sight()))
     }
 
     /// Whether anyone can take work. `access` need not be good if the space has `public_availability`.
@@ -108,6 +114,7 @@ impl OnlineService {
     /// The rooms in `names`, which is comma-separated, or else all that have anyone in them and that the caller may enter.
     pub async fn rooms(&self, access: &Access, who: &Who, names: Option<&str>, paging: &Paging) -> Result<List<Room>> {
         let Access { caller, space, .. } = access;
+        check_filters(caller, who)?;
         let mut counted = BTreeMap::<RoomId, usize>::new();
         for name in names.iter().flat_map(|names| names.split(',')) {
             let room = name.parse().map_err(|error| Error::Malformed(format!("names: {error}")))?;
@@ -141,6 +148,7 @@ impl OnlineService {
     /// The records that the filters select, online or not.
     async fn roster(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Vec<(UserId, Arc<Record>)>> {
         access.caller.may_see(&room.cloned().map_or(Scope::All, Scope::Room))?;
+        check_filters(&access.caller, who)?;
         let mut roster = self.reader.store.roster(&access.space.id).await?;
         roster.retain(|(user, record)| {
             who.includes(&access.space, user, &record.profile)
@@ -148,4 +156,8 @@ impl OnlineService {
         });
         Ok(roster)
     }
+}
+
+fn check_filters(caller: &Caller, who: &Who) -> Result<(), Forbidden> {
+    if who.department.is_some() || who.position.is_some() { caller.may_filter_by_details() } else { Ok(()) }
 }

@@ -38,7 +38,7 @@ impl SetStatusService {
     pub async fn set(&self, access: &Access, user: &UserId, request: Submitted<StatusRequest>) -> Result<Presence> {
         access.caller.may_have_status()?;
         if !access.caller.is(user) {
-            self.permissions.may_oversee(access, user).await?;
+            self.permissions.may_act_on(access, user).await?;
         }
         let input = self.input(&access.caller, request?).await?;
         let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;

@@ -126,6 +126,7 @@ impl Tab {
             client: Arc::new(Client::new(self.transport)),
             idle: None,
             claims: Default::default(),
+            role: Default::default(),
             grants: Default::default(),
             rooms: None,
         });

@@ -101,6 +101,7 @@ impl Visitors {
             client: Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) }),
             idle: None,
             claims: Profile::default(),
+            role: Default::default(),
             grants: Grants::everything(),
             rooms: None,
         }));

@@ -15,7 +15,8 @@ async fn status_for(server: &Server, credential: &str) -> u16 {
 }
 
 fn signed(header: &Header, key: &EncodingKey) -> String {
-    jsonwebtoken::encode(header, &json!({"sub": "ada", "exp": now_ms() / 1000 + 3600}), key).unwrap()
+    let claims = json!({"sub": "ada", "exp": now_ms() / 1000 + 3600, "iss": "login", "aud": "rollcall"});
+    jsonwebtoken::encode(header, &claims, key).unwrap()
 }
 
 #[tokio::test]
@@ -32,6 +33,8 @@ async fn a_bad_token_is_refused_with_its_cause_and_never_logged() {
         (token("ada", json!({"iss": "login"})), "aud"),
         (with(json!({"exp": now_ms() / 1000 - 6})), "expired"),
         (with(json!({"nbf": now_ms() / 1000 + 600})), "nbf"),
+        (with(json!({"iat": now_ms() / 1000 + 600})), "iat"),
+        (with(json!({"iat": now_ms()})), "iat"),
         (with(json!({"sub": null})), "sub"),
         (with(json!({"sub": "a".repeat(129)})), "128"),
         (with(json!({"sub": 1.5})), "integer"),
@@ -122,6 +125,16 @@ async fn revocation_ends_everything_and_outlives_a_restart() {
     }
 }
 
+#[tokio::test]
+async fn a_token_from_a_clock_that_is_slightly_ahead_works_and_can_be_revoked() {
+    let server = Server::start(&[]).await;
+    let ahead = || token("ada", json!({"iat": (now_ms() + 1000) as f64 / 1000.0}));
+    let old = ahead();
+    assert_eq!(status_for(&server, &old).await, 200);
+    server.ok("POST", "/v1/users/ada/disconnect?revoke=true", None).await;
+    assert_eq!([status_for(&server, &old).await, status_for(&server, &ahead()).await], [401, 200]);
+}
+
 /// An identity provider on loopback. The keys in `keys/` were made for these tests alone.
 #[derive(Default)]
 struct Provider {
@@ -149,6 +162,10 @@ impl Provider {
     }
 }
 
+async fn trusting(key_set: &str) -> Server {
+    Server::start(&[("auth.jwks_url", key_set), ("auth.issuer", "login"), ("auth.audience", "rollcall")]).await
+}
+
 /// A public key, and a token that is signed with it.
 fn key_pair(kid: &str, algorithm: Algorithm, der: &[u8]) -> (Value, String) {
     let key =
@@ -167,8 +184,9 @@ async fn a_key_set_is_cached_and_refetched_at_a_limited_rate() {
     let (_, by_impostor) = key_pair("old", Algorithm::ES256, include_bytes!("keys/ec-new.der"));
     let (provider, url) = Provider::start().await;
     provider.lock().unwrap().keys = vec![json!({"kty": "of the future"}), rsa, old];
-    let server = Server::start(&[("auth.jwks_url", &url)]).await;
-    for (credential, status) in [(&by_rsa, 200), (&by_old, 200), (&by_impostor, 401), (&token("ada", json!({})), 200)] {
+    let server = trusting(&url).await;
+    let by_secret = token("ada", json!({"iss": "login", "aud": "rollcall"}));
+    for (credential, status) in [(&by_rsa, 200), (&by_old, 200), (&by_impostor, 401), (&by_secret, 200)] {
         assert_eq!(status_for(&server, credential).await, status);
     }
     assert_eq!(provider.lock().unwrap().fetches, 1);
@@ -185,7 +203,7 @@ async fn a_key_set_is_cached_and_refetched_at_a_limited_rate() {
 async fn a_key_set_that_cannot_be_read_means_try_later() {
     let (provider, url) = Provider::start().await;
     provider.lock().unwrap().keys = vec!["x".repeat(1 << 20).into()];
-    let server = Server::start(&[("auth.jwks_url", &url)]).await;
+    let server = trusting(&url).await;
     let (_, token) = key_pair("old", Algorithm::ES256, include_bytes!("keys/ec-old.der"));
     assert_eq!(status_for(&server, &token).await, 503);
     assert_eq!(server.refusal(json!({"type": "hello", "token": token})).await, 1013);

@@ -73,8 +73,8 @@ async fn new_text_or_meta_is_one_diff_and_a_user_stays_while_any_tab_does() {
     let (mut first, mut second) =
         (server.hello(&in_rooms("ada"), json!({})).await, server.hello(&in_rooms("ada"), json!({})).await);
     first.ask(join(json!(1))).await;
-    let mut guest = server.hello(&token("guest", json!({"role": "guest", "rooms": ["ticket:7"]})), json!({})).await;
-    guest.watch(json!({"room": "ticket:7"})).await;
+    let mut bob = server.hello(&in_rooms("bob"), json!({})).await;
+    bob.watch(json!({"room": "ticket:7"})).await;
     let leave = json!({"type": "leave", "room": "ticket:7"});
     let steps = [
         (join(json!(2)), json!([2, null, null])),
@@ -85,14 +85,14 @@ async fn new_text_or_meta_is_one_diff_and_a_user_stays_while_any_tab_does() {
         |diff: Value| Value::from_iter(["meta", "status_text", "removed"].map(|field| diff["users"][0][field].clone()));
     for (frame, expected) in steps {
         second.ask(frame).await;
-        assert_eq!(shown(guest.next().await), expected);
+        assert_eq!(shown(bob.next().await), expected);
     }
     assert_eq!(
         server.items("/v1/rooms?names=ticket:7,empty").await,
         [json!({"room": "empty", "users": 0}), json!({"room": "ticket:7", "users": 1})]
     );
     first.ask(leave).await;
-    assert_eq!(shown(guest.next().await), json!([null, "Hi", true]));
+    assert_eq!(shown(bob.next().await), json!([null, "Hi", true]));
 }
 
 #[tokio::test]

@@ -96,7 +96,7 @@ export interface Room {
   leave(): void;
 }
 
-/** Times are RFC 3339. `department` and `position` are ids. */
+/** Times are RFC 3339. `department` and `position` are ids. A guest gets only `user`, `name`, `state` and `meta`. */
 export interface Presence {
   user: string;
   name: string | null;
@@ -119,6 +119,7 @@ export interface Presence {
   meta?: any;
 }
 
+/** A guest gets only `users`, `active` and `idle`. */
 export interface Counts {
   users: number;
   active: number;

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{
     actors::user::Failure,
     auth::{self, Forbidden},
-    directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId},
+    directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId, replace_lone_surrogates},
     presence::{Attached, ConnectionId, Record, Refusal, Scope, SessionId},
     services::{self, Idle, StatusRequest},
     settings,
@@ -66,7 +66,7 @@ impl Frame {
 
 pub fn parse(text: &str) -> Frame {
     let bad = |detail: String| FrameError::new(ErrorCode::BadFrame, detail);
-    let mut fields: Map<String, Value> = match serde_json::from_str(text) {
+    let mut fields: Map<String, Value> = match serde_json::from_slice(&replace_lone_surrogates(text.as_bytes())) {
         Ok(fields) => fields,
         Err(error) => return Frame::bad(format!("a frame is a JSON object: {error}")),
     };
@@ -213,7 +213,11 @@ impl From<auth::Error> for Closing {
 
 impl From<Failure> for Closing {
     fn from(failure: Failure) -> Self {
-        let over_limit = matches!(failure, Failure::Refused(_) | Failure::Crowded);
-        Self(if over_limit { CloseCode::OverLimit } else { CloseCode::TryLater }, failure.to_string())
+        let code = match failure {
+            Failure::Refused(Refusal::Kicked) => CloseCode::Kicked,
+            Failure::Refused(_) | Failure::Crowded => CloseCode::OverLimit,
+            _ => CloseCode::TryLater,
+        };
+        Self(code, failure.to_string())
     }
 }

@@ -54,6 +54,7 @@ impl Session {
                 client: Arc::new(client),
                 idle: idle.map(|idle| idle.0),
                 claims,
+                role: caller.token_role(),
                 grants: caller.grants.clone(),
                 rooms: None,
             };
@@ -101,11 +102,11 @@ impl Session {
             if caller.may_be_present().is_err() {
                 this.become_observer();
             }
-            let (claims, grants) = (Box::new(claims), caller.grants.clone());
+            let (claims, role, grants) = (Box::new(claims), caller.token_role(), caller.grants.clone());
             this.open(caller);
             this.recheck_watches(context);
             this.submit(
-                |connection| Input::Refresh { connection, claims, grants },
+                |connection| Input::Refresh { connection, claims, role, grants },
                 Some(Reply::Refreshed),
                 reference,
                 context,

@@ -91,6 +91,10 @@ impl RecordHandle {
                 // History may have a newer record, which this one must not overrule.
                 return Err(Failure::Unavailable);
             }
+            if lookup.failed && base.record.version == 0 && matches!(input, Input::Kick) {
+                // The user may have tabs that are away, and the record that would keep them out is in history.
+                return Err(Failure::Unavailable);
+            }
             let others_restoring = shared.outage.blind().is_some_and(|(_, until)| shared.clock.now() < until);
             if base.record.version == 0
                 && matches!(input, Input::Attach(_))

@@ -14,9 +14,11 @@ use super::{
     task::{Answer, Applied, Failure, SocketCommand, Task, fresh_ids},
 };
 use crate::{
-    directory::{Key, Profile, Space},
+    directory::{Key, Profile, Role, Space},
     live::Notice,
-    presence::{Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, SessionId},
+    presence::{
+        Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, SessionId, TokenRole,
+    },
     supervisor::Panicked,
     time::Time,
 };
@@ -30,6 +32,7 @@ struct Socket {
     session: SessionId,
     held: LocalSocket,
     client: Arc<Client>,
+    role: Role,
     actor: Recipient<SocketCommand>,
 }
 
@@ -125,8 +128,13 @@ impl UserState {
                     session: *session,
                     held,
                     client: attach.client.clone(),
+                    role: attach.role.role,
                     actor: actor.clone(),
                 });
+            }
+            (Input::Refresh { connection, role, .. }, ..) => {
+                let refreshed = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
+                refreshed.for_each(|socket| socket.role = role.role);
             }
             (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
             _ => {}
@@ -204,11 +212,12 @@ impl UserState {
             client: socket.client.clone(),
             idle: Some(at.since(last_input)),
             claims: Profile::default(),
+            role: TokenRole { role: socket.role, issued: i64::MIN },
             grants: Grants::everything(),
             rooms: Some(before.rooms_of(socket.session)),
         };
         match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
-            Ok(_) => self.sockets.push(Socket { session: new.session, ..socket }),
+            Ok(applied) => self.sockets.push(Socket { session: applied.attached.unwrap_or(new).session, ..socket }),
             Err(_) => socket.actor.do_send(SocketCommand::Close(SessionFate::Forgotten)),
         }
     }

@@ -135,7 +135,8 @@ impl Group {
     fn send_counts(&mut self, now: Time, count: impl Fn(&Audience) -> Counts) {
         for (_, Watcher { sender, counted }) in &mut self.watchers {
             if counted.as_ref().is_none_or(|(at, _)| *at + COUNTS_EVERY <= now) {
-                let serialise = || serde_json::to_string(&count(&self.audience)).unwrap_or_default().into();
+                let shown = || count(&self.audience).shown(self.audience.sight);
+                let serialise = || serde_json::to_string(&shown()).unwrap_or_default().into();
                 let counts = self.counts.get_or_insert_with(serialise);
                 if counted.as_ref().is_none_or(|(_, told)| told != counts) {
                     sender.send(Body::Counts(counts.clone()));

@@ -20,9 +20,10 @@ impl WatchedRecord {
 
     /// The user's presence as JSON. In a room it carries their `meta`, and so is not shared with other scopes.
     pub fn json(&self, user: &UserId, sight: Sight, room: Option<&RoomId>) -> Arc<str> {
-        let serialise = || serde_json::to_string(&self.record.presence(user, sight, room)).unwrap_or_default().into();
+        let serialise =
+            || serde_json::to_string(&self.record.presence(user, sight, room).shown(sight)).unwrap_or_default().into();
         match (room, sight) {
-            (Some(_), _) => serialise(),
+            (Some(_), _) | (None, Sight::Guest) => serialise(),
             (None, Sight::Public) => self.public.get_or_init(serialise).clone(),
             (None, Sight::Full) => self.full.get_or_init(serialise).clone(),
         }

@@ -15,7 +15,7 @@ use crate::{
     },
     auth::Access,
     directory::{RoomId, UserId},
-    presence::{Counts, Presence},
+    presence::{Presence, ShownCounts, ShownPresence},
     services::{List, Me, Paging, Room, Services, Wanted, Who},
 };
 
@@ -26,7 +26,7 @@ struct InRoom {
 }
 
 /// List who is online
-#[utoipa::path(tag = "Presence", params(Who, InRoom, Wanted, Paging), responses((status = OK, body = List<Presence>)))]
+#[utoipa::path(tag = "Presence", params(Who, InRoom, Wanted, Paging), responses((status = OK, body = List<ShownPresence>)))]
 #[get("/v1/online")]
 pub async fn online(
     services: Data<Services>,
@@ -35,19 +35,19 @@ pub async fn online(
     Query(InRoom { room }): Query<InRoom>,
     Query(wanted): Query<Wanted>,
     Query(paging): Query<Paging>,
-) -> Result<Json<List<Presence>>> {
+) -> Result<Json<List<ShownPresence>>> {
     Ok(Json(services.online.list(&access, &who, room.as_ref(), wanted, &paging).await?))
 }
 
 /// Count who is online
-#[utoipa::path(tag = "Presence", params(Who, InRoom), responses((status = OK, body = Counts)))]
+#[utoipa::path(tag = "Presence", params(Who, InRoom), responses((status = OK, body = ShownCounts)))]
 #[get("/v1/counts")]
 pub async fn counts(
     services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
     Query(InRoom { room }): Query<InRoom>,
-) -> Result<Json<Counts>> {
+) -> Result<Json<ShownCounts>> {
     Ok(Json(services.online.counts(&access, &who, room.as_ref()).await?))
 }
 

@@ -2,13 +2,13 @@
 
 use ring::digest::{SHA256, digest};
 use rollcall_entity::event;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use utoipa::ToSchema;
 
 use super::cursor::Cursor;
 use crate::{
-    directory::{SpaceId, UserId},
+    directory::{RoomId, SpaceId, UserId},
     history::db::{
         error::Result,
         values::{from_json, from_word, parse, parse_some, some_string, to_json, to_word},
@@ -36,6 +36,16 @@ pub struct Event {
 }
 
 impl Event {
+    /// The room that was joined or left.
+    pub fn room(&self) -> Option<RoomId> {
+        #[derive(Deserialize)]
+        struct InRoom {
+            room: RoomId,
+        }
+        let data = matches!(self.r#type, EventType::RoomJoined | EventType::RoomLeft).then(|| self.data.get())?;
+        serde_json::from_str(data).ok().map(|InRoom { room }| room)
+    }
+
     pub(in crate::history) fn of(row: event::Model) -> Result<Self> {
         Ok(Self {
             cursor: Cursor(row.cursor),

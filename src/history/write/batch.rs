@@ -76,7 +76,7 @@ async fn write_records(
             continue;
         }
         let (record, mut profile) = (plan.record(), user_rows::profile_of(&row)?);
-        profile.absorb(&record.profile);
+        profile.absorb(&record.profile, record.changed_at);
         user_rows::set_profile(&mut row, &profile);
         row.record = Some(to_json(record));
         row.record_version = record.version.cast_signed();

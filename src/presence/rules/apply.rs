@@ -20,7 +20,7 @@ pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> O
     transition.advance_to(now);
     if let Some(directory) = rule_context.directory {
         let mut profile = directory.clone();
-        profile.absorb(&transition.record.profile);
+        profile.absorb(&transition.record.profile, now);
         transition.set_profile(profile);
     }
     let answer = transition.handle_input(input);
@@ -39,7 +39,9 @@ impl Transition<'_> {
             Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),
             Input::Kick => self.kick(),
-            Input::Refresh { connection, claims, grants } => self.refresh_token(*connection, claims, grants),
+            Input::Refresh { connection, claims, role, grants } => {
+                self.refresh_token(*connection, claims, *role, grants)
+            }
             Input::Join { connection, room, meta } => self.join(*connection, room, meta.clone())?,
             Input::Leave { connection, room } => self.keep_rooms(*connection, |joined| joined != room),
             Input::SetStatus { choice, lasts, by } => self.set_status(choice.clone(), *lasts, by.clone()),
@@ -64,8 +66,8 @@ impl Transition<'_> {
     /// cannot put the user online again. The change is not durable, because writing it to history would recreate the
     /// user's row.
     fn erase(&mut self) {
-        let Record { version, changed_at, ref tombstones, .. } = self.record;
-        let blank = Record { version, changed_at, tombstones: tombstones.clone(), ..Record::default() };
+        let Record { version, changed_at, ref tombstones, kicked_at, .. } = self.record;
+        let blank = Record { version, changed_at, tombstones: tombstones.clone(), kicked_at, ..Record::default() };
         if !self.record.is_online() && self.record != blank {
             self.record = blank;
             self.raise(Effect::Live);

@@ -9,7 +9,7 @@ use crate::{
         client::{Client, Transport},
         event::EventData,
         ids::{ConnectionId, PeriodId},
-        input::{Attach, Attached, Refusal},
+        input::{Attach, Attached, Refusal, TokenRole},
         record::{Attention, ConnectionState, EndReason, Period, Session},
         room::Grants,
     },
@@ -17,6 +17,7 @@ use crate::{
 
 impl Transition<'_> {
     pub fn attach(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
+        self.check_kick(attach)?;
         let named = self.record.sessions().iter().find(|session| {
             Some(session.id) == attach.session
                 || [attach.continues, Some(attach.new.connection)].contains(&Some(session.connection))
@@ -32,10 +33,10 @@ impl Transition<'_> {
             None => {
                 self.check_tombstones(attach)?;
                 self.check_rooms(attach.new.session, attach)?;
-                self.start(attach)?;
-                attach.new
+                self.start(attach)?
             }
         };
+        self.note_role(attached.connection, attach.role);
         self.keep_rooms(attached.connection, |room| attach.grants.allows(room));
         if let Some(rooms) = &attach.rooms {
             self.set_rooms(attached.connection, rooms);
@@ -43,22 +44,29 @@ impl Transition<'_> {
         Ok(attached)
     }
 
-    pub fn refresh_token(&mut self, connection: ConnectionId, claims: &Profile, grants: &Grants) {
+    pub fn refresh_token(&mut self, connection: ConnectionId, claims: &Profile, role: TokenRole, grants: &Grants) {
         self.absorb(claims);
+        self.note_role(connection, role);
         self.keep_rooms(connection, |room| grants.allows(room));
     }
 
     fn absorb(&mut self, claims: &Profile) {
         let mut profile = self.record.profile.clone();
-        profile.absorb(claims);
+        profile.absorb(claims, self.at);
         self.set_profile(profile);
     }
 
-    /// Refuses a heartbeat for a session that was deliberately ended, since it may have been sent before the logout or
-    /// kick. A `hello` is allowed: it means that the user chose to come back.
+    /// A client that reconnects by itself names its old session. A user who chooses to come back names none.
+    fn check_kick(&self, attach: &Attach) -> Result<(), Refusal> {
+        let was_kicked =
+            |session| self.record.predates_kick(session) || self.record.tombstone(session) == Some(EndReason::Kicked);
+        if attach.session.is_some_and(was_kicked) { Err(Refusal::Kicked) } else { Ok(()) }
+    }
+
+    /// Refuses a heartbeat for a session that has left, since it may have been sent before that. A `hello` or a first
+    /// heartbeat is allowed: it means that the user chose to come back.
     fn check_tombstones(&self, attach: &Attach) -> Result<(), Refusal> {
         match attach.session.and_then(|session| self.record.tombstone(session)) {
-            Some(EndReason::Kicked) if attach.client.transport == Transport::Http => Err(Refusal::Kicked),
             Some(_) if attach.continues.is_some() => Err(Refusal::Detached),
             _ => Ok(()),
         }
@@ -98,7 +106,7 @@ impl Transition<'_> {
         }
     }
 
-    fn start(&mut self, attach: &Attach) -> Result<(), Refusal> {
+    fn start(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
         let (now, timings) = (self.at, self.context.timings);
         let connected = self.record.sessions().iter().filter(|session| session.dropped().is_none());
         if connected.count() >= timings.sessions_per_user {
@@ -110,12 +118,14 @@ impl Transition<'_> {
             self.end_grace(earliest);
         }
         self.absorb(&attach.claims);
+        let attached = Attached { session: self.record.id_after_kick(attach.new.session), ..attach.new };
         let session = Session {
-            id: attach.new.session,
+            id: attached.session,
             started_at: now,
             department: self.record.profile.department().cloned(),
             position: self.record.profile.position().cloned(),
             client: attach.client.clone(),
+            role: attach.role.role,
             connection: attach.new.connection,
             connection_state: self.connection_state(attach),
             last_proof: now,
@@ -132,7 +142,7 @@ impl Transition<'_> {
                 self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
             }
         }
-        Ok(())
+        Ok(attached)
     }
 }
 

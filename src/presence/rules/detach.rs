@@ -50,13 +50,6 @@ impl Transition<'_> {
         }
     }
 
-    pub fn kick(&mut self) {
-        while let Some(session) = self.record.sessions().first() {
-            let at = session.dropped().map_or(self.at, |end| end.at);
-            self.end_session(session.id, End { at, reason: EndReason::Kicked });
-        }
-    }
-
     pub fn end_session(&mut self, id: SessionId, end: End) {
         let Some(period) = &mut self.record.period else { return };
         let Some(index) = period.sessions.iter().position(|session| session.id == id) else { return };

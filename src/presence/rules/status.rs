@@ -15,7 +15,7 @@ use crate::{
 impl Transition<'_> {
     pub fn set_status(&mut self, choice: Choice, lasts: Option<Duration>, by: Option<UserId>) {
         let status_state = &mut self.record.status_state;
-        let untimed = status_state.timer.as_ref().map_or(&status_state.choice, |timer| &timer.back_to);
+        let untimed = status_state.untimed();
         let timer = lasts.map(|lasts| Box::new(StatusTimer { until: self.at + lasts, back_to: untimed.clone() }));
         if status_state.timer != timer {
             status_state.timer = timer;
@@ -30,8 +30,15 @@ impl Transition<'_> {
         }
     }
 
+    /// A timed status, such as a week's leave, runs to its end. Only the status that would follow it is reset.
     pub fn reset_status(&mut self) {
-        self.set_status(Choice::default(), None, None);
+        match &mut self.record.status_state.timer {
+            Some(timer) => {
+                timer.back_to = Choice::default();
+                self.raise(Effect::Durable);
+            }
+            None => self.set_status(Choice::default(), None, None),
+        }
     }
 
     /// Applies the space's new status definitions. A user whose status was deleted gets the initial status.

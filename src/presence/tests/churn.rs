@@ -164,6 +164,7 @@ impl Play {
                 for session in self.naive.sessions.iter_mut().filter(|session| session.end.is_none()) {
                     (session.end, session.ended_on_purpose) = (Some(session.drop.map_or(now, |drop| drop.end)), true);
                 }
+                self.naive.sessions_before_kick = self.naive.sessions.len();
                 self.rig.tell(Input::Kick);
             }
         }
@@ -175,10 +176,12 @@ impl Play {
         let answer = self.rig.attach(transport, |attach| {
             (attach.session, attach.idle) = (old.map(|old| old.ids.session), idle.map(seconds));
         });
+        let predates_kick = old.is_some_and(|old| old.session < self.naive.sessions_before_kick);
         let ids = match answer {
             Ok(ids) => ids,
-            Err(refusal) => return assert_eq!((refusal, http), (Refusal::Kicked, true)),
+            Err(refusal) => return assert_eq!((refusal, predates_kick), (Refusal::Kicked, true)),
         };
+        assert!(!predates_kick);
         let number = self.connections.len();
         let session = match old.filter(|old| self.naive.sessions[old.session].end.is_none()) {
             Some(old) => self.resume(old.session, number, http, idle),
@@ -200,7 +203,10 @@ impl Play {
         if self.on(connection).is_some_and(|session| session.drop.is_none_or(|drop| drop.timed_out)) {
             assert_eq!(answer, Ok(connection.ids));
             self.resume(connection.session, connection.number, true, idle);
-        } else if session.end.is_none() || session.ended_on_purpose {
+        } else if session.end.is_none()
+            || session.ended_on_purpose
+            || connection.session < self.naive.sessions_before_kick
+        {
             assert!(answer.is_err());
         } else {
             let number = self.connections.len();

@@ -2,8 +2,10 @@
 
 mod churn;
 mod forks;
+mod kicks;
 mod naive;
 mod restart;
+mod roles;
 mod sessions;
 mod statuses;
 
@@ -67,6 +69,7 @@ pub fn attach(new: Attached, transport: Transport) -> Attach {
         client: Arc::new(Client::new(transport)),
         idle: None,
         claims: Profile::default(),
+        role: TokenRole::default(),
         grants: Grants::everything(),
         rooms: None,
     }

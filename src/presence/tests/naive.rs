@@ -53,6 +53,7 @@ pub struct Naive {
     untimed: Option<&'static str>,
     timed: Option<(&'static str, u64)>,
     status_since: u64,
+    pub sessions_before_kick: usize,
 }
 
 impl Naive {
@@ -140,7 +141,10 @@ impl Naive {
         self.take_stock();
         let left = self.periods.last().map_or(0, |(_, end)| *end).max(self.status_since);
         if !self.online() && self.now >= left + STATUS_RESET_AFTER {
-            self.set_status("available", None);
+            match self.timed {
+                Some(_) => self.untimed = None,
+                None => self.set_status("available", None),
+            }
         }
     }
 }

@@ -59,6 +59,23 @@ fn a_timed_status_runs_out_offline_or_during_a_restart() {
 }
 
 #[test]
+fn a_timed_status_outlasts_a_long_absence_and_the_one_beneath_it_does_not() {
+    for pass in [Rig::wait, Rig::restart_after] {
+        let mut ada = Rig::new("ada");
+        let tab = ada.connect();
+        ada.set_status("busy", None);
+        ada.set_status("break", Some(minutes(24 * 60)));
+        ada.bye(tab);
+        pass(&mut ada, minutes(23 * 60));
+        ada.connect();
+        let presence = ada.record.presence(&ada.key.user, Sight::Full, None);
+        assert_eq!((&*presence.status, presence.status_since), ("break", Some(Stamp(at(9, 0)))));
+        ada.wait_until(at(24 + 9, 0));
+        assert_eq!(&**ada.record.status(), "available");
+    }
+}
+
+#[test]
 fn a_long_call_is_active_and_its_end_is_input() {
     let mut ada = Rig::new("ada");
     ada.connect();
@@ -106,7 +123,12 @@ fn a_user_is_in_a_room_while_any_session_is() {
     ada.close(first);
     let first = ada.resume(first);
     assert_eq!((meta(&ada), ada.events("Room")), ("1".into(), vec!["RoomJoined".to_owned()]));
-    ada.tell(Input::Refresh { connection: first.connection, claims: Box::default(), grants: Grants::default() });
+    ada.tell(Input::Refresh {
+        connection: first.connection,
+        claims: Box::default(),
+        role: TokenRole::default(),
+        grants: Grants::default(),
+    });
     assert_eq!(ada.events("Room"), ["RoomJoined", "RoomLeft"]);
 }
 

@@ -8,4 +8,5 @@ pub mod pages;
 pub mod paging;
 pub mod permissions;
 pub mod range;
+pub mod search;
 pub mod signals;

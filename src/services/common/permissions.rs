@@ -11,6 +11,7 @@ use crate::{
     directory::{DepartmentId, PositionId, Profile, Role, Space, UserId},
     history::{Filter, History, Reach},
     live::RecordReader,
+    presence::Record,
 };
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -41,14 +42,28 @@ impl Permissions {
     pub async fn profile(&self, access: &Access) -> Result<Profile> {
         let Some(user) = &access.caller.user else { return Ok(Profile::default()) };
         let mut profile = self.reader.record(&access.space.id, user).await?.profile.clone();
-        profile.absorb(&access.claims);
+        profile.absorb(&access.claims, self.reader.clock.now());
         Ok(profile)
     }
 
     /// Only an admin, or a supervisor of the user's department, passes.
     pub async fn may_oversee(&self, access: &Access, user: &UserId) -> Result<()> {
+        self.overseen(access, user).await.map(drop)
+    }
+
+    /// For setting a status or disconnecting. A supervisor reads the hours of an admin in their department, but cannot
+    /// act on them.
+    pub async fn may_act_on(&self, access: &Access, user: &UserId) -> Result<()> {
+        if self.overseen(access, user).await?.is_admin() {
+            access.caller.may_act_on_admins()?;
+        }
+        Ok(())
+    }
+
+    async fn overseen(&self, access: &Access, user: &UserId) -> Result<Arc<Record>> {
         let (supervised, record) = (self.supervised(access).await?, self.reader.record(&access.space.id, user).await?);
-        Ok(access.caller.may_oversee(&access.space, supervised.as_ref(), record.profile.department())?)
+        access.caller.may_oversee(&access.space, supervised.as_ref(), record.profile.department())?;
+        Ok(record)
     }
 
     /// Selects the history that is asked for, within what the caller may read. Naming a user beyond that is refused.

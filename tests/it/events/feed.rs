@@ -150,3 +150,34 @@ async fn an_erasure_leaves_no_trace_in_the_feed() {
         assert!(server.items(&format!("/v1/{list}?space=shop")).await.is_empty(), "{list}");
     }
 }
+
+#[tokio::test]
+async fn the_feed_names_only_rooms_that_the_token_grants() {
+    let server = Server::start(&[]).await;
+    let mut ada = server.hello(&token("ada", json!({"department": "support", "rooms": ["*"]})), json!({})).await;
+    for room in ["hr:1", "hr:2", "ticket:1", "hr:3", "ticket:2", "ticket:3", "hr:4"] {
+        ada.ask(json!({"type": "join", "room": room})).await;
+    }
+    ada.bye().await;
+    server.ended("ada").await;
+    let sue = token("sue", json!({"role": "supervisor", "department": "support", "rooms": ["ticket:*"]}));
+    let (mut pages, mut after) = (Vec::new(), "0".to_owned());
+    for _ in 0..4 {
+        let path = format!("/v1/events?type=room.joined,room.left&limit=2&after={after}");
+        let page = server.call("GET", &path, Some(&sue), None).await.json;
+        pages.push(Value::from_iter(
+            page["items"].as_array().unwrap().iter().map(|event| event["data"]["room"].clone()),
+        ));
+        after = page["next"].as_str().unwrap().to_owned();
+    }
+    assert_eq!(json!(pages), json!([["ticket:1", "ticket:2"], ["ticket:3", "ticket:1"], ["ticket:2", "ticket:3"], []]));
+}
+
+#[tokio::test]
+async fn a_wait_for_events_ends_with_its_token() {
+    let server = Server::start(&[]).await;
+    // With the leeway of five seconds, it lasts another two.
+    let brief = token("ada", json!({"exp": (now_ms() - 3000) as f64 / 1000.0}));
+    let waited = tokio::time::timeout(PATIENCE, server.call("GET", "/v1/events?wait=2m", Some(&brief), None)).await;
+    assert_eq!(waited.unwrap().json["items"], json!([]));
+}
