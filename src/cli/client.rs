@@ -10,7 +10,10 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{directory::SpaceId, settings::Settings};
+use crate::{
+    directory::SpaceId,
+    settings::{Address, Settings},
+};
 
 #[derive(clap::Args, Default)]
 pub struct Target {
@@ -64,7 +67,8 @@ impl Client {
     /// Sends the request. A status other than 2xx becomes an error that includes the server's explanation.
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let response = request.send().await.map_err(reqwest::Error::without_url);
-        let response = response.with_context(|| format!("cannot reach {}; is the server running?", self.url))?;
+        let response = response
+            .with_context(|| format!("cannot reach {}; is the server running?", Address::from(self.url.clone())))?;
         let status = response.status();
         if !status.is_success() {
             let problem: Value = response.json().await.unwrap_or_default();

@@ -19,6 +19,9 @@ impl ClickHouse {
         if Address::any_lacks_scheme(&self.url, &["http", "https"]) {
             return Err("clickhouse.url must start with https:// or http://");
         }
+        if Address::any_has_unescaped_password(&self.url) {
+            return Err("clickhouse.url has an @ after its host; in a password, write / ? # as %2F %3F %23");
+        }
         let plain = self.database.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         if plain && !self.database.is_empty() {
             Ok(())

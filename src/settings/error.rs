@@ -11,7 +11,12 @@ pub enum Error {
 }
 
 impl From<config::ConfigError> for Error {
+    /// Text that stands where a section belongs, as in `database = "postgres://..."`, is not quoted: it may be a secret.
     fn from(error: config::ConfigError) -> Self {
-        Self::Invalid(error.to_string())
+        let message = error.to_string();
+        let without_text = message.split_once("invalid type: string \"").and_then(|(before, rest)| {
+            Some(format!("{before}invalid type: string, expected{}", rest.rsplit_once(", expected")?.1))
+        });
+        Self::Invalid(without_text.unwrap_or(message))
     }
 }

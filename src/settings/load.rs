@@ -1,6 +1,7 @@
 //! Reads the settings from their sources, and checks them against each other.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -43,7 +44,8 @@ pub struct Settings {
 
 impl Settings {
     /// Loads and validates the settings. A variable such as `ROLLCALL_SERVER__LISTEN` sets `server.listen`. Variables
-    /// without `__` are ignored, because Kubernetes, for example, sets `ROLLCALL_PORT` by itself.
+    /// without `__` are ignored, because Kubernetes, for example, sets `ROLLCALL_PORT` by itself. But one that would be
+    /// a setting with `__` is an error.
     pub fn load(file: Option<&Path>, environment: impl IntoIterator<Item = (String, String)>) -> Result<Self, Error> {
         let mut sources = Config::builder().add_source(File::from_str(DEFAULTS, FileFormat::Toml));
         if let Some(path) = file {
@@ -51,7 +53,9 @@ impl Settings {
             check_syntax(path, &text)?;
             sources = sources.add_source(File::from_str(&text, FileFormat::Toml));
         }
+        let mut variables = BTreeSet::new();
         for (name, value) in environment {
+            variables.insert(name.to_uppercase());
             let Some(key) = name.strip_prefix("ROLLCALL_").filter(|key| key.contains("__")) else { continue };
             let key = key.to_lowercase().replace("__", ".");
             sources = if LISTS.contains(&key.as_str()) {
@@ -62,8 +66,25 @@ impl Settings {
             };
         }
         let settings: Self = sources.build()?.try_deserialize()?;
+        settings.check_underscores(&variables)?;
         settings.check().map_err(|fault| Error::Invalid(fault.into()))?;
         Ok(settings)
+    }
+
+    /// Refuses a variable such as `ROLLCALL_DATABASE_URL`, unless the one with two underscores is set beside it.
+    fn check_underscores(&self, variables: &BTreeSet<String>) -> Result<(), Error> {
+        // JSON, unlike TOML, also lists the keys that have no value.
+        let sections = serde_json::to_value(self).unwrap_or_default();
+        let mut faults = Vec::new();
+        for (section, keys) in sections.as_object().into_iter().flatten() {
+            for key in keys.as_object().into_iter().flat_map(|keys| keys.keys()) {
+                let [wrong, right] = ["_", "__"].map(|gap| format!("ROLLCALL_{section}{gap}{key}").to_uppercase());
+                if variables.contains(&wrong) && !variables.contains(&right) {
+                    faults.push(format!("{wrong} is not a setting: write {right}, with two underscores"));
+                }
+            }
+        }
+        if faults.is_empty() { Ok(()) } else { Err(Error::Invalid(faults.join("; "))) }
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {
@@ -71,6 +92,7 @@ impl Settings {
         Webhook::check(&self.webhooks)?;
         self.clickhouse.check()?;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
+        let unset = |name: &Option<String>| name.as_deref().is_none_or(|name| name.trim().is_empty());
         let faults = [
             (presence.heartbeat < Duration::from_millis(1), "presence.heartbeat must be at least 1ms"),
             (presence.timeout <= presence.heartbeat, "presence.timeout must exceed presence.heartbeat"),
@@ -89,12 +111,25 @@ impl Settings {
                 "auth.jwks_url must start with https:// or http://",
             ),
             (
+                auth.jwks_url.is_some() && (unset(&auth.issuer) || unset(&auth.audience)),
+                "auth.jwks_url needs both auth.issuer and auth.audience; without them, a token that the provider made \
+                 for any other app could choose its own role and space",
+            ),
+            (
                 Address::any_lacks_scheme(&database.url, &["sqlite", "postgres", "postgresql", "mysql"]),
                 "database.url must start with sqlite:, postgres:// or mysql://",
             ),
             (
                 Address::any_lacks_scheme(&redis.url, &["redis", "rediss", "redis+unix"]),
                 "redis.url must start with redis:// or rediss://",
+            ),
+            (
+                Address::any_has_unescaped_password(&database.url),
+                "database.url has an @ after its host; in a password, write / ? # as %2F %3F %23",
+            ),
+            (
+                Address::any_has_unescaped_password(&redis.url),
+                "redis.url has an @ after its host; in a password, write / ? # as %2F %3F %23",
             ),
             (
                 redis.url.len() > 1 && redis.mode == RedisMode::Standalone,

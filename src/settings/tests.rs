@@ -80,3 +80,57 @@ fn secrets_are_never_printed() {
         assert!(!printed.contains(LONG), "{printed}");
     }
 }
+
+#[test]
+fn a_password_is_not_printed_whatever_it_holds_and_wherever_it_stands() {
+    let passwords =
+        ["48/quince", "48#quince", "48?quince", "48?a=quince", "/quince", "a@b/quince", r"48\quince", "quince/"];
+    let places = [
+        "database.url = 'postgres://rc:PASSWORD@db/rc'",
+        "database.url = 'postgres:rc:PASSWORD@db/rc'",
+        "database.url = 'mysql://db:3306/rc?password=x@PASSWORD'",
+        "database = 'postgres://rc:PASSWORD@db/rc'",
+        "redis.url = 'redis://default:PASSWORD@cache'",
+        "redis.url = 'redis://PASSWORD@cache'",
+        "clickhouse.url = 'http://rc:PASSWORD@olap'",
+        "auth = { jwks_url = 'https://rc:PASSWORD@login', issuer = 'login', audience = 'rc' }",
+        "webhooks = ['https://rc:PASSWORD@app']",
+        "webhooks = [{ url = 'https://rc:PASSWORD@app', secret = 'LONG' }]",
+        "webhooks = [{ url = 'https://app/hooks/PASSWORD', secret = 'LONG' }]",
+    ];
+    for (place, password) in places.iter().flat_map(|place| passwords.map(|password| (place, password))) {
+        let file = place.replace("PASSWORD", password).replace("LONG", LONG);
+        let printed = load(&file, &[]).map_or_else(|error| error, |settings| toml::to_string(&settings).unwrap());
+        assert!(!printed.contains("quince"), "{file}: {printed}");
+    }
+}
+
+#[test]
+fn a_url_is_refused_only_if_its_password_would_be_misread() {
+    let database = |url| load("", &[("DATABASE__URL", url)]).map(|settings| settings.database.url.unwrap().to_string());
+    assert!(database("postgres://rc:48/quince@db/rc").unwrap_err().contains("%2F"));
+    assert_eq!(database("postgres://rc:48%2Fquince@db/rc").unwrap(), "postgres://rc:********@db/rc");
+    assert_eq!(database("postgres://db:5432/rc?user=ada@example").unwrap(), "********");
+    assert_eq!(database("sqlite:///home/ada@example/rc.db").unwrap(), "sqlite:///home/ada@example/rc.db");
+}
+
+#[test]
+fn a_key_set_needs_an_issuer_and_an_audience() {
+    let with = |more: &[_]| load("auth.jwks_url = 'https://login.example/keys'", more);
+    let (issuer, audience) = (("AUTH__ISSUER", "login"), ("AUTH__AUDIENCE", "rollcall"));
+    for partial in [&[][..], &[issuer], &[audience], &[issuer, ("AUTH__AUDIENCE", "")]] {
+        assert!(with(partial).unwrap_err().contains("auth.issuer and auth.audience"));
+    }
+    assert!(with(&[issuer, audience]).is_ok());
+}
+
+#[test]
+fn a_setting_with_one_underscore_is_pointed_out() {
+    for right in ["DATABASE__URL", "REDIS__URL", "AUTH__API_KEY", "PRESENCE__IDLE_AFTER", "RETENTION__DAYS"] {
+        let error = load("", &[(&right.replace("__", "_"), "quince")]).unwrap_err();
+        assert!(error.contains(&format!("write ROLLCALL_{right}")) && !error.contains("quince"), "{error}");
+    }
+    let of_others = ["PORT", "SERVICE_HOST", "REDIS_PORT", "REDIS_PORT_6379_TCP", "SERVER_SERVICE_PORT", "SECRET"];
+    assert!(load("", &of_others.map(|name| (name, "tcp://10.0.0.1:6379"))).is_ok());
+    assert!(load("", &[("DATABASE_URL", "sqlite:a"), ("DATABASE__URL", "sqlite:a")]).is_ok());
+}

@@ -23,6 +23,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     name: Option<String>,
+    #[serde(serialize_with = "Address::serialize_without_path")]
     pub url: Address,
     #[serde(deserialize_with = "one_or_many")]
     secret: Vec<Secret>,
