@@ -1,7 +1,7 @@
 // A kick keeps out a tab that reconnects by itself, and not a user who comes back on purpose.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { connection, startApp } from "./support/app.js";
+import { connection, sent, startApp } from "./support/app.js";
 import { startRelay } from "./support/network.js";
 import { startServer } from "./support/server.js";
 
@@ -74,4 +74,40 @@ test("http: a tab that is kicked while offline stays out when the network return
   await kick(server);
   relay.comeBack();
   await assertOut(server, tab, "http");
+});
+
+for (const transport of ["websocket", "http"]) {
+  test(`${transport}: a tab whose session ended before the kick stays out too, until it is reloaded`, async (t) => {
+    const server = await startServer(t, { http_timeout: "3s", grace: "1s" });
+    const relay = await startRelay(t, server);
+    const tab = await (await startApp(t, relay)).open("ada", { transport });
+    const { session } = await connection(tab);
+    relay.goDown();
+    await server.history("sessions", "ada", ([only]) => only?.ended_at);
+    await kick(server);
+    relay.comeBack();
+    await assertOut(server, tab, transport);
+
+    await tab.reload();
+    await assertBackIn(server, tab, session);
+  });
+}
+
+test("websocket: a tab that is kicked while offline stays out when the network returns, until it is reloaded", async (t) => {
+  const server = await startServer(t, { grace: "1m" });
+  const relay = await startRelay(t, server);
+  const tab = await (await startApp(t, relay)).open("ada", { transport: "websocket" });
+  const { session } = await connection(tab);
+  relay.goDown();
+  await connection(tab, { state: "reconnecting" });
+  await kick(server);
+  relay.comeBack();
+  await assertOut(server, tab, "websocket");
+  assert.deepEqual(
+    sent(tab, "hello").map((hello) => hello.session),
+    [undefined, session],
+  );
+
+  await tab.reload();
+  await assertBackIn(server, tab, session);
 });
