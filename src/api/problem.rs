@@ -115,7 +115,7 @@ impl From<Failure> for Problem {
             Failure::Refused(Refusal::TooManyRooms) => StatusCode::UNPROCESSABLE_ENTITY,
             Failure::Refused(Refusal::Detached) => StatusCode::CONFLICT,
             Failure::Refused(Refusal::Kicked) => StatusCode::FORBIDDEN,
-            Failure::Backlog | Failure::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Failure::Backlog | Failure::OutOfMemory | Failure::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, failure)
     }

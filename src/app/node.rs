@@ -57,7 +57,10 @@ impl Node {
         let apart = settings::Redis { prefix: format!("{}:visitors", settings.redis.prefix), ..settings.redis.clone() };
         let visits_store = LiveStore::open(&settings, &apart, "visitors-spool.jsonl")?;
 
+        users_store.check_releases().await?;
         let history = Arc::new(open_history(&settings).await?);
+        users_store.describe_node(&settings, &history).await?;
+        visits_store.describe_node(&settings, &history).await?;
         if history.space(&SpaceId::default()).await?.is_none() {
             history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
         }

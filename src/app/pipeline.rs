@@ -16,8 +16,8 @@ use crate::{
     },
     clock::Clock,
     cluster::{Membership, write_uncommitted},
-    history::Archive,
-    live::{Memory, RecordReader, Redis, Store},
+    history::{Archive, History},
+    live::{Memory, NodeInfo, RecordReader, Redis, Store},
     metrics::Metrics,
     presence::{NodeId, Timings},
     settings::{self, Settings},
@@ -43,6 +43,23 @@ impl LiveStore {
         let spool = settings.data_file(spool)?;
         let memory = Memory::open(NodeId(Uuid::now_v7()), &spool, backlog_bytes);
         Ok(Self::Memory(Arc::new(memory.with_context(|| format!("cannot open {}", spool.display()))?)))
+    }
+
+    /// Fails while a node of an incompatible release is running. It must, before this one migrates their database.
+    pub async fn check_releases(&self) -> anyhow::Result<()> {
+        if let Self::Redis(redis) = self {
+            redis.check_other_nodes().await.context("cannot join the cluster")?;
+        }
+        Ok(())
+    }
+
+    /// Gives a shared store what the other nodes must agree with. Joining fails if one does not.
+    pub async fn describe_node(&self, settings: &Settings, history: &History) -> anyhow::Result<()> {
+        if let Self::Redis(redis) = self {
+            let database = history.database_id().await.context("cannot identify the database")?;
+            redis.set_node_info(NodeInfo::new(settings, database));
+        }
+        Ok(())
     }
 
     fn store(&self) -> Arc<dyn Store> {

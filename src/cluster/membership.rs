@@ -20,7 +20,7 @@ use super::reconcile;
 use crate::{
     actors::{
         reaper::{self, ClusterRestart},
-        user::{Engine, Failure, Task},
+        user::{Engine, Failure, Task, wake_time},
     },
     directory::Key,
     live::{self, Cluster, ClusterEvent, Members, Signal},
@@ -155,7 +155,9 @@ impl Membership {
     /// What keeps this node from being ready, if anything.
     pub fn fault(&self) -> Option<&'static str> {
         let state = self.state.lock();
-        if state.away || self.engine.clock.now().since(state.renewed_at) > between_renewals(self.lease) * 4 {
+        if self.cluster.is_excluded() {
+            Some("another node on this Redis has a different release, database or secrets; see the log")
+        } else if state.away || self.engine.clock.now().since(state.renewed_at) > between_renewals(self.lease) * 4 {
             Some("Redis is unavailable")
         } else {
             (state.reconciled != state.disturbances || self.cluster.is_disturbed())
@@ -216,6 +218,10 @@ impl Membership {
             ClusterEvent::Signal(Signal::Answer(number)) => _ = self.answers.send(number),
             ClusterEvent::Signal(signal) => _ = signals.send(Some(signal)).await,
             ClusterEvent::Gap => self.state.lock().missed_events = true,
+            ClusterEvent::Unreadable => {
+                let mut state = self.state.lock();
+                (state.missed_events, state.reconcile_after) = (true, self.engine.clock.now());
+            }
         }
     }
 
@@ -236,6 +242,9 @@ impl Membership {
             let mut state = self.state.lock();
             (state.restored, state.missed_events) = (disturbances, true);
         }
+
+        let engine = &*self.engine;
+        self.cluster.restore_deadlines(&|record| wake_time(engine, record)).await?;
 
         if std::mem::take(&mut self.state.lock().missed_events) {
             _ = signals.send(None).await;

@@ -35,6 +35,7 @@ pub async fn restore_lost(engine: &Engine, mut lost: Vec<Arc<Change>>) -> Result
 pub async fn restore_from_history(engine: &Engine, cluster: &dyn Cluster) -> anyhow::Result<()> {
     let in_history: BTreeMap<Key, _> =
         engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?.into_iter().collect();
+    cluster.restore_spaces(&in_history.keys().map(|key| key.space.clone()).collect()).await?;
     let live: BTreeMap<Key, _> = cluster.scan().await?.into_iter().collect();
     // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
     let doubtful = live.iter().filter(|(key, record)| record.is_online() && !in_history.contains_key(key));

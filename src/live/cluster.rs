@@ -1,13 +1,16 @@
 //! What a store offers besides, when several nodes share it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
 use super::{error::Result, signal::Signal, store::Store};
 use crate::{
-    directory::Key,
+    directory::{Key, SpaceId},
     presence::{Change, NodeId, Record},
     time::Time,
 };
@@ -36,17 +39,27 @@ pub enum ClusterEvent {
     Signal(Signal),
     /// Something before this may have been missed.
     Gap,
+    /// An entry or a record could not be read, and is being set aside. So the store or history may lack a change.
+    Unreadable,
 }
+
+/// When a record next needs waking; `Time::NEVER` if it does not.
+pub type WakeTime<'a> = &'a (dyn Fn(&Record) -> Time + Sync);
 
 #[async_trait]
 pub trait Cluster: Store {
-    /// Takes this node's first lease.
+    /// Takes this node's first lease. Fails while a node is running that this one cannot work with.
     async fn join(&self, now: Time) -> Result<Members>;
 
     /// While any node says that it is `restoring`, and for a moment after, reaping is held on all of them.
     async fn renew(&self, now: Time, restoring: bool) -> Result<Members>;
 
-    /// How many other nodes have a lease that they have not given up, and that has not been found lapsed.
+    /// Whether renewals fail because this node has found one that it cannot work with, and which was there first.
+    fn is_excluded(&self) -> bool {
+        false
+    }
+
+    /// How many other nodes have a live lease.
     async fn others(&self) -> Result<usize>;
 
     /// Ends this node's lease at once.
@@ -61,6 +74,16 @@ pub trait Cluster: Store {
 
     /// Every record of every space.
     async fn scan(&self) -> Result<Vec<(Key, Arc<Record>)>>;
+
+    /// If the store may have lost deadlines but kept their records, sets them again.
+    async fn restore_deadlines(&self, _wake_time: WakeTime<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// If the store may have lost its list of spaces, makes `scan` find the records of these again.
+    async fn restore_spaces(&self, _spaces: &BTreeSet<SpaceId>) -> Result<()> {
+        Ok(())
+    }
 
     /// Reports what other nodes do, for ever.
     async fn listen(&self, news: mpsc::Sender<ClusterEvent>);

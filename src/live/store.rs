@@ -31,6 +31,9 @@ pub struct Write {
     pub change: Arc<Change>,
     /// Whether only times moved, of which nobody needs telling.
     pub quiet: bool,
+    /// Whether it brings a user online. A store that is out of memory refuses only these writes, so that it stays true
+    /// for those who are online, and can shrink as they leave.
+    pub needs_room: bool,
     pub wake_at: Time,
 }
 
@@ -41,6 +44,10 @@ pub trait Store: Queue {
 
     /// Whether records may have been rolled back, and no renewal of the lease has reported it yet.
     fn is_disturbed(&self) -> bool {
+        false
+    }
+
+    fn is_out_of_memory(&self) -> bool {
         false
     }
 

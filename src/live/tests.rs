@@ -47,7 +47,14 @@ fn write(key: &Key, version: u64) -> Write {
         spare_mark,
     };
     let replaces = (version > 1).then_some(WriteId(version - 1));
-    Write { id: WriteId(version), replaces, change: Arc::new(change), quiet: false, wake_at: Time::NEVER }
+    Write {
+        id: WriteId(version),
+        replaces,
+        change: Arc::new(change),
+        quiet: false,
+        needs_room: false,
+        wake_at: Time::NEVER,
+    }
 }
 
 async fn version(store: &dyn Store, key: &Key) -> Option<u64> {
@@ -152,6 +159,17 @@ async fn memory_keeps_the_contract() {
 async fn redis_keeps_the_contract() {
     let Some(server) = servers::Redis::start() else { return };
     contract(&*joined(&server.url(), "standalone", "1h").await, "shop").await;
+}
+
+#[tokio::test]
+async fn a_full_redis_keeps_the_contract_and_refuses_only_writes_that_need_room() {
+    let Some(server) = servers::Redis::start() else { return };
+    let store = joined(&server.url(), "standalone", "1h").await;
+    server.command("config set maxmemory 1");
+    assert!(store.commit(&Write { needs_room: true, ..write(&key("shop", "ada"), 1) }).await.is_err());
+    assert!(store.is_out_of_memory());
+    contract(&*store, "shop").await;
+    store.broadcast(&Signal::Space(SpaceId::default())).await.unwrap();
 }
 
 #[tokio::test]

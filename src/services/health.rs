@@ -29,6 +29,8 @@ impl HealthService {
             self.stopping.is_cancelled().then_some("the server is stopping"),
             (!self.history.is_reachable()).then_some("the database is unavailable"),
             self.users.store.backlog().full.then_some("the backlog for the database is full"),
+            (self.users.store.is_out_of_memory() || self.visitors.store.is_out_of_memory())
+                .then_some("Redis is out of memory"),
             self.users.persistence.fault(),
             self.memberships.iter().find_map(|membership| membership.fault()),
         ];

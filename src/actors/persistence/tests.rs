@@ -96,7 +96,14 @@ impl Setup {
             user.connect();
             let change = Arc::new(user.changes.remove(0));
             store
-                .commit(&Write { id: WriteId(1), replaces: None, change, quiet: false, wake_at: Time::NEVER })
+                .commit(&Write {
+                    id: WriteId(1),
+                    replaces: None,
+                    change,
+                    quiet: false,
+                    needs_room: false,
+                    wake_at: Time::NEVER,
+                })
                 .await
                 .unwrap();
         }

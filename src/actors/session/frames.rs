@@ -176,7 +176,9 @@ impl From<Failure> for FrameError {
         match failure {
             Failure::Refused(Refusal::Detached | Refusal::Kicked) => Self::new(ErrorCode::Forbidden, failure),
             Failure::Refused(_) | Failure::Crowded => Self::new(ErrorCode::Limit, failure),
-            Failure::Backlog | Failure::Unavailable => Self::new(ErrorCode::Unavailable, failure),
+            Failure::Backlog | Failure::OutOfMemory | Failure::Unavailable => {
+                Self::new(ErrorCode::Unavailable, failure)
+            }
         }
     }
 }

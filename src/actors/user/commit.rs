@@ -135,11 +135,18 @@ impl RecordHandle {
                 shared.metrics.dropped("backlog");
                 return Err(Failure::Backlog);
             }
+            let needs_room = starts_session && !base.record.is_online();
+            let no_room = || needs_room && shared.store.is_out_of_memory();
+            if no_room() {
+                shared.metrics.dropped("redis_memory");
+                return Err(Failure::OutOfMemory);
+            }
+            let give_up = || pointless() || no_room();
             let answer = outcome.answer.map(|attached| Applied { record: outcome.change.record.clone(), attached });
             let restores = matches!(source, Source::Everywhere(_)) && !base.live && base.record.version > 0;
             if outcome.effect == Effect::None && !restores {
                 self.known = base.write.filter(|_| base.live).map(|write| Stored { record: base.record, write });
-            } else if self.write(shared, outcome.change, outcome.effect, base.write, pointless).await {
+            } else if self.write(shared, outcome.change, outcome.effect, base.write, needs_room, give_up).await {
                 shared.metrics.joins.inc_by(starts_session.into());
             } else {
                 source = if source == Source::Known { Source::Live } else { source };
@@ -221,20 +228,18 @@ impl RecordHandle {
         change: Change,
         effect: Effect,
         replaces: Option<WriteId>,
-        pointless: impl Fn() -> bool,
+        needs_room: bool,
+        give_up: impl Fn() -> bool,
     ) -> bool {
         let record = change.record.clone();
-        let wake_at = match record.deadline(&shared.timings) {
-            Some(deadline) => deadline,
-            None if record.is_online() => Time::NEVER,
-            None => forgettable_at(shared, &record),
-        };
+        let wake_at = wake_time(shared, &record);
         let quiet = effect == Effect::Quiet;
-        let write = Write { id: WriteId(rand::random()), replaces, change: Arc::new(change), quiet, wake_at };
+        let write =
+            Write { id: WriteId(rand::random()), replaces, change: Arc::new(change), quiet, needs_room, wake_at };
         let written = loop {
             match shared.store.commit(&write).await {
                 Ok(written) => break written,
-                Err(_) if pointless() || shared.uncommitted.is_open() => break false,
+                Err(_) if give_up() || shared.uncommitted.is_open() => break false,
                 Err(_) => sleep(RETRY_AFTER).await,
             }
         };
@@ -258,6 +263,15 @@ impl RecordHandle {
             // If this fails, the reaper's claim lapses and it comes again.
             _ = shared.store.forget(&self.key, known.write).await;
         }
+    }
+}
+
+/// When the reaper must next look at a record: at its deadline, or to drop it.
+pub fn wake_time(shared: &Environment, record: &Record) -> Time {
+    match record.deadline(&shared.timings) {
+        Some(deadline) => deadline,
+        None if record.is_online() => Time::NEVER,
+        None => forgettable_at(shared, record),
     }
 }
 

@@ -16,6 +16,7 @@ mod task;
 mod tests;
 mod uncommitted;
 
+pub use commit::wake_time;
 pub use connections::{Connections, SocketId};
 pub use engine::Engine;
 pub use environment::EngineParts;

@@ -74,6 +74,8 @@ pub enum Failure {
     Crowded,
     #[error("too much history is waiting for the database; try later")]
     Backlog,
+    #[error("Redis is out of memory; try later")]
+    OutOfMemory,
     #[error("the live store does not answer; try later")]
     Unavailable,
 }

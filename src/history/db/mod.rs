@@ -3,6 +3,7 @@
 pub mod connect;
 pub mod database;
 pub mod error;
+pub mod identity;
 pub mod leases;
 pub mod migrate;
 pub mod rows;

@@ -184,12 +184,7 @@ impl SharedConnection {
     }
 
     fn check<T>(&self, generation: u64, result: RedisResult<T>) -> Result<T> {
-        // A Redis that is out of memory still lets the queue be read and trimmed, which is the way out. Before
-        // version 7, a script's error has its code only in its text.
-        let full = |error: &RedisError| {
-            error.code() == Some("OOM") || error.detail().is_some_and(|text| text.contains("-OOM "))
-        };
-        if let Some(error) = result.as_ref().err().filter(|error| !full(error)) {
+        if let Err(error) = &result {
             let mut dialled = self.0.write();
             if dialled.generation == generation && dialled.connection.take().is_some() {
                 tracing::warn!("Redis failed a command: {error}");

@@ -1,14 +1,21 @@
 //! The live store that many nodes share.
 //!
-//! Keys are sharded by a hash of space and user. Each script in `scripts/` touches one shard, so all of it works on
-//! Redis Cluster; none of them knows a rule of presence.
+//! Keys are sharded by a hash of space and user. Each script in `scripts/` touches one shard, or only the keys that all
+//! shards share, so everything works on Redis Cluster. No script knows a rule of presence.
 
+pub mod admission;
 pub mod client;
+pub mod cluster;
 pub mod connection;
+pub mod entry;
 pub mod lease;
+pub mod node_info;
 pub mod queue;
 pub mod records;
+pub mod renewal;
+pub mod repair;
 pub mod scripts;
+pub mod set_aside;
 pub mod shard;
 pub mod store;
 pub mod tail;

@@ -9,12 +9,14 @@ use futures_util::future::{join_all, try_join_all};
 
 use super::{
     client::Redis,
+    entry::{self, RawEntry},
     scripts::{MISSING, RELEASE, TAKE},
-    shard::{EntryId, RawEntry, Shard, entry_json, to_json},
+    shard::{EntryId, Shard, to_json},
 };
 use crate::{
     ledger::Entry,
     live::{
+        cluster::ClusterEvent,
         error::Result,
         queue::{BATCH, Batch},
     },
@@ -36,11 +38,11 @@ impl Redis {
         let reads = join_all(self.shards.iter().map(|shard| self.take_from(shard))).await;
         let (mut taken, mut batch) = (self.taken.lock(), Batch::default());
         for (from, (raw, all)) in taken.shards.iter_mut().zip(reads) {
-            for json in raw.iter().filter_map(|entry| entry_json(entry, "change")) {
-                match serde_json::from_str::<Arc<Change>>(json) {
-                    Ok(change) => batch.entries.extend(change.durable.then_some(Entry::Change(change))),
-                    // In the form of an `Entry`, so that a version that can parse it can replay it.
-                    Err(_) => batch.unreadable.push(format!(r#"{{"change":{json}}}"#)),
+            for raw in &raw {
+                match entry::parse(raw) {
+                    ClusterEvent::Changed(change) if change.durable => batch.entries.push(Entry::Change(change)),
+                    ClusterEvent::Unreadable => batch.unreadable.extend(entry::dead_letter(raw)),
+                    _ => {}
                 }
             }
             (from.ids, from.all_at) = (raw.into_iter().map(|(id, _)| id).collect(), all.then_some(now));
@@ -50,8 +52,8 @@ impl Redis {
     }
 
     async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
-        if shard.seen.lock().epoch.is_none() {
-            // The node has not joined yet, so the stream may not exist.
+        if shard.seen.lock().epoch.is_none() || self.require_lease().is_err() {
+            // The stream may not exist yet, and the entries may be for another database.
             return (Vec::new(), false);
         }
         if !shard.unread.swap(false, Relaxed) {

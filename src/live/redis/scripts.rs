@@ -1,23 +1,37 @@
 //! The Lua scripts in `scripts/`. Each of those files lists its keys and arguments.
+//!
+//! A script cannot import another, so the functions in `scripts/shared/` are put in front of those that use them.
 
 use std::sync::LazyLock;
 
 use redis::Script;
 
 macro_rules! scripts {
-    ($($name:ident = $file:literal),* $(,)?) => {$(
-        pub static $name: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!(concat!("scripts/", $file))));
+    ($($name:ident = $file:literal $(+ $shared:literal)*),* $(,)?) => {$(
+        pub static $name: LazyLock<Script> = LazyLock::new(|| {
+            Script::new(concat!(
+                $(include_str!(concat!("scripts/shared/", $shared)),)*
+                include_str!(concat!("scripts/", $file)),
+            ))
+        });
     )*};
 }
 
 scripts! {
-    APPEND = "append.lua",
-    CLAIM = "claim.lua",
-    COMMIT = "commit.lua",
+    APPEND = "append.lua" + "memory.lua",
+    CHECK_RECORDS = "check_records.lua" + "memory.lua" + "lost_records.lua",
+    CHECK_SHARD = "check_shard.lua" + "memory.lua",
+    CLAIM = "claim.lua" + "memory.lua",
+    COMMIT = "commit.lua" + "memory.lua" + "lost_records.lua",
+    EVICTION_POLICY = "eviction_policy.lua",
     FORGET = "forget.lua",
+    LIST_LEASES = "list_leases.lua" + "leases.lua",
     MISSING = "missing.lua",
     RELEASE = "release.lua",
-    RENEW = "renew.lua",
+    RENEW = "renew.lua" + "memory.lua" + "leases.lua",
+    RESIGN = "resign.lua" + "memory.lua" + "leases.lua",
+    RESTORE_DEADLINES = "restore_deadlines.lua" + "memory.lua",
+    SET_ASIDE_DEADLINE = "set_aside_deadline.lua",
+    SET_ASIDE_RECORD = "set_aside_record.lua",
     TAKE = "take.lua",
-    TEND = "tend.lua",
 }

@@ -11,7 +11,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
 
 use crate::{
     directory::SpaceId,
@@ -31,7 +30,7 @@ pub struct Shard {
     pub waiting: String,
     /// The node that is writing its entries to history.
     pub turn: String,
-    /// A random value, set when the shard is found empty.
+    /// A random value, replaced whenever the shard is found to have lost data.
     pub epoch: String,
 
     pub seen: Mutex<Seen>,
@@ -42,6 +41,11 @@ pub struct Shard {
     pub backlog: AtomicU64,
     /// No deadline that this node knows of comes sooner.
     pub earliest_wake: AtomicI64,
+    /// Whether the shard's Redis is over `maxmemory`. On Redis Cluster, each master has its own.
+    pub out_of_memory: AtomicBool,
+    /// Set from a loss of data until this node has rebuilt `wakes`, and `spaces`.
+    pub may_lack_deadlines: AtomicBool,
+    pub may_lack_spaces: AtomicBool,
 }
 
 /// As of the latest renewal.
@@ -72,6 +76,9 @@ impl Shard {
             unread: true.into(),
             backlog,
             earliest_wake,
+            out_of_memory: false.into(),
+            may_lack_deadlines: false.into(),
+            may_lack_spaces: false.into(),
         }
     }
 
@@ -101,27 +108,10 @@ impl fmt::Display for EntryId {
     }
 }
 
-/// An entry as Redis gives it: its id, then `origin`, the process that added it, and `change` or `signal` with JSON.
-pub type RawEntry = (String, Option<Vec<String>>);
-
 pub fn unreadable(what: impl fmt::Display) -> Away {
     Away(format!("Redis holds something unreadable: {what}"))
 }
 
 pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("records and changes have only string keys")
-}
-
-/// The entry's JSON, if it is of this kind.
-pub fn entry_json<'a>((_, fields): &'a RawEntry, kind: &str) -> Option<&'a str> {
-    match fields.as_deref()? {
-        [_, _, found, json] if found == kind => Some(json),
-        _ => None,
-    }
-}
-
-/// The entry's value, if it is of this kind. One that cannot be parsed is logged and skipped, so it blocks nothing.
-pub fn read_entry<T: DeserializeOwned>(entry: &RawEntry, kind: &str) -> Option<T> {
-    let value = serde_json::from_str(entry_json(entry, kind)?);
-    value.inspect_err(|error| tracing::error!(id = entry.0, %error, "a stream entry cannot be read")).ok()
 }

@@ -25,6 +25,9 @@ use crate::{
 const OVERDUE: Duration = Duration::from_millis(1500);
 /// What `limits.backlog` reckons an entry to take.
 const ENTRY_BYTES: u64 = 2048;
+/// Replaces `limits.backlog` while Redis is out of memory. Online users' changes are still stored then, and if the
+/// database is away too, they must not take Redis far past its limit.
+const BACKLOG_BYTES_WHEN_FULL: u64 = 8 << 20;
 
 #[async_trait]
 impl Store for Redis {
@@ -34,6 +37,10 @@ impl Store for Redis {
 
     fn is_disturbed(&self) -> bool {
         self.disturbed.load(Relaxed) || self.renewed.read().elapsed() > OVERDUE.max(self.settings.lease / 4)
+    }
+
+    fn is_out_of_memory(&self) -> bool {
+        self.is_any_shard_full()
     }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored>> {
@@ -50,7 +57,7 @@ impl Store for Redis {
 
     async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
         let shards = futures_util::future::try_join_all(self.shards.iter().map(|shard| self.records_in(shard, space)));
-        Ok(shards.await?.concat())
+        Ok(shards.await?.into_iter().flatten().map(|(user, stored)| (user, stored.record)).collect())
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {
@@ -86,6 +93,7 @@ impl Queue for Redis {
 
     fn backlog(&self) -> Backlog {
         let changes = self.shards.iter().map(|shard| shard.backlog.load(Relaxed)).sum();
-        Backlog { changes, full: changes * ENTRY_BYTES > self.backlog_bytes }
+        let limit = if self.is_any_shard_full() { BACKLOG_BYTES_WHEN_FULL } else { u64::MAX };
+        Backlog { changes, full: changes * ENTRY_BYTES > limit.min(self.backlog_bytes) }
     }
 }

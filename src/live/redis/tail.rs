@@ -1,29 +1,24 @@
 //! Follows a shard's stream, for what other nodes do.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use tokio::{sync::mpsc, time::Instant};
 
 use super::{
     client::{ENTRIES_STAY, Redis},
-    shard::{RawEntry, Shard, read_entry},
+    entry::{self, RawEntry},
+    shard::Shard,
 };
-use crate::{
-    live::{cluster::ClusterEvent, error::Result},
-    presence::Change,
-};
+use crate::live::{cluster::ClusterEvent, error::Result};
 
 const BLOCK: Duration = Duration::from_secs(1);
 const READ_AT_ONCE: usize = 500;
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 impl Redis {
-    pub(super) async fn tail(&self, shard: &Shard, news: &mpsc::Sender<ClusterEvent>) {
+    pub(super) async fn tail(&self, shard: &Shard, events: &mpsc::Sender<ClusterEvent>) {
         loop {
-            if let Err(error) = self.follow(shard, news).await {
+            if let Err(error) = self.follow(shard, events).await {
                 tracing::debug!(%error, "a stream is not being followed");
             }
             tokio::time::sleep(RETRY_AFTER).await;
@@ -32,14 +27,14 @@ impl Redis {
 
     /// Reads on a connection of its own, since it blocks. Ends when the shared one is dialled again, which may have
     /// led to another master.
-    async fn follow(&self, shard: &Shard, news: &mpsc::Sender<ClusterEvent>) -> Result<()> {
+    async fn follow(&self, shard: &Shard, events: &mpsc::Sender<ClusterEvent>) -> Result<()> {
         let Some(generation) = self.connection.generation() else { return Ok(()) };
         let (mut connection, _) = self.dialer.dial().await?;
         let mut latest = redis::cmd("XREVRANGE");
         let latest: Vec<RawEntry> =
             latest.arg(&shard.changes).arg(("+", "-", "COUNT", 1)).query_async(&mut connection).await?;
         let mut cursor = latest.into_iter().next().map_or_else(|| "0".to_owned(), |(id, _)| id);
-        _ = news.send(ClusterEvent::Gap).await;
+        _ = events.send(ClusterEvent::Gap).await;
 
         let mut caught_up = Instant::now();
         while self.connection.generation() == Some(generation) {
@@ -53,18 +48,13 @@ impl Redis {
             } else if entries.len() < READ_AT_ONCE {
                 caught_up = Instant::now();
             }
-            for entry in entries {
-                if entry.1.as_ref().and_then(|fields| fields.get(1)) != Some(&self.origin) {
-                    let change = read_entry::<Arc<Change>>(&entry, "change");
-                    shard.unread.fetch_or(change.as_ref().is_some_and(|change| change.durable), Relaxed);
-                    if let Some(item) = change
-                        .map(ClusterEvent::Changed)
-                        .or_else(|| read_entry(&entry, "signal").map(ClusterEvent::Signal))
-                    {
-                        _ = news.send(item).await;
-                    }
+            for raw in entries {
+                if !entry::is_from(&raw, &self.origin) {
+                    let event = entry::parse(&raw);
+                    shard.unread.fetch_or(matches!(&event, ClusterEvent::Changed(change) if change.durable), Relaxed);
+                    _ = events.send(event).await;
                 }
-                cursor = entry.0;
+                cursor = raw.0;
             }
         }
         Ok(())

@@ -1,10 +1,14 @@
 //! Several nodes on Redis and PostgreSQL, through faults.
 
+mod admission;
 mod cuts;
+mod evictions;
 mod forks;
 mod losses;
+mod memory;
 mod outages;
 mod sharing;
+mod unreadable;
 
 use futures_util::future::join_all;
 
@@ -30,6 +34,16 @@ async fn nodes<const N: usize>(redis: &str, database: &Database, settings: &[(&s
 
 fn services() -> Option<(Redis, Database)> {
     Some((Redis::start()?, Database::postgres()?))
+}
+
+/// The only node of a cluster with one shard, so that every key has a known name.
+async fn lone_node(redis: &Redis, settings: &[(&str, &str)]) -> Server {
+    let shared = [("redis.url", &*redis.url()), ("redis.lease", "2s"), ("redis.shards", "1")];
+    Server::start(&[&shared, settings].concat()).await
+}
+
+async fn heartbeat(node: &Server, user: &str) -> Answer {
+    node.call("POST", "/v1/heartbeat", Some(&token(user, json!({}))), Some(json!({}))).await
 }
 
 async fn watcher(node: &Server) -> Socket {

@@ -115,31 +115,6 @@ async fn a_heartbeat_that_was_refused_starts_no_session_later() {
 }
 
 #[tokio::test]
-async fn a_heartbeat_that_a_full_redis_refused_starts_no_session_later() {
-    let Some((redis, database)) = services() else { return };
-    let [node] = nodes(&redis.url(), &database, &[]).await;
-    redis.command("config set maxmemory 1");
-    assert_eq!(node.call("POST", "/v1/heartbeat", Some(&token("ada", json!({}))), Some(json!({}))).await.status, 503);
-    until("her job is given up", async || node.metric("users").await == 0).await;
-    redis.command("config set maxmemory 0");
-    node.connect("ada").await.bye().await;
-    assert_eq!(node.presence("ada").await["state"], "offline");
-}
-
-#[tokio::test]
-async fn the_queue_in_a_full_redis_still_reaches_the_database() {
-    let Some((redis, mut database)) = services() else { return };
-    let [node] = nodes(&redis.url(), &database, &[]).await;
-    database.service.stop();
-    node.connect("ada").await.bye().await;
-    redis.command("config set maxmemory 1");
-    node.until_fault("Redis").await;
-    database.launch();
-    until("history answers", async || node.call("GET", "/v1/periods", Some(API_KEY), None).await.status == 200).await;
-    assert_eq!(node.ended("ada").await.len(), 1);
-}
-
-#[tokio::test]
 async fn a_socket_that_times_out_while_redis_is_away_ends_at_its_last_proof() {
     let Some((mut redis, database)) = services() else { return };
     let [node] = nodes(&redis.url(), &database, &[("presence.timeout", "4s")]).await;

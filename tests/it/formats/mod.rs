@@ -3,6 +3,8 @@
 //! A version's folder has its SQLite database as SQL text, its spool, and what it answered from them. Those files are
 //! never edited: a release that changes a stored format adds a folder.
 
+mod upgrade;
+
 use std::{fs, path::Path};
 
 use sea_orm::{ConnectionTrait, Database};

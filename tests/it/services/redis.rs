@@ -60,8 +60,13 @@ impl Redis {
     }
 
     pub fn command(&self, command: &str) -> String {
+        self.send(&Vec::from_iter(command.split_whitespace()))
+    }
+
+    /// For a command whose arguments may hold spaces.
+    pub fn send(&self, command: &[&str]) -> String {
         let mut client = Command::new(self.program.with_file_name("redis-cli"));
-        client.args(["-p", &self.service.port.to_string()]).args(&self.client_arguments).args(words(command));
+        client.args(["-p", &self.service.port.to_string()]).args(&self.client_arguments).args(command);
         String::from_utf8_lossy(&client.output().unwrap().stdout).trim().to_owned()
     }
 

@@ -75,6 +75,12 @@ impl Server {
     }
 
     pub async fn launch(&mut self) {
+        self.spawn().await;
+        self.until_ready().await;
+    }
+
+    /// Returns once the server listens, whether or not it is ready.
+    pub async fn spawn(&mut self) {
         let log = File::options().create(true).append(true).open(self.folder().join("log")).unwrap();
         let mut child = self.command().arg("serve").stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
@@ -82,7 +88,6 @@ impl Server {
         let banner = tokio::task::spawn_blocking(|| stdout.lines().next()).await.unwrap();
         let banner = banner.unwrap_or_else(|| panic!("the server exited: {}", self.log())).unwrap();
         self.address = banner.split('/').nth(2).unwrap().to_owned();
-        self.until_ready().await;
     }
 
     /// The binary, in this server's folder and with its settings.

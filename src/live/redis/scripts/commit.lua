@@ -1,15 +1,21 @@
 -- Replaces a record if the writer has seen the one before, and queues its change in the same step.
--- KEYS: the space's records, spaces, wakes, changes, waiting
+-- KEYS: the space's records, spaces, wakes, changes, waiting, epoch
 -- ARGV: user, space, key, the write replaced ('' for none), this write, record, wake time ('' for never),
---       origin, change ('' if quiet)
--- Returns nil on a conflict; otherwise the entry's id, or '' if this call added none.
+--       origin, change ('' if quiet), whether to refuse the write if Redis is out of memory
+-- Returns nil on a conflict, and 'full' if refused; otherwise the entry's id, or '' if this call added none.
 local last = string.sub(redis.call('HGET', KEYS[1], ARGV[1]) or '', 1, #ARGV[5])
 if last == ARGV[5] then
   return '' -- The reply to an earlier try was lost.
 elseif last ~= ARGV[4] then
   return false
+elseif ARGV[10] == '1' and is_full(KEYS[5]) then
+  return 'full'
 end
 
+allow_when_full(KEYS[5])
+if last == '' then
+  report_lost_records(KEYS[1], KEYS[2], KEYS[6], ARGV[2])
+end
 if redis.call('HSET', KEYS[1], ARGV[1], ARGV[5] .. ARGV[6]) == 1 then
   redis.call('SADD', KEYS[2], ARGV[2])
 end

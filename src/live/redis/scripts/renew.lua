@@ -1,39 +1,49 @@
--- Renews a node's lease on Redis's clock, and claims the leases of others that have run out.
--- KEYS: leases (node -> 'expiry claimed-until last-sign-of-life'), hold, outage, shards
--- ARGV: node, the node to become if that has lapsed, lease in ms, the node's time, hold in ms, whether to hold,
---       whether the node is starting, shards
--- Returns the node, whether reaping is held, when the service came back (or nil), the shard count, each lease
--- as {node, 'live' | 'lost' | 'claimed', last sign of life}, and Redis's time in ms.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local function write(node, expiry, claimed_until, alive_at)
-  redis.call('HSET', KEYS[1], node, string.format('%d %d %s', expiry, claimed_until, alive_at))
+-- Takes or renews a node's lease, and claims the leases of others that have run out.
+-- KEYS: leases, hold, outage, shards, format
+-- ARGV: node, the node to become if its lease has lapsed, lease in ms, the node's time, the node's info, hold in ms,
+--       whether to hold, whether the node is starting, shards, format, then the nodes that a starting node has checked
+-- Returns nil, and takes no lease, if the shards or the format differ, or a starting node has not checked a live one.
+-- Otherwise the node, whether reaping is held, when the service came back (or nil), the leases and Redis's time.
+local node, lease_ms, starting = ARGV[1], tonumber(ARGV[3]), ARGV[8] == '1'
+if (redis.call('GET', KEYS[4]) or ARGV[9]) ~= ARGV[9] or (redis.call('GET', KEYS[5]) or ARGV[10]) ~= ARGV[10] then
+  return false
+end
+if starting then
+  local checked = {}
+  for index = 11, #ARGV do
+    checked[ARGV[index]] = true
+  end
+  for _, lease in ipairs(read_leases()) do
+    if lease.state == 'live' and not checked[lease.node] then
+      return false
+    end
+  end
 end
 
-local node, starting = ARGV[1], ARGV[7] == '1'
-local lapsed = tonumber(string.match(redis.call('HGET', KEYS[1], node) or '0', '%d+')) <= now
-if lapsed and not starting then
+allow_when_full(KEYS[1])
+redis.call('SET', KEYS[4], ARGV[9], 'NX')
+redis.call('SET', KEYS[5], ARGV[10], 'NX')
+local own = parse_lease(redis.call('HGET', KEYS[1], node))
+local lapsed = not starting and (not own or own.expiry <= now)
+if lapsed then
   node = ARGV[2]
 end
-write(node, now + ARGV[3], 0, ARGV[4])
-if ARGV[6] == '1' or lapsed and not starting then
-  redis.call('SET', KEYS[2], '', 'PX', ARGV[5])
+write_lease(node, { expiry = now + lease_ms, claimed_until = 0, alive_at = ARGV[4], info = ARGV[5] })
+if ARGV[7] == '1' or lapsed then
+  redis.call('SET', KEYS[2], '', 'PX', ARGV[6])
 end
 local held = redis.call('EXISTS', KEYS[2])
 
-local all, leases, others = redis.call('HGETALL', KEYS[1]), {}, false
-for index = 1, #all, 2 do
-  local expiry, claimed_until, alive_at = string.match(all[index + 1], '(%d+) (%d+) (%d+)')
-  local state = tonumber(expiry) > now and 'live' or 'lost'
-  others = others or state == 'live' and all[index] ~= node
-  if state == 'lost' and held == 0 and not starting and tonumber(claimed_until) <= now then
-    state = 'claimed'
-    write(all[index], expiry, now + ARGV[3], alive_at)
+local leases, alone = read_leases(), true
+for _, lease in ipairs(leases) do
+  if lease.state == 'live' and lease.node ~= node then
+    alone = false
+  elseif lease.state == 'lost' and held == 0 and not starting and lease.claimed_until <= now then
+    lease.state, lease.claimed_until = 'claimed', now + lease_ms
+    write_lease(lease.node, lease)
   end
-  leases[#leases + 1] = { all[index], state, alive_at }
 end
-if starting and not others then
-  redis.call('SET', KEYS[3], ARGV[4], 'PX', ARGV[3])
+if starting and alone then
+  redis.call('SET', KEYS[3], ARGV[4], 'PX', lease_ms)
 end
-redis.call('SET', KEYS[4], ARGV[8], 'NX')
-return { node, held, redis.call('GET', KEYS[3]), redis.call('GET', KEYS[4]), leases, now }
+return { node, held, tonumber(redis.call('GET', KEYS[3]) or '') or false, lease_replies(leases), now }
