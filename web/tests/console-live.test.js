@@ -142,8 +142,10 @@ test("the live page follows changes, and keeps its filters and order in the addr
   await press(tab, "Clear filters");
   await tab.getByRole("searchbox").fill("OKAF");
   await reads(names(tab), ["Ada Okafor"]);
-  await tab.getByRole("searchbox").fill("Itō, Bøb");
-  await reads(names(tab), ["Bob Ito"]);
+  await tab.getByRole("searchbox").fill("Okafor Eve");
+  await reads(names(tab), []);
+  await tab.getByRole("searchbox").fill("Økafor, Adá");
+  await reads(names(tab), ["Ada Okafor"]);
 });
 
 test("status, broadcast and disconnect reach the person, by keyboard too", async (t) => {
