@@ -29,7 +29,12 @@ impl FromRequest for Access {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let request = request.clone();
-        async move { Ok(access_of(&request, None).await?) }.boxed_local()
+        let admitted = async move {
+            let access = access_of(&request, None).await?;
+            services_of(&request).sign_in.note_admin(&access.caller).await;
+            Ok(access)
+        };
+        admitted.boxed_local()
     }
 }
 

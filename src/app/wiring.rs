@@ -23,7 +23,7 @@ pub fn services(node: &Node) -> Services {
         history: history.clone(),
         long_writes: pools.writes.clone(),
     };
-    let sign_in = SignInService { verifier: node.verifier.clone(), spaces: spaces.clone() };
+    let sign_in = SignInService { engine: engine.clone(), verifier: node.verifier.clone(), spaces: spaces.clone() };
     Services {
         alerts: AlertService {
             history: history.clone(),

@@ -52,6 +52,12 @@ impl Caller {
         self.issued_at.map_or(self.expires_at.0 - NO_IAT_MS, |issued_at| issued_at.0)
     }
 
+    /// For an admin's token, the lowest [`Self::issued`] of a token that replaces it, and is not merely used beside it.
+    pub fn admin_until(&self) -> Option<i64> {
+        let until = if self.issued_at.is_some() { self.expires_at.0 } else { self.issued().saturating_add(1) };
+        (self.role == Role::Admin).then_some(until)
+    }
+
     pub fn token_role(&self) -> TokenRole {
         TokenRole { role: self.role, issued: self.issued() }
     }

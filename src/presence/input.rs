@@ -42,6 +42,9 @@ pub enum Input {
     },
     /// Ends every session, and refuses from now on a client that names one from before.
     Kick,
+    /// The user has used an admin's token without going online with it. Only a token whose [`TokenRole::issued`] is at
+    /// least this can demote them.
+    ActedAsAdmin(i64),
     /// The client sent a new token on an open connection.
     Refresh {
         connection: ConnectionId,

@@ -34,7 +34,7 @@ pub struct Record {
     /// The time of the latest kick, to compare with the time in a session's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) kicked_at: Option<Time>,
-    /// Set for an admin: the `issued` of their newest token with that role.
+    /// Set for an admin: the `issued` that a token with another role must reach to demote them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) admin_token: Option<i64>,
 }

@@ -1,16 +1,24 @@
 //! Accepts or refuses a credential.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::timeout;
 
 use super::common::error::Result;
 use crate::{
+    actors::user::{Engine, Task},
     auth::{self, Access, Caller, Verifier},
-    directory::SpaceId,
+    directory::{Key, SpaceId},
     history::SpaceCache,
+    presence::Input,
 };
+
+/// An admin's request goes on after this long, so that they can work while a store is away.
+const NOTE_ADMIN_WITHIN: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct SignInService {
+    pub engine: Arc<Engine>,
     pub verifier: Arc<Verifier>,
     pub spaces: Arc<SpaceCache>,
 }
@@ -26,6 +34,25 @@ impl SignInService {
         };
         caller.check_against(&space)?;
         Ok(Access { caller, claims, space })
+    }
+
+    /// Marks the caller's record if they are an admin, so that no supervisor can lock them out. Going online does that
+    /// too, but an admin may only ever use the console, or be online with a member's token beside it.
+    pub async fn note_admin(&self, caller: &Caller) {
+        let Some((user, until)) = caller.user.clone().zip(caller.admin_until()) else { return };
+        let key = Key { space: caller.space.clone(), user };
+        let note = async {
+            if self
+                .engine
+                .reader
+                .record(&key.space, &key.user)
+                .await
+                .is_ok_and(|record| record.lacks_admin_token(until))
+            {
+                _ = self.engine.ask(&key, Task::Apply(Input::ActedAsAdmin(until))).await;
+            }
+        };
+        _ = Box::pin(timeout(NOTE_ADMIN_WITHIN, note)).await;
     }
 
     /// Checks again, without waiting, that a caller has not been disabled or revoked since they were admitted.

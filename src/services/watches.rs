@@ -36,6 +36,7 @@ impl WatchService {
     /// Frames go to `sender` until the watch is dropped.
     pub async fn start(&self, caller: &Caller, scope: Scope, counts: bool, sender: &WatchSender) -> Result<Watch> {
         caller.may_see(&scope)?;
+        self.sign_in.note_admin(caller).await;
         let audience = Audience { scope, sight: caller.sight(), counts };
         Ok(self.engine.hubs.watch(&self.spaces.get(&caller.space).await, audience, sender).await?)
     }

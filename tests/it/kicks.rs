@@ -57,3 +57,22 @@ async fn a_supervisor_cannot_act_on_an_admin_online_or_not() {
     );
     assert_eq!(attempts(&server, "admin").await, [200, 204, 204]);
 }
+
+#[tokio::test]
+async fn an_admin_who_only_uses_the_console_is_safe_too() {
+    let server = Server::start(&[]).await;
+    let issued = |role: &str, ago: i64| token("boss", json!({"role": role, "iat": now_ms() / 1000 - ago}));
+    let (console, sue) = (issued("admin", 60), in_support("sue", "supervisor"));
+    let revoke = async || server.call("POST", "/v1/users/boss/disconnect?revoke=true", Some(&sue), None).await.status;
+    assert_eq!(server.call("GET", "/v1/users/boss", Some(&console), None).await.status, 404);
+
+    server.put("/v1/users/boss", json!({"department": "support"})).await;
+    until("the admin is known", async || {
+        server.call("GET", "/v1/me", Some(&console), None).await;
+        server.call("PUT", "/v1/users/boss/status", Some(&sue), Some(json!({"status": "busy"}))).await.status == 403
+    })
+    .await;
+    assert_eq!(revoke().await, 403);
+    let _app = server.hello(&issued("member", 0), json!({})).await;
+    assert_eq!(revoke().await, 403);
+}

@@ -38,6 +38,7 @@ impl Transition<'_> {
             Input::Activity { connection, last_input } => self.note_input(*connection, *last_input),
             Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),
+            Input::ActedAsAdmin(issued) => self.note_admin(*issued),
             Input::Kick => self.kick(),
             Input::Refresh { connection, claims, role, grants } => {
                 self.refresh_token(*connection, claims, *role, grants)

@@ -11,9 +11,23 @@ impl Record {
     pub fn is_admin(&self) -> bool {
         self.admin_token.is_some()
     }
+
+    /// Whether [`Input::ActedAsAdmin`](crate::presence::Input::ActedAsAdmin) would change the record. Someone who has
+    /// no department and was never online is beyond every supervisor, and is not added to the directory for this.
+    pub fn lacks_admin_token(&self, issued: i64) -> bool {
+        let is_known = self.profile.department().is_some() || self.is_online() || self.last_seen.is_some();
+        is_known && self.admin_token < Some(issued)
+    }
 }
 
 impl Transition<'_> {
+    pub fn note_admin(&mut self, issued: i64) {
+        if self.record.lacks_admin_token(issued) {
+            self.record.admin_token = Some(issued);
+            self.raise(Effect::Durable);
+        }
+    }
+
     /// Gives the connection's session the role of its token. An admin stays one until they bring a newer token with
     /// another role, at a time when none of their connections has an admin's.
     pub fn note_role(&mut self, connection: ConnectionId, TokenRole { role, issued }: TokenRole) {
