@@ -13,6 +13,7 @@ mod clock;
 mod cluster;
 mod directory;
 mod failpoint;
+mod file_id;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod harness;
@@ -22,6 +23,7 @@ mod ledger;
 mod live;
 mod metrics;
 mod presence;
+mod private_files;
 mod services;
 mod settings;
 mod sheets;

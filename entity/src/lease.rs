@@ -1,4 +1,5 @@
-//! A lease that elects one node to run a background job for the whole cluster.
+//! A lease that elects one node to run a background job for the whole cluster. One more row names the live store
+//! that the database belongs to.
 
 use sea_orm::entity::prelude::*;
 

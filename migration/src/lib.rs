@@ -9,6 +9,7 @@ mod m0001_presence;
 mod m0002_visitors;
 mod m0003_events;
 mod m0004_clickhouse;
+mod m0005_tombstones;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -22,6 +23,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_visitors::Migration),
             Box::new(m0003_events::Migration),
             Box::new(m0004_clickhouse::Migration),
+            Box::new(m0005_tombstones::Migration),
         ]
     }
 }

@@ -6,6 +6,7 @@
 //!                    reaper
 //! ```
 
+pub mod orphans;
 pub mod persistence;
 pub mod reaper;
 pub mod session;

@@ -101,7 +101,7 @@ impl From<auth::Error> for Problem {
     fn from(error: auth::Error) -> Self {
         let status = match error {
             auth::Error::Disabled => StatusCode::FORBIDDEN,
-            auth::Error::KeysAway => StatusCode::SERVICE_UNAVAILABLE,
+            auth::Error::KeysAway | auth::Error::SpaceUnknown => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::UNAUTHORIZED,
         };
         Self::new(status, error)
@@ -128,7 +128,7 @@ impl From<history::Error> for Problem {
             history::Error::Invalid(detail) => return Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
             history::Error::InUse(detail) => return Self::new(StatusCode::CONFLICT, detail),
             history::Error::Busy => return Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
-            history::Error::Away(_) | history::Error::File { .. } => {
+            history::Error::Away(_) | history::Error::DiskFull(_) | history::Error::File { .. } => {
                 (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable")
             }
             history::Error::Refused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "the database refused the data"),

@@ -6,6 +6,6 @@ mod serve;
 mod tasks;
 mod wiring;
 
-pub use node::{Node, open_history};
+pub use node::{Node, migrate, open_history};
 #[cfg(feature = "harness")]
 pub use wiring::{services, session_parts};

@@ -4,18 +4,20 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use super::pipeline::{LiveStore, Pipeline, PipelineParts};
 use crate::{
-    actors::user::Connections,
+    actors::{persistence::DeadLetters, user::Connections},
     auth::Verifier,
     cluster::Membership,
     directory::SpaceId,
-    history::{ClickHouse, History, Sites, SpaceCache},
+    file_id::FileId,
+    history::{self, Claimant, ClickHouse, History, Sites, SpaceCache},
     jobs::{AlertWakeup, Endpoint},
     live::RosterCache,
     metrics::Metrics,
-    services::Signals,
+    services::{SetAside, Signals},
     settings::{self, Settings},
     supervisor::Supervisor,
     visitors::Visitors,
@@ -43,10 +45,24 @@ pub struct Node {
     pub stopping: CancellationToken,
 }
 
+pub async fn migrate(settings: &Settings) -> anyhow::Result<()> {
+    history::migrate(&settings.database_url()?).await.context("cannot migrate the database")
+}
+
+/// It fails unless the database has been migrated.
 pub async fn open_history(settings: &Settings) -> anyhow::Result<History> {
     History::open(&settings.database_url()?, settings.presence.timezone.clone())
         .await
         .context("cannot open the database")
+}
+
+/// A single node goes by the name of its spool, which it holds locked.
+fn claimant(settings: &Settings) -> anyhow::Result<Claimant> {
+    if !settings.redis.url.is_empty() {
+        return Ok(Claimant::Cluster(history::fingerprint(&settings.redis.prefix)));
+    }
+    let spool = FileId::at(&settings.data_file("spool.jsonl")?)?;
+    Ok(Claimant::Alone(spool.global_name().unwrap_or_else(|| Uuid::now_v7().to_string())))
 }
 
 impl Node {
@@ -57,11 +73,14 @@ impl Node {
         let apart = settings::Redis { prefix: format!("{}:visitors", settings.redis.prefix), ..settings.redis.clone() };
         let visits_store = LiveStore::open(&settings, &apart, "visitors-spool.jsonl")?;
 
+        settings.restrict_files();
         users_store.check_releases().await?;
+        migrate(&settings).await?;
         let history = Arc::new(open_history(&settings).await?);
+        history.claim(claimant(&settings)?).await.context("cannot use the database")?;
         users_store.describe_node(&settings, &history).await?;
         visits_store.describe_node(&settings, &history).await?;
-        if history.space(&SpaceId::default()).await?.is_none() {
+        if !history.has_space(&SpaceId::default()).await? {
             history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
         }
         let mut webhooks = Vec::new();
@@ -91,7 +110,7 @@ impl Node {
         let visitors = visitor_count.get_or_init(|| Visitors::new(&settings, visits.engine.clone(), sites)).clone();
 
         let stopping = CancellationToken::new();
-        Ok(Self {
+        let node = Self {
             clickhouse: settings.clickhouse.open(&metrics)?,
             spaces: Arc::new(SpaceCache::new(history.clone(), supervisor.clone())),
             rosters: Arc::default(),
@@ -108,7 +127,12 @@ impl Node {
             visitors,
             webhooks,
             stopping,
-        })
+        };
+        // So that the usual space is known even if the database goes away before its first user comes.
+        _ = node.spaces.get(&SpaceId::default()).await;
+        // Another node may have erased users while this one was down.
+        node.signals().remove_erased().await;
+        Ok(node)
     }
 
     /// One for each pipeline, or none on a single node.
@@ -122,6 +146,10 @@ impl Node {
             spaces: self.spaces.clone(),
             connections: self.connections.clone(),
             alerts: self.alert_wakeup.clone(),
+            set_aside: SetAside {
+                history: self.history.clone(),
+                dead_letters: DeadLetters::in_folder(&self.settings.server.data_dir),
+            },
             membership: self.users.membership.clone(),
         }
     }

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use crate::{
     actors::{
+        orphans::end_orphaned_periods,
         persistence::DeadLetters,
         reaper,
         user::{Engine, EngineParts},
@@ -113,6 +114,9 @@ impl Pipeline {
             LiveStore::Memory(_) => {
                 engine.persistence.catch_up().await.context("cannot write the spooled history")?;
                 reaper::restore(&engine, None).await.context("cannot restore open sessions")?;
+                if let Err(error) = end_orphaned_periods(&engine).await {
+                    tracing::warn!("cannot look for periods whose records are damaged: {error:#}");
+                }
                 None
             }
         };
@@ -131,7 +135,10 @@ impl Pipeline {
         let written = match self.membership {
             // Redis holds the queue whatever happened.
             Some(_) => matches!(drained, Ok(Ok(true))),
-            None => drained??,
+            None => drained
+                .map_err(anyhow::Error::from)
+                .and_then(|drained| Ok(drained?))
+                .context("neither the database nor the spool has taken the latest history, so it is lost")?,
         };
         if !written {
             tracing::warn!(

@@ -3,6 +3,7 @@
 use std::{net::TcpListener, time::Duration};
 
 use actix_server::ServerHandle;
+use anyhow::anyhow;
 use futures_util::future::join_all;
 use tokio::{task::JoinHandle, time::timeout};
 
@@ -21,12 +22,14 @@ impl Node {
         let sessions = wiring::session_parts(&self, &services);
         let server = server(services, sessions, listener)?;
         let (handle, mut serving, mut tasks) = (server.handle(), actix::spawn(server), Tasks::start(&self));
-        tokio::select! {
-            () = stop => tracing::info!("stopping"),
+        let outcome = tokio::select! {
+            () = stop => Ok(()),
+            () = self.history.displaced() => Err(anyhow!("another node has taken the database over")),
             ended = &mut serving => return Ok(ended??),
-        }
+        };
+        tracing::info!("stopping");
         self.stop_serving(handle, &mut tasks).await;
-        self.stop_writing(&tasks).await
+        self.stop_writing(&tasks).await.and(outcome)
     }
 
     /// Closes every socket with 1012 while the threads that their actors live on still run.
@@ -51,7 +54,11 @@ impl Node {
         tasks.vital.iter().for_each(JoinHandle::abort);
         tokio::join!(self.users.leave_cluster(), self.visits.leave_cluster());
         if users? & visits? {
-            _ = timeout(CLOSE_DATABASE_WITHIN, self.history.close()).await;
+            let close = async {
+                _ = self.history.release_claim().await;
+                self.history.close().await;
+            };
+            _ = timeout(CLOSE_DATABASE_WITHIN, close).await;
         }
         Ok(())
     }

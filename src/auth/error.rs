@@ -16,6 +16,8 @@ pub enum Error {
     Disabled,
     #[error("the key set at auth.jwks_url cannot be fetched")]
     KeysAway,
+    #[error("the database is unavailable, so it is not known who may enter this space; try later")]
+    SpaceUnknown,
 }
 
 impl From<jsonwebtoken::errors::Error> for Error {

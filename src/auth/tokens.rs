@@ -168,9 +168,9 @@ impl Caller {
 
     /// Refuses a user who is disabled, or whose tokens were revoked.
     pub fn check_against(&self, space: &Space) -> Result<(), Error> {
-        match self.user.as_ref().and_then(|user| space.barred.get(user)) {
-            Some(&Time::NEVER) => Err(Error::Disabled),
-            Some(revoked_at) if self.issued_at <= Some(*revoked_at) => Err(Error::Revoked),
+        match self.user.as_ref().and_then(|user| space.barred_until(user)) {
+            Some(Time::NEVER) => Err(Error::Disabled),
+            Some(revoked_at) if self.issued_at <= Some(revoked_at) => Err(Error::Revoked),
             _ => Ok(()),
         }
     }

@@ -109,7 +109,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
             Ok(io::stdout().write_all(&script)?)
         }
         Command::Migrate => {
-            app::open_history(&settings).await?.close().await;
+            app::migrate(&settings).await?;
             print("The database is up to date.")
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     actors::persistence::DeadLetters,
     app,
     clock::Clock,
-    history::History,
+    history::{self, History},
     services::{ReplayService, Replayed},
     settings::Settings,
     supervisor::Supervisor,
@@ -21,12 +21,16 @@ use crate::{
 /// Past this many, differences are only counted.
 const SHOWN: usize = 100;
 
-/// Opening would create a database, and then find nothing wrong with it.
 pub async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
+    check_exists(settings)?;
+    app::open_history(settings).await
+}
+
+fn check_exists(settings: &Settings) -> anyhow::Result<()> {
     let file = settings.server.data_dir.join("rollcall.db");
     let remedy = "run this where the server runs, with its settings";
     ensure!(settings.database.url.is_some() || file.exists(), "there is no database at {}; {remedy}", file.display());
-    app::open_history(settings).await
+    Ok(())
 }
 
 pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
@@ -55,11 +59,11 @@ pub async fn backup(settings: Settings, file: &Path) -> anyhow::Result<()> {
     let sqlite = settings.database.url.as_ref().is_none_or(|url| url.reveal().starts_with("sqlite:"));
     ensure!(sqlite, "this copies only SQLite; use pg_dump or mysqldump");
     ensure!(!file.exists(), "{} exists already; name a new file", file.display());
-    let (history, file) = (open_existing(&settings).await?, absolute(file)?);
+    check_exists(&settings)?;
+    let file = absolute(file)?;
     let cannot = || format!("cannot write {}", file.display());
     let copy = tempfile::NamedTempFile::new_in(file.parent().with_context(cannot)?).with_context(cannot)?;
-    history.back_up(copy.path()).await.with_context(cannot)?;
-    history.close().await;
+    history::back_up(&settings.database_url()?, copy.path()).await.with_context(cannot)?;
     copy.as_file().sync_all().with_context(cannot)?;
     copy.persist_noclobber(&file).with_context(cannot)?;
     print(format!("The database is copied to {}.", file.display()))

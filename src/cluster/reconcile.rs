@@ -33,12 +33,13 @@ pub async fn restore_lost(engine: &Engine, mut lost: Vec<Arc<Change>>) -> Result
 
 /// Gives the store what history knows better: records that it lacks, and those that it has an older version of.
 pub async fn restore_from_history(engine: &Engine, cluster: &dyn Cluster) -> anyhow::Result<()> {
-    let in_history: BTreeMap<Key, _> =
-        engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?.into_iter().collect();
+    let since = engine.clock.now() - engine.timings.recent_window;
+    let in_history: BTreeMap<Key, _> = engine.archive.wakeful(since).await?.into_iter().collect();
     cluster.restore_spaces(&in_history.keys().map(|key| key.space.clone()).collect()).await?;
     let live: BTreeMap<Key, _> = cluster.scan().await?.into_iter().collect();
-    // Online in the store and not in history: either its start is on its way there, or its end was rolled back.
-    let doubtful = live.iter().filter(|(key, record)| record.is_online() && !in_history.contains_key(key));
+    // Wakeful in the store and not in history: its start is on its way there, or its end or erasure was rolled back.
+    let wakeful = |record: &Record| !record.is_dormant() || record.changed_at >= since && !record.is_blank();
+    let doubtful = live.iter().filter(|(key, record)| wakeful(record) && !in_history.contains_key(key));
     let mut tasks = Vec::from_iter(doubtful.map(|(key, _)| (key.clone(), Task::Restore(Input::Tick, None))));
     for (key, record) in in_history {
         if live.get(&key).is_none_or(|live| live.version < record.version) {

@@ -7,6 +7,7 @@ mod role;
 mod space;
 mod status;
 mod surrogates;
+mod tombstones;
 
 pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId};
 pub use origin::Origin;
@@ -15,3 +16,4 @@ pub use role::Role;
 pub use space::{DEPARTMENT_DEPTH, Department, Site, Space};
 pub use status::{INITIAL, INVISIBLE, Status};
 pub use surrogates::replace_lone_surrogates;
+pub use tombstones::{Tombstone, Tombstones, key_hash};

@@ -10,6 +10,7 @@ use super::{
     ids::{DepartmentId, SpaceId, StatusId, Text, UserId},
     origin::Origin,
     status::Status,
+    tombstones::Tombstones,
 };
 use crate::time::{Calendar, Time};
 
@@ -35,6 +36,9 @@ pub struct Space {
     /// counts.
     pub sessions_since: Time,
     pub departments: BTreeMap<DepartmentId, Department>,
+    /// The parent that each deleted department had.
+    pub former_parents: BTreeMap<DepartmentId, DepartmentId>,
+    pub tombstones: Tombstones,
     /// Users whose tokens were revoked, each with the time after which a token must have been issued to be accepted. It
     /// is `Time::NEVER` for a disabled user.
     pub barred: BTreeMap<UserId, Time>,
@@ -71,6 +75,8 @@ impl Space {
             sealed_at: Time::default(),
             sessions_since: Time::default(),
             departments: BTreeMap::new(),
+            former_parents: BTreeMap::new(),
+            tombstones: Tombstones::default(),
             barred: BTreeMap::new(),
         }
     }
@@ -81,6 +87,12 @@ impl Space {
 
     pub fn status(&self, id: &StatusId) -> Option<&Status> {
         self.statuses.iter().find(|status| status.id == *id)
+    }
+
+    /// The time after which a user's token must have been issued, if they are disabled, revoked or erased.
+    pub fn barred_until(&self, user: &UserId) -> Option<Time> {
+        let erased_at = self.tombstones.of(&self.id, user).map(|tombstone| tombstone.erased_at);
+        self.barred.get(user).copied().max(erased_at)
     }
 
     /// The department, followed by its ancestors up to the root.
@@ -94,9 +106,20 @@ impl Space {
         department.is_some_and(|department| self.lineage(department).any(|id| id == top))
     }
 
-    /// `top` and the departments below it.
+    fn last_parent(&self, id: &DepartmentId) -> Option<&DepartmentId> {
+        self.departments.get(id).and_then(|department| department.parent.as_ref()).or(self.former_parents.get(id))
+    }
+
+    /// `top` and the departments whose history counts under it: those below it, and those that were when they were
+    /// deleted.
     pub fn subtree(&self, top: &DepartmentId) -> Vec<DepartmentId> {
-        let below = self.departments.keys().filter(|id| *id != top && self.is_within(Some(id), top));
-        std::iter::once(top).chain(below).cloned().collect()
+        // Deleted departments do not count towards the tree's depth, so their chains can be longer.
+        let longest = DEPARTMENT_DEPTH + self.former_parents.len() + 1;
+        let deleted = self.former_parents.keys().filter(|id| !self.departments.contains_key(*id));
+        let is_below = |id: &&DepartmentId| {
+            *id != top
+                && std::iter::successors(Some(*id), |id| self.last_parent(id)).take(longest).any(|above| above == top)
+        };
+        std::iter::once(top).chain(self.departments.keys().chain(deleted).filter(is_below)).cloned().collect()
     }
 }

@@ -32,9 +32,12 @@ mod write;
 
 pub use clickhouse::store::ClickHouse;
 pub use db::{
+    claim::Claimant,
     database::History,
     error::{Error, Result},
     leases::Renewal,
+    migrate::migrate,
+    sqlite_file::back_up,
 };
 pub use directory::{
     cache::SpaceCache,

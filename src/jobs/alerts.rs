@@ -144,7 +144,7 @@ impl Rounds<'_> {
 
 /// Judges the alerts of one space. A verdict that cannot be stored is reached again in the next round.
 async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
-    let space = job.spaces.get(&alerts[0].0.space).await;
+    let space = job.spaces.get(&alerts[0].0.space).await?;
     let headcount = Headcount::take(job, &space).await;
     let headcount = headcount.inspect_err(|_| alerts.iter_mut().for_each(|(_, evaluator)| evaluator.look_away()))?;
     let (now, mut stored) = (job.engine.clock.now(), Ok(()));

@@ -19,6 +19,7 @@ use crate::{ledger::Entry, time::Time};
 
 /// About 200 MB. It is reached only if the spool cannot be written either.
 const IN_MEMORY: usize = 100_000;
+const UNLIMITED: u64 = u64::MAX;
 
 pub struct LocalQueue {
     /// All newer than what is in the spool.
@@ -28,10 +29,14 @@ pub struct LocalQueue {
     spooled_entries: AtomicU64,
     spooled_bytes: AtomicU64,
     limit_bytes: u64,
+    /// While the disk is full, how many entries may wait before new work is refused. Otherwise [`UNLIMITED`].
+    room: AtomicU64,
 }
 
 struct Reader {
     spool: Spool,
+    /// How many records the store had lately. The spool keeps room for all their sessions to end.
+    records: u64,
     /// How many of `waiting` were last taken; none while the spool has any.
     taken: usize,
     /// When they were taken, if they were all that there was.
@@ -46,13 +51,14 @@ impl From<io::Error> for Away {
 
 impl LocalQueue {
     pub fn open(path: &Path, limit_bytes: u64) -> io::Result<Self> {
-        let spool = Spool::open(path)?;
+        let mut spool = Spool::open(path)?;
         Ok(Self {
             waiting: Mutex::default(),
             pushed: Notify::new(),
             spooled_entries: spool.entries().into(),
             spooled_bytes: spool.bytes().into(),
-            reader: Reader { spool, taken: 0, all_at: None }.into(),
+            room: spool.room(0).unwrap_or(UNLIMITED).into(),
+            reader: Reader { spool, records: 0, taken: 0, all_at: None }.into(),
             limit_bytes,
         })
     }
@@ -83,32 +89,57 @@ impl LocalQueue {
         let mut reader = self.reader.lock().await;
         self.release(std::mem::take(&mut reader.taken));
         reader.spool.release().await?;
-        self.measure(&reader.spool);
+        if self.is_spooling() || self.is_disk_full() {
+            self.measure(&mut reader);
+        }
         Ok(reader.all_at.take().unwrap_or_default())
     }
 
     pub async fn spill(&self) -> Result<()> {
         let mut reader = self.reader.lock().await;
         let entries: Vec<Entry> = self.waiting.lock().iter().cloned().collect();
-        reader.spool.append(&entries).await?;
-        reader.taken = 0;
-        self.release(entries.len());
-        self.measure(&reader.spool);
-        Ok(())
+        if self.room.load(Relaxed) == 0 && entries.iter().all(|entry| matches!(entry, Entry::Alive { .. })) {
+            // Signs of life would use the reserve up within a day. The latest waits, and goes with the next change.
+            self.release(entries.len().saturating_sub(1));
+            reader.taken = 0;
+            return Ok(());
+        }
+        let appended = reader.spool.append(&entries).await;
+        if appended.is_ok() {
+            reader.taken = 0;
+            self.release(entries.len());
+        }
+        self.measure(&mut reader);
+        Ok(appended?)
     }
 
-    /// While the spool is in use, new entries need not wait for the next failed write to reach it.
-    pub async fn keep_spooling(&self) {
-        if self.spooled_bytes.load(Relaxed) > 0
+    /// To be called every few seconds, with the number of the store's records. It tops up the spool's reserve. And
+    /// while the spool is in use, new entries need not wait for the next failed write to reach it.
+    pub async fn tend_spool(&self, records: u64) {
+        let mut reader = self.reader.lock().await;
+        reader.records = records;
+        self.measure(&mut reader);
+        drop(reader);
+        if self.is_spooling()
             && let Err(error) = self.spill().await
         {
             tracing::error!(%error);
         }
     }
 
+    pub fn is_spooling(&self) -> bool {
+        self.spooled_bytes.load(Relaxed) > 0
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        self.room.load(Relaxed) != UNLIMITED
+    }
+
     pub fn backlog(&self) -> Backlog {
         let waiting = self.waiting.lock().len();
-        let full = waiting >= IN_MEMORY || self.spooled_bytes.load(Relaxed) > self.limit_bytes;
+        let full = waiting >= IN_MEMORY
+            || waiting as u64 >= self.room.load(Relaxed)
+            || self.spooled_bytes.load(Relaxed) > self.limit_bytes;
         Backlog { changes: waiting as u64 + self.spooled_entries.load(Relaxed), full }
     }
 
@@ -118,7 +149,8 @@ impl LocalQueue {
         waiting.shrink_to(BATCH);
     }
 
-    fn measure(&self, spool: &Spool) {
+    fn measure(&self, Reader { spool, records, .. }: &mut Reader) {
+        self.room.store(spool.room(*records).unwrap_or(UNLIMITED), Relaxed);
         self.spooled_entries.store(spool.entries(), Relaxed);
         self.spooled_bytes.store(spool.bytes(), Relaxed);
     }

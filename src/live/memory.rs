@@ -179,7 +179,9 @@ impl Store for Memory {
 impl Queue for Memory {
     async fn note_alive(&self, at: Time) {
         self.queue.push(Entry::Alive { node: self.node, at });
-        self.queue.keep_spooling().await;
+        let records = self.shards.iter().map(|shard| shard.lock().spaces.values().map(HashMap::len).sum::<usize>());
+        let records = records.sum::<usize>() as u64;
+        self.queue.tend_spool(records).await;
     }
 
     async fn take(&self, now: Time) -> Result<Batch> {
@@ -200,6 +202,14 @@ impl Queue for Memory {
 
     fn backlog(&self) -> Backlog {
         self.queue.backlog()
+    }
+
+    fn is_spooling(&self) -> bool {
+        self.queue.is_spooling()
+    }
+
+    fn is_disk_full(&self) -> bool {
+        self.queue.is_disk_full()
     }
 
     async fn spool(&self) -> Result<()> {

@@ -11,6 +11,7 @@ mod outage;
 mod queue;
 mod reader;
 mod redis;
+mod reserve;
 mod roster_cache;
 mod signal;
 mod spool;

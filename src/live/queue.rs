@@ -50,4 +50,14 @@ pub trait Queue: Send + Sync {
     }
 
     fn backlog(&self) -> Backlog;
+
+    /// Whether batches come from the spool, where they are safe from a power cut until they are acknowledged.
+    fn is_spooling(&self) -> bool {
+        false
+    }
+
+    /// Whether the spool's disk is full, or nearly.
+    fn is_disk_full(&self) -> bool {
+        false
+    }
 }

@@ -51,7 +51,7 @@ impl RecordReader {
     }
 
     /// A stored record with today's directory entry, and any status that has run out meanwhile.
-    fn as_of_now(&self, key: &Key, StoredUser { profile, record }: StoredUser) -> Arc<Record> {
+    fn as_of_now(&self, key: &Key, StoredUser { profile, record, .. }: StoredUser) -> Arc<Record> {
         let mut record = record.unwrap_or_default();
         record.profile = profile;
         if record.is_online() {

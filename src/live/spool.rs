@@ -3,7 +3,7 @@
 use std::{
     fs::TryLockError,
     io::{self, BufRead, SeekFrom},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tokio::{
@@ -11,11 +11,18 @@ use tokio::{
     io::{AsyncBufReadExt, AsyncSeekExt, AsyncWriteExt, BufReader},
 };
 
-use super::queue::Batch;
-use crate::ledger::Entry;
+use super::{queue::Batch, reserve::Reserve};
+use crate::{file_id::FileId, ledger::Entry, private_files};
 
 pub struct Spool {
     file: File,
+    /// The same file, for the calls that tokio lacks.
+    handle: std::fs::File,
+    path: PathBuf,
+    id: FileId,
+    reserve: Reserve,
+    /// Whether the latest append found the disk full.
+    overflowed: bool,
     end: Position,
     /// How far the database has got, and how far the latest `read` went.
     released: Position,
@@ -31,7 +38,7 @@ struct Position {
 impl Spool {
     /// Locks the file: a second single node on the same data would end the first one's sessions.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = std::fs::File::options().read(true).append(true).create(true).open(path)?;
+        let file = private_files::options().read(true).append(true).create(true).open(path)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => io::Error::other("another server is using this data folder"),
             TryLockError::Error(error) => error,
@@ -40,7 +47,24 @@ impl Spool {
         for line in io::BufReader::new(&file).split(b'\n') {
             end.entries += u64::from(!line?.is_empty());
         }
-        Ok(Self { file: file.into(), end, released: Position::default(), read: Position::default() })
+        Ok(Self {
+            handle: file.try_clone()?,
+            file: file.into(),
+            path: path.into(),
+            id: FileId::at(path)?,
+            reserve: Reserve::default(),
+            overflowed: false,
+            end,
+            released: Position::default(),
+            read: Position::default(),
+        })
+    }
+
+    /// Keeps disk space for the sessions of `records` records to end. If the disk is full, it returns how many other
+    /// changes still fit.
+    pub fn room(&mut self, records: u64) -> Option<u64> {
+        let room = self.reserve.top_up(&self.handle, self.end.bytes, records);
+        if self.overflowed { Some(0) } else { room }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -61,11 +85,31 @@ impl Spool {
             lines.push(b'\n');
             serde_json::to_writer(&mut lines, entry)?;
         }
-        self.file.write_all(&lines).await?;
-        self.file.flush().await?;
-        self.file.sync_data().await?;
+        let written = self.write(&lines).await;
+        self.overflowed = written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::StorageFull);
+        written?;
         self.end =
             Position { bytes: self.file.metadata().await?.len(), entries: self.end.entries + entries.len() as u64 };
+        Ok(())
+    }
+
+    async fn write(&mut self, lines: &[u8]) -> io::Result<()> {
+        if !self.id.is_at(&self.path) {
+            self.recreate().await?;
+        }
+        self.file.write_all(lines).await?;
+        self.file.flush().await?;
+        self.file.sync_data().await
+    }
+
+    /// Copies a spool that was deleted, perhaps with its whole folder, to a new file of the same name.
+    async fn recreate(&mut self) -> io::Result<()> {
+        private_files::create_folder(self.path.parent().unwrap_or(&self.path))?;
+        let mut new = Self::open(&self.path)?;
+        self.file.rewind().await?;
+        tokio::io::copy(&mut self.file, &mut new.file).await?;
+        new.end = Position { bytes: new.end.bytes + self.end.bytes, entries: new.end.entries + self.end.entries };
+        *self = new;
         Ok(())
     }
 
@@ -93,8 +137,11 @@ impl Spool {
     pub async fn release(&mut self) -> io::Result<()> {
         if self.end.bytes > 0 && self.read.bytes >= self.end.bytes {
             self.file.set_len(0).await?;
-            (self.end, self.read) = Default::default();
+            // Truncating frees the reserve too.
+            (self.end, self.read, self.reserve) = Default::default();
         }
+        // With the database taking changes again, an empty spool is no reason to refuse any.
+        self.overflowed &= self.end.bytes > 0;
         self.released = self.read;
         Ok(())
     }

@@ -46,6 +46,8 @@ pub enum EventData {
         /// `None` for the API key, and when a status ran out or was reset.
         by: Option<UserId>,
     },
+    #[strum_discriminants(serde(rename = "user.erased"))]
+    UserErased,
     #[strum_discriminants(serde(rename = "room.joined"))]
     RoomJoined { room: RoomId },
     #[strum_discriminants(serde(rename = "room.left"))]

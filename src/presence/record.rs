@@ -23,6 +23,10 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u64,
+    /// The version at which the record stopped being blank. An erasure is compared with this and not with `version`,
+    /// because a record that comes back from an old snapshot gets new versions. Zero in the records of release 0.1.
+    #[serde(default)]
+    pub first_version: u64,
     /// When the record last changed. No later change is dated before this, even if a node's clock is behind.
     pub changed_at: Time,
     pub profile: Profile,
@@ -189,6 +193,22 @@ impl Record {
     /// Whether the user is offline with the initial status. Such a record has no deadline.
     pub fn is_dormant(&self) -> bool {
         !self.is_online() && self.status_state.is_initial()
+    }
+
+    /// Whether the record says nothing about its user, as before their first change and after an erasure.
+    pub fn is_blank(&self) -> bool {
+        self.version == 0 || !self.is_online() && *self == self.blanked()
+    }
+
+    /// The record without anything that it says about its user. It still knows which sessions must not return.
+    pub(super) fn blanked(&self) -> Self {
+        let Self { version, first_version, changed_at, ref tombstones, kicked_at, .. } = *self;
+        Self { version, first_version, changed_at, tombstones: tombstones.clone(), kicked_at, ..Self::default() }
+    }
+
+    /// Whether an erasure with this version has made the record void.
+    pub fn is_erased_by(&self, erased_version: u64) -> bool {
+        self.first_version <= erased_version && !self.is_blank()
     }
 
     /// Moves `last_seen` forward to `at`, never back. Returns whether it changed.

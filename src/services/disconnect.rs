@@ -31,7 +31,7 @@ impl DisconnectService {
             self.signals.space_changed(&key.space).await?;
         }
         self.engine.ask(&key, Task::Apply(Input::Kick)).await?;
-        self.flusher.flush_if_quick().await;
+        self.flusher.sync_if_quick().await;
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::TryStreamExt;
+
 use super::common::{
     error::{Error, Result},
     signals::Signals,
@@ -9,7 +11,8 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Key, SpaceId, UserId},
+    clock::Clock,
+    directory::{Key, SpaceId, Tombstone, UserId},
     history::{Erasure, History},
     presence::Input,
     visitors::Visitors,
@@ -30,7 +33,10 @@ impl ErasureService {
         access.caller.may_administer()?;
         let key = access.key(user);
         self.engine.persistence.flush().await?;
-        self.history.user(&key).await?.ok_or_else(|| Error::not_found("user", &key.user))?;
+        // A user whose changes were all set aside is not in the directory.
+        if self.history.user(&key).await?.is_none() && !self.signals.set_aside.mentions(&key).await? {
+            return Err(Error::not_found("user", &key.user));
+        }
         self.erase(Erasure { space: key.space, user: Some(key.user) }, confirmed).await
     }
 
@@ -58,16 +64,24 @@ impl ErasureService {
     /// If this fails midway, the users are left disabled, and it can be repeated.
     async fn erase_everywhere(&self, erasure: &Erasure) -> Result<()> {
         let space = &erasure.space;
+        let began = self.history.latest_cursor().await?;
         self.history.bar(erasure).await?;
         self.signals.space_changed(space).await?;
         let users = match &erasure.user {
             Some(user) => vec![user.clone()],
             None => everyone(&self.engine, space).await?,
         };
-        erase_live(&self.engine, space, users).await?;
-        self.history.erase(erasure).await?;
+        let live_version = erase_live(&self.engine, space, users).await?;
+        // Versions follow the clock, so this also covers the records that only a spool or a snapshot still has.
+        let version = (live_version + 1).max(self.engine.clock.now().0.unsigned_abs() * 1000);
+        self.history.erase(erasure, Tombstone { version, erased_at: Clock::wall() }, began).await?;
         self.signals.space_changed(space).await?;
+        self.signals.set_aside.remove_erased().await?;
         if erasure.user.is_none() {
+            // Users who were new to the space could still join until now. The tombstone blanks their records.
+            let key = |user| Key { space: space.clone(), user };
+            let late = everyone(&self.engine, space).await?.into_iter();
+            self.engine.each(late.map(|user| (key(user), Task::Restore(Input::Tick, None)))).await?;
             // Now that the space is gone no more visitors arrive, and history drops the changes of these.
             let Visitors { engine, sites, .. } = &*self.visitors;
             erase_live(engine, space, everyone(engine, space).await?).await?;
@@ -81,11 +95,15 @@ async fn everyone(engine: &Engine, space: &SpaceId) -> Result<Vec<UserId>> {
     Ok(engine.store.roster(space).await?.into_iter().map(|(user, _)| user).collect())
 }
 
-/// Ends the users' sessions, blanks their records, and waits until history has their last changes.
-async fn erase_live(engine: &Engine, space: &SpaceId, users: Vec<UserId>) -> Result<()> {
+/// Ends the users' sessions, blanks their records, and waits until history has their last changes. Returns the highest
+/// version among the records.
+async fn erase_live(engine: &Engine, space: &SpaceId, users: Vec<UserId>) -> Result<u64> {
+    let mut version = 0;
     for input in [Input::Kick, Input::Erase] {
         let task = |user: &UserId| (Key { space: space.clone(), user: user.clone() }, Task::Apply(input.clone()));
-        engine.each(users.iter().map(task)).await?;
+        let records: Vec<_> = engine.ask_each(users.iter().map(task)).try_collect().await?;
+        version = records.iter().map(|(_, record)| record.version).fold(version, u64::max);
     }
-    Ok(engine.persistence.flush().await?)
+    engine.persistence.flush().await?;
+    Ok(version)
 }

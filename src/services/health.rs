@@ -27,7 +27,9 @@ impl HealthService {
     pub fn faults(&self) -> Vec<String> {
         let faults = [
             self.stopping.is_cancelled().then_some("the server is stopping"),
-            (!self.history.is_reachable()).then_some("the database is unavailable"),
+            self.history.fault(),
+            (self.users.store.is_disk_full() || self.visitors.store.is_disk_full())
+                .then_some("the data folder's disk is full"),
             self.users.store.backlog().full.then_some("the backlog for the database is full"),
             (self.users.store.is_out_of_memory() || self.visitors.store.is_out_of_memory())
                 .then_some("Redis is out of memory"),

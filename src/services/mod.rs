@@ -41,6 +41,7 @@ pub use common::{
     paging::{List, Paging},
     permissions::{Permissions, Who},
     range::Between,
+    set_aside::SetAside,
     signals::Signals,
 };
 pub use concurrency::{ConcurrencyService, Concurrent, Counting};

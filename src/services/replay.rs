@@ -34,6 +34,7 @@ impl ReplayService {
             }
         }
         if !written.is_empty() {
+            self.history.sync_to_disk().await?;
             self.dead_letters.remove(|line| written.contains(line))?;
         }
         Ok(Replayed { written: written.len(), failures })

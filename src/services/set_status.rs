@@ -42,17 +42,21 @@ impl SetStatusService {
         }
         let input = self.input(&access.caller, request?).await?;
         let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
-        self.flusher.flush_if_quick().await;
+        if access.caller.is(user) {
+            self.flusher.flush_if_quick().await
+        } else {
+            self.flusher.sync_if_quick().await
+        }
         Ok(record.presence(user, Sight::Full, None))
     }
 
     /// The input that sets a status. A socket commits it itself, to keep it in order with its other frames.
     pub async fn input(&self, caller: &Caller, request: StatusRequest) -> Result<Input> {
         caller.may_have_status()?;
-        let mut space = self.spaces.get(&caller.space).await;
-        if space.status(&request.status).is_none() && self.history.is_reachable() {
+        let mut space = self.spaces.get(&caller.space).await?;
+        if space.status(&request.status).is_none() && self.history.is_readable() {
             // Another node may have added it a moment ago.
-            space = self.spaces.reload(&caller.space).await;
+            space = self.spaces.reload(&caller.space).await?;
         }
         let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &*request.status);
         let status = space.status(&request.status).ok_or_else(|| Error::Invalid(unknown()))?;

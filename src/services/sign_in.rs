@@ -30,9 +30,13 @@ impl SignInService {
         let space = if caller.is_api_key() {
             self.spaces.get(&caller.space).await
         } else {
-            self.spaces.open(&caller.space).await
+            self.spaces.for_sign_in(&caller.space).await
         };
+        let space = space.map_err(|_| auth::Error::SpaceUnknown)?;
         caller.check_against(&space)?;
+        if !caller.is_api_key() {
+            self.spaces.create_if_missing(&space.id);
+        }
         Ok(Access { caller, claims, space })
     }
 

@@ -85,7 +85,7 @@ impl StatusService {
 
     pub async fn delete(&self, access: &Access, id: &StatusId) -> Result<()> {
         access.caller.may_administer()?;
-        if find(&*self.spaces.reload(&access.space.id).await, id)?.is_built_in() {
+        if find(&*self.spaces.reload(&access.space.id).await?, id)?.is_built_in() {
             return Err(Error::invalid(BUILT_IN));
         }
         let remove = |statuses: &mut Vec<Status>| {

@@ -172,7 +172,7 @@ impl TrackingService {
                 sleep(COUNT_EVERY).await;
             }
             let space =
-                Some(self.spaces.get(space).await).filter(|space| space.site.enabled && space.site.public_counts)?;
+                self.spaces.get(space).await.ok().filter(|space| space.site.enabled && space.site.public_counts)?;
             let online = self.visitors.online(&space).await.ok().or(last)?;
             if last != Some(online) || began.elapsed() >= self.heartbeat {
                 return Some(online);

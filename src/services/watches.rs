@@ -38,7 +38,7 @@ impl WatchService {
         caller.may_see(&scope)?;
         self.sign_in.note_admin(caller).await;
         let audience = Audience { scope, sight: caller.sight(), counts };
-        Ok(self.engine.hubs.watch(&self.spaces.get(&caller.space).await, audience, sender).await?)
+        Ok(self.engine.hubs.watch(&self.spaces.get(&caller.space).await?, audience, sender).await?)
     }
 
     /// A watch's frames, with `None` for each heartbeat in which there was none. It ends when the token expires or is

@@ -17,7 +17,7 @@ use super::{
     visitors::Visitors,
     webhooks::Webhook,
 };
-use crate::presence::Timings;
+use crate::{presence::Timings, private_files};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.
@@ -166,8 +166,21 @@ impl Settings {
     /// It is created if need be.
     pub fn data_folder(&self) -> Result<&Path, Error> {
         let folder = &self.server.data_dir;
-        std::fs::create_dir_all(folder).map_err(|cause| Error::File { path: folder.clone(), cause })?;
+        private_files::create_folder(folder).map_err(|cause| Error::File { path: folder.clone(), cause })?;
         Ok(folder)
+    }
+
+    /// Makes private the files that an earlier version, or a restore from a backup, left readable by others.
+    pub fn restrict_files(&self) {
+        let archive = self.retention.archive.as_deref();
+        let prefixes = ["rollcall.db", "secrets.toml", "spool.jsonl", "visitors-spool.jsonl", "set-aside."];
+        private_files::restrict_folder(&self.server.data_dir, |name| {
+            let is_archive = archive.is_some_and(|archive| *archive == self.server.data_dir.join(name));
+            is_archive || prefixes.iter().any(|prefix| name.starts_with(prefix))
+        });
+        let tables = ["sessions-", "periods-", "spans-", "days-"];
+        let is_archive = |name: &str| name.ends_with(".jsonl.gz") && tables.iter().any(|table| name.starts_with(table));
+        archive.into_iter().for_each(|folder| private_files::restrict_folder(folder, is_archive));
     }
 
     pub fn timings(&self) -> Timings {

@@ -99,7 +99,7 @@ async fn erasing_an_online_user_leaves_no_trace_and_spares_the_others() {
     assert_eq!(deleting(&server, "/v1/users/ada?erase=true").await, 204);
     assert_eq!(ada.expect("closed").await["code"], 4403);
     watcher.until(|watcher| watcher.told_of("ada").last().is_some_and(|ada| ada["name"].is_null())).await;
-    assert_eq!(server.call("POST", "/v1/heartbeat", Some(&credential), Some(beat)).await.status, 403);
+    assert_eq!(server.call("POST", "/v1/heartbeat", Some(&credential), Some(beat)).await.status, 401);
     for _ in 0..2 {
         assert_eq!(merged(server.presence("ada").await, json!({"user": "unknown"})), server.presence("unknown").await);
         assert_eq!(fields(&server.items("/v1/users").await, "id"), json!([["bob"]]));

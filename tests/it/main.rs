@@ -21,6 +21,7 @@ mod restart;
 mod roles;
 mod services;
 mod socket;
+mod storage;
 mod supervision;
 mod support;
 mod text;

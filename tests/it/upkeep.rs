@@ -51,6 +51,7 @@ async fn retention_archives_and_removes_old_rows_and_keeps_their_hours() {
     server.assert_sound().await;
     let mut archived = Vec::new();
     for file in server.folder().join("old").read_dir().unwrap().map(Result::unwrap) {
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o077, 0);
         let text = read_to_string(MultiGzDecoder::new(std::fs::File::open(file.path()).unwrap())).unwrap();
         let rows = text.lines().filter(|line| line.parse::<Value>().unwrap()["space"] == "default").count();
         archived.push(format!("{} {rows}", file.file_name().to_string_lossy().split('-').next().unwrap()));

@@ -111,6 +111,9 @@ impl BatchWriter {
             }
         }
         self.set_aside(std::mem::take(&mut work.batch.unreadable), "it cannot be parsed").await?;
+        if self.queue.is_spooling() {
+            self.archive.sync().await?;
+        }
         let entries = work.batch.entries.len();
         Ok(Written { entries, taken_at: work.taken_at, written_until: self.queue.acknowledge(work.batch).await? })
     }

@@ -206,7 +206,7 @@ impl From<auth::Error> for Closing {
     fn from(error: auth::Error) -> Self {
         let code = match error {
             auth::Error::Disabled => CloseCode::Kicked,
-            auth::Error::KeysAway => CloseCode::TryLater,
+            auth::Error::KeysAway | auth::Error::SpaceUnknown => CloseCode::TryLater,
             _ => CloseCode::BadToken,
         };
         Self(code, error.to_string())

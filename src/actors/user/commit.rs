@@ -42,6 +42,8 @@ pub enum Source {
 pub struct RecordHandle {
     pub key: Key,
     pub known: Option<Stored>,
+    /// Set when a commit finds that the user was erased, until the actor has closed the sockets from before that.
+    pub found_erased: bool,
 }
 
 /// The record that an input is applied to.
@@ -50,6 +52,8 @@ struct Base {
     write: Option<WriteId>,
     /// Whether `record` is the live store's own, rather than a stand-in for what it lacks.
     live: bool,
+    /// Whether a copy of the record was ignored because the user has been erased since.
+    erased: bool,
 }
 
 /// What history has said of the user during one commit.
@@ -143,7 +147,9 @@ impl RecordHandle {
             }
             let give_up = || pointless() || no_room();
             let answer = outcome.answer.map(|attached| Applied { record: outcome.change.record.clone(), attached });
-            let restores = matches!(source, Source::Everywhere(_)) && !base.live && base.record.version > 0;
+            let restores =
+                (matches!(source, Source::Everywhere(_)) || base.erased) && !base.live && base.record.version > 0;
+            self.found_erased |= base.erased;
             if outcome.effect == Effect::None && !restores {
                 self.known = base.write.filter(|_| base.live).map(|write| Stored { record: base.record, write });
             } else if self.write(shared, outcome.change, outcome.effect, base.write, needs_room, give_up).await {
@@ -210,15 +216,22 @@ impl RecordHandle {
         }
         let known = self.known.as_ref().map(|known| &*known.record);
         let copies = [known, backup, lookup.stored_user.as_ref().and_then(|stored_user| stored_user.record.as_ref())];
-        let newer = copies.into_iter().flatten().filter(|copy| Some(copy.version) > version(&stored));
-        Some(match (newer.max_by_key(|copy| copy.version), stored) {
-            (None, Some(Stored { record, write })) => Base { record, write: Some(write), live: true },
-            (copy, stored) => Base {
-                record: Arc::new(copy.cloned().unwrap_or_default()),
-                write: stored.map(|stored| stored.write),
-                live: false,
-            },
-        })
+        let erased_version = lookup.stored_user.as_ref().and_then(|stored_user| stored_user.erased_version);
+        let is_void = |copy: &Record| erased_version.is_some_and(|version| copy.is_erased_by(version));
+        let live = stored.as_ref().map(|stored| &*stored.record);
+        let (write, erased) =
+            (stored.as_ref().map(|stored| stored.write), copies.into_iter().chain([live]).flatten().any(is_void));
+        let (live_version, stored) = (version(&stored), stored.filter(|stored| !is_void(&stored.record)));
+        let newer = copies.into_iter().flatten().filter(|copy| !is_void(copy) && Some(copy.version) > version(&stored));
+        let mut record = match (newer.max_by_key(|copy| copy.version), stored) {
+            (None, Some(Stored { record, .. })) => return Some(Base { record, write, live: true, erased }),
+            (copy, _) => copy.cloned().unwrap_or_default(),
+        };
+        // The record that follows must begin after the erasure, and watchers must see it as newer than the void one.
+        if erased || erased_version.is_some() && record.is_blank() && *source == Source::Directory {
+            record.version = record.version.max(live_version.max(erased_version).unwrap_or_default() + 1);
+        }
+        Some(Base { record: Arc::new(record), write, live: false, erased })
     }
 
     /// False if another write came first, or if the store failed and this one is no longer worth waiting for.

@@ -56,7 +56,7 @@ pub struct UserState {
 
 impl UserState {
     pub fn new(shared: Arc<Environment>, key: Key) -> Self {
-        Self { shared, record: RecordHandle { key, known: None }, sockets: Vec::new() }
+        Self { shared, record: RecordHandle { key, known: None, found_erased: false }, sockets: Vec::new() }
     }
 
     pub fn has_sockets(&self) -> bool {
@@ -182,10 +182,11 @@ impl UserState {
     }
 
     async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {
-        let record = self.record.current();
+        let (record, erased) = (self.record.current(), std::mem::take(&mut self.record.found_erased));
         let fate = |socket: &Socket| match (record.fate(socket.session, socket.held.connection), input) {
             (_, Input::Drop { connection, .. }) if *connection == socket.held.connection => SessionFate::Left,
             (SessionFate::Forgotten, Input::Kick) => SessionFate::Kicked,
+            (SessionFate::Forgotten, _) if erased => SessionFate::Kicked,
             (fate, _) => fate,
         };
         let detached: Vec<Socket> =

@@ -162,7 +162,7 @@ pub async fn first_pending_date(db: &impl ConnectionTrait, space: &str) -> Resul
 impl History {
     /// Starts a new generation of the copy: empties the log, and appends a [`Work::Fill`] for every space.
     pub(in crate::history) async fn begin_copy(&self) -> Result<Checkpoint> {
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         let checkpoint =
             Checkpoint { generation: rand::random_range(1..i64::MAX), version: counter(&*transaction, VERSION).await? };
         delete_through(&*transaction, checkpoint.version).await?;
@@ -187,7 +187,7 @@ impl History {
         if oldest.is_none_or(|noted_at| now.since(Time(noted_at)) < ABANDONED_AFTER) {
             return Ok(false);
         }
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         delete_through(&*transaction, i64::MAX).await?;
         set_counter(&*transaction, GENERATION, 0).await?;
         transaction.commit().await.map(|()| true)

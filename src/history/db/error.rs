@@ -10,6 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("the database is unavailable: {0}")]
     Away(String),
+    #[error("the database's disk is full: {0}")]
+    DiskFull(String),
     #[error("the database is busy with a long write, such as an import; try again")]
     Busy,
     /// Trying again with the same data cannot help.
@@ -39,14 +41,16 @@ impl From<DbErr> for Error {
         match (cause.and_then(|cause| cause.code()).as_deref(), mysql) {
             // A lock timeout on PostgreSQL or MySQL: another node has held the write lock for too long.
             (Some("55P03"), _) | (_, Some(1205)) => Self::Busy,
+            // SQLite's, PostgreSQL's and MySQL's codes.
+            (Some("13" | "53100"), _) | (_, Some(1021 | 1114)) => Self::DiskFull(error.to_string()),
             (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
-            _ => Self::Away(error.to_string()),
+            _ => Self::Away(if let DbErr::Custom(cause) = error { cause } else { error.to_string() }),
         }
     }
 }
 
-/// Whether an error code means that the data itself was rejected. Any other error, such as a full disk or a missing
-/// table, counts as an outage, and the write is retried later.
+/// Whether an error code means that the data itself was rejected. Any other error, such as a missing table,
+/// counts as an outage, and the write is retried later.
 fn is_data_error(code: &str) -> bool {
     match code.parse::<u16>() {
         // SQLite: too big, constraint, mismatch.

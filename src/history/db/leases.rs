@@ -20,7 +20,7 @@ impl History {
     /// Takes or renews a lease, and returns whether `me` now holds it. To take over from another node, pass the renewal
     /// that has expired as `lapsed`; the claim fails if that node has renewed since.
     pub async fn claim_lease(&self, job: &str, me: NodeId, lapsed: Option<Renewal>) -> Result<bool> {
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         if rival(lease::Entity::find_by_id(job).one(&*transaction).await?, me).is_some_and(|held| Some(held) != lapsed)
         {
             return Ok(false);
@@ -31,7 +31,7 @@ impl History {
     }
 
     pub async fn release_lease(&self, job: &str, me: NodeId) -> Result<()> {
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         lease::Entity::delete_by_id(job).filter(lease::Column::Holder.eq(me.to_string())).exec(&*transaction).await?;
         transaction.commit().await
     }

@@ -1,33 +1,201 @@
-//! Runs the schema migrations under a lock, so that they run only once when several nodes start together.
+//! Brings the schema up to date, unless that would harm another program or a running node.
+//!
+//! Migrations run under a lock, so that they run only once when several nodes start together.
 
+use rollcall_entity::{
+    alert, counter, curve, day, department, event, former_department, lease, month, node, period, position, session,
+    site_day, space, span, tombstone, unmirrored, user, view, visit, visitor, webhook,
+};
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DbBackend, SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DbBackend, EntityTrait, QuerySelect, QueryTrait, SqliteTransactionMode,
+    Statement, TransactionOptions, TransactionTrait, sea_query::SelectStatement,
 };
 
-use super::error::Result;
+use super::{
+    connect::{connect, plain},
+    error::{Error, Result},
+    nodes::{is_any_alive, is_write_lock_free},
+    sqlite_file,
+};
 
-/// `db` must be a pool of one connection, because the lock belongs to the connection. Closing it releases the lock.
-pub async fn migrate(db: DatabaseConnection) -> Result<()> {
-    match db.get_database_backend() {
-        DbBackend::Postgres => {
-            db.execute_unprepared("SELECT pg_advisory_lock(hashtext('rollcall'))").await?;
-            Migrator::up(&db, None).await?;
-        }
+/// How many migrations release 0.1 has. Its nodes drop the queue entries that they cannot parse, so they must never
+/// run beside a later version.
+const MIGRATIONS_OF_0_1: usize = 4;
+
+/// The tables that each migration creates, each with a query that names all its columns.
+fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
+    fn table<E: EntityTrait>(entity: E) -> (&'static str, SelectStatement) {
+        (entity.table_name(), E::find().limit(0).into_query())
+    }
+    macro_rules! tables {
+        ($($module:ident),*) => { vec![$(table($module::Entity)),*] };
+    }
+    vec![
+        tables![space, user, department, position, period, span, session, month, day, node, counter],
+        tables![visitor, visit, view, site_day, curve],
+        tables![event, webhook, alert, lease],
+        tables![unmirrored],
+        tables![tombstone, former_department],
+    ]
+}
+
+/// Creates the database's tables, or brings them up to date.
+pub async fn migrate(url: &str) -> Result<()> {
+    if let Some(path) = sqlite_file::path_of(url) {
+        sqlite_file::create(&path)?;
+    }
+    // One connection, because the lock belongs to the connection. Closing it releases the lock.
+    let db = connect(plain(url)).await?;
+    let migrated = match db.get_database_backend() {
+        DbBackend::Postgres => migrate_server(&db, "SELECT pg_advisory_lock(hashtext('rollcall'))").await,
+        // MySQL's lock names are shared by all databases on the server, and have at most 64 characters.
         DbBackend::MySql => {
-            // MySQL's lock names are shared by all databases on the server, and have at most 64 characters.
-            db.execute_unprepared("SELECT GET_LOCK(LEFT(CONCAT('rollcall.', DATABASE()), 64), 3600)").await?;
-            Migrator::up(&db, None).await?;
+            migrate_server(&db, "SELECT GET_LOCK(LEFT(CONCAT('rollcall.', DATABASE()), 64), 3600)").await
         }
-        // SQLite: skip the lock if no migration is pending, because a long import may be holding it.
-        _ if Migrator::get_pending_migrations(&db).await.is_ok_and(|pending| pending.is_empty()) => {}
-        _ => {
-            let mode = Some(SqliteTransactionMode::Immediate);
-            let options = TransactionOptions { sqlite_transaction_mode: mode, ..TransactionOptions::default() };
-            let transaction = db.begin_with_options(options).await?;
-            Migrator::up(&transaction, None).await?;
-            transaction.commit().await?;
+        _ => migrate_sqlite(&db).await,
+    };
+    db.close().await?;
+    migrated
+}
+
+/// Fails unless the schema is this version's. It changes nothing.
+pub async fn check_current(url: &str) -> Result<()> {
+    let db = connect(plain(url)).await?;
+    let applied = applied(&db).await;
+    db.close().await?;
+    match applied? {
+        0 => Err(Error::Invalid("it has no tables of Rollcall's; run this with the server's settings".into())),
+        applied if applied < Migrator::migrations().len() => Err(Error::Invalid(
+            "it is an older version's; use that version, or stop all nodes and run `rollcall migrate`".into(),
+        )),
+        _ => Ok(()),
+    }
+}
+
+async fn migrate_server(db: &DatabaseConnection, lock: &str) -> Result<()> {
+    db.execute_unprepared(lock).await?;
+    let applied = applied(db).await?;
+    if applied == Migrator::migrations().len() {
+        return Ok(());
+    }
+    check_names_are_free(db, applied).await?;
+    // During a long import a node writes no sign of life, but holds the write lock.
+    if is_of_0_1(applied) && (is_any_alive(db).await? || !is_write_lock_free(db).await) {
+        return Err(old_node_is_alive());
+    }
+    Ok(Migrator::up(db, None).await?)
+}
+
+async fn migrate_sqlite(db: &DatabaseConnection) -> Result<()> {
+    // Without the write lock, because a long import may be holding it.
+    let snapshot = db.begin().await?;
+    let before = applied(&snapshot).await?;
+    check_names_are_free(&snapshot, before).await?;
+    snapshot.commit().await?;
+    if before == Migrator::migrations().len() {
+        return Ok(());
+    }
+    // The signs of life may be those of a new node that started with this one, and has migrated meanwhile.
+    if is_of_0_1(before) && is_any_alive(db).await? && applied(db).await? == before {
+        return Err(old_node_is_alive());
+    }
+    let mode = Some(SqliteTransactionMode::Immediate);
+    let options = TransactionOptions { sqlite_transaction_mode: mode, ..TransactionOptions::default() };
+    let transaction = db.begin_with_options(options).await?;
+    Migrator::up(&transaction, None).await?;
+    Ok(transaction.commit().await?)
+}
+
+fn is_of_0_1(applied: usize) -> bool {
+    applied == MIGRATIONS_OF_0_1
+}
+
+fn old_node_is_alive() -> Error {
+    Error::InUse(
+        "a node of Rollcall 0.1 is still running on it, and would lose data beside this version; \
+         stop all 0.1 nodes, and then start this one again"
+            .into(),
+    )
+}
+
+/// How many of our migrations the database has had. Fails if it has had any other.
+async fn applied(db: &impl ConnectionTrait) -> Result<usize> {
+    let ours = Migrator::migrations();
+    if !table_names(db).await?.iter().any(|name| name == "seaql_migrations") {
+        return Ok(0);
+    }
+    let applied = strings(db, "SELECT version FROM seaql_migrations").await?;
+    match applied.iter().find(|name| ours.iter().all(|migration| migration.name() != *name)) {
+        Some(unknown) => Err(Error::InUse(format!(
+            "its table `seaql_migrations` lists {unknown:?}, so it belongs to a later version of Rollcall or to \
+             another program"
+        ))),
+        None => Ok(applied.len()),
+    }
+}
+
+/// Fails if a table that a pending migration creates exists already. The migration would adopt it, and retention and
+/// erasure would then delete another program's rows.
+async fn check_names_are_free(db: &impl ConnectionTrait, applied: usize) -> Result<()> {
+    let (existing, mut taken) = (table_names(db).await?, Vec::new());
+    let exists = |table: &str| existing.iter().any(|name| name == table);
+    // MySQL cannot roll a migration back, so one that was cut short has left some of its tables.
+    let may_be_unfinished = db.get_database_backend() == DbBackend::MySql && exists("seaql_migrations");
+    for (migration, tables) in tables_by_migration().iter().enumerate().skip(applied) {
+        for (table, all_columns) in tables.iter().filter(|(table, _)| exists(table)) {
+            if !(may_be_unfinished && migration == applied && db.query_all(all_columns).await.is_ok()) {
+                taken.push(format!("`{table}`"));
+            }
         }
     }
-    Ok(db.close().await?)
+    if taken.is_empty() {
+        return Ok(());
+    }
+    Err(Error::InUse(format!(
+        "it has tables that Rollcall did not create, with names that Rollcall needs: {}; \
+         give Rollcall a database of its own",
+        taken.join(", ")
+    )))
+}
+
+/// The names that a new table cannot take. Those of views are among them.
+async fn table_names(db: &impl ConnectionTrait) -> Result<Vec<String>> {
+    let sql = match db.get_database_backend() {
+        DbBackend::Postgres => {
+            "SELECT CAST(relname AS text) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+             WHERE nspname = current_schema()"
+        }
+        DbBackend::MySql => {
+            "SELECT CAST(table_name AS CHAR) FROM information_schema.tables WHERE table_schema = DATABASE()"
+        }
+        _ => "SELECT lower(name) FROM sqlite_master",
+    };
+    strings(db, sql).await
+}
+
+async fn strings(db: &impl ConnectionTrait, sql: &str) -> Result<Vec<String>> {
+    let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await?;
+    rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn every_migrations_tables_are_listed() -> Result<()> {
+        let db = connect(plain("sqlite::memory:")).await?;
+        let mut listed = BTreeSet::from(["seaql_migrations".to_owned()]);
+        for tables in tables_by_migration() {
+            Migrator::up(&db, Some(1)).await?;
+            listed.extend(tables.iter().map(|(name, _)| name.to_string()));
+            let created = strings(&db, "SELECT name FROM sqlite_master WHERE type = 'table'").await?;
+            assert_eq!(BTreeSet::from_iter(created), listed);
+        }
+        assert_eq!(applied(&db).await?, Migrator::migrations().len());
+        Ok(())
+    }
 }

@@ -1,11 +1,16 @@
 //! Connections, transactions and the pieces of SQL that every table uses.
 
+pub mod claim;
 pub mod connect;
 pub mod database;
 pub mod error;
+pub mod guard;
 pub mod identity;
 pub mod leases;
 pub mod migrate;
+pub mod nodes;
+pub mod pools;
 pub mod rows;
 pub mod sql;
+pub mod sqlite_file;
 pub mod values;

@@ -1,4 +1,6 @@
 //! This node's cache of spaces. While the database is down, it keeps serving the last version that it loaded.
+//!
+//! A space that could never be loaded is *unknown*, which is not the same as empty: it may have barred users.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -31,6 +33,8 @@ pub struct SpaceCache {
 #[derive(Default)]
 struct Slot {
     known: RwLock<Option<Known>>,
+    /// When a load last failed.
+    failed_at: RwLock<Option<Instant>>,
     /// Held during a load, so that concurrent callers share one query and an older result never replaces a newer one.
     loading: tokio::sync::Mutex<()>,
 }
@@ -39,7 +43,18 @@ struct Slot {
 struct Known {
     space: Arc<Space>,
     exists: bool,
+    /// The space has changed since, and could not be loaded again.
+    outdated: bool,
     fresh_until: Instant,
+}
+
+/// Why a space is asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Cached,
+    Latest,
+    /// It is known to have changed.
+    Changed,
 }
 
 impl SpaceCache {
@@ -47,40 +62,52 @@ impl SpaceCache {
         Self { history, supervisor, cached: RwLock::default() }
     }
 
-    /// Returns the space, or a default one if it does not exist. This never fails, because presence must keep working
-    /// without the database: if a load fails, it returns the last version loaded, or else the default.
-    pub async fn get(&self, id: &SpaceId) -> Arc<Space> {
-        self.known(id, false).await.space
+    /// Returns the space, or a default one if it does not exist. If a load fails, it returns the last version loaded,
+    /// because presence must keep working without the database. It fails only if there is none.
+    pub async fn get(&self, id: &SpaceId) -> Result<Arc<Space>> {
+        Ok(self.known(id, Need::Cached).await?.space)
     }
 
     /// Like `get`, for an id from an unauthenticated request. An unknown id gives `None` and is not cached, so made-up
     /// ids cannot fill the cache.
     pub async fn find(&self, id: &SpaceId) -> Result<Option<Arc<Space>>> {
         if !self.cached.read().contains_key(id) {
-            if !self.history.is_reachable() {
-                return Err(Error::Away("its last write failed".into()));
+            if !self.history.is_readable() {
+                return Err(Error::Away("it does not answer".into()));
             }
             if !Box::pin(self.history.has_space(id)).await? {
                 return Ok(None);
             }
         }
-        Ok(Some(self.get(id).await))
+        self.get(id).await.map(Some)
     }
 
-    /// As `get`, and creates the space in the background if it does not exist.
-    pub async fn open(&self, id: &SpaceId) -> Arc<Space> {
-        let known = self.known(id, false).await;
-        if !known.exists {
-            *self.slot(id).known.write() = Some(Known { exists: true, ..known.clone() });
+    /// As `get`, for checking a user's token, so it also fails if the cached version is known to be outdated.
+    pub async fn for_sign_in(&self, id: &SpaceId) -> Result<Arc<Space>> {
+        Some(self.known(id, Need::Cached).await?)
+            .filter(|known| !known.outdated)
+            .map(|known| known.space)
+            .ok_or_else(unknown)
+    }
+
+    /// Creates a cached space in the background if it does not exist.
+    pub fn create_if_missing(&self, id: &SpaceId) {
+        let slot = self.slot(id);
+        if slot.known.read().as_ref().is_some_and(|known| !known.exists) {
+            slot.known.write().iter_mut().for_each(|known| known.exists = true);
             let (history, id) = (self.history.clone(), id.clone());
             // If this fails, the first change in the space creates it.
             self.supervisor.spawn("new space", async move || _ = history.edit_space(&id, |_| Ok(())).await);
         }
-        known.space
     }
 
-    pub async fn reload(&self, id: &SpaceId) -> Arc<Space> {
-        self.known(id, true).await.space
+    pub async fn reload(&self, id: &SpaceId) -> Result<Arc<Space>> {
+        Ok(self.known(id, Need::Latest).await?.space)
+    }
+
+    /// As `reload`, for a space that is known to have changed.
+    pub async fn note_change(&self, id: &SpaceId) -> Result<Arc<Space>> {
+        Ok(self.known(id, Need::Changed).await?.space)
     }
 
     /// Expires every entry, so that each space is reloaded on its next use.
@@ -100,41 +127,53 @@ impl SpaceCache {
             return slot.clone();
         }
         let mut cached = self.cached.write();
-        if cached.len() >= EVICT_ABOVE && cached.len() == cached.capacity() && self.history.is_reachable() {
+        if cached.len() >= EVICT_ABOVE && cached.len() == cached.capacity() && self.history.is_readable() {
             cached.retain(|_, slot| slot.fresh().is_some());
         }
         cached.entry(id.clone()).or_default().clone()
     }
 
-    async fn known(&self, id: &SpaceId, reload: bool) -> Known {
+    async fn known(&self, id: &SpaceId, need: Need) -> Result<Known> {
         let slot = self.slot(id);
-        match slot.fresh().filter(|_| !reload) {
-            Some(known) => known,
-            None => Box::pin(self.load(id, &slot, reload)).await,
+        match slot.fresh().filter(|_| need == Need::Cached) {
+            Some(known) => Ok(known),
+            None => Box::pin(self.load(id, &slot, need)).await.ok_or_else(unknown),
         }
     }
 
-    async fn load(&self, id: &SpaceId, slot: &Slot, reload: bool) -> Known {
+    async fn load(&self, id: &SpaceId, slot: &Slot, need: Need) -> Option<Known> {
         let _guard = slot.loading.lock().await;
-        if let Some(known) = slot.fresh().filter(|_| !reload) {
-            return known;
+        if let Some(known) = slot.fresh().filter(|_| need == Need::Cached) {
+            return Some(known);
         }
-        let worth_trying = reload || self.history.is_reachable();
-        let loaded = if worth_trying { timeout(LOAD_TIMEOUT, self.history.space(id)).await.ok() } else { None };
-        let blank = || Arc::new(self.history.new_space(id));
-        let known = match loaded {
-            Some(Ok(space)) => Known {
-                exists: space.is_some(),
-                space: space.map_or_else(blank, Arc::new),
-                fresh_until: Instant::now() + FRESH_FOR,
-            },
-            _ => {
-                let space = slot.known.read().as_ref().map_or_else(blank, |last| last.space.clone());
-                Known { space, exists: true, fresh_until: Instant::now() + RETRY_AFTER }
+        let last = slot.known.read().clone();
+        let usable = last.as_ref().is_some_and(|last| !last.outdated);
+        let just_failed = slot.failed_at.read().is_some_and(|at| at.elapsed() < RETRY_AFTER);
+        if need != Need::Cached || !just_failed && (self.history.is_readable() || !usable) {
+            match timeout(LOAD_TIMEOUT, self.read(id)).await {
+                Ok(Ok(known)) => return Some(slot.known.write().insert(known).clone()),
+                Ok(Err(error @ Error::Unreadable(_))) => tracing::error!(space = ?&**id, "{error}"),
+                _ => {}
             }
-        };
-        slot.known.write().insert(known).clone()
+            *slot.failed_at.write() = Some(Instant::now());
+        }
+        let last = last?;
+        let outdated = last.outdated || need == Need::Changed;
+        let known = Known { outdated, fresh_until: Instant::now() + RETRY_AFTER, ..last };
+        Some(slot.known.write().insert(known).clone())
     }
+
+    async fn read(&self, id: &SpaceId) -> Result<Known> {
+        let (exists, space) = match self.history.space(id).await? {
+            Some(space) => (true, space),
+            None => (false, self.history.absent_space(id).await?),
+        };
+        Ok(Known { space: Arc::new(space), exists, outdated: false, fresh_until: Instant::now() + FRESH_FOR })
+    }
+}
+
+fn unknown() -> Error {
+    Error::Away("the space cannot be loaded".into())
 }
 
 impl Slot {

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_entity::{department, user};
+use rollcall_entity::{department, former_department, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
 
 use super::user_rows::check_unused;
 use crate::{
-    directory::{DEPARTMENT_DEPTH, Department, DepartmentId, SpaceId, Text},
+    directory::{DEPARTMENT_DEPTH, Department, DepartmentId, Space, SpaceId, Text},
     history::db::{
         database::History,
         error::{Error, Result},
-        sql::{insert_missing, upsert},
+        sql::{among, insert_missing, upsert},
         values::{parse, parse_some, some_string},
     },
 };
@@ -33,7 +33,9 @@ impl History {
         let transaction = self.begin_write().await?;
         let mut tree = self.ensure_space(&transaction, space).await?;
         tree.departments = departments(&*transaction, space).await?;
+        let existed = tree.departments.contains_key(id);
         let mut department = tree.departments.remove(id).unwrap_or_default();
+        let parent_before = department.parent.clone();
         edit(&mut department);
         if tree.is_within(department.parent.as_ref(), id) {
             return Err(Error::Invalid(format!(
@@ -54,11 +56,17 @@ impl History {
         let parent = department.parent.iter().map(|parent| model(parent, &Department::default()));
         insert_missing::<department::Entity>(&*transaction, parent.collect()).await?;
         upsert::<department::Entity>(&*transaction, vec![model(id, &department)]).await?;
+        if !existed || department.parent != parent_before {
+            // An admin has given it a new place, which replaces any that it had before a deletion.
+            former_department::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
+            break_former_cycle(&*transaction, &tree, id).await?;
+        }
         transaction.commit().await?;
         Ok(department)
     }
 
-    /// Deletes a department that has no users or children, and returns whether it existed. Past rows keep its id.
+    /// Deletes a department that has no users or children, and returns whether it existed. Past rows keep its id, and
+    /// still count under its parent.
     pub async fn delete_department(&self, space: &SpaceId, id: &DepartmentId) -> Result<bool> {
         let transaction = self.begin_write().await?;
         check_unused(&*transaction, space, user::Column::Department, "department", id).await?;
@@ -69,7 +77,14 @@ impl History {
                 child.id, &**id
             )));
         }
-        let deleted = department::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
+        let key = (space.to_string(), id.to_string());
+        if let Some(department::Model { space, id, parent: Some(parent), .. }) =
+            department::Entity::find_by_id(key.clone()).one(&*transaction).await?
+        {
+            upsert::<former_department::Entity>(&*transaction, vec![former_department::Model { space, id, parent }])
+                .await?;
+        }
+        let deleted = department::Entity::delete_by_id(key).exec(&*transaction).await?;
         transaction.commit().await?;
         Ok(deleted.rows_affected > 0)
     }
@@ -82,4 +97,26 @@ pub async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<B
         Ok((parse(&row.id)?, Department { name, parent: parse_some(row.parent.as_deref())? }))
     };
     rows.iter().map(read).collect()
+}
+
+/// The parent that each deleted department had.
+pub async fn former_parents(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+) -> Result<BTreeMap<DepartmentId, DepartmentId>> {
+    let rows = former_department::Entity::find().filter(former_department::Column::Space.eq(&**space)).all(db).await?;
+    rows.iter().map(|row| Ok((parse(&row.id)?, parse(&row.parent)?))).collect()
+}
+
+/// If `moved` now lies below a department that once lay below it, forgets that old place. Otherwise the supervisors of
+/// `moved` could read the history of the departments above them.
+async fn break_former_cycle(db: &impl ConnectionTrait, tree: &Space, moved: &DepartmentId) -> Result<()> {
+    let tree = Space { former_parents: former_parents(db, &tree.id).await?, ..tree.clone() };
+    let below = tree.subtree(moved);
+    let above = Vec::from_iter(tree.lineage(moved).skip(1).filter(|id| below.contains(id)));
+    if !above.is_empty() {
+        let rows = former_department::Column::Space.eq(&*tree.id).and(among(former_department::Column::Id, &above));
+        former_department::Entity::delete_many().filter(rows).exec(db).await?;
+    }
+    Ok(())
 }

@@ -5,5 +5,6 @@ pub mod departments;
 pub mod edit_space;
 pub mod positions;
 pub mod spaces;
+pub mod tombstones;
 pub mod user_rows;
 pub mod users;

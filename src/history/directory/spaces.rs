@@ -4,7 +4,10 @@ use jiff::tz::TimeZone;
 use rollcall_entity::{space, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
-use super::departments::departments;
+use super::{
+    departments::{departments, former_parents},
+    tombstones,
+};
 use crate::{
     directory::{Space, SpaceId, Text},
     history::{
@@ -30,8 +33,8 @@ impl History {
         Ok(space::Entity::find_by_id(&**id).one(&self.public).await?.is_some())
     }
 
-    /// Loads a space with what every node caches of its directory: the departments, and the users who are disabled or
-    /// have had their tokens revoked.
+    /// Loads a space with what every node caches of its directory: the departments, and the users who are disabled,
+    /// erased or have had their tokens revoked.
     pub async fn space(&self, id: &SpaceId) -> Result<Option<Space>> {
         let Some(row) = space::Entity::find_by_id(&**id).one(&self.lookup).await? else { return Ok(None) };
         let barred = user::Entity::find()
@@ -44,7 +47,19 @@ impl History {
             Ok((parse(&user)?, revoked_at.filter(|_| enabled).map_or(Time::NEVER, Time)))
         });
         let barred = barred.collect::<Result<_>>()?;
-        Ok(Some(Space { departments: departments(&self.lookup, id).await?, barred, ..space_of(&row)? }))
+        Ok(Some(Space {
+            departments: departments(&self.lookup, id).await?,
+            former_parents: former_parents(&self.lookup, id).await?,
+            barred,
+            // After `barred`: an erasure replaces a disabled user with a tombstone, and one of the two must be seen.
+            tombstones: tombstones::in_space(&self.lookup, id).await?,
+            ..space_of(&row)?
+        }))
+    }
+
+    /// What nodes cache of a space that does not exist. It has tombstones if it was erased.
+    pub(super) async fn absent_space(&self, id: &SpaceId) -> Result<Space> {
+        Ok(Space { tombstones: tombstones::in_space(&self.lookup, id).await?, ..self.new_space(id) })
     }
 
     /// A page of spaces, ordered by id. Their departments and users are not loaded.

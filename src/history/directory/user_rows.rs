@@ -83,10 +83,10 @@ pub fn set_profile(row: &mut user::Model, profile: &Profile) {
     (row.position, row.position_issued) = columns(&profile.position);
 }
 
-/// Edits the copy of the user's presence record in this row, starting from a default one if there is none. If the live
-/// store holds the record too, the caller must update that separately.
+/// Edits the copy of the user's presence record in this row, starting from a default one if it is missing or damaged. If
+/// the live store holds the record too, the caller must update that separately.
 pub fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Result<()> {
-    let mut record = row.record.as_deref().map(from_json).transpose()?.unwrap_or_default();
+    let mut record = row.record.as_deref().and_then(|json| from_json(json).ok()).unwrap_or_default();
     edit(&mut record);
     row.record = Some(to_json(&record));
     Ok(())

@@ -95,6 +95,29 @@ pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
     })
 }
 
+/// The `user.erased` event. It has no department or position.
+pub fn erased_row(space: &SpaceId, user: &str, version: i64, at: Time) -> event::Model {
+    event::Model {
+        cursor: 0,
+        id: event_id(version, &(space, user, EventType::UserErased)),
+        kind: to_word(EventType::UserErased),
+        at: at.0,
+        space: space.to_string(),
+        user: Some(user.into()),
+        department: None,
+        position: None,
+        version,
+        data: json!({"department": null, "position": null}).to_string(),
+    }
+}
+
+/// An event of an erased user, without their department and position.
+pub fn anonymised(row: event::Model) -> Result<event::Model> {
+    let mut data: Value = from_json(&row.data)?;
+    (data["department"], data["position"]) = (Value::Null, Value::Null);
+    Ok(event::Model { department: None, position: None, data: data.to_string(), ..row })
+}
+
 /// The event's `data`, as clients see it.
 pub fn data_of(event: &EventData) -> Value {
     match event {
@@ -106,7 +129,7 @@ pub fn data_of(event: &EventData) -> Value {
         EventData::UserOffline { period, end } => {
             json!({"period": period, "end_reason": end.reason, "ended_at": Stamp(end.at)})
         }
-        EventData::UserIdle | EventData::UserActive => json!({}),
+        EventData::UserIdle | EventData::UserActive | EventData::UserErased => json!({}),
         EventData::UserStatus { status, text, by } => json!({"status": status, "text": text, "by": by}),
         EventData::RoomJoined { room } | EventData::RoomLeft { room } => json!({"room": room}),
         EventData::AlertFired { count, baseline } => json!({"count": count, "baseline": baseline}),

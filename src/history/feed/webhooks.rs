@@ -32,7 +32,7 @@ impl History {
     /// Registers an endpoint at the current end of the feed. One that is already registered keeps its position.
     pub async fn enrol_webhook(&self, name: &str) -> Result<()> {
         let start = Progress { cursor: self.latest_cursor().await?, failing_since: None };
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         insert_missing::<webhook::Entity>(&*transaction, vec![start.model(name)]).await?;
         transaction.commit().await
     }
@@ -46,7 +46,7 @@ impl History {
     /// Saves an endpoint's position, unless it is behind the stored one. A sender that has lost its lease could
     /// otherwise undo its successor's progress.
     pub async fn save_webhook_progress(&self, name: &str, progress: Progress) -> Result<()> {
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         if webhook::Entity::find_by_id(name).one(&*transaction).await?.is_none_or(|row| row.cursor <= progress.cursor.0)
         {
             upsert::<webhook::Entity>(&*transaction, vec![progress.model(name)]).await?;

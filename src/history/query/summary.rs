@@ -16,8 +16,8 @@ use std::{
 use jiff::{ToSpan, civil::Date};
 use rollcall_entity::{day, department, month, position, user};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, ExprTrait, QueryFilter,
-    QueryOrder, QuerySelect, QueryTrait, Select, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select, sea_query::Expr,
 };
 use serde::Deserialize;
 
@@ -33,6 +33,7 @@ use crate::{
         db::{
             database::History,
             error::Result,
+            guard::Transaction,
             sql::{group_concat, sum},
             values::{date_number, date_of, unreadable},
         },
@@ -86,7 +87,7 @@ impl History {
 
 /// The state of one summary while it is being computed.
 struct Summary<'a> {
-    db: &'a DatabaseTransaction,
+    db: &'a Transaction,
     question: &'a Question,
     page: &'a Page<String>,
     /// What open spans add to each day, sorted by user.

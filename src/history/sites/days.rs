@@ -79,7 +79,7 @@ impl Sites {
     pub async fn write_bots(&self) -> Result<()> {
         let waiting = Vec::from_iter(std::mem::take(&mut *self.bots.lock()));
         for part in waiting.chunks(CHUNK) {
-            let transaction = self.history.begin_write().await?;
+            let transaction = self.history.begin_unsynced_write().await?;
             let existing = calendars(&*transaction, part.iter().map(|((space, _), _)| space).collect()).await?;
             for ((space, date), (end, bots)) in part.iter().filter(|((space, _), _)| existing.contains_key(space)) {
                 insert_missing::<site_day::Entity>(&*transaction, vec![stale_site_day(space, *date, *end)]).await?;

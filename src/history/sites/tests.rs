@@ -38,7 +38,7 @@ impl Shop {
     async fn open() -> Self {
         let folder = TempDir::new().unwrap();
         let url = format!("sqlite:{}", folder.path().join("shop.db").display());
-        let history = History::open(&url, TimeZone::UTC).await.unwrap();
+        let history = History::create(&url, TimeZone::UTC).await.unwrap();
         let space = history.edit_space(&SpaceId::default(), |_| Ok(())).await.unwrap();
         Self { sites: Sites::new(Arc::new(history)), space, _folder: folder }
     }

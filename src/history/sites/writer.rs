@@ -21,12 +21,13 @@ use crate::{
         db::{
             error::{Error, Result},
             sql::{CHUNK, among, in_any_space, upsert},
-            values::{from_json, key_of, parse, to_json},
+            values::{from_json, key_of, to_json},
         },
+        directory::tombstones,
         write::{
             archive::{Archive, StoredUser, WRITE_TIMEOUT},
             stale_curves::{self, Counted, affected_range},
-            users_archive::ends_in,
+            users_archive::{ends_in, readable_record},
         },
     },
     ledger::{Entry, Timeline, UserPlan, Versioned, WritePlan},
@@ -45,24 +46,32 @@ impl Archive for Sites {
         Ok(())
     }
 
+    async fn sync(&self) -> Result<()> {
+        self.history.sync_to_disk().await
+    }
+
     async fn find(&self, space: &SpaceId, visitors: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
-        if !self.history.is_reachable() {
-            return Err(Error::Away("its last write failed".into()));
+        if !self.history.is_readable() {
+            return Err(Error::Away("it does not answer".into()));
         }
         let found = visitor::Entity::find()
             .filter(among(visitor::Column::Id, visitors))
             .filter(visitor::Column::Space.eq(&**space));
         let stored_user = |model: &visitor::Model| {
-            Ok((parse(&model.id)?, StoredUser { record: Some(from_json(&model.record)?), ..StoredUser::default() }))
+            let record = readable_record(space, &model.id, &model.record);
+            (UserId::stored(&model.id), StoredUser { record, ..StoredUser::default() })
         };
-        found.all(&self.history.public).await?.iter().map(stored_user).collect()
+        Ok(found.all(&self.history.public).await?.iter().map(stored_user).collect())
     }
 
     /// Returns only visitors who are online. Unlike users, those who left recently are not counted anywhere.
     async fn wakeful(&self, _: Time) -> Result<Vec<(Key, Record)>> {
         let found =
             visitor::Entity::find().filter(visitor::Column::DormantSince.eq(OPEN)).all(&self.history.reader).await?;
-        found.into_iter().map(|model| Ok((key_of(&model.space, &model.id), from_json(&model.record)?))).collect()
+        let read = |row: visitor::Model| {
+            Some((key_of(&row.space, &row.id), readable_record(&row.space, &row.id, &row.record)?))
+        };
+        Ok(found.into_iter().filter_map(read).collect())
     }
 
     async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
@@ -86,10 +95,14 @@ impl Archive for Sites {
 
 impl Sites {
     async fn write_plans(&self, mut plans: Vec<UserPlan<'_>>) -> Result<()> {
-        let transaction = self.history.begin_write().await?;
+        let transaction = self.history.begin_unsynced_write().await?;
         let calendars = calendars(&*transaction, plans.iter().map(|plan| &plan.key.space).collect()).await?;
         // Drop the changes of a space that has been erased, because a visitor must never create a space.
         plans.retain(|plan| calendars.contains_key(&plan.key.space));
+        // The space may have been erased and created again.
+        let tombstones =
+            tombstones::load(&*transaction, Vec::from_iter(calendars.keys().map(|space| (space, None)))).await?;
+        tombstones::drop_erased(&mut plans, &tombstones);
         if !plans.is_empty() {
             let latest = write_records(&*transaction, &plans).await?;
             write_rows(&*transaction, &plans, &latest, &calendars).await?;

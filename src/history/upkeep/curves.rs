@@ -55,7 +55,7 @@ impl History {
         for row in curve::Entity::find().filter(today).all(&self.reader).await? {
             self.store_curve(row, now).await?;
         }
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         let sealed = curve::Entity::update_many().col_expr(curve::Column::SealedAt, Expr::val(before.0));
         sealed.filter(unsealed).exec(&*transaction).await?;
         transaction.commit().await
@@ -95,7 +95,7 @@ impl History {
             curve.0.iter().map(|(at, bucket)| (Ord::max(*at, day), bucket.peak, bucket.peak_at, bucket.area_ms));
         let (stale, due_at) = if day + DAY + SETTLES_AFTER <= now { (0, due_at.0) } else { (row.stale, row.due_at) };
 
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
         let stored = curve::Entity::update_many()
             .col_expr(curve::Column::Stale, Expr::val(stale))
             .col_expr(curve::Column::DueAt, Expr::val(due_at))

@@ -1,8 +1,8 @@
 //! Erases a user, or a whole space. Every table that refers to either must be listed in [`History::erase`].
 
 use rollcall_entity::{
-    alert, curve, day, department, event, month, period, position, session, site_day, space, span, user, view, visit,
-    visitor,
+    alert, curve, day, department, event, former_department, month, period, position, session, site_day, space, span,
+    tombstone, user, view, visit, visitor,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
@@ -10,17 +10,23 @@ use sea_orm::{
 };
 
 use crate::{
-    directory::{SpaceId, UserId},
+    directory::{SpaceId, Tombstone, UserId, key_hash},
     history::{
         clickhouse::log::{self, Purge, Work},
         db::{
             database::History,
             error::Result,
+            sql::{insert_missing, upsert},
             values::{to_json, to_word},
+        },
+        feed::{
+            cursor::Cursor,
+            events::{anonymised, erased_row},
         },
         write::stale_curves::{self, Counted},
     },
     presence::EventType,
+    time::Time,
 };
 
 /// Whom to erase.
@@ -42,6 +48,28 @@ impl Erasure {
     async fn delete<E: EntityTrait>(&self, db: &impl ConnectionTrait, user: &'static str) -> Result<()> {
         E::delete_many().filter(self.rows(user)).exec(db).await?;
         Ok(())
+    }
+
+    /// Returns the tombstone's version. Neither it nor the time goes back, even if the clock has.
+    async fn leave_tombstone(&self, db: &impl ConnectionTrait, version: i64, at: Time) -> Result<i64> {
+        let (key_hash, space_hash) = (key_hash(&self.space, self.user.as_ref()), key_hash(&self.space, None));
+        let earlier = tombstone::Entity::find_by_id(&key_hash).one(db).await?;
+        let revocations =
+            user::Entity::find().select_only().expr(ColumnTrait::max(&user::Column::RevokedAt)).filter(self.rows("id"));
+        let revoked_at = revocations.into_tuple::<Option<i64>>().one(db).await?.flatten();
+        let version = earlier.as_ref().map_or(version, |earlier| Ord::max(version, earlier.version + 1));
+        let erased_at = earlier.map(|earlier| earlier.erased_at).into_iter().chain(revoked_at).fold(at.0, Ord::max);
+        upsert::<tombstone::Entity>(db, vec![tombstone::Model { key_hash, space_hash, version, erased_at }]).await?;
+        Ok(version)
+    }
+
+    /// Keeps the `user.offline` events after `began`, and the `user.erased` events of earlier erasures.
+    async fn delete_events(&self, db: &impl ConnectionTrait, began: Cursor) -> Result<()> {
+        let offline = event::Column::Cursor.gt(began.0).and(event::Column::Kind.eq(to_word(EventType::UserOffline)));
+        let kept = event::Entity::find().filter(self.rows("user")).filter(offline).all(db).await?;
+        let others = event::Column::Kind.ne(to_word(EventType::UserErased));
+        event::Entity::delete_many().filter(self.rows("user")).filter(others).exec(db).await?;
+        insert_missing::<event::Entity>(db, kept.into_iter().map(anonymised).collect::<Result<_>>()?).await
     }
 }
 
@@ -78,7 +106,10 @@ impl History {
         Ok(found.into_tuple().all(&self.reader).await?)
     }
 
-    pub async fn erase(&self, erasure: &Erasure) -> Result<()> {
+    /// Deletes the rows, leaves `tombstone`, and appends `user.erased` for each user. `began` is where the feed stood
+    /// before the users were disconnected. Their `user.offline` events since then stay, since they may not have been
+    /// delivered yet.
+    pub async fn erase(&self, erasure: &Erasure, tombstone: Tombstone, began: Cursor) -> Result<()> {
         let mentions = self.statuses_set_by(erasure).await?;
         let transaction = self.begin_write().await?;
         for (cursor, data) in mentions {
@@ -86,7 +117,12 @@ impl History {
             rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&*transaction).await?;
         }
         log::append(&*transaction, &erasure.space, Work::Purge(Purge::Erasure(erasure.user.clone()))).await?;
-        erasure.delete::<event::Entity>(&*transaction, "user").await?;
+        let users = user::Entity::find().select_only().columns([user::Column::Id, user::Column::RecordVersion]);
+        let users: Vec<(String, i64)> = users.filter(erasure.rows("id")).into_tuple().all(&*transaction).await?;
+        let stored_version = users.iter().map(|(_, version)| *version).max().unwrap_or_default();
+        let version = Ord::max(tombstone.version.cast_signed(), stored_version + 1);
+        let version = erasure.leave_tombstone(&*transaction, version, tombstone.erased_at).await?;
+        erasure.delete_events(&*transaction, began).await?;
         erasure.delete::<session::Entity>(&*transaction, "user").await?;
         erasure.delete::<period::Entity>(&*transaction, "user").await?;
         erasure.delete::<span::Entity>(&*transaction, "user").await?;
@@ -102,9 +138,16 @@ impl History {
             erasure.delete::<visit::Entity>(&*transaction, "id").await?;
             erasure.delete::<visitor::Entity>(&*transaction, "id").await?;
             erasure.delete::<department::Entity>(&*transaction, "id").await?;
+            erasure.delete::<former_department::Entity>(&*transaction, "id").await?;
             erasure.delete::<position::Entity>(&*transaction, "id").await?;
             space::Entity::delete_by_id(&*erasure.space).exec(&*transaction).await?;
         }
-        transaction.commit().await
+        let ids = match &erasure.user {
+            Some(user) => vec![&**user],
+            None => users.iter().map(|(id, _)| id.as_str()).collect(),
+        };
+        let events =
+            Vec::from_iter(ids.into_iter().map(|id| erased_row(&erasure.space, id, version, tombstone.erased_at)));
+        self.commit_with_events(transaction, events).await
     }
 }

@@ -5,7 +5,6 @@
 
 use std::{
     collections::BTreeSet,
-    fs::File,
     io::{self, Write},
     path::Path,
     time::Duration,
@@ -28,6 +27,7 @@ use crate::{
         db::{
             database::History,
             error::{Error, Result},
+            guard::Transaction,
             sql::{CHUNK, among, upsert},
             values::{date_number, to_json},
         },
@@ -35,6 +35,7 @@ use crate::{
         query::{filter::Filter, open::open_spans},
         write::stale_curves::Counted,
     },
+    private_files,
     time::Time,
 };
 
@@ -108,10 +109,7 @@ impl History {
     }
 
     /// Runs `batch` in a transaction of its own for as long as it finds rows.
-    async fn in_batches(
-        &self,
-        mut batch: impl AsyncFnMut(&sea_orm::DatabaseTransaction) -> Result<bool>,
-    ) -> Result<()> {
+    async fn in_batches(&self, mut batch: impl AsyncFnMut(&Transaction) -> Result<bool>) -> Result<()> {
         loop {
             let transaction = self.begin_write().await?;
             if !batch(&transaction).await? {
@@ -203,8 +201,9 @@ impl RetentionRun<'_> {
 
 /// Adds a gzip member with a line of JSON for each row.
 fn append<E: EntityTrait>(folder: &Path, file: &Path, rows: &[E::Model]) -> io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    let mut member = GzEncoder::new(File::options().create(true).append(true).open(file)?, Compression::default());
+    private_files::create_folder(folder)?;
+    let mut member =
+        GzEncoder::new(private_files::options().create(true).append(true).open(file)?, Compression::default());
     for row in rows {
         let field = |column: E::Column| {
             let value = match row.get(column) {

@@ -21,6 +21,8 @@ pub const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct StoredUser {
     pub profile: Profile,
     pub record: Option<Record>,
+    /// The version of the user's tombstone, if they were ever erased.
+    pub erased_version: Option<u64>,
 }
 
 #[async_trait]
@@ -29,10 +31,16 @@ pub trait Archive: Send + Sync {
     /// Users' entries are written in one transaction; visitors' may take several.
     async fn write(&self, entries: &[Entry]) -> Result<()>;
 
+    /// Makes all that has been written survive a power cut.
+    async fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Looks up users, and leaves out unknown ones. Fails immediately while the database is known to be down.
     async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>>;
 
-    /// The records that are not [dormant](Record::is_dormant), and those that became dormant at `since` or later.
+    /// The records that are not [dormant](Record::is_dormant), and those that became dormant at `since` or later. A
+    /// damaged record is left out.
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>>;
 
     /// The open period of each user who has one.

@@ -5,7 +5,7 @@ mod tests;
 
 use std::{sync::Arc, time::Duration};
 
-use rollcall_entity::{OPEN, node};
+use rollcall_entity::{OPEN, event, node};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::timelines;
@@ -19,7 +19,7 @@ use crate::{
             sql::{CHUNK, upsert},
             values::{from_json, to_json},
         },
-        directory::user_rows,
+        directory::{tombstones, user_rows},
         feed::events,
     },
     ledger::{Entry, UserPlan, WritePlan},
@@ -32,13 +32,16 @@ const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
 
 impl History {
     pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {
-        let plan = WritePlan::of(entries);
-        let changes = plan.users.iter().flat_map(|user| &user.changes);
-        let mut events: Vec<_> = changes.flat_map(|change| events::rows_of(change)).collect();
-        // Versions follow the clock, so sorting by them undoes the grouping by space, user and shard.
-        events.sort_by_key(|event| event.version);
+        let mut plan = WritePlan::of(entries);
+        let mut events = events_of(&plan);
+        let keys = Vec::from_iter(plan.users.iter().map(|user| (&user.key.space, Some(&user.key.user))));
 
-        let transaction = self.begin_write().await?;
+        let transaction = self.begin_unsynced_write().await?;
+        let tombstones = tombstones::load(&*transaction, keys).await?;
+        if !tombstones.is_empty() {
+            tombstones::drop_erased(&mut plan.users, &tombstones);
+            events = events_of(&plan);
+        }
         for of_space in plan.users.chunk_by(|one, next| one.key.space == next.key.space) {
             let space = self.ensure_space(&transaction, &of_space[0].key.space).await?;
             // In chunks, because each user's whole day is in memory meanwhile.
@@ -55,6 +58,14 @@ impl History {
         failpoint("after commit");
         Ok(())
     }
+}
+
+fn events_of(plan: &WritePlan<'_>) -> Vec<event::Model> {
+    let changes = plan.users.iter().flat_map(|user| &user.changes);
+    let mut events: Vec<_> = changes.flat_map(|change| events::rows_of(change)).collect();
+    // Versions follow the clock, so sorting by them undoes the grouping by space, user and shard.
+    events.sort_by_key(|event| event.version);
+    events
 }
 
 /// Stores each user's record if it is newer than the stored one, and takes what their tokens claimed into the

@@ -16,7 +16,7 @@ use crate::{
             sql::{CHUNK, among},
             values::{end_of, from_json, key_of, parse},
         },
-        directory::user_rows,
+        directory::{tombstones, user_rows},
         query::open,
     },
     ledger::Entry,
@@ -28,31 +28,41 @@ use crate::{
 impl Archive for History {
     async fn write(&self, entries: &[Entry]) -> Result<()> {
         let written = tokio::time::timeout(WRITE_TIMEOUT, self.write_entries(entries)).await;
-        let written = written.unwrap_or_else(|_| Err(Error::Away("a write timed out".into())));
-        self.set_reachable(!matches!(written, Err(Error::Away(_))));
+        let written = written.unwrap_or_else(|_| {
+            self.guard.interrupt();
+            Err(Error::Away("a write timed out".into()))
+        });
+        self.note_batch(&written).await;
         written
     }
 
+    async fn sync(&self) -> Result<()> {
+        self.sync_to_disk().await
+    }
+
     async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
-        if !self.is_reachable() {
-            return Err(Error::Away("its last write failed".into()));
+        if !self.is_readable() {
+            return Err(Error::Away("it does not answer".into()));
         }
-        let read = |model: &user::Model| -> Result<StoredUser> {
-            let record = model.record.as_deref().map(from_json).transpose()?;
-            Ok(StoredUser { profile: user_rows::profile_of(model)?, record })
-        };
-        // Skip a corrupt row, so that it does not fail the lookup of the other users.
-        let readable = |(user, model): (UserId, user::Model)| {
-            let stored = read(&model).inspect_err(|error| tracing::warn!(user = ?&*user, "{error}")).ok()?;
-            Some((user, stored))
-        };
-        Ok(user_rows::load(&self.lookup, space, users).await?.into_iter().filter_map(readable).collect())
+        let mut rows = user_rows::load(&self.lookup, space, users).await?;
+        let keys = Vec::from_iter(users.iter().map(|user| (space, Some(user))));
+        let (tombstones, mut found) = (tombstones::load(&self.lookup, keys).await?, BTreeMap::new());
+        for user in users {
+            let (row, erased_version) = (rows.remove(user), tombstones.of(space, user).map(|erased| erased.version));
+            if row.is_some() || erased_version.is_some() {
+                let profile = row.as_ref().and_then(|row| user_rows::profile_of(row).ok()).unwrap_or_default();
+                let record = row.and_then(|row| readable_record(space, user, &row.record?));
+                found.entry(user.clone()).or_insert(StoredUser { profile, record, erased_version });
+            }
+        }
+        Ok(found)
     }
 
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {
         let found = user::Entity::find().filter(user::Column::DormantSince.gte(since.0)).all(&self.reader).await?;
-        let read = |model: &user::Model, record| Ok((key_of(&model.space, &model.id), from_json(record)?));
-        found.iter().filter_map(|model| Some(read(model, model.record.as_deref()?))).collect()
+        let read =
+            |row: user::Model| Some((key_of(&row.space, &row.id), readable_record(&row.space, &row.id, &row.record?)?));
+        Ok(found.into_iter().filter_map(read).collect())
     }
 
     async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
@@ -65,8 +75,13 @@ impl Archive for History {
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
         let nodes = node::Entity::find().all(&self.lookup).await?;
-        nodes.iter().map(|node| Ok((parse(&node.id)?, Time(node.alive_at)))).collect()
+        Ok(nodes.iter().filter_map(|node| Some((node.id.parse().ok()?, Time(node.alive_at)))).collect())
     }
+}
+
+/// A damaged record counts as missing, so that it harms no other. Its user's next change replaces it.
+pub fn readable_record(space: &str, user: &str, json: &str) -> Option<Record> {
+    from_json(json).inspect_err(|error| tracing::warn!(?space, ?user, "a stored record is ignored: {error}")).ok()
 }
 
 /// Implements [`Archive::ends`] for a table of periods or of visits.

@@ -67,8 +67,7 @@ impl Transition<'_> {
     /// cannot put the user online again. The change is not durable, because writing it to history would recreate the
     /// user's row.
     fn erase(&mut self) {
-        let Record { version, changed_at, ref tombstones, kicked_at, .. } = self.record;
-        let blank = Record { version, changed_at, tombstones: tombstones.clone(), kicked_at, ..Record::default() };
+        let blank = self.record.blanked();
         if !self.record.is_online() && self.record != blank {
             self.record = blank;
             self.raise(Effect::Live);

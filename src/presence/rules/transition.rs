@@ -62,6 +62,7 @@ pub(super) struct Transition<'a> {
     /// The time of what is being handled: the time at which a deadline was due, or `now` for the input.
     pub at: Time,
     pub effect: Effect,
+    was_blank: bool,
     periods: Vec<PeriodRow>,
     /// The user's rooms as last reported by events. `settle_rooms` compares the record with this.
     rooms: BTreeSet<RoomId>,
@@ -79,6 +80,7 @@ impl<'a> Transition<'a> {
             context: rule_context,
             at: record.changed_at,
             effect: Effect::None,
+            was_blank: record.is_blank(),
             events: Vec::new(),
             periods: Vec::new(),
             sessions: Vec::new(),
@@ -213,6 +215,9 @@ impl<'a> Transition<'a> {
             // dropped the record or rolled it back.
             self.record.version = (self.record.version + 1).max(self.at.0.unsigned_abs() * 1000);
             self.record.changed_at = self.at;
+            if self.was_blank {
+                self.record.first_version = self.record.version;
+            }
         }
         let change = Change {
             key: self.context.key.clone(),

@@ -19,8 +19,16 @@ impl Flusher {
     /// For a change to presence, which has taken effect whether or not history can show it yet. So this never fails,
     /// and does not wait while the database is away or an import is running.
     pub async fn flush_if_quick(&self) {
-        if self.history.is_reachable() && !self.long_writes.is_busy() {
+        if self.history.is_writable() && !self.long_writes.is_busy() {
             _ = timeout(WAIT_AT_MOST, self.persistence.flush()).await;
+        }
+    }
+
+    /// As [`Self::flush_if_quick`], for what an admin or a supervisor has done: it also survives a power cut.
+    pub async fn sync_if_quick(&self) {
+        self.flush_if_quick().await;
+        if self.history.is_writable() && !self.long_writes.is_busy() {
+            _ = timeout(WAIT_AT_MOST, self.history.sync_to_disk()).await;
         }
     }
 }

@@ -9,4 +9,5 @@ pub mod paging;
 pub mod permissions;
 pub mod range;
 pub mod search;
+pub mod set_aside;
 pub mod signals;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::error::Result;
+use super::{error::Result, set_aside::SetAside};
 use crate::{
     actors::user::{Connections, Engine, SocketCommand, Task},
     cluster::Membership,
-    directory::{Key, SpaceId},
+    directory::{Key, Space, SpaceId},
     history::SpaceCache,
     jobs::AlertWakeup,
     live::Signal,
@@ -18,6 +18,7 @@ pub struct Signals {
     pub spaces: Arc<SpaceCache>,
     pub connections: Arc<Connections>,
     pub alerts: Arc<AlertWakeup>,
+    pub set_aside: SetAside,
     pub membership: Option<Arc<Membership>>,
 }
 
@@ -47,21 +48,39 @@ impl Signals {
         let mut in_use = self.connections.spaces();
         in_use.extend(self.engine.hubs.spaces());
         for space in in_use {
-            self.act_on(&Signal::Space(space)).await;
+            // Not `note_change`: it may well be unchanged, and if the database is away too, users must still get in.
+            if let Ok(space) = self.spaces.reload(&space).await {
+                self.apply(&space);
+            }
         }
+        self.remove_erased().await;
+    }
+
+    /// Removes from this node's files what has been erased, on whichever node that was done.
+    pub async fn remove_erased(&self) {
+        if let Err(error) = self.set_aside.remove_erased().await {
+            tracing::warn!(%error, "cannot remove erased users from the changes that are set aside");
+        }
+    }
+
+    fn apply(&self, space: &Arc<Space>) {
+        self.engine.hubs.note_space(space);
+        let barred = |key: &Key| key.space == space.id && space.barred_until(&key.user).is_some();
+        self.connections.command(|owner| owner.is_some_and(barred).then_some(SocketCommand::Recheck));
     }
 
     async fn act_on(&self, signal: &Signal) {
         match signal {
             Signal::Space(id) => {
                 self.alerts.wake();
-                let space = self.spaces.reload(id).await;
-                self.engine.hubs.note_space(&space);
-                let barred = |key: &Key| key.space == *id && space.barred.contains_key(&key.user);
-                self.connections.command(|owner| owner.is_some_and(barred).then_some(SocketCommand::Recheck));
+                let Ok(space) = self.spaces.note_change(id).await else { return };
+                self.apply(&space);
+                if !space.tombstones.is_empty() {
+                    self.remove_erased().await;
+                }
             }
             Signal::Notice(notice) => {
-                let space = self.spaces.get(&notice.space).await;
+                let Ok(space) = self.spaces.get(&notice.space).await else { return };
                 for key in self.engine.users_with_actors(|key| key.space == notice.space) {
                     self.engine.tell(&key, Task::Notify(notice.clone(), space.clone()));
                 }

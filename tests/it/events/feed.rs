@@ -131,7 +131,7 @@ async fn a_cursor_that_retention_has_overtaken_is_gone_and_any_other_goes_on() {
 }
 
 #[tokio::test]
-async fn an_erasure_leaves_no_trace_in_the_feed() {
+async fn an_erasure_leaves_only_its_own_event_in_the_feed() {
     let server = Server::start(&[]).await;
     for (admin, status) in [("boss", "busy"), ("Boss", "break")] {
         let credential = token(admin, json!({"role": "admin"}));
@@ -140,6 +140,8 @@ async fn an_erasure_leaves_no_trace_in_the_feed() {
     }
     server.ok("DELETE", "/v1/users/boss?erase=true", None).await;
     let events = server.items("/v1/events").await;
+    let (erased, events) = events.split_last().unwrap();
+    assert_eq!([&erased["type"], &erased["user"]], ["user.erased", "boss"]);
     assert!(events.len() == 6 && !json!(events).to_string().contains("boss"), "{events:?}");
     assert_eq!((&events[0]["data"]["by"], &events[5]["data"]["by"]), (&Value::Null, &json!("Boss")));
 

@@ -29,7 +29,7 @@ proptest! {
         let (folder, calendar, key) = (tempfile::tempdir()?, Calendar(TimeZone::UTC), key("ada"));
         let entries: Vec<Entry> = jumbled.into_iter().map(|change| Entry::Change(Arc::new(change))).collect();
         let (stored, filed) = actix::System::new().block_on(async {
-            let history = History::open(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
+            let history = History::create(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
             for batch in entries.chunks(batch) {
                 history.write(batch).await?;
                 let so_far = timeline(&history, &key).await?;
@@ -61,7 +61,7 @@ async fn a_session_that_arrives_after_its_user_has_gone_is_not_left_open() -> Re
     ada.wait(minutes(1));
 
     let folder = tempfile::tempdir().unwrap();
-    let history = History::open(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
+    let history = History::create(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
     for change in ada.changes.into_iter().chain([late]) {
         history.write(&[Entry::Change(Arc::new(change))]).await?;
     }

@@ -52,7 +52,7 @@ fn everything<P>() -> Page<P> {
 }
 
 async fn open(folder: &tempfile::TempDir, calendar: &Calendar) -> Result<History> {
-    History::open(&format!("sqlite:{}/db", folder.path().display()), calendar.0.clone()).await
+    History::create(&format!("sqlite:{}/db", folder.path().display()), calendar.0.clone()).await
 }
 
 async fn differences(history: &History) -> Result<Vec<String>> {

@@ -1,0 +1,144 @@
+//! Keeps a bad connection from stopping the node for good.
+//!
+//! A connection can stay open and yet be useless: it was made while the database was read-only, it leads to the old
+//! primary after a failover, or its server has vanished without closing it. So connections can be *retired*, which
+//! makes their pools replace them, and statements that hang can be interrupted.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, ExecResult, IsolationLevel,
+    QueryResult, Statement, TransactionTrait,
+};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep},
+};
+
+use super::sqlite_file::SqliteFile;
+
+/// What all the pools of one database share.
+#[derive(Default)]
+pub struct Guard {
+    /// `None` for PostgreSQL and MySQL.
+    pub file: Option<SqliteFile>,
+    writers_retired_at: Mutex<Option<Instant>>,
+    readers_retired_at: Mutex<Option<Instant>>,
+    interrupted: Notify,
+}
+
+impl Guard {
+    pub fn new(file: Option<SqliteFile>) -> Self {
+        Self { file, ..Self::default() }
+    }
+
+    pub fn retire_writers(&self) {
+        *self.writers_retired_at.lock() = Some(Instant::now());
+    }
+
+    pub fn retire_readers(&self) {
+        *self.readers_retired_at.lock() = Some(Instant::now());
+    }
+
+    /// Retires every connection, and makes every statement that is waiting for a server fail.
+    pub fn interrupt(&self) {
+        self.retire_writers();
+        self.retire_readers();
+        self.interrupted.notify_waiters();
+    }
+
+    /// Whether a connection that was opened `age` ago must be replaced.
+    pub fn is_retired(&self, age: Duration, writer: bool) -> bool {
+        let retired_at = if writer { &self.writers_retired_at } else { &self.readers_retired_at };
+        retired_at.lock().is_some_and(|at| at.elapsed() < age)
+    }
+}
+
+/// A pool or a transaction whose statements cannot hang for ever.
+#[derive(Clone)]
+pub struct Guarded<C> {
+    inner: C,
+    guard: Arc<Guard>,
+    /// The longest that one statement may take on PostgreSQL or MySQL.
+    limit: Duration,
+    /// Whether each statement first checks that the SQLite file is still there. A transaction checks when it begins.
+    checks_file: bool,
+}
+
+pub type Pool = Guarded<DatabaseConnection>;
+pub type Transaction = Guarded<DatabaseTransaction>;
+
+impl Pool {
+    pub fn new(inner: DatabaseConnection, guard: Arc<Guard>, limit: Duration) -> Self {
+        Self { inner, guard, limit, checks_file: true }
+    }
+
+    pub async fn begin(&self, isolation: Option<IsolationLevel>) -> Result<Transaction, DbErr> {
+        let inner = self.run(self.inner.begin_with_config(isolation, None)).await?;
+        Ok(Guarded { inner, guard: self.guard.clone(), limit: self.limit, checks_file: false })
+    }
+
+    pub async fn close(&self) -> Result<(), DbErr> {
+        self.inner.close_by_ref().await
+    }
+}
+
+impl Transaction {
+    pub async fn commit(self) -> Result<(), DbErr> {
+        let Self { inner, guard, limit, .. } = self;
+        // The file is checked afterwards too: a commit to a file that has just been deleted must not count.
+        run(&guard, limit, inner.commit()).await?;
+        check_file(&guard)
+    }
+}
+
+impl<C> Guarded<C> {
+    async fn run<T>(&self, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
+        if self.checks_file {
+            check_file(&self.guard)?;
+        }
+        run(&self.guard, self.limit, statement).await
+    }
+}
+
+fn check_file(guard: &Guard) -> Result<(), DbErr> {
+    guard.file.as_ref().and_then(SqliteFile::fault).map_or(Ok(()), |fault| Err(DbErr::Custom(fault.into())))
+}
+
+async fn run<T>(guard: &Guard, limit: Duration, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
+    if guard.file.is_some() {
+        return statement.await;
+    }
+    let hangs = || Err(DbErr::Custom("the connection does not answer".into()));
+    tokio::select! {
+        biased;
+        () = guard.interrupted.notified() => hangs(),
+        done = statement => done,
+        () = sleep(limit) => hangs(),
+    }
+}
+
+#[async_trait]
+impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
+    fn get_database_backend(&self) -> DbBackend {
+        self.inner.get_database_backend()
+    }
+
+    async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
+        self.run(self.inner.execute_raw(statement)).await
+    }
+
+    async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
+        self.run(self.inner.execute_unprepared(sql)).await
+    }
+
+    async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+        self.run(self.inner.query_one_raw(statement)).await
+    }
+
+    async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
+        self.run(self.inner.query_all_raw(statement)).await
+    }
+}

@@ -1,0 +1,90 @@
+//! The options of the pools that a node keeps open, as each database needs them.
+
+use std::{sync::Arc, time::Duration};
+
+use sea_orm::{
+    ConnectOptions,
+    sqlx::{
+        self, Connection, Executor,
+        pool::PoolOptions,
+        sqlite::{SqliteJournalMode, SqliteSynchronous},
+    },
+};
+use tokio::time::timeout;
+
+use super::{connect::WAIT_TIMEOUT, guard::Guard};
+
+/// A connection that has been idle for this long is pinged before it is used.
+const PING_AFTER: Duration = Duration::from_secs(1);
+/// Half of [`WAIT_TIMEOUT`], which leaves time to open another connection.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What a pool is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Reader,
+    /// On SQLite, a commit returns before it is on disk.
+    Writer,
+    /// On SQLite, a commit returns once it is on disk, together with all earlier commits.
+    SyncedWriter,
+}
+
+pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> ConnectOptions {
+    let mut options = ConnectOptions::new(url);
+    let synchronous = if role == Role::SyncedWriter { SqliteSynchronous::Full } else { SqliteSynchronous::Normal };
+    options
+        .max_connections(connections)
+        .acquire_timeout(WAIT_TIMEOUT)
+        .test_before_acquire(false)
+        .sqlx_logging(false)
+        .map_sqlx_sqlite_opts(move |sqlite| {
+            sqlite
+                .create_if_missing(false)
+                .journal_mode(SqliteJournalMode::Wal)
+                .synchronous(synchronous)
+                .busy_timeout(WAIT_TIMEOUT)
+                // sqlx reads rows on a worker thread. With the default buffer, that thread would block every 50 rows.
+                .row_buffer_size(1024)
+        });
+    // `temp_store`: a multi-row statement saves the pages that it changes in case it must roll back, by default to a
+    // file. `wal_autocheckpoint`: with a 16 MB log, a page that every batch changes is copied to the database less
+    // often. `journal_size_limit`: the log shrinks back after an import.
+    let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
+    options.map_sqlx_sqlite_pool_opts(move |pool| set_up_writer(pool, role, journal));
+    // PostgreSQL and MySQL limit a writer's wait for the write lock, and close its connection if it goes idle inside a
+    // transaction, so that a frozen node cannot block the others.
+    let (limits, shared) = ("SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'", guard.clone());
+    options.map_sqlx_postgres_pool_opts(move |pool| checked(set_up_writer(pool, role, limits), role, shared.clone()));
+    let (limits, shared) = ("SET innodb_lock_wait_timeout = 4, wait_timeout = 5", guard.clone());
+    options.map_sqlx_mysql_pool_opts(move |pool| checked(set_up_writer(pool, role, limits), role, shared.clone()));
+    options
+}
+
+fn set_up_writer<DB: sqlx::Database>(pool: PoolOptions<DB>, role: Role, sql: &'static str) -> PoolOptions<DB>
+where
+    for<'c> &'c mut DB::Connection: Executor<'c, Database = DB>,
+{
+    if role == Role::Reader {
+        return pool;
+    }
+    pool.after_connect(move |connection, _| Box::pin(async move { connection.execute(sql).await.map(drop) }))
+}
+
+/// Makes a pool drop the connections that `guard` has retired, and those that hang. sqlx's own pings have no time
+/// limit, so a connection whose server has vanished would keep its place in the pool for ever.
+fn checked<DB: sqlx::Database>(pool: PoolOptions<DB>, role: Role, guard: Arc<Guard>) -> PoolOptions<DB> {
+    let pool = pool.before_acquire(move |connection, about| {
+        let retired = guard.is_retired(about.age, role != Role::Reader);
+        Box::pin(async move {
+            if !retired && about.idle_for >= PING_AFTER {
+                ping(connection).await?;
+            }
+            Ok(!retired)
+        })
+    });
+    pool.after_release(|connection, _| Box::pin(async move { ping(connection).await.map(|()| true) }))
+}
+
+async fn ping(connection: &mut impl Connection) -> sqlx::Result<()> {
+    timeout(PING_TIMEOUT, connection.ping()).await.map_err(std::io::Error::from)?
+}

@@ -1,0 +1,62 @@
+//! Reads the tombstones that erasures leave, and keeps erased users' changes out of history.
+
+use std::collections::BTreeSet;
+
+use rollcall_entity::tombstone;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+
+use crate::{
+    directory::{Key, SpaceId, Tombstone, Tombstones, UserId, key_hash},
+    history::db::{
+        database::History,
+        error::Result,
+        sql::{CHUNK, among},
+    },
+    ledger::UserPlan,
+    time::Time,
+};
+
+impl History {
+    /// The tombstones of these users and of their spaces.
+    pub async fn tombstones(&self, keys: &[&Key]) -> Result<Tombstones> {
+        load(&self.lookup, keys.iter().map(|key| (&key.space, Some(&key.user)))).await
+    }
+}
+
+/// The tombstones of a space and of all its users.
+pub async fn in_space(db: &impl ConnectionTrait, space: &SpaceId) -> Result<Tombstones> {
+    let rows = tombstone::Entity::find().filter(tombstone::Column::SpaceHash.eq(key_hash(space, None)));
+    Ok(rows.all(db).await?.into_iter().map(tombstone_of).collect())
+}
+
+/// The tombstones of some spaces, and of the users that are named with them.
+pub async fn load<'a>(
+    db: &impl ConnectionTrait,
+    keys: impl IntoIterator<Item = (&'a SpaceId, Option<&'a UserId>)>,
+) -> Result<Tombstones> {
+    let (hashes, mut rows) = (hashes(keys), Vec::new());
+    // A full chunk of users comes with their space.
+    for chunk in hashes.chunks(2 * CHUNK) {
+        rows.extend(tombstone::Entity::find().filter(among(tombstone::Column::KeyHash, chunk)).all(db).await?);
+    }
+    Ok(rows.into_iter().map(tombstone_of).collect())
+}
+
+fn hashes<'a>(keys: impl IntoIterator<Item = (&'a SpaceId, Option<&'a UserId>)>) -> Vec<String> {
+    let keys = BTreeSet::from_iter(keys.into_iter().flat_map(|(space, user)| [(space, None), (space, user)]));
+    keys.into_iter().map(|(space, user)| key_hash(space, user)).collect()
+}
+
+/// Removes the changes of erased records, and the plans that have none left.
+pub fn drop_erased(plans: &mut Vec<UserPlan<'_>>, tombstones: &Tombstones) {
+    plans.retain_mut(|plan| {
+        if let Some(tombstone) = tombstones.of(&plan.key.space, &plan.key.user) {
+            plan.changes.retain(|change| change.record.first_version > tombstone.version);
+        }
+        !plan.changes.is_empty()
+    });
+}
+
+fn tombstone_of(row: tombstone::Model) -> (String, Tombstone) {
+    (row.key_hash, Tombstone { version: row.version.cast_unsigned(), erased_at: Time(row.erased_at) })
+}

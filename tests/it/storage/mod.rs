@@ -1,0 +1,51 @@
+//! The database and the data folder: what they keep, whom they keep out, and what happens when they fail.
+
+mod connections;
+mod damage;
+mod erasure;
+mod files;
+mod sharing;
+mod space_cache;
+
+use std::{path::PathBuf, process::Output};
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
+
+use crate::{
+    services::{database::Database, redis::Redis},
+    support::*,
+};
+
+/// For a test of SQLite's files, whichever database the other tests run on.
+const SQLITE: (&str, &str) = ("database.url", "sqlite:data/rollcall.db");
+
+fn data_file(server: &Server, name: &str) -> PathBuf {
+    server.folder().join("data").join(name)
+}
+
+fn read(server: &Server, name: &str) -> String {
+    std::fs::read_to_string(data_file(server, name)).unwrap_or_default()
+}
+
+async fn beat(server: &Server, credential: &str) -> u16 {
+    server.call("POST", "/v1/heartbeat", Some(credential), Some(json!({}))).await.status
+}
+
+async fn restart(server: &mut Server) {
+    server.stop("TERM").await;
+    server.launch().await;
+}
+
+async fn connect(url: &str) -> DatabaseConnection {
+    sea_orm::Database::connect(url).await.unwrap()
+}
+
+async fn count(db: &DatabaseConnection, table: &str) -> Option<i64> {
+    let query = Statement::from_string(db.get_database_backend(), format!("SELECT COUNT(*) FROM {table}"));
+    db.query_one_raw(query).await.ok()??.try_get_by_index(0).ok()
+}
+
+#[track_caller]
+fn assert_refused(output: Output, cause: &str) {
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+}
