@@ -1,8 +1,12 @@
-//! A node's part in a cluster: it keeps its lease, hears what others do, and mends what a fault has left.
+//! A node's part in a cluster: it renews its lease, follows what other nodes do, and recovers after a fault.
 //!
-//! After any disturbance the order is always the same. Each node first restores what it knows best, its own changes
-//! and sockets, while reaping is held. Then history is reconciled with the store, and only then are the sessions of
-//! nodes without a lease given up. Last, the records that have forked meanwhile are found and mended.
+//! A *disturbance* is anything after which the store may lack data: a failed command, a lost key, a lapsed lease.
+//! Recovery always has the same steps:
+//!
+//! 1. While reaping is paused on all nodes, each restores what it knows best: its own changes and sockets.
+//! 2. Records that the store still lacks are restored from history.
+//! 3. The sessions of nodes without a lease are dropped.
+//! 4. Records that disagree with history are found and repaired.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -31,9 +35,9 @@ use crate::{
 /// Also how soon a node notices an emptied store, and how exact a lost node's last sign of life is.
 const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
-/// Catches whatever no disturbance announced.
+/// Finds any loss of data that went unnoticed.
 const RECONCILE_EVERY: Duration = Duration::from_secs(300);
-/// Past this much unheard news the streams are not read, and fall behind into a gap.
+/// With this many events waiting, the streams are not read. If that lasts, entries are missed and a gap is reported.
 const EVENTS_WAITING: usize = 4096;
 const ANSWERS_WAITING: usize = 1024;
 /// Only a node that has crashed or stalled takes longer.
@@ -56,8 +60,9 @@ struct State {
     /// When the renewal that gave `members` began.
     renewed_at: Time,
     away: bool,
-    /// How many disturbances there have been, and after how many this node last restored its users, and reconciled.
+    /// How many disturbances there have been.
     disturbances: u64,
+    /// What `disturbances` was when this node last restored its users, and when it last reconciled with history.
     restored: u64,
     reconciled: u64,
     missed_events: bool,
@@ -107,7 +112,7 @@ impl Membership {
                 self.on_event(item, &signal_sender).await;
             }
         };
-        // Apart, because heeding may wait for the database and changes must not.
+        // A loop of its own, because acting on a signal may wait for the database, and changes must not.
         let signalling = async {
             while let Some(signal) = signals.recv().await {
                 match signal {
@@ -120,11 +125,11 @@ impl Membership {
             loop {
                 self.renewed.notified().await;
                 if let Err(error) = self.recover(&signal_sender).await {
-                    tracing::debug!("mending has to wait: {error:#}");
+                    tracing::debug!("recovery has to wait: {error:#}");
                 }
             }
         };
-        // Apart, because it waits for history's queue and mending must not.
+        // A loop of its own, because it waits for history's queue, and recovery must not.
         let comparing = async {
             loop {
                 self.reconciled.notified().await;
@@ -137,13 +142,13 @@ impl Membership {
         tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, signalling, recovering, comparing);
     }
 
-    /// Waits, though not for long, until the other nodes have heeded the signals that this one has sent.
+    /// Waits, though not for long, until the other nodes have acted on the signals that this one has sent.
     pub async fn wait_for_others(&self) {
         let (number, mut answers) = (rand::random(), self.answers.subscribe());
         let call = async {
             self.cluster.broadcast(&Signal::Call(number)).await.ok()?;
-            // Not the latest renewal's roll, which lacks a node that has only just joined.
-            let mut awaited = self.cluster.others().await.ok()?;
+            // Not from the latest renewal, which lacks a node that has only just joined.
+            let mut awaited = self.cluster.count_others().await.ok()?;
             while awaited > 0 {
                 awaited -= usize::from(answers.recv().await.ok()? == number);
             }
@@ -207,8 +212,8 @@ impl Membership {
         }
     }
 
-    async fn on_event(&self, events: ClusterEvent, signals: &mpsc::Sender<Option<Signal>>) {
-        match events {
+    async fn on_event(&self, event: ClusterEvent, signals: &mpsc::Sender<Option<Signal>>) {
+        match event {
             ClusterEvent::Changed(change) => {
                 self.engine.hubs.note(&change.key, &change.record);
                 if self.engine.has_actor(&change.key) {
@@ -225,13 +230,13 @@ impl Membership {
         }
     }
 
-    /// Does whatever is owed. What fails stays owed, and is tried after the next renewal.
+    /// Does the steps of recovery that are due. A step that fails is tried again after the next renewal.
     async fn recover(&self, signals: &mpsc::Sender<Option<Signal>>) -> anyhow::Result<()> {
         let (disturbances, restoring) = {
             let state = self.state.lock();
             (state.disturbances, state.is_restoring())
         };
-        let lost = self.cluster.replay(restoring).await?;
+        let lost = self.cluster.requeue_lost(restoring).await?;
         if !restoring && !lost.is_empty() {
             // The store lost data with no other sign.
             self.state.lock().disturbances += 1;
@@ -286,7 +291,7 @@ impl Membership {
         for (key, record) in self.cluster.scan().await? {
             record.nodes().for_each(|node| _ = users.entry(node).or_default().insert(key.clone()));
         }
-        // A node may have joined during the scan, so one that the roll does not know is judged by a later roll.
+        // A node may have joined during the scan, so if any is unknown, wait for a renewal that began after it.
         let scanned_at = engine.clock.now();
         let known = |members: &Members| {
             users.keys().all(|node| members.live.contains_key(node) || members.lost.contains_key(node))
@@ -317,7 +322,7 @@ impl Membership {
         }
         engine.each(tasks).await?;
         for node in claimed {
-            self.cluster.bury(node).await?;
+            self.cluster.remove_lease(node).await?;
             self.state.lock().claimed.remove(&node);
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What a store offers besides, when several nodes share it.
+//! What a live store must also offer when several nodes share it: leases, and help with recovering lost data.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -21,13 +21,14 @@ pub struct Members {
     /// The last sign of life of each node that has a lease, and of each whose lease has run out.
     pub live: BTreeMap<NodeId, Time>,
     pub lost: BTreeMap<NodeId, Time>,
-    /// The lost nodes that this one is to deal with. If it does not bury them within a lease, they are claimed again.
+    /// The lost nodes whose sessions this one must drop. If their leases are still there a lease later, another node
+    /// may claim them.
     pub claimed: Vec<NodeId>,
     /// The store has been away or may have lost data, or this node's lease lapsed and it has a new identity.
     pub disturbed: bool,
-    /// Some node is restoring its users, so nobody is reaped.
+    /// Some node is restoring its users, so no node may act on deadlines.
     pub held: bool,
-    /// For a lease after a node has started and found no other: when that was.
+    /// When a node started and found no other running. It is reported for the length of one lease.
     pub back_at: Option<Time>,
     /// What the store's own clock read during the renewal. Every node can measure its clock against this one.
     pub store_time: Option<Time>,
@@ -37,7 +38,7 @@ pub struct Members {
 pub enum ClusterEvent {
     Changed(Arc<Change>),
     Signal(Signal),
-    /// Something before this may have been missed.
+    /// Events before this one may have been missed.
     Gap,
     /// An entry or a record could not be read, and is being set aside. So the store or history may lack a change.
     Unreadable,
@@ -60,17 +61,17 @@ pub trait Cluster: Store {
     }
 
     /// How many other nodes have a live lease.
-    async fn others(&self) -> Result<usize>;
+    async fn count_others(&self) -> Result<usize>;
 
     /// Ends this node's lease at once.
     async fn resign(&self, now: Time) -> Result<()>;
 
     /// Removes the lease of a lost node whose sessions have been dealt with.
-    async fn bury(&self, node: NodeId) -> Result<()>;
+    async fn remove_lease(&self, node: NodeId) -> Result<()>;
 
     /// Queues again this node's changes that the store has lost, and returns them. Unless `thorough`, it looks only
     /// at those that should have reached history by now.
-    async fn replay(&self, thorough: bool) -> Result<Vec<Arc<Change>>>;
+    async fn requeue_lost(&self, thorough: bool) -> Result<Vec<Arc<Change>>>;
 
     /// Every record of every space.
     async fn scan(&self) -> Result<Vec<(Key, Arc<Record>)>>;
@@ -86,5 +87,5 @@ pub trait Cluster: Store {
     }
 
     /// Reports what other nodes do, for ever.
-    async fn listen(&self, news: mpsc::Sender<ClusterEvent>);
+    async fn listen(&self, events: mpsc::Sender<ClusterEvent>);
 }

@@ -1,7 +1,7 @@
 //! Who is here now, and the queue of changes on their way to history.
 //!
 //! A store knows no rule of presence. It replaces a record only if the writer has seen the one before, remembers when
-//! each record wants waking, and queues the change in the same atomic step.
+//! each record must be woken, and queues the change in the same atomic step.
 
 mod cluster;
 mod error;

@@ -15,7 +15,7 @@ pub const OTHERS_FOLLOW: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 struct StoreOutage {
-    /// When the store was last known to be whole.
+    /// When the store was last known to have all its data.
     since: Time,
     /// When every node should have it back; `Time::NEVER` while this one has not.
     until: Time,

@@ -13,7 +13,7 @@ pub enum Signal {
     /// A space's settings, statuses, departments, alerts or barred users changed.
     Space(SpaceId),
     Notice(Arc<Notice>),
-    /// Asks each node for an `Answer` with the same number, once it has heeded the signals before this.
+    /// Asks each node for an `Answer` with the same number, once it has acted on the signals before this.
     Call(u64),
     Answer(u64),
 }

@@ -14,7 +14,7 @@ use crate::{
 /// A claimed deadline that has not been dealt with by then is claimed again.
 pub const CLAIM_LASTS: Duration = Duration::from_secs(2);
 
-/// Tells one write from any other, even of the same version.
+/// A random id for each write. Versions would not do, since two nodes can make the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WriteId(pub u64);
 
@@ -29,7 +29,7 @@ pub struct Write {
     /// The write that the change was made from; `None` if the store had no record.
     pub replaces: Option<WriteId>,
     pub change: Arc<Change>,
-    /// Whether only times moved, of which nobody needs telling.
+    /// Whether only timestamps changed. Such a write is neither queued nor sent to other nodes.
     pub quiet: bool,
     /// Whether it brings a user online. A store that is out of memory refuses only these writes, so that it stays true
     /// for those who are online, and can shrink as they leave.
@@ -67,13 +67,13 @@ pub trait Store: Queue {
     /// Every record of a space, in no order: the online users, and those who have not been offline for long.
     async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>>;
 
-    /// Some of the records that wanted waking by `now`.
+    /// Claims some of the records whose wake time has come.
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;
 
     /// Waits for as long as the store knows that no claim would find anything. A shared store never knows.
     async fn until_due(&self, _now: Time) {}
 
-    /// Tells the other nodes.
+    /// Sends a signal to the other nodes.
     async fn broadcast(&self, signal: &Signal) -> Result<()>;
 
     /// About how many records have a deadline, in all spaces. Every visitor's has.

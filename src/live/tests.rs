@@ -180,7 +180,7 @@ async fn sentinel_keeps_the_contract_through_a_failover() {
     servers.master.command("wait 1 10000");
     servers.fail_over();
     assert!(eventually(async || store.renew(NOW, false).await.ok()).await.disturbed);
-    eventually(async || store.renew(NOW, false).await.ok().filter(|roll| !roll.held)).await;
+    eventually(async || store.renew(NOW, false).await.ok().filter(|members| !members.held)).await;
     contract(&*store, "after").await;
 }
 
@@ -213,18 +213,18 @@ async fn a_change_is_replayed_only_if_redis_loses_it_before_it_is_acknowledged()
     store.acknowledge(Batch::default()).await.unwrap();
     store.commit(&write(&ada, 2)).await.unwrap();
     store.renew(NOW, false).await.unwrap();
-    assert_eq!(store.replay(true).await.unwrap(), []);
+    assert_eq!(store.requeue_lost(true).await.unwrap(), []);
 
     let before = store.node();
     server.command("flushall");
-    let roll = store.renew(NOW, false).await.unwrap();
-    assert!(roll.disturbed && roll.held && store.node() != before);
-    assert_eq!(store.replay(true).await.unwrap(), [write(&ada, 2).change]);
+    let members = store.renew(NOW, false).await.unwrap();
+    assert!(members.disturbed && members.held && store.node() != before);
+    assert_eq!(store.requeue_lost(true).await.unwrap(), [write(&ada, 2).change]);
     assert_eq!(taken(&*store).await, [(ada, 2)]);
 }
 
 #[tokio::test]
-async fn a_lost_node_is_claimed_until_it_is_buried() {
+async fn a_lost_node_is_claimed_until_its_lease_is_removed() {
     let Some(server) = servers::Redis::start() else { return };
     let (lost, survivor) =
         (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1s").await);
@@ -232,10 +232,10 @@ async fn a_lost_node_is_claimed_until_it_is_buried() {
     lost.resign(NOW).await.unwrap();
     for _ in 0..2 {
         let claiming =
-            async || survivor.renew(NOW, false).await.ok().filter(|roll| roll.claimed.contains(&lost.node()));
+            async || survivor.renew(NOW, false).await.ok().filter(|members| members.claimed.contains(&lost.node()));
         assert_eq!(eventually(claiming).await.lost[&lost.node()], NOW);
     }
-    survivor.bury(lost.node()).await.unwrap();
+    survivor.remove_lease(lost.node()).await.unwrap();
     assert!(!survivor.renew(NOW, false).await.unwrap().lost.contains_key(&lost.node()));
 }
 
@@ -244,16 +244,16 @@ async fn a_node_hears_what_others_do_and_not_itself() {
     let Some(server) = servers::Redis::start() else { return };
     let (one, other) =
         (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1h").await);
-    let (sender, mut news) = mpsc::channel(64);
+    let (sender, mut events) = mpsc::channel(64);
     let hearing = async {
         for _ in 0..8 {
-            assert!(matches!(news.recv().await, Some(ClusterEvent::Gap)));
+            assert!(matches!(events.recv().await, Some(ClusterEvent::Gap)));
         }
         one.commit(&write(&key("shop", "ada"), 1)).await.unwrap();
         other.commit(&write(&key("shop", "ada"), 2)).await.unwrap();
-        assert!(matches!(news.recv().await, Some(ClusterEvent::Changed(change)) if change.record.version == 2));
+        assert!(matches!(events.recv().await, Some(ClusterEvent::Changed(change)) if change.record.version == 2));
         other.broadcast(&Signal::Space(SpaceId::default())).await.unwrap();
-        assert!(matches!(news.recv().await, Some(ClusterEvent::Signal(Signal::Space(_)))));
+        assert!(matches!(events.recv().await, Some(ClusterEvent::Signal(Signal::Space(_)))));
     };
     tokio::select! {
         () = one.listen(sender) => unreachable!(),

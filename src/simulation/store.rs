@@ -274,7 +274,7 @@ impl Cluster for Handle {
         self.call_roll(now, restoring, false).await
     }
 
-    async fn others(&self) -> Result<usize> {
+    async fn count_others(&self) -> Result<usize> {
         unreachable!("only a route sends a signal")
     }
 
@@ -282,11 +282,11 @@ impl Cluster for Handle {
         unreachable!("simulated nodes only crash")
     }
 
-    async fn bury(&self, node: NodeId) -> Result<()> {
+    async fn remove_lease(&self, node: NodeId) -> Result<()> {
         self.call(|shared, _| _ = shared.data.leases.remove(&node)).await
     }
 
-    async fn replay(&self, _: bool) -> Result<Vec<Arc<Change>>> {
+    async fn requeue_lost(&self, _: bool) -> Result<Vec<Arc<Change>>> {
         self.call(|shared, _| {
             let kept = &mut shared.processes[self.process].kept;
             kept.retain(|(id, _)| !shared.data.acknowledged.contains(id));

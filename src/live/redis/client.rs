@@ -28,25 +28,25 @@ use crate::{
 };
 
 /// How long an acknowledged entry stays in its stream, for the nodes that tail it.
-pub const ENTRIES_STAY: Duration = Duration::from_secs(5);
+pub const KEEP_ENTRIES_FOR: Duration = Duration::from_secs(5);
 
 pub struct Redis {
     pub(super) settings: settings::Redis,
     pub(super) dialer: Dialer,
     pub(super) connection: SharedConnection,
     pub(super) shards: Vec<Shard>,
-    /// Names this process in entries and turns. Unlike `node`, it never changes.
+    /// Names this process in stream entries and read locks. Unlike `node`, it never changes.
     pub(super) origin: String,
     pub(super) node: Mutex<NodeId>,
     pub(super) info: RwLock<NodeInfo>,
     /// Whether this node has given up its lease because it conflicts with the rest of the cluster.
     pub(super) excluded: AtomicBool,
     pub(super) renewal_failed: AtomicBool,
-    /// Whether the lease is good and no node is restoring.
+    /// Whether deadlines may be claimed: this node has a lease, and no node is restoring its users.
     pub(super) reaping: AtomicBool,
-    /// Whether anything may have been lost or missed since the latest renewal reported.
+    /// Whether Redis may have lost data, or this node missed some, since the latest renewal. The next one reports it.
     pub(super) disturbed: AtomicBool,
-    pub(super) renewed: RwLock<Instant>,
+    pub(super) renewed_at: RwLock<Instant>,
     pub(super) taken: Mutex<Taken>,
     pub(super) backlog_bytes: u64,
 }
@@ -66,14 +66,14 @@ impl Redis {
             renewal_failed: AtomicBool::new(false),
             reaping: AtomicBool::new(false),
             disturbed: AtomicBool::new(false),
-            renewed: RwLock::new(Instant::now()),
+            renewed_at: RwLock::new(Instant::now()),
             taken: Mutex::new(Taken::new(settings.shards.get().into())),
             settings: settings.clone(),
             backlog_bytes,
         }))
     }
 
-    /// The same on every node, in every release.
+    /// Every node, of every release, must choose the same shard for a key.
     pub(super) fn shard(&self, key: &Key) -> &Shard {
         let hash = crc32fast::hash(&[key.space.as_bytes(), key.user.as_bytes()].join(&0));
         &self.shards[hash as usize % self.shards.len()]
@@ -111,21 +111,24 @@ impl Redis {
     }
 }
 
+/// What the writer has taken from the queue and not yet acknowledged.
 pub struct Taken {
+    /// This node's sign of life. It does not go through Redis, but joins the next batch.
     pub alive: Option<Entry>,
-    pub(super) shards: Vec<FromShard>,
+    pub(super) shards: Vec<TakenFromShard>,
 }
 
 #[derive(Clone, Default)]
-pub struct FromShard {
+pub struct TakenFromShard {
     pub(super) ids: Vec<String>,
-    /// Set if `ids` were all that the shard had at this time.
+    /// When `ids` were read, if the shard had no further entries then.
     pub(super) all_at: Option<Time>,
+    /// Everything that the shard was given before this time is in the database.
     pub(super) written_until: Time,
 }
 
 impl Taken {
     pub fn new(shards: usize) -> Self {
-        Self { alive: None, shards: vec![FromShard::default(); shards] }
+        Self { alive: None, shards: vec![TakenFromShard::default(); shards] }
     }
 }

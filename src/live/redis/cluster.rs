@@ -1,4 +1,4 @@
-//! Redis as the meeting place of a cluster's nodes.
+//! Implements [`Cluster`] for Redis.
 
 use std::{
     collections::BTreeSet,
@@ -39,7 +39,7 @@ impl Cluster for Redis {
         self.excluded.load(Relaxed)
     }
 
-    async fn others(&self) -> Result<usize> {
+    async fn count_others(&self) -> Result<usize> {
         Ok(self.other_leases().await?.0.len())
     }
 
@@ -47,11 +47,11 @@ impl Cluster for Redis {
         self.end_lease(now).await
     }
 
-    async fn bury(&self, node: NodeId) -> Result<()> {
+    async fn remove_lease(&self, node: NodeId) -> Result<()> {
         self.connection.query(redis::cmd("HDEL").arg(self.shared_key("leases")).arg(node.to_string())).await
     }
 
-    async fn replay(&self, thorough: bool) -> Result<Vec<Arc<Change>>> {
+    async fn requeue_lost(&self, thorough: bool) -> Result<Vec<Arc<Change>>> {
         self.check_copies(thorough).await
     }
 

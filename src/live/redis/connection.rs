@@ -61,7 +61,7 @@ impl ConnectionLike for Connection {
     }
 }
 
-/// Knows how to reach Redis.
+/// Opens connections, as the settings say.
 pub struct Dialer {
     settings: settings::Redis,
     addresses: Vec<ConnectionInfo>,
@@ -135,7 +135,7 @@ async fn only_master(sentinels: &[ConnectionInfo]) -> RedisResult<String> {
 }
 
 /// The connection that all commands share. After any error it is dropped, and commands fail at once until the next
-/// renewal of the lease has dialled again: so no trouble goes unnoticed, and nobody queues behind a dial.
+/// renewal of the lease has dialled again: so every failure starts a recovery, and no command waits for a dial.
 #[derive(Default)]
 pub struct SharedConnection(RwLock<Dialled>);
 

@@ -1,4 +1,4 @@
-//! The streams as history's queue, and the copies that outlive a Redis that loses them.
+//! Reads the streams as history's queue, and queues this node's changes again if Redis loses them.
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -24,8 +24,9 @@ use crate::{
     time::Time,
 };
 
-/// A node that dies in its turn holds a shard's history up this long. A slower write is only repeated.
-const TURN: Duration = Duration::from_secs(2);
+/// If a node dies while it holds a shard's read lock, that shard's history waits this long. If a write takes longer,
+/// another node may write the same entries again, which does no harm.
+const READ_LOCK_LASTS: Duration = Duration::from_secs(2);
 const CHECKED_AT_ONCE: usize = 500;
 
 impl Redis {
@@ -52,7 +53,7 @@ impl Redis {
     }
 
     async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
-        if shard.seen.lock().epoch.is_none() || self.require_lease().is_err() {
+        if shard.status.lock().epoch.is_none() || self.require_lease().is_err() {
             // The stream may not exist yet, and the entries may be for another database.
             return (Vec::new(), false);
         }
@@ -60,21 +61,29 @@ impl Redis {
             return (Vec::new(), self.connection.generation().is_some());
         }
         let mut script = TAKE.key(&shard.changes);
-        script.key(&shard.turn).arg((&self.origin, TURN.as_millis() as u64, BATCH.div_ceil(self.shards.len())));
+        script.key(&shard.read_lock).arg((
+            &self.origin,
+            READ_LOCK_LASTS.as_millis() as u64,
+            BATCH.div_ceil(self.shards.len()),
+        ));
         let (entries, all): (_, bool) =
             self.connection.run::<Option<_>>(&script).await.ok().flatten().unwrap_or_default();
         shard.unread.fetch_or(!all, Relaxed);
         (entries, all)
     }
 
-    /// Gives up this node's turns. Returns the time before which every shard's entries are written.
+    /// Releases this node's read locks. Returns the time before which every shard's entries are written.
     pub(super) async fn release_entries(&self, written: bool) -> Result<Time> {
         let taken: Vec<Vec<String>> =
             self.taken.lock().shards.iter_mut().map(|from| std::mem::take(&mut from.ids)).collect();
         let releases =
             self.shards.iter().zip(taken).filter(|(_, ids)| !ids.is_empty()).map(|(shard, ids)| async move {
                 let mut script = RELEASE.key(&shard.changes);
-                script.key(&shard.turn).key(&shard.waiting).arg(&self.origin).arg(if written { &ids[..] } else { &[] });
+                script.key(&shard.read_lock).key(&shard.waiting).arg(&self.origin).arg(if written {
+                    &ids[..]
+                } else {
+                    &[]
+                });
                 let released = self.connection.run::<()>(&script).await;
                 shard.unread.fetch_or(!written || released.is_err(), Relaxed);
                 released
@@ -87,17 +96,17 @@ impl Redis {
         Ok(taken.shards.iter().map(|from| from.written_until).min().unwrap_or_default())
     }
 
-    /// Lets go of the copies of acknowledged entries, and queues again those that the stream lacks.
+    /// Drops the copies of acknowledged entries, and queues again those that the stream lacks.
     ///
     /// An id below the first unacknowledged one proves nothing by itself: the entry may have been lost in a failover,
-    /// and later ones acknowledged since. So each is looked for, while it still stays in the stream.
+    /// and later ones acknowledged since. So each entry is looked up in the stream before it is trimmed.
     pub(super) async fn check_copies(&self, all: bool) -> Result<Vec<Arc<Change>>> {
         Ok(try_join_all(self.shards.iter().map(|shard| self.check_copies_in(shard, all))).await?.concat())
     }
 
     async fn check_copies_in(&self, shard: &Shard, all: bool) -> Result<Vec<Arc<Change>>> {
-        let unwritten = shard.seen.lock().unwritten;
-        let copies: Vec<_> = shard.kept.lock().iter().take_while(|(id, _)| all || *id < unwritten).cloned().collect();
+        let unwritten = shard.status.lock().unwritten;
+        let copies: Vec<_> = shard.copies.lock().iter().take_while(|(id, _)| all || *id < unwritten).cloned().collect();
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for chunk in copies.chunks(CHECKED_AT_ONCE) {
             let ids: Vec<String> = chunk.iter().map(|(id, _)| id.to_string()).collect();
@@ -111,8 +120,8 @@ impl Redis {
                 }
             }
         }
-        // Only this function takes from the front.
-        let mut all_kept = shard.kept.lock();
+        // Commits only append, so the copies that were checked are still at the front.
+        let mut all_kept = shard.copies.lock();
         all_kept.drain(..copies.len());
         all_kept.extend(kept);
         all_kept.make_contiguous().sort_by_key(|(id, _)| *id);

@@ -63,7 +63,7 @@ impl Redis {
             script.arg(&*key.user).arg(to_json(key));
         }
         let epoch: Option<String> = self.connection.run(&script).await?;
-        self.disturbed.fetch_or(epoch != shard.seen.lock().epoch, Relaxed);
+        self.disturbed.fetch_or(epoch != shard.status.lock().epoch, Relaxed);
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl Redis {
         shard.earliest_wake.fetch_min(write.wake_at.0, Relaxed);
         if change.durable {
             // If the entry's id was lost with a reply, the copy is taken for missing and queued once more.
-            shard.kept.lock().push_back((entry.parse().unwrap_or_default(), change.clone()));
+            shard.copies.lock().push_back((entry.parse().unwrap_or_default(), change.clone()));
             shard.unread.store(true, Relaxed);
         }
         Ok(true)
@@ -148,7 +148,7 @@ impl Redis {
         Ok(all)
     }
 
-    /// Asks only the shards where a deadline is known to have come: from this node's own writes, or from the latest renewal.
+    /// Asks only the shards in which this node's own writes, or the latest renewal, show that a deadline has come.
     pub(super) async fn claim_wakes(&self, now: Time) -> Result<Vec<Key>> {
         let due = self.shards.iter().filter(|shard| shard.earliest_wake.load(Relaxed) <= now.0);
         let claims = due.map(|shard| async move {

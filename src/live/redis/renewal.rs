@@ -22,8 +22,10 @@ use crate::{
     time::Time,
 };
 
-/// How long reaping is held after any node last asked: time for the others to notice the same trouble and ask too.
+/// How long reaping stays paused after a node last asked for that, so that the others can notice the fault too.
 const LONGEST_HOLD: Duration = Duration::from_secs(3);
+
+type RenewReply = (String, bool, Option<i64>, Vec<RawLease>, i64);
 
 enum Request {
     /// With the other nodes that this one has found no conflict with.
@@ -81,7 +83,7 @@ impl Redis {
             .arg(to_json(&*self.info.read()))
             .arg(((lease / 2).min(LONGEST_HOLD).as_millis() as u64, hold, starting, self.shards.len(), FORMAT))
             .arg(Vec::from_iter(checked.iter().map(NodeId::to_string)));
-        let reply: Option<(String, bool, Option<i64>, Vec<RawLease>, i64)> = self.connection.run(&script).await?;
+        let reply: Option<RenewReply> = self.connection.run(&script).await?;
         let Some((node, held, back_at, leases, store_time)) = reply else { return Ok(None) };
         let node = node.parse().map_err(unreadable)?;
         *self.node.lock() = node;
@@ -105,7 +107,7 @@ impl Redis {
         self.reaping.store(!held, Relaxed);
         members.disturbed = self.is_disturbed();
         self.disturbed.store(false, Relaxed);
-        *self.renewed.write() = Instant::now();
+        *self.renewed_at.write() = Instant::now();
         Ok(Some(members))
     }
 }

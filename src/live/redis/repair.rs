@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use uuid::Uuid;
 
 use super::{
-    client::{ENTRIES_STAY, Redis},
+    client::{KEEP_ENTRIES_FOR, Redis},
     records::write_id_text,
     scripts::{CHECK_SHARD, EVICTION_POLICY, RESTORE_DEADLINES},
     shard::{Shard, to_json},
@@ -34,7 +34,7 @@ impl Redis {
         let (keys, offered) =
             ([&shard.changes, &shard.epoch, &shard.waiting, &shard.wakes, &shard.spaces], Uuid::now_v7().to_string());
         let mut script = CHECK_SHARD.key(keys.as_slice());
-        script.arg((&offered, ENTRIES_STAY.as_millis() as u64));
+        script.arg((&offered, KEEP_ENTRIES_FOR.as_millis() as u64));
         let (epoch, waiting, unwritten, earliest, deadlines, full): (String, u64, String, f64, u64, bool) =
             self.connection.run(&script).await?;
         shard.backlog.store(waiting, Relaxed);
@@ -42,9 +42,9 @@ impl Redis {
         shard.earliest_wake.fetch_min(earliest as i64, Relaxed);
         self.note_memory(shard, full);
 
-        let mut seen = shard.seen.lock();
-        (seen.unwritten, seen.deadlines) = (unwritten.parse()?, deadlines);
-        let before = seen.epoch.replace(epoch.clone());
+        let mut status = shard.status.lock();
+        (status.unwritten, status.deadlines) = (unwritten.parse()?, deadlines);
+        let before = status.epoch.replace(epoch.clone());
         let changed = before.as_ref().is_some_and(|before| *before != epoch);
         self.disturbed.fetch_or(changed, Relaxed);
         if changed || epoch == offered {

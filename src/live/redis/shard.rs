@@ -22,24 +22,24 @@ pub struct Shard {
     tag: String,
     /// A set of the spaces that have records here.
     pub spaces: String,
-    /// A sorted set of records, by when they want waking.
+    /// A sorted set of records, by when each must next be woken.
     pub wakes: String,
     /// A stream, read by the consumer group `history` and tailed by every node.
     pub changes: String,
-    /// How many of its entries are unacknowledged.
+    /// How many of the stream's entries are unacknowledged.
     pub waiting: String,
-    /// The node that is writing its entries to history.
-    pub turn: String,
+    /// Names the node that is writing the stream's entries to history. No other may read them meanwhile.
+    pub read_lock: String,
     /// A random value, replaced whenever the shard is found to have lost data.
     pub epoch: String,
 
-    pub seen: Mutex<Seen>,
-    /// This node's changes, oldest first, until they are known to be in history.
-    pub kept: Mutex<VecDeque<(EntryId, Arc<Change>)>>,
+    pub status: Mutex<ShardStatus>,
+    /// Copies of this node's changes, oldest first. Each is kept until history has it, in case Redis loses the entry.
+    pub copies: Mutex<VecDeque<(EntryId, Arc<Change>)>>,
     /// Whether there may be entries for history. Idle shards are not polled.
     pub unread: AtomicBool,
     pub backlog: AtomicU64,
-    /// No deadline that this node knows of comes sooner.
+    /// The earliest deadline that this node knows of. Redis is not asked for due ones before then.
     pub earliest_wake: AtomicI64,
     /// Whether the shard's Redis is over `maxmemory`. On Redis Cluster, each master has its own.
     pub out_of_memory: AtomicBool,
@@ -48,9 +48,9 @@ pub struct Shard {
     pub may_lack_spaces: AtomicBool,
 }
 
-/// As of the latest renewal.
+/// What the latest renewal found.
 #[derive(Default)]
-pub struct Seen {
+pub struct ShardStatus {
     pub epoch: Option<String>,
     /// Entries before this one are acknowledged.
     pub unwritten: EntryId,
@@ -60,19 +60,19 @@ pub struct Seen {
 impl Shard {
     pub fn new(prefix: &str, number: u16) -> Self {
         let tag = format!("{{{prefix}:{number}}}");
-        let [spaces, wakes, changes, waiting, turn, epoch] =
+        let [spaces, wakes, changes, waiting, read_lock, epoch] =
             ["spaces", "wakes", "changes", "waiting", "turn", "epoch"].map(|name| format!("{tag}:{name}"));
-        let (seen, kept, backlog, earliest_wake) = Default::default();
+        let (status, copies, backlog, earliest_wake) = Default::default();
         Self {
             tag,
             spaces,
             wakes,
             changes,
             waiting,
-            turn,
+            read_lock,
             epoch,
-            seen,
-            kept,
+            status,
+            copies,
             unread: true.into(),
             backlog,
             earliest_wake,
@@ -88,7 +88,7 @@ impl Shard {
     }
 }
 
-/// A stream entry's id. The default is before all others, and is no entry's.
+/// A stream entry's id. The default, `0-0`, sorts first and stands for an unknown id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EntryId(u64, u64);
 

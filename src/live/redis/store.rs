@@ -1,4 +1,4 @@
-//! Redis as a live store.
+//! Implements [`Store`] and [`Queue`] for Redis.
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -23,7 +23,7 @@ use crate::{
 
 /// With no renewal for this long, Redis or this node has stalled, even though no command has timed out.
 const OVERDUE: Duration = Duration::from_millis(1500);
-/// What `limits.backlog` reckons an entry to take.
+/// The size that is assumed for an entry when the queue is compared with `limits.backlog`.
 const ENTRY_BYTES: u64 = 2048;
 /// Replaces `limits.backlog` while Redis is out of memory. Online users' changes are still stored then, and if the
 /// database is away too, they must not take Redis far past its limit.
@@ -36,7 +36,7 @@ impl Store for Redis {
     }
 
     fn is_disturbed(&self) -> bool {
-        self.disturbed.load(Relaxed) || self.renewed.read().elapsed() > OVERDUE.max(self.settings.lease / 4)
+        self.disturbed.load(Relaxed) || self.renewed_at.read().elapsed() > OVERDUE.max(self.settings.lease / 4)
     }
 
     fn is_out_of_memory(&self) -> bool {
@@ -69,7 +69,7 @@ impl Store for Redis {
     }
 
     fn records(&self) -> u64 {
-        self.shards.iter().map(|shard| shard.seen.lock().deadlines).sum()
+        self.shards.iter().map(|shard| shard.status.lock().deadlines).sum()
     }
 }
 

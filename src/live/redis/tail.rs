@@ -5,7 +5,7 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 use tokio::{sync::mpsc, time::Instant};
 
 use super::{
-    client::{ENTRIES_STAY, Redis},
+    client::{KEEP_ENTRIES_FOR, Redis},
     entry::{self, RawEntry},
     shard::Shard,
 };
@@ -42,7 +42,7 @@ impl Redis {
             read.arg(("COUNT", READ_AT_ONCE, "BLOCK", BLOCK.as_millis() as u64, "STREAMS", &shard.changes, &cursor));
             let streams: Option<Vec<(String, Vec<RawEntry>)>> = read.query_async(&mut connection).await?;
             let entries = streams.into_iter().flatten().next().map(|(_, entries)| entries).unwrap_or_default();
-            if caught_up.elapsed() > ENTRIES_STAY - BLOCK {
+            if caught_up.elapsed() > KEEP_ENTRIES_FOR - BLOCK {
                 // Entries may have been trimmed unread.
                 return Ok(());
             } else if entries.len() < READ_AT_ONCE {

@@ -90,13 +90,13 @@ async fn a_redis_that_answers_reads_but_refuses_writes_is_not_believed() {
     let Some(redis) = Redis::start() else { return };
     let node = lone_node(&redis, &[]).await;
     let tab = node.connect("ada").await;
-    redis.command("config set min-replicas-to-write 1");
+    redis.command("acl setuser default -@write");
     node.until_fault("unavailable").await;
     tab.bye().await;
     let left = now_ms() + CLOCK_SLACK_MS;
     for path in ["/v1/online", "/v1/counts", "/v1/available", "/v1/users/ada/presence"].repeat(25) {
         assert_eq!(node.call("GET", path, Some(API_KEY), None).await.status, 503, "{path}");
     }
-    redis.command("config set min-replicas-to-write 0");
+    redis.command("acl setuser default +@all");
     assert!(time_ms(&node.ended("ada").await[0]["ended_at"]) <= left);
 }

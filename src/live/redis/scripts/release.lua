@@ -1,5 +1,5 @@
--- Acknowledges the entries that are in the database, if any, and gives up the turn.
--- KEYS: changes, turn, waiting
+-- Acknowledges the entries that are in the database, if any, and releases the read lock.
+-- KEYS: changes, the read lock, waiting
 -- ARGV: origin, then the entries' ids
 if #ARGV > 1 then
   redis.call('DECRBY', KEYS[3], redis.call('XACK', KEYS[1], 'history', unpack(ARGV, 2)))

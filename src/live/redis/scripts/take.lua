@@ -1,8 +1,8 @@
--- Reads a shard's next entries for history. One node has the turn at a time, so a user's changes stay in order,
--- and it first gets whatever was read before and never acknowledged.
--- KEYS: changes, turn
--- ARGV: origin, how long the turn lasts in ms, the most to read
--- Returns nil if another node has the turn; otherwise the entries, and whether they are all that there are.
+-- Reads a shard's next entries for history. Only the node with the read lock may, so a user's changes stay in order.
+-- It first gets whatever was read before and never acknowledged, since all nodes read as the same consumer, 'turn'.
+-- KEYS: changes, the read lock
+-- ARGV: origin, how long the lock lasts in ms, the most to read
+-- Returns nil if another node has the lock; otherwise the entries, and whether they are all that there are.
 local holder = redis.call('GET', KEYS[2])
 if holder and holder ~= ARGV[1] then
   return false

@@ -6,7 +6,9 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 -- Returns nil if the text is not a lease.
 local function parse_lease(text)
   local expiry, claimed_until, alive_at, info = string.match(text or '', '^(%d+) (%d+) (%d+) ?(.*)$')
-  return expiry and { expiry = tonumber(expiry), claimed_until = tonumber(claimed_until), alive_at = alive_at, info = info }
+  if expiry then
+    return { expiry = tonumber(expiry), claimed_until = tonumber(claimed_until), alive_at = alive_at, info = info }
+  end
 end
 
 local function write_lease(node, lease)
