@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json, value::RawValue};
 
-use crate::live::cluster::ClusterEvent;
+use crate::{directory::Key, live::cluster::ClusterEvent};
 
 /// An entry as Redis gives it: its id, and its fields unless it was deleted. Ours are `origin` with the process that
 /// added the entry, and then its kind, such as `change`, with JSON.
@@ -31,6 +31,13 @@ pub fn dead_letter((_, fields): &RawEntry) -> Option<String> {
             // In valid JSON, a line break can only be white space.
             format!("{{{}:{}}}", Value::from(&**kind), json.replace(['\r', '\n'], " "))
         }
-        _ => json!({"fields": fields}).to_string(),
+        // An erasure finds a user's lines by `key`, which it could not read inside a string.
+        _ => json!({"key": fields.iter().find_map(|field| key_in(field)), "fields": fields}).to_string(),
     })
+}
+
+/// The key of a change whose JSON is damaged further on.
+fn key_in(text: &str) -> Option<Key> {
+    let (_, rest) = text.split_once(r#""key":"#)?;
+    serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
 }

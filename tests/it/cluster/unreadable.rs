@@ -29,8 +29,8 @@ async fn stream_entries_are_set_aside_and_hold_up_no_others() {
         json!({"change": {"later": 1}}),
         json!({"signal": {"later": 2}}),
         json!({"assignment": {"later": 3}}),
-        json!({"fields": ["origin", "x", "change", "not\nJSON\u{fffd}"]}),
-        json!({"fields": ["one", "field"]}),
+        json!({"key": null, "fields": ["origin", "x", "change", "not\nJSON\u{fffd}"]}),
+        json!({"key": null, "fields": ["one", "field"]}),
     ];
     assert_eq!(set_aside(&node, 5).await, expected);
     ends_unbroken(&node, tab, &before).await;
@@ -63,6 +63,21 @@ async fn a_record_is_set_aside_and_restored_and_its_space_still_answers() {
     assert_eq!(node.presence("polls").await["since"], before[2]["started_at"]);
     ends_unbroken(&node, bob, &before[1]).await;
     set_aside(&node, 4).await;
+}
+
+#[tokio::test]
+async fn an_erasure_removes_what_was_set_aside_of_its_user() {
+    let Some(redis) = Redis::start() else { return };
+    let node = lone_node(&redis, &[]).await;
+    node.connect("ada").await.bye().await;
+    node.ended("ada").await;
+    let cut_short = r#"{"key":{"space":"default","user":"ada"},"record":{"ver"#;
+    redis.send(&["xadd", "{rollcall:0}:changes", "*", "origin", "x", "change", cut_short]);
+    redis.send(&["hset", "{rollcall:0}:records:default", "ada", "junk"]);
+    node.get("/v1/online").await;
+    set_aside(&node, 2).await;
+    node.ok("DELETE", "/v1/users/ada?erase=true", None).await;
+    assert!(!node.folder().join("data/set-aside.jsonl").exists());
 }
 
 #[tokio::test]
