@@ -49,7 +49,7 @@ impl LiveStore {
     /// Fails while a node of an incompatible release is running. It must, before this one migrates their database.
     pub async fn check_releases(&self) -> anyhow::Result<()> {
         if let Self::Redis(redis) = self {
-            redis.check_other_nodes().await.context("cannot join the cluster")?;
+            redis.check_running_nodes().await.context("cannot join the cluster")?;
         }
         Ok(())
     }

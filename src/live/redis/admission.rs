@@ -4,6 +4,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use tokio::time::{sleep, timeout};
+
 use super::{client::Redis, lease::Lease, node_info::NodeInfo};
 use crate::{
     live::error::{Away, Result},
@@ -12,6 +14,8 @@ use crate::{
 
 /// How long a starting node waits for the lease of a crashed node to run out.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// A running node renews its lease four times within this time.
+const RENEWS_WITHIN: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 impl Redis {
@@ -20,11 +24,17 @@ impl Redis {
         *self.info.write() = info;
     }
 
+    /// Fails if a node that conflicts with this one is seen to be running. Unlike joining, it does not wait for the
+    /// lease of a silent one to run out, so the rest of the start can be done meanwhile.
+    pub async fn check_running_nodes(&self) -> Result<()> {
+        self.connection.dial(&self.dialer).await?;
+        timeout(RENEWS_WITHIN, self.check_other_nodes()).await.map_or(Ok(()), |checked| checked.map(drop))
+    }
+
     /// Fails while a node that conflicts with this one is running. Otherwise returns the other nodes with live leases.
     ///
     /// A crash leaves a live lease behind, so a conflicting lease is watched until it is renewed or runs out.
-    pub async fn check_other_nodes(&self) -> Result<Vec<NodeId>> {
-        self.connection.dial(&self.dialer).await?;
+    pub(super) async fn check_other_nodes(&self) -> Result<Vec<NodeId>> {
         let mut first_expiries = BTreeMap::new();
         loop {
             let (leases, now) = self.other_leases().await?;
@@ -45,7 +55,7 @@ impl Redis {
                     Some(_) => {}
                 }
             }
-            tokio::time::sleep(CHECK_EVERY).await;
+            sleep(CHECK_EVERY).await;
         }
     }
 

@@ -40,6 +40,7 @@ enum Request {
 impl Redis {
     pub(super) async fn take_lease(&self, now: Time) -> Result<Members> {
         let began = Instant::now();
+        self.connection.dial(&self.dialer).await?;
         loop {
             let checked = self.check_other_nodes().await?;
             // The check may have waited for a lease to run out.
