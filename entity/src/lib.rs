@@ -38,6 +38,7 @@ pub mod space;
 pub mod span;
 pub mod tombstone;
 pub mod unmirrored;
+pub mod unsaved;
 pub mod user;
 pub mod view;
 pub mod visit;

@@ -10,6 +10,7 @@ mod m0002_visitors;
 mod m0003_events;
 mod m0004_clickhouse;
 mod m0005_tombstones;
+mod m0006_unsaved;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -24,6 +25,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0003_events::Migration),
             Box::new(m0004_clickhouse::Migration),
             Box::new(m0005_tombstones::Migration),
+            Box::new(m0006_unsaved::Migration),
         ]
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     actors::user::{Backup, Engine, Task},
     directory::Key,
     failpoint::failpoint,
-    presence::{Input, NodeId, Outage},
-    time::Time,
+    presence::{Input, NodeId, NodesLost, Outage},
+    time::{Time, WRONG_CLOCK},
 };
 
 /// The most that the announcement of a deadline is late. What is credited does not depend on it.
@@ -39,19 +39,30 @@ pub struct ClusterRestart {
     pub live: BTreeSet<Key>,
 }
 
+/// What history knows of the nodes that ran before this one. It must be read before this node records a sign of life.
+pub async fn earlier_nodes(engine: &Engine) -> anyhow::Result<NodesLost> {
+    Ok(NodesLost { signs_of_life: engine.archive.signs_of_life().await?, unsaved: engine.archive.unsaved().await? })
+}
+
 /// After a restart, gives the sessions that were left open one grace, or ends them if the outage was long.
-pub async fn restore(engine: &Engine, shared: Option<ClusterRestart>) -> anyhow::Result<()> {
-    let mut signs_of_life = engine.archive.signs_of_life().await?;
+pub async fn restore(engine: &Engine, mut earlier: NodesLost, shared: Option<ClusterRestart>) -> anyhow::Result<()> {
     let records = engine.archive.wakeful(engine.clock.now() - engine.timings.recent_window).await?;
-    // If the wall clock was set back meanwhile, time goes on from where history left off.
-    let latest = signs_of_life.values().copied().chain(records.iter().map(|(_, record)| record.changed_at)).max();
-    engine.clock.skip_to(latest.unwrap_or_default() + Duration::from_millis(1));
+    // If the clock was set back a little, time goes on from where history left off. If it was set back a lot, it was
+    // wrong before, and the rules bring the records back instead.
+    let believed = engine.clock.now() + WRONG_CLOCK;
+    let times = earlier.signs_of_life.values().copied().chain(records.iter().map(|(_, record)| record.changed_at));
+    let (near, ahead): (Vec<Time>, Vec<Time>) = times.partition(|time| *time <= believed);
+    engine.clock.skip_to(near.into_iter().max().unwrap_or_default() + Duration::from_millis(1));
+    if let Some(latest) = ahead.into_iter().max() {
+        tracing::warn!(latest = %latest.timestamp(), "history has times in the future; they came from a wrong clock, or this one is wrong");
+    }
 
     let alone = || ClusterRestart { back_at: engine.clock.now(), lost: BTreeMap::new(), live: BTreeSet::new() };
     let ClusterRestart { back_at, lost, live } = shared.unwrap_or_else(alone);
-    keep_later(&mut signs_of_life, lost);
-    signs_of_life.retain(|_, alive_at| *alive_at < back_at);
-    let outage = Arc::new(Outage { signs_of_life, back_at });
+    keep_later(&mut earlier.signs_of_life, lost);
+    // Nodes that started together with this one are not lost.
+    earlier.signs_of_life.retain(|_, alive_at| !(back_at..=believed).contains(alive_at));
+    let outage = Arc::new(Outage { lost: earlier, back_at });
     let mut backups: BTreeMap<Key, Option<Backup>> = live.into_iter().map(|key| (key, None)).collect();
     backups.extend(records.into_iter().map(|(key, record)| (key, Some(Backup::FromHistory(Box::new(record))))));
     let tasks = backups.into_iter().map(|(key, backup)| (key, Task::Restore(Input::Restart(outage.clone()), backup)));

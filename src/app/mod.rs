@@ -3,6 +3,7 @@
 mod node;
 mod pipeline;
 mod serve;
+mod starting;
 mod tasks;
 mod wiring;
 

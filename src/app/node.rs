@@ -6,16 +6,20 @@ use anyhow::Context;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::pipeline::{LiveStore, Pipeline, PipelineParts};
+use super::{
+    pipeline::{LiveStore, Pipeline, PipelineParts},
+    starting::{VisitorsRestored, restore_visitors, start_clock},
+};
 use crate::{
-    actors::{persistence::DeadLetters, user::Connections},
+    actors::{persistence::DeadLetters, reaper, user::Connections},
     auth::Verifier,
+    clock::Clock,
     cluster::Membership,
     directory::SpaceId,
     file_id::FileId,
-    history::{self, Claimant, ClickHouse, History, Sites, SpaceCache},
+    history::{self, Claimant, ClickHouse, History, Sites, SpaceCache, TrustedTime},
     jobs::{AlertWakeup, Endpoint},
-    live::RosterCache,
+    live::{Redis, RosterCache},
     metrics::Metrics,
     services::{SetAside, Signals},
     settings::{self, Settings},
@@ -29,10 +33,14 @@ pub struct Node {
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
     pub supervisor: Arc<Supervisor>,
+    pub clock: Arc<Clock>,
+    pub trusted_time: Arc<TrustedTime>,
+    /// `None` on a single node.
+    pub redis: Option<Arc<Redis>>,
     pub history: Arc<History>,
     pub clickhouse: Option<Arc<ClickHouse>>,
     pub users: Pipeline,
-    pub visits: Pipeline,
+    pub visits: Arc<Pipeline>,
     pub visitors: Arc<Visitors>,
     pub spaces: Arc<SpaceCache>,
     pub rosters: Arc<RosterCache>,
@@ -43,6 +51,9 @@ pub struct Node {
     pub pools: WorkPools,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
+    /// Cancelled when the node can only go on as a new process.
+    pub restart: CancellationToken,
+    pub visitors_restored: VisitorsRestored,
 }
 
 pub async fn migrate(settings: &Settings) -> anyhow::Result<()> {
@@ -88,26 +99,47 @@ impl Node {
             webhooks.push(Endpoint::enrol(webhook, &history).await.context("cannot set up webhooks")?);
         }
 
+        let redis = users_store.redis();
+        let clock = Arc::new(start_clock(redis.as_deref()).await?);
         let (metrics, sites) = (Arc::<Metrics>::default(), Arc::new(Sites::new(history.clone())));
         let (supervisor, visitor_count) = (Supervisor::new(metrics.clone()), Arc::new(OnceLock::new()));
-        // Users first: their spool may hold the last run's latest sign of life, which the visitors' restart needs too.
         let users = PipelineParts {
             live: users_store,
+            clock: clock.clone(),
             archive: history.clone(),
             timings: settings.timings(),
             metrics: metrics.clone(),
             visitors: Some(visitor_count.clone()),
         };
-        let users = Pipeline::start(users, &settings, &supervisor).await?;
         let visits = PipelineParts {
             live: visits_store,
+            clock: clock.clone(),
             archive: sites.clone(),
             timings: settings.visitor_timings(),
             metrics: Arc::new(metrics.of_visitors()),
             visitors: None,
         };
-        let visits = Pipeline::start(visits, &settings, &supervisor).await?;
+        let (users, visits) = tokio::try_join!(
+            Pipeline::start(users, &settings, &supervisor),
+            Pipeline::start(visits, &settings, &supervisor)
+        )?;
+        let visits = Arc::new(visits);
         let visitors = visitor_count.get_or_init(|| Visitors::new(&settings, visits.engine.clone(), sites)).clone();
+
+        // The users' spool may hold the last run's latest sign of life, which dates the visitors' outage too.
+        users.catch_up().await?;
+        let earlier = reaper::earlier_nodes(&users.engine).await.context("cannot read the nodes' signs of life")?;
+        let trusted_time = Arc::new(TrustedTime::load(history.clone(), clock.clone()).await?);
+        let lag = trusted_time.lag();
+        if !lag.is_zero() {
+            let days = lag.as_secs() / 86_400;
+            tracing::warn!(
+                days,
+                "the clock is far ahead of the last run's; in case it is wrong, retention catches up slowly"
+            );
+        }
+        let visitors_restored = restore_visitors(visits.clone(), visitors.clone(), earlier.clone(), &supervisor).await;
+        users.take_over(earlier).await?;
 
         let stopping = CancellationToken::new();
         let node = Self {
@@ -127,6 +159,11 @@ impl Node {
             visitors,
             webhooks,
             stopping,
+            restart: CancellationToken::new(),
+            visitors_restored,
+            clock,
+            trusted_time,
+            redis,
         };
         // So that the usual space is known even if the database goes away before its first user comes.
         _ = node.spaces.get(&SpaceId::default()).await;

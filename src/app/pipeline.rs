@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use actix::Arbiter;
 use anyhow::Context;
+use futures_util::future::OptionFuture;
 use tokio::time::timeout;
 use uuid::Uuid;
 
@@ -20,14 +21,14 @@ use crate::{
     history::{Archive, History},
     live::{Memory, NodeInfo, RecordReader, Redis, Store},
     metrics::Metrics,
-    presence::{NodeId, Timings},
+    presence::{NodeId, NodesLost, Timings},
     settings::{self, Settings},
     supervisor::Supervisor,
 };
 
 /// Together with the time that sockets have to close, these stay within the 10 s that a clean stop may take.
 const WRITE_WITHIN: Duration = Duration::from_secs(3);
-const SPOOL_WITHIN: Duration = Duration::from_secs(1);
+const HAND_BACK_WITHIN: Duration = Duration::from_secs(1);
 
 pub enum LiveStore {
     Memory(Arc<Memory>),
@@ -63,6 +64,10 @@ impl LiveStore {
         Ok(())
     }
 
+    pub fn redis(&self) -> Option<Arc<Redis>> {
+        if let Self::Redis(redis) = self { Some(redis.clone()) } else { None }
+    }
+
     fn store(&self) -> Arc<dyn Store> {
         match self {
             Self::Memory(memory) => memory.clone(),
@@ -74,6 +79,7 @@ impl LiveStore {
 /// What differs between the two pipelines.
 pub struct PipelineParts {
     pub live: LiveStore,
+    pub clock: Arc<Clock>,
     pub archive: Arc<dyn Archive>,
     pub timings: Timings,
     pub metrics: Arc<Metrics>,
@@ -89,14 +95,14 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Writes what the last run left in the spool, and takes over the sessions that it left open.
+    /// Starts the actors and joins the cluster. [`Self::take_over`] must follow before the engine takes any input.
     pub async fn start(
         parts: PipelineParts,
         settings: &Settings,
         supervisor: &Arc<Supervisor>,
     ) -> anyhow::Result<Self> {
-        let PipelineParts { live, archive, timings, metrics, visitors } = parts;
-        let (clock, writer_thread) = (Arc::new(Clock::starting_at(Clock::wall())), Arbiter::new());
+        let PipelineParts { live, clock, archive, timings, metrics, visitors } = parts;
+        let writer_thread = Arbiter::new();
         let engine = Engine::start(EngineParts {
             reader: RecordReader { clock, timings, store: live.store(), archive },
             dead_letters: DeadLetters::in_folder(settings.data_folder()?),
@@ -105,29 +111,42 @@ impl Pipeline {
             metrics,
             supervisor: supervisor.clone(),
         });
-        let membership = match live {
-            LiveStore::Redis(redis) => Some(
-                Membership::join(engine.clone(), redis, settings.redis.lease)
-                    .await
-                    .context("cannot join the cluster")?,
-            ),
-            LiveStore::Memory(_) => {
-                engine.persistence.catch_up().await.context("cannot write the spooled history")?;
-                reaper::restore(&engine, None).await.context("cannot restore open sessions")?;
-                if let Err(error) = end_orphaned_periods(&engine).await {
-                    tracing::warn!("cannot look for periods whose records are damaged: {error:#}");
-                }
-                None
-            }
-        };
+        let join = live.redis().map(|redis| Membership::join(engine.clone(), redis, settings.redis.lease));
+        let membership = OptionFuture::from(join).await.transpose().context("cannot join the cluster")?;
         Ok(Self { engine, membership, writer_thread })
+    }
+
+    /// Writes what the last run left in the spool.
+    pub async fn catch_up(&self) -> anyhow::Result<()> {
+        if self.membership.is_none() {
+            self.engine.persistence.catch_up().await.context("cannot write the spooled history")?;
+        }
+        Ok(())
+    }
+
+    /// Takes over the sessions that the `earlier` nodes left open. Their grace starts now.
+    pub async fn take_over(&self, earlier: NodesLost) -> anyhow::Result<()> {
+        self.catch_up().await?;
+        let restored = match &self.membership {
+            Some(membership) => membership.restore(earlier).await,
+            None => reaper::restore(&self.engine, earlier, None).await,
+        };
+        restored.context("cannot restore open sessions")?;
+        if self.membership.is_none()
+            && let Err(error) = end_orphaned_periods(&self.engine).await
+        {
+            tracing::warn!("cannot look for periods whose records are damaged: {error:#}");
+        }
+        Ok(())
     }
 
     /// Writes what is queued, or else keeps it for the next start. Returns whether the database took all of it.
     pub async fn drain(&self) -> anyhow::Result<bool> {
+        // A single node's queue exists nowhere else, so it is spooled however long that takes.
+        let patience = if self.membership.is_some() { WRITE_WITHIN + HAND_BACK_WITHIN } else { Duration::MAX };
         let (uncommitted, drained) = tokio::join!(
             timeout(WRITE_WITHIN, write_uncommitted(&self.engine)),
-            timeout(WRITE_WITHIN + SPOOL_WITHIN, self.engine.persistence.drain(WRITE_WITHIN)),
+            timeout(patience, self.engine.persistence.drain(WRITE_WITHIN)),
         );
         if !matches!(uncommitted, Ok(Ok(()))) {
             tracing::error!("neither Redis nor the database has taken what users did while Redis was away; it is lost");

@@ -10,7 +10,7 @@ use tokio::{task::JoinHandle, time::timeout};
 use super::{node::Node, tasks::Tasks, wiring};
 use crate::{actors::user::SocketCommand, api::server, cluster::finish_without_store};
 
-/// Even if every step takes as long as it may, a clean stop is over within 10 s.
+/// Even if every step takes as long as it may, a clean stop is over within 10 s, plus the time to spool a backlog.
 const CLOSE_WITHIN: Duration = Duration::from_secs(2);
 const WRITE_BOTS_WITHIN: Duration = Duration::from_secs(3);
 const CLOSE_DATABASE_WITHIN: Duration = Duration::from_secs(1);
@@ -25,6 +25,7 @@ impl Node {
         let outcome = tokio::select! {
             () = stop => Ok(()),
             () = self.history.displaced() => Err(anyhow!("another node has taken the database over")),
+            () = self.restart.cancelled() => Ok(()),
             ended = &mut serving => return Ok(ended??),
         };
         tracing::info!("stopping");
@@ -35,11 +36,14 @@ impl Node {
     /// Closes every socket with 1012 while the threads that their actors live on still run.
     async fn stop_serving(&self, server: ServerHandle, tasks: &mut Tasks) {
         tasks.chores.iter().for_each(JoinHandle::abort);
+        self.visitors_restored.task.abort();
+        self.visitors.set_serving(false);
         self.stopping.cancel();
         self.connections.command(|_| Some(SocketCommand::Restart));
         let closed = async {
             self.connections.until_none().await;
             self.users.engine.until_no_actors().await;
+            self.visits.engine.until_no_actors().await;
             join_all(&mut tasks.leased).await;
         };
         _ = timeout(CLOSE_WITHIN, closed).await;

@@ -1,11 +1,11 @@
 //! Every background task of a node, each started under the supervisor with its name.
 
-use tokio::task::JoinHandle;
+use tokio::{task::JoinHandle, time::Instant};
 
 use super::{node::Node, pipeline::Pipeline};
 use crate::{
     actors::reaper::reap,
-    jobs::{AlertJob, CopyJob, HousekeepingJob, RetentionJob, WebhookJob},
+    jobs::{AlertJob, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
     services::Signals,
 };
 
@@ -23,6 +23,15 @@ pub struct Tasks {
 impl Tasks {
     pub fn start(node: &Node) -> Self {
         let mut tasks = Self::default();
+        // The users' reaper reads the clock at least once a second.
+        node.clock.watch_for_freezes();
+        let engine = node.users.engine.clone();
+        tasks.chores.push(node.supervisor.spawn("reaper", async move || reap(&engine).await));
+        let (engine, restored) = (node.visits.engine.clone(), node.visitors_restored.done.clone());
+        tasks.chores.push(node.supervisor.spawn("reaper", async move || {
+            restored.cancelled().await;
+            reap(&engine).await;
+        }));
         tasks.start_pipeline(&node.users, Some(node.signals()));
         // Signals travel only with the users' engine.
         tasks.start_pipeline(&node.visits, None);
@@ -33,8 +42,7 @@ impl Tasks {
 
     fn start_pipeline(&mut self, pipeline: &Pipeline, signals: Option<Signals>) {
         let supervisor = &pipeline.engine.supervisor;
-        let (engine, persistence) = (pipeline.engine.clone(), pipeline.engine.persistence.clone());
-        self.chores.push(supervisor.spawn("reaper", async move || reap(&engine).await));
+        let persistence = pipeline.engine.persistence.clone();
         self.vital.push(supervisor.spawn("sign of life", async move || persistence.keep_alive().await));
         if let Some(membership) = pipeline.membership.clone() {
             let on_signal = async move |signal| {
@@ -49,23 +57,27 @@ impl Tasks {
     fn start_chores(&mut self, node: &Node) {
         let Node { supervisor, history, settings, visitors, .. } = node;
         let engine = &node.users.engine;
-        let housekeeping = HousekeepingJob {
-            users: engine.clone(),
-            rosters: node.rosters.clone(),
+        let housekeeping = HousekeepingJob { rosters: node.rosters.clone(), visitors: visitors.clone() };
+        let timekeeping = TimekeepingJob {
+            clock: node.clock.clone(),
+            trusted_time: node.trusted_time.clone(),
+            redis: node.redis.clone(),
+            engines: [engine.clone(), node.visits.engine.clone()],
             connections: node.connections.clone(),
-            visitors: visitors.clone(),
+            restart: node.restart.clone(),
         };
         let retention = RetentionJob {
             history: history.clone(),
             sites: visitors.sites.clone(),
             persistence: engine.persistence.clone(),
-            clock: engine.clock.clone(),
+            time: node.trusted_time.clone(),
             settings: settings.clone(),
             pool: node.pools.upkeep.clone(),
         };
         let (events, days) = (retention.clone(), retention.clone());
         self.chores.extend([
             supervisor.spawn("housekeeping", async move || housekeeping.run().await),
+            supervisor.spawn("timekeeping", async move || timekeeping.run().await),
             supervisor.spawn("retention", async move || retention.expire_history().await),
             supervisor.spawn("retention of events", async move || events.expire_events().await),
             supervisor.spawn("storing days", async move || days.store_days().await),
@@ -89,6 +101,7 @@ impl Tasks {
             wakeup: node.alert_wakeup.clone(),
             settings: settings.clone(),
             stopping: stopping.clone(),
+            started_at: Instant::now(),
         };
         self.leased.push(supervisor.spawn("alerts", async move || alerts.run().await));
         for endpoint in node.webhooks.iter().cloned() {

@@ -30,7 +30,23 @@ pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
     _ = print(format!(
         "Rollcall is at {url}/\nSign in to the console with the token that this prints: rollcall token you --role admin"
     ));
-    node.serve(listener, stop).await
+    let restart = node.restart.clone();
+    node.serve(listener, stop).await?;
+    if restart.is_cancelled() { Err(start_again()).context("cannot restart") } else { Ok(()) }
+}
+
+/// Replaces this process with a new one. It returns only if that fails.
+#[cfg(unix)]
+fn start_again() -> std::io::Error {
+    use std::os::unix::process::CommandExt;
+
+    let mut arguments = std::env::args_os();
+    std::process::Command::new(arguments.next().unwrap_or_default()).args(arguments).exec()
+}
+
+#[cfg(not(unix))]
+fn start_again() -> std::io::Error {
+    std::io::ErrorKind::Unsupported.into()
 }
 
 pub fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {

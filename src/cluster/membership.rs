@@ -20,7 +20,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::reconcile;
+use super::{reconcile, unsaved::note_unsaved};
 use crate::{
     actors::{
         reaper::{self, ClusterRestart},
@@ -28,7 +28,7 @@ use crate::{
     },
     directory::Key,
     live::{self, Cluster, ClusterEvent, Members, Signal},
-    presence::{Input, NodeId},
+    presence::{Input, NodeId, NodesLost},
     time::Time,
 };
 
@@ -69,10 +69,12 @@ struct State {
     claimed: BTreeSet<NodeId>,
     /// Reconciling is due once history has all that was queued before this time.
     reconcile_after: Time,
+    /// Set if this node found no other, until it has restored the sessions: when that was, and who had a lease.
+    restart: Option<(Time, BTreeMap<NodeId, Time>)>,
 }
 
 impl Membership {
-    /// Joins the cluster. If no other node is there, the service was down, so its sessions are restored as after a restart.
+    /// Joins the cluster. [`Self::restore`] must follow before the node takes any input.
     pub async fn join(engine: Arc<Engine>, cluster: Arc<dyn Cluster>, lease: Duration) -> anyhow::Result<Arc<Self>> {
         let mut members = cluster.join(engine.clock.now()).await?;
         let mut signs_of_life = members.lost.clone();
@@ -93,14 +95,20 @@ impl Membership {
             }
         }
         let now = engine.clock.now();
-        if let Some(back_at) = members.back_at {
-            let live = cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
-            reaper::restore(&engine, Some(ClusterRestart { back_at, lost: signs_of_life, live })).await?;
-        }
-        let state = State { members, renewed_at: now, reconcile_after: now + lease, ..State::default() };
+        let restart = members.back_at.map(|back_at| (back_at, signs_of_life));
+        let state = State { members, renewed_at: now, reconcile_after: now + lease, restart, ..State::default() };
         let answers = broadcast::Sender::new(ANSWERS_WAITING);
         let (renewed, reconciled) = Default::default();
         Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed, reconciled, answers }))
+    }
+
+    /// If no other node was there, the service was down, so its sessions are restored as after a restart.
+    pub async fn restore(&self, earlier: NodesLost) -> anyhow::Result<()> {
+        let Some((back_at, lost)) = self.state.lock().restart.clone() else { return Ok(()) };
+        let live = self.cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
+        reaper::restore(&self.engine, earlier, Some(ClusterRestart { back_at, lost, live })).await?;
+        self.state.lock().restart = None;
+        Ok(())
     }
 
     /// `on_signal` is given each signal from another node, and `None` when some may have been missed.
@@ -139,7 +147,8 @@ impl Membership {
                 }
             }
         };
-        tokio::join!(self.keep_lease(), self.cluster.listen(sender), hearing, signalling, recovering, comparing);
+        let (listening, noting) = (self.cluster.listen(sender), note_unsaved(&self.engine));
+        tokio::join!(self.keep_lease(), listening, noting, hearing, signalling, recovering, comparing);
     }
 
     /// Waits, though not for long, until the other nodes have acted on the signals that this one has sent.
@@ -234,6 +243,7 @@ impl Membership {
     async fn recover(&self, signals: &mpsc::Sender<Option<Signal>>) -> anyhow::Result<()> {
         let (disturbances, restoring) = {
             let state = self.state.lock();
+            anyhow::ensure!(state.restart.is_none(), "the sessions from before the restart come first");
             (state.disturbances, state.is_restoring())
         };
         let lost = self.cluster.requeue_lost(restoring).await?;
@@ -300,24 +310,27 @@ impl Membership {
         while !all_known && self.state.lock().renewed_at <= scanned_at {
             self.renewed.notified().await;
         }
-        let mut signs_of_life = match timeout(LONGEST_BETWEEN_RENEWALS, engine.archive.signs_of_life()).await {
-            Ok(Ok(signs_of_life)) => signs_of_life,
-            _ if all_known => BTreeMap::new(),
+        let mut lost = match timeout(LONGEST_BETWEEN_RENEWALS, reaper::earlier_nodes(engine)).await {
+            Ok(Ok(lost)) => lost,
+            _ if all_known => NodesLost::default(),
             _ => anyhow::bail!("only history knows when a lost node was last alive"),
         };
         let members = self.state.lock().members.clone();
         anyhow::ensure!(!members.held, "another node is restoring its users");
-        reaper::keep_later(&mut signs_of_life, members.lost);
+        reaper::keep_later(&mut lost.signs_of_life, members.lost);
+        let is_lost = |node: &&NodeId| **node != engine.store.node() && !members.live.contains_key(node);
+        let alive_at = |node: &NodeId| (*node, lost.signs_of_life.get(node).copied().unwrap_or_default());
+        lost.signs_of_life = users.keys().filter(is_lost).map(alive_at).collect();
+        let lost = Arc::new(lost);
 
         let mut tasks = Vec::new();
         for (node, keys) in users {
             if node == engine.store.node() {
                 let orphans = keys.into_iter().filter(|key| !engine.has_actor(key));
                 tasks.extend(orphans.map(|key| (key, Task::Restore(Input::Tick, None))));
-            } else if !members.live.contains_key(&node) {
+            } else if lost.signs_of_life.contains_key(&node) {
                 tracing::info!(%node, users = keys.len(), "a node is lost");
-                let alive_at = signs_of_life.get(&node).copied().unwrap_or_default();
-                tasks.extend(keys.into_iter().map(|key| (key, Task::Amend(Input::NodeLost { node, alive_at }))));
+                tasks.extend(keys.into_iter().map(|key| (key, Task::Amend(Input::NodesLost(lost.clone())))));
             }
         }
         engine.each(tasks).await?;

@@ -22,7 +22,7 @@ pub async fn restore_lost(engine: &Engine, mut lost: Vec<Arc<Change>>) -> Result
     lost.sort_by_key(|change| change.record.version);
     let latest: BTreeMap<&Key, _> = lost.iter().map(|change| (&change.key, &change.record)).collect();
     let restore = |(key, record): (&Key, &Arc<Record>)| {
-        (key.clone(), Task::Restore(Input::Tick, Some(Backup::FromChange(record.clone()))))
+        (key.clone(), Task::Restore(Input::Lost(record.clone()), Some(Backup::FromChange(record.clone()))))
     };
     engine.each(Vec::from_iter(latest.into_iter().map(restore))).await?;
     // Comparing would find these forks too, but not while the database is away.

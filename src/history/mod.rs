@@ -62,7 +62,7 @@ pub use sites::{
     lists::{PastView, PastVisit},
     store::Sites,
 };
-pub use upkeep::{erasure::Erasure, retention::Keep};
+pub use upkeep::{erasure::Erasure, retention::Keep, trusted_time::TrustedTime};
 pub use write::{
     archive::{Archive, StoredUser},
     import::PastSession,

@@ -61,14 +61,36 @@ pub struct AlertJob {
     pub wakeup: Arc<AlertWakeup>,
     pub settings: Arc<Settings>,
     pub stopping: CancellationToken,
+    pub started_at: Instant,
+}
+
+/// People need a grace to find a node that has just started, so until then the alerts that it found do not fire.
+struct Starting {
+    alerts: Vec<Alert>,
+    until: Instant,
+}
+
+impl Starting {
+    fn holds(&self, alert: &Alert) -> bool {
+        let same = |found: &Alert| (&found.space, &found.id, &found.rule) == (&alert.space, &alert.id, &alert.rule);
+        Instant::now() < self.until && alert.firing.is_none() && self.alerts.iter().any(same)
+    }
 }
 
 impl AlertJob {
     /// Until the node stops.
     pub async fn run(&self) {
+        let starting = Starting {
+            alerts: self.history.alerts(None).await.unwrap_or_default(),
+            until: self.started_at + self.settings.presence.grace,
+        };
         while self.stopping.run_until_cancelled(self.until_some_alert()).await.is_some() {
-            let count =
-                async || _ = self.stopping.run_until_cancelled(Rounds { job: self, alerts: Vec::new() }.run()).await;
+            let count = async || {
+                _ = self
+                    .stopping
+                    .run_until_cancelled(Rounds { job: self, starting: &starting, alerts: Vec::new() }.run())
+                    .await
+            };
             LeasedJob::new(&self.history, "alerts", &self.settings).hold_if_in_cluster(&self.stopping, count).await;
         }
     }
@@ -87,6 +109,7 @@ impl AlertJob {
 /// The job's state while this node holds the lease.
 struct Rounds<'a> {
     job: &'a AlertJob,
+    starting: &'a Starting,
     /// In the order of spaces.
     alerts: Vec<(Alert, Evaluator)>,
 }
@@ -107,7 +130,7 @@ impl Rounds<'_> {
             }
             let began = Instant::now();
             for alerts in self.alerts.chunk_by_mut(|(one, _), (other, _)| one.space == other.space) {
-                if let Err(error) = inspect(self.job, alerts).await {
+                if let Err(error) = inspect(self.job, self.starting, alerts).await {
                     tracing::debug!("alerts have to wait: {error:#}");
                 }
             }
@@ -143,13 +166,13 @@ impl Rounds<'_> {
 }
 
 /// Judges the alerts of one space. A verdict that cannot be stored is reached again in the next round.
-async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
+async fn inspect(job: &AlertJob, starting: &Starting, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
     let space = job.spaces.get(&alerts[0].0.space).await?;
     let headcount = Headcount::take(job, &space).await;
     let headcount = headcount.inspect_err(|_| alerts.iter_mut().for_each(|(_, evaluator)| evaluator.look_away()))?;
     let (now, mut stored) = (job.engine.clock.now(), Ok(()));
-    for (alert, evaluator) in alerts {
-        let count = headcount.under(&alert.rule, &space);
+    for (alert, evaluator) in alerts.iter_mut().filter(|(alert, _)| !starting.holds(alert)) {
+        let Some(count) = headcount.under(alert, &space) else { continue };
         let verdict = evaluator.weigh(&alert.rule, alert.firing.is_some(), count, &space.calendar, now);
         let Some(verdict) = verdict.filter(|_| stored.is_ok()) else { continue };
         match job.history.settle_alert(alert, verdict, now).await {
@@ -166,13 +189,14 @@ async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::R
 
 struct Headcount {
     roster: Vec<(UserId, Arc<Record>)>,
-    visitors: usize,
+    /// `None` while they are being restored, which must not hold up the alerts about users.
+    visitors: Option<usize>,
 }
 
 impl Headcount {
     async fn take(job: &AlertJob, space: &Space) -> anyhow::Result<Self> {
         let roster = job.engine.store.roster(&space.id).await?;
-        let visitors = job.visitors.online_now(space).await?;
+        let visitors = job.visitors.online_now(space).await.ok();
         // A store that is being restored lacks users who never left.
         if let Some(fault) = job.memberships.iter().find_map(|membership| membership.fault()) {
             anyhow::bail!(fault);
@@ -180,17 +204,20 @@ impl Headcount {
         Ok(Self { roster, visitors })
     }
 
-    fn under(&self, rule: &Rule, space: &Space) -> u32 {
+    fn under(&self, Alert { rule, firing, .. }: &Alert, space: &Space) -> Option<u32> {
         let users = self.roster.iter().map(|(_, record)| record).filter(|record| {
             rule.department.as_ref().is_none_or(|top| space.is_within(record.profile.department(), top))
         });
         let count = match rule.condition {
-            Condition::Coverage { .. } => users.filter(|record| record.is_available()).count(),
+            // Those whom a restart has cut off fire no alert while they may still resume, and resolve none either.
+            Condition::Coverage { .. } => {
+                users.filter(|record| record.is_available() || firing.is_none() && record.is_expected_back()).count()
+            }
             Condition::Drop(swing) | Condition::Spike(swing) => match swing.of {
                 Population::Users => users.filter(|record| record.is_online()).count(),
-                Population::Visitors => self.visitors,
+                Population::Visitors => self.visitors?,
             },
         };
-        count as u32
+        Some(count as u32)
     }
 }

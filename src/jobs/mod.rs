@@ -5,10 +5,12 @@ mod clickhouse;
 mod housekeeping;
 mod lease;
 mod retention;
+mod timekeeping;
 mod webhooks;
 
 pub use alerts::{AlertJob, AlertWakeup};
 pub use clickhouse::CopyJob;
 pub use housekeeping::HousekeepingJob;
 pub use retention::RetentionJob;
+pub use timekeeping::TimekeepingJob;
 pub use webhooks::{Endpoint, WebhookJob};

@@ -8,8 +8,7 @@ use tokio::time::sleep;
 
 use crate::{
     actors::persistence::Persistence,
-    clock::Clock,
-    history::{self, History, Keep, Sites},
+    history::{self, History, Keep, Sites, TrustedTime},
     settings::Settings,
     work_pools::WorkPool,
 };
@@ -25,7 +24,7 @@ pub struct RetentionJob {
     pub history: Arc<History>,
     pub sites: Arc<Sites>,
     pub persistence: Persistence,
-    pub clock: Arc<Clock>,
+    pub time: Arc<TrustedTime>,
     pub settings: Arc<Settings>,
     pub pool: WorkPool,
 }
@@ -35,10 +34,10 @@ impl RetentionJob {
     pub async fn expire_events(&self) {
         let kept = self.settings.retention.events;
         loop {
-            if let Err(error) = self.history.expire_events(Clock::wall() - kept).await {
+            if let Err(error) = self.history.expire_events(self.time.now() - kept).await {
                 tracing::debug!(error = ?error.to_string(), "the retention of events has to wait");
             }
-            if self.history.give_up_stale_copy(Clock::wall()).await.unwrap_or(false) {
+            if self.history.give_up_stale_copy(self.time.now()).await.unwrap_or(false) {
                 tracing::error!("ClickHouse has not been written for two weeks; it will need `rollcall backfill`");
             }
             sleep(kept.min(EVENTS_EVERY)).await;
@@ -61,7 +60,8 @@ impl RetentionJob {
     /// Runs for ever.
     pub async fn store_days(&self) {
         let store = async |job: Self| {
-            let now = job.clock.now();
+            job.time.save().await?;
+            let now = job.time.now();
             job.history.store_due_curves(now).await?;
             job.sites.tend(job.settings.visitors.keep, now).await
         };
@@ -74,7 +74,7 @@ impl RetentionJob {
     }
 
     async fn expire_spaces(&self, keep: Keep) -> history::Result<()> {
-        let now = self.clock.now();
+        let now = self.time.now();
         // A day must not be sealed while changes to it wait in the queue.
         self.persistence.flush().await?;
         for space in self.history.space_ids().await? {

@@ -76,7 +76,7 @@ impl UserPlan<'_> {
     pub fn edit_rows(&self, timeline: &mut Timeline, latest: &Record) {
         self.changes.iter().for_each(|change| timeline.record(change));
         timeline.close_before(latest);
-        timeline.tile();
+        timeline.tile(latest.changed_at);
     }
 
     /// Edits the rows, and then sums the days again.

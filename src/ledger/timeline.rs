@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     presence::{Change, End, EndReason, PeriodId, PeriodRow, Record, SessionId, SessionRow, SpanStart},
-    time::{Calendar, Time},
+    time::{Calendar, Time, WRONG_CLOCK},
 };
 
 /// A row, with the version of the record that it came from. Version 0 on an ended row means that the end was inferred
@@ -97,7 +97,7 @@ impl Timeline {
 
     /// Trims periods so that they do not overlap, ends the open sessions of ended periods, and rebuilds the spans so
     /// that they cover each period exactly.
-    pub fn tile(&mut self) {
+    pub fn tile(&mut self, now: Time) {
         let mut periods: Vec<&mut Versioned<PeriodRow>> = self.periods.values_mut().collect();
         // If two periods start at the same time, one has zero length and must sort first. Until its end arrives, the
         // ids decide the order.
@@ -106,6 +106,11 @@ impl Timeline {
         });
         for index in 1..periods.len() {
             let [.., Versioned { row, version }, next] = &mut periods[..=index] else { continue };
+            // A period that a wrong clock dated in the future says nothing about one that is open now.
+            let is_ahead = next.row.started_at > now + WRONG_CLOCK;
+            if row.end.is_none() && is_ahead && next.row.end.is_some_and(|end| end.reason != EndReason::Imported) {
+                continue;
+            }
             // An open period that is followed by another ends where the next starts. Its real end may be late or lost,
             // and in the meantime no time must count twice.
             let end = row.end.get_or_insert(End { at: next.row.started_at, reason: EndReason::ServerLost });

@@ -30,8 +30,6 @@ pub struct Members {
     pub held: bool,
     /// When a node started and found no other running. It is reported for the length of one lease.
     pub back_at: Option<Time>,
-    /// What the store's own clock read during the renewal. Every node can measure its clock against this one.
-    pub store_time: Option<Time>,
 }
 
 /// What other nodes have done.

@@ -74,6 +74,7 @@ impl RecordReader {
             directory: None,
             lost_at: None,
             blind: None,
+            frozen: self.clock.last_freeze(),
         }
     }
 

@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     change::OpenPeriod,
     client::Client,
     ids::{ConnectionId, NodeId, PeriodId, SessionId},
-    record::End,
+    record::{End, Record},
     room::{Grants, Meta, ROOMS_PER_SESSION, ROOMS_PER_USER},
     status::Choice,
 };
@@ -75,11 +77,8 @@ pub enum Input {
     Seen(Time),
     /// The user is being erased. Send `Kick` first: the record is cleared only if the user is offline.
     Erase,
-    /// A node is gone, and was last known to be alive at `alive_at`.
-    NodeLost {
-        node: NodeId,
-        alive_at: Time,
-    },
+    /// Some nodes of the cluster are gone.
+    NodesLost(Arc<NodesLost>),
     /// The whole service was down.
     Restart(Arc<Outage>),
     /// History has ended this period, or is about to. If the record still has the period open, the rules end it too,
@@ -89,6 +88,8 @@ pub enum Input {
         end: End,
         next: PeriodId,
     },
+    /// The live store lost the change that made this record, and may have gone on from an earlier one.
+    Lost(Arc<Record>),
     /// Asks the rules to correct history if it disagrees with the record. `open` is the period that history had open
     /// after it had stored every change up to `version`.
     Restate {
@@ -140,17 +141,44 @@ pub struct LocalSocket {
     pub last_input: Time,
 }
 
+/// What is known of nodes that are gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodesLost {
+    /// When each last recorded that it was alive.
+    pub signs_of_life: BTreeMap<NodeId, Time>,
+    pub unsaved: BTreeMap<NodeId, Unsaved>,
+}
+
+/// What a node knew and could not tell the live store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unsaved {
+    /// When the node lost the store. No HTTP session was put in doubt or timed out from then on.
+    pub since: Option<Time>,
+    /// The connections that ended meanwhile.
+    pub ends: BTreeMap<ConnectionId, Time>,
+}
+
 /// A time during which no node was running.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
-    /// When each node from before the outage last recorded that it was alive.
-    pub signs_of_life: BTreeMap<NodeId, Time>,
+    pub lost: NodesLost,
     pub back_at: Time,
 }
 
 impl Outage {
+    /// The latest sign of life before the restart. One that is dated later came from a clock that was wrong.
+    fn last_sign_of_life(&self) -> Option<(Time, NodeId)> {
+        self.lost.signs_of_life.iter().map(|(node, at)| (*at, *node)).filter(|(at, _)| *at < self.back_at).max()
+    }
+
     pub fn began_at(&self) -> Time {
-        self.signs_of_life.values().copied().max().unwrap_or_default()
+        self.last_sign_of_life().map(|(at, _)| at).unwrap_or_default()
+    }
+
+    /// Until when some node would have noticed an HTTP session's silence.
+    pub fn watched_until(&self) -> Time {
+        let lost_store_at = self.last_sign_of_life().and_then(|(_, node)| self.lost.unsaved.get(&node)?.since);
+        self.began_at().min(lost_store_at.unwrap_or(Time::NEVER))
     }
 }
 

@@ -33,7 +33,7 @@ pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
 pub use guest_view::{ShownCounts, ShownPresence};
 pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
-pub use input::{Attach, Attached, Input, LocalSocket, Outage, Refusal, TokenRole};
+pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Outage, Refusal, TokenRole, Unsaved};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
 pub use room::{Grants, Meta};
 pub use rules::{

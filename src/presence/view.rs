@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    record::{Level, Period, Record, State},
+    record::{EndReason, Level, Period, Record, Session, State},
     room::Meta,
 };
 use crate::{
@@ -103,6 +103,13 @@ impl Record {
         let mut sessions = self.sessions().iter().filter(|session| session.role != Role::Guest);
         self.status_state.choice.takes_work
             && sessions.any(|session| !session.in_doubt && session.attention.level == Level::Active)
+    }
+
+    /// Whether the user was available until the server lost one of their sessions, and still has time to resume it.
+    pub fn is_expected_back(&self) -> bool {
+        let lost = |session: &Session| session.dropped().is_some_and(|end| end.reason == EndReason::ServerLost);
+        self.status_state.choice.takes_work
+            && self.sessions().iter().any(|session| lost(session) && session.attention.level == Level::Active)
     }
 
     /// With a `room`, the presence carries the user's `meta` there.

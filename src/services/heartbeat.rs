@@ -97,7 +97,7 @@ impl HeartbeatService {
     pub async fn leave(&self, access: &Access, leave: Submitted<Leave>) -> Result<()> {
         let (key, leave) = (access.caller.may_be_present()?, leave?);
         let reason = if leave.r#final == Some(true) { EndReason::Logout } else { EndReason::Closed };
-        let end = End { at: self.engine.clock.now(), reason };
+        let end = End { at: self.engine.clock.heard_at(), reason };
         self.engine
             .ask(&key, Task::Apply(Input::Drop { connection: connection_named(&leave.connection), end }))
             .await?;

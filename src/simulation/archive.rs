@@ -13,7 +13,7 @@ use crate::{
     directory::{Key, Space, SpaceId, UserId},
     history::{Archive, Error, Result, StoredUser},
     ledger::{Draft, Entry, Timeline, UserPlan, Window, WritePlan, differences, touches},
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record, tests::open_in},
+    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved, tests::open_in},
     time::Time,
 };
 
@@ -25,6 +25,7 @@ pub struct Tables {
     pub timelines: BTreeMap<Key, Timeline>,
     pub records: BTreeMap<Key, Record>,
     nodes: BTreeMap<NodeId, Time>,
+    unsaved: BTreeMap<NodeId, Unsaved>,
     away_until: Option<Instant>,
     writes: u64,
 }
@@ -131,5 +132,14 @@ impl Archive for Database {
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
         Ok(self.open().await?.nodes.clone())
+    }
+
+    async fn note_unsaved(&self, node: NodeId, unsaved: &Unsaved, _: Time) -> Result<()> {
+        self.open().await?.unsaved.insert(node, unsaved.clone());
+        Ok(())
+    }
+
+    async fn unsaved(&self) -> Result<BTreeMap<NodeId, Unsaved>> {
+        Ok(self.open().await?.unsaved.clone())
     }
 }

@@ -55,6 +55,7 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
         recomputed.sum_days(&space().calendar, Date::MIN, Time::default());
         assert_eq!(timeline.days, recomputed.days, "{key:?} has days that are not the sums of its spans");
         matches_the_clients_record(world, key, &spans);
+        periods.iter().for_each(|period| ends_when_its_user_left(world, key, period));
         ledger.extend(
             spans.into_iter().zip(timeline.spans.values()).map(|(extent, span)| (key.clone(), extent, span.kind.state)),
         );
@@ -76,6 +77,15 @@ fn joined(ranges: &[Range<Time>]) -> Vec<Range<Time>> {
 
 fn covered(ranges: &[Range<Time>], at: Time) -> bool {
     ranges.iter().any(|range| range.contains(&at))
+}
+
+/// Whatever the faults, no period goes on for more than a grace after the last of its user's tabs was closed.
+fn ends_when_its_user_left(world: &World, key: &Key, period: &Range<Time>) {
+    let open: Vec<_> = world.tabs.iter().filter(|tab| tab.key == *key).flat_map(|tab| tab.open.clone()).collect();
+    // This grace is shorter than the shortest freeze that a node notices, which the default one is not.
+    let slack = GRACE + Duration::from_millis(750);
+    let was_here = open.iter().any(|open| open.start <= period.end + slack && period.end <= open.end + slack);
+    assert!(was_here || period.end <= period.start + slack, "{key:?} is credited {period:?}, but was here {open:?}");
 }
 
 /// Away from faults, time is credited if the user was here, and not if they had left more than a grace before.

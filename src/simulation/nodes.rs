@@ -1,6 +1,13 @@
-//! Virtual nodes. Each has its own set of tasks: a crash drops the set, and a pause stops polling it.
+//! Virtual nodes. Each has its own set of tasks: a crash drops the set, and a freeze stops polling it.
 
-use std::{cell::OnceCell, future::poll_fn, rc::Rc, sync::Arc, task::Poll, time::Duration};
+use std::{
+    cell::{Cell, OnceCell},
+    future::poll_fn,
+    rc::Rc,
+    sync::Arc,
+    task::Poll,
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -14,7 +21,7 @@ use super::{
 use crate::{
     actors::{
         persistence::DeadLetters,
-        reaper::reap,
+        reaper::{earlier_nodes, reap},
         user::{Engine, EngineParts},
     },
     clock::Clock,
@@ -29,6 +36,8 @@ use crate::{
 pub struct Machine {
     running: Option<Running>,
     stopped_until: Time,
+    /// How far the clock that this machine's node follows is from the true time.
+    clock_error_ms: Rc<Cell<i64>>,
 }
 
 pub struct Running {
@@ -52,8 +61,16 @@ impl Machine {
         self.running.iter().for_each(|running| shared.lock().cut_off(running.process, until));
     }
 
-    pub fn pause(&mut self, until: Time) {
+    pub fn freeze(&mut self, until: Time) {
         self.stopped_until = until;
+    }
+
+    pub fn is_stopped(&self, now: Time) -> bool {
+        now < self.stopped_until
+    }
+
+    pub fn step_clock(&self, error_ms: i64) {
+        self.clock_error_ms.set(error_ms);
     }
 
     /// Starts a new process if there is none, or if the last one could not join.
@@ -77,22 +94,32 @@ impl Machine {
             metrics,
         };
         let (started, supervisor) = (serving.clone(), parts.supervisor.clone());
+        let (true_clock, error_ms) = (Clock::starting_at(now), self.clock_error_ms.clone());
         let main = tasks.spawn_local(async move {
             let engine = Engine::start(parts);
             let Ok(membership) = Membership::join(engine.clone(), store, LEASE).await else { return };
+            let Ok(earlier) = earlier_nodes(&engine).await else { return };
+            let Ok(()) = membership.restore(earlier).await else { return };
             started.get_or_init(|| engine.clone());
-            tokio::join!(membership.run(async |_| {}), engine.persistence.keep_alive(), reap(&engine));
+            engine.clock.watch_for_freezes();
+            let keep_time = async {
+                loop {
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                    engine.clock.follow(Time(true_clock.now().0 + error_ms.get()), false);
+                }
+            };
+            tokio::join!(membership.run(async |_| {}), engine.persistence.keep_alive(), reap(&engine), keep_time);
         });
         self.running = Some(Running { process, tasks, engine: serving, main, supervisor });
     }
 
-    /// Even a paused node takes what arrives on its sockets, to handle it later.
+    /// Even a frozen node takes what arrives on its sockets, to handle it later.
     pub fn serving(&self) -> Option<(&Running, &Arc<Engine>)> {
         self.running.as_ref().and_then(|running| Some((running, running.engine.get()?)))
     }
 }
 
-/// Lets the nodes that are not paused run for a time.
+/// Lets the nodes that are not frozen run for a time.
 pub async fn run(machines: &mut [Machine], now: Time, time: Duration) {
     let all = poll_fn(|task| {
         let awake = machines.iter_mut().filter(|machine| machine.stopped_until <= now);

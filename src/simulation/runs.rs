@@ -19,6 +19,8 @@ impl World {
                 self.inject_fault();
             } else if self.random.random_ratio(1, 10) {
                 self.shared.lock().replicate();
+            } else if self.random.random_ratio(1, 60) {
+                self.shared.lock().take_snapshot();
             }
             let (now, tab) = (self.clock.now(), self.random.random_range(0..TABS));
             self.tabs[tab].act(now, &self.machines, &mut self.random);

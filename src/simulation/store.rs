@@ -52,6 +52,7 @@ pub struct Shared {
     pub unguarded: Vec<Arc<Change>>,
     data: Data,
     replica: Data,
+    snapshot: Data,
     entries: u64,
     random: StdRng,
     processes: Vec<Process>,
@@ -71,14 +72,34 @@ struct Process {
 
 impl Shared {
     pub fn new(seed: u64) -> Self {
-        let (away_until, lose_replies_until, committed, unguarded, data, replica, entries, processes) =
+        let (away_until, lose_replies_until, committed, unguarded, data, replica, snapshot, entries, processes) =
             Default::default();
         let random = StdRng::seed_from_u64(!seed);
-        Self { away_until, lose_replies_until, committed, unguarded, data, replica, entries, random, processes }
+        Self {
+            away_until,
+            lose_replies_until,
+            committed,
+            unguarded,
+            data,
+            replica,
+            snapshot,
+            entries,
+            random,
+            processes,
+        }
     }
 
     pub fn replicate(&mut self) {
         self.replica = self.data.clone();
+    }
+
+    pub fn take_snapshot(&mut self) {
+        self.snapshot = self.data.clone();
+    }
+
+    pub fn restore_snapshot(&mut self) {
+        self.replica = self.snapshot.clone();
+        self.fail_over();
     }
 
     pub fn flush(&mut self) {

@@ -72,34 +72,36 @@ impl Tab {
         let status = Status::defaults().swap_remove(random.random_range(0..4));
         match random.random_range(0..8) {
             0 | 1 => self.leave(now, machines, random.random()),
-            2 => {
-                self.tell(machines, |_| Input::SetStatus { choice: Choice::new(&status, None), lasts: None, by: None })
-            }
-            3 => self.drop_connection(End { at: now, reason: EndReason::Closed }, machines),
-            _ => self.tell(machines, |connection| Input::Activity { connection, last_input: now }),
+            2 => self.tell(machines, move |_, _| Input::SetStatus {
+                choice: Choice::new(&status, None),
+                lasts: None,
+                by: None,
+            }),
+            3 => self.drop_connection(EndReason::Closed, machines),
+            _ => self.tell(machines, |connection, last_input| Input::Activity { connection, last_input }),
         }
     }
 
     pub fn leave(&mut self, now: Time, machines: &[Machine], logout: bool) {
-        self.drop_connection(
-            End { at: now, reason: if logout { EndReason::Logout } else { EndReason::Closed } },
-            machines,
-        );
+        self.drop_connection(if logout { EndReason::Logout } else { EndReason::Closed }, machines);
         self.heard = Rc::default();
         self.open.last_mut().into_iter().for_each(|open| open.end = open.end.min(now));
     }
 
-    fn drop_connection(&mut self, end: End, machines: &[Machine]) {
-        self.tell(machines, |connection| Input::Drop { connection, end });
+    fn drop_connection(&mut self, reason: EndReason, machines: &[Machine]) {
+        self.tell(machines, move |connection, at| Input::Drop { connection, end: End { at, reason } });
         self.socket = None;
     }
 
-    fn tell(&self, machines: &[Machine], input: impl FnOnce(ConnectionId) -> Input) {
+    /// The node dates the input when it reads it, which a frozen node does only once it runs again.
+    fn tell(&self, machines: &[Machine], input: impl FnOnce(ConnectionId, Time) -> Input + 'static) {
         let Some((machine, process, connection)) = self.socket else { return };
         if let Some((running, engine)) = machines[machine].serving().filter(|(running, _)| running.process == process) {
             let welcomed = self.heard.borrow().welcome.filter(|_| self.transport == Transport::Http);
-            let _inside = running.tasks.enter();
-            engine.tell(&self.key, Task::Apply(input(welcomed.map_or(connection, |welcome| welcome.connection))));
+            let connection = welcomed.map_or(connection, |welcome| welcome.connection);
+            let (key, engine) = (self.key.clone(), engine.clone());
+            let read = async move { engine.tell(&key, Task::Apply(input(connection, engine.clock.heard_at()))) };
+            running.tasks.spawn_local(read);
         }
     }
 
@@ -110,12 +112,14 @@ impl Tab {
         let refused = self.heard.borrow().closed;
         if refused || self.socket.is_some_and(|(machine, process, _)| process_of(machine) != Some(process)) {
             if !http {
-                self.drop_connection(End { at: now, reason: EndReason::Closed }, machines);
+                self.drop_connection(EndReason::Closed, machines);
             }
             self.socket = None;
         }
         let machine = random.random_range(0..NODES);
-        let due = self.is_open() && now >= self.next_try && (http || self.socket.is_none());
+        // A frozen node does not answer a WebSocket's handshake, so no `hello` is sent to it.
+        let can_connect = self.socket.is_none() && !machines[machine].is_stopped(now);
+        let due = self.is_open() && now >= self.next_try && (http || can_connect);
         let Some((running, engine)) = machines[machine].serving().filter(|_| due) else { return };
 
         let welcome = self.heard.borrow().welcome;
@@ -140,9 +144,9 @@ impl Tab {
         } else {
             Task::Adopt(attach, Socket(heard.clone()).start().recipient())
         };
-        let answer = engine.ask(&self.key, task);
+        let (key, engine) = (self.key.clone(), engine.clone());
         running.tasks.spawn_local(async move {
-            match answer.await {
+            match engine.ask(&key, task).await {
                 Ok(applied) => heard.borrow_mut().welcome = applied.attached,
                 Err(_) => heard.borrow_mut().closed = true,
             }

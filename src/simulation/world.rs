@@ -17,18 +17,20 @@ use crate::{clock::Clock, time::Time};
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Crash,
-    Pause,
+    Freeze,
+    ClockStep,
     CutOff,
     StoreAway,
     Flush,
     Failover,
+    OldSnapshot,
     LostReplies,
     DatabaseAway,
 }
 
-pub const FAULTS: [Fault; 9] = {
+pub const FAULTS: [Fault; 11] = {
     use Fault::*;
-    [Crash, Crash, Pause, CutOff, StoreAway, Flush, Failover, LostReplies, DatabaseAway]
+    [Crash, Crash, Freeze, ClockStep, CutOff, StoreAway, Flush, Failover, OldSnapshot, LostReplies, DatabaseAway]
 };
 
 pub struct World {
@@ -76,11 +78,13 @@ impl World {
         let fault = FAULTS[self.random.random_range(0..FAULTS.len())];
         match fault {
             Fault::Crash => machine.crash(until, &self.shared),
-            Fault::Pause => machine.pause(until),
+            Fault::Freeze => machine.freeze(until),
+            Fault::ClockStep => machine.step_clock(self.random.random_range(-30_000..30_000)),
             Fault::CutOff => machine.cut_off(until, &self.shared),
             Fault::StoreAway => self.shared.lock().away_until = until,
             Fault::Flush => self.shared.lock().flush(),
             Fault::Failover => self.shared.lock().fail_over(),
+            Fault::OldSnapshot => self.shared.lock().restore_snapshot(),
             Fault::LostReplies => self.shared.lock().lose_replies_until = until,
             Fault::DatabaseAway => self.database.stay_away(until.since(now)),
         }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
 const DAY_MS: i64 = 86_400_000;
+/// If two clocks differ by more than this, one of them is wrong, rather than a little off.
+pub const WRONG_CLOCK: Duration = Duration::from_secs(120);
 
 /// Milliseconds since the Unix epoch, on the server's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,6 +26,10 @@ impl Time {
     /// How long after `earlier` this is; zero if it is not after it.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
+    }
+
+    pub fn distance(self, other: Self) -> Duration {
+        self.since(other).max(other.since(self))
     }
 
     /// The start of this instant's UTC day.

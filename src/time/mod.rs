@@ -1,7 +1,9 @@
 //! Instants, lengths of time and local days. These are plain values: reading the present time is the job of `clock`.
 
 mod calendar;
+mod freeze;
 mod instant;
 
 pub use calendar::Calendar;
-pub use instant::{Seconds, Stamp, Time};
+pub use freeze::Freeze;
+pub use instant::{Seconds, Stamp, Time, WRONG_CLOCK};

@@ -2,7 +2,10 @@
 
 use std::{
     net::IpAddr,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -36,6 +39,8 @@ pub struct Visitors {
     pub beats: Throttle,
     pub streams: Arc<Semaphore>,
     pub rosters: RosterCache,
+    /// False until the last run's visits are restored, and again once the node has begun to stop.
+    serving: AtomicBool,
     settings: settings::Visitors,
     address_key: hmac::Key,
 }
@@ -51,11 +56,20 @@ impl Visitors {
             beats: Throttle::new(settings.beats_per_minute),
             streams: Arc::new(Semaphore::new(settings.streams as usize)),
             rosters: RosterCache::default(),
+            serving: AtomicBool::new(false),
             address_key: hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()),
             settings,
             engine,
             sites,
         })
+    }
+
+    pub fn set_serving(&self, serving: bool) {
+        self.serving.store(serving, Relaxed);
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.serving.load(Relaxed)
     }
 
     pub fn is_bot(&self, user_agent: Option<&Text>) -> bool {
@@ -83,6 +97,9 @@ impl Visitors {
 
     /// Anyone can make up visitors, so the bound on each one's mailbox bounds nothing.
     async fn ask(&self, key: &Key, task: Task) -> Result<(), Failure> {
+        if !self.is_serving() {
+            return Err(Failure::Backlog);
+        }
         if self.engine.unfinished_tasks() >= WAITING {
             self.engine.metrics.dropped("visitors_waiting");
             return Err(Failure::Crowded);
@@ -121,7 +138,7 @@ impl Visitors {
     }
 
     pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
-        let end = End { at: self.engine.clock.now(), reason: EndReason::Closed };
+        let end = End { at: self.engine.clock.heard_at(), reason: EndReason::Closed };
         self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await
     }
 
@@ -136,6 +153,9 @@ impl Visitors {
     pub async fn online_now(&self, space: &Space) -> Result<usize, Failure> {
         if !space.site.enabled {
             return Ok(0);
+        }
+        if !self.is_serving() {
+            return Err(Failure::Backlog);
         }
         Ok(self.engine.store.roster(&space.id).await?.iter().filter(|(_, record)| record.is_online()).count())
     }

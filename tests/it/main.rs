@@ -25,6 +25,7 @@ mod storage;
 mod supervision;
 mod support;
 mod text;
+mod time;
 mod tokens;
 mod upkeep;
 mod visitors;

@@ -172,3 +172,20 @@ async fn a_visitors_change_is_replayed_as_a_view_and_a_line_that_cannot_be_parse
     let left = std::fs::read_to_string(server.folder().join("data/set-aside.jsonl")).unwrap();
     assert_eq!(left, "{\"from a later version\":1}\n");
 }
+
+#[tokio::test]
+async fn a_restart_fires_no_alert_unless_people_stay_away() {
+    let mut server = Server::start(&[("presence.grace", "6s")]).await;
+    let tab = server.connect("ada").await;
+    server.put("/v1/alerts/cover", json!({"kind": "coverage", "below": 1})).await;
+    server.stop("TERM").await;
+    server.launch().await;
+    // Time for several counts.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    let _tab = server.hello(&token("ada", json!({})), json!({"session": tab.welcome["session"]})).await;
+    assert_eq!(server.items("/v1/events?type=alert.fired").await, Vec::<Value>::new());
+
+    server.stop("TERM").await;
+    server.launch().await;
+    until("it fires", async || server.items("/v1/events?type=alert.fired").await.len() == 1).await;
+}

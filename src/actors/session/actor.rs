@@ -127,6 +127,11 @@ impl Session {
         self.parts.engine.clock.now()
     }
 
+    /// What dates the client's own acts. It is `now`, except just after this node was frozen.
+    pub(super) fn heard_at(&self) -> Time {
+        self.liveness.heard_at(&self.parts.engine.clock)
+    }
+
     pub(super) fn caller(&self) -> Option<&Caller> {
         if let Stage::Open { caller, .. } = &self.stage { Some(caller) } else { None }
     }
@@ -216,9 +221,9 @@ impl Drop for Session {
     fn drop(&mut self) {
         let end = match self.closed {
             Some(CloseCode::Timeout) => End { at: self.liveness.last_proof, reason: EndReason::Timeout },
-            Some(CloseCode::Kicked) => End { at: self.now(), reason: EndReason::Kicked },
-            Some(CloseCode::Restarting) => End { at: self.now(), reason: EndReason::ServerLost },
-            _ => End { at: self.now(), reason: EndReason::Closed },
+            Some(CloseCode::Kicked) => End { at: self.heard_at(), reason: EndReason::Kicked },
+            Some(CloseCode::Restarting) => End { at: self.heard_at(), reason: EndReason::ServerLost },
+            _ => End { at: self.heard_at(), reason: EndReason::Closed },
         };
         self.tell(|connection| Input::Drop { connection, end });
         self.parts.engine.metrics.closed(self.closed.map_or(1006, |code| code as u16));
@@ -244,7 +249,7 @@ impl HasTimer for Session {
                 context.text(Reply::Expiring { expires_at: Stamp(caller.expires_at) }.text(None));
             }
             Stage::Open { .. } => match self.liveness.poll(now, &self.parts.settings.presence) {
-                Some(Due::Ping) => context.ping(b""),
+                Some(Due::Ping) => context.ping(&self.liveness.ping_payload(&self.parts.engine.clock)),
                 Some(Due::Doubt) => self.tell(|connection| Input::Doubt { connection, in_doubt: true }),
                 Some(Due::Timeout) => {
                     self.close(Closing(CloseCode::Timeout, "no proof of life within presence.timeout".into()), context);
@@ -270,7 +275,10 @@ impl StreamHandler<Result<Message, ProtocolError>> for Session {
         if !self.frame_rate.admit(now, self.parts.settings.limits.frames_per_second.get(), message == Message::Nop) {
             return self.close_at_bound("frames_per_second", CloseCode::OverLimit, context);
         }
-        if self.liveness.prove(now) {
+        if let Message::Pong(payload) = &message {
+            self.liveness.note_pong(payload, &self.parts.engine.clock);
+        }
+        if self.liveness.prove(&self.parts.engine.clock) {
             self.tell(|connection| Input::Doubt { connection, in_doubt: false });
         }
         self.set_timer();

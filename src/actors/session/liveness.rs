@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{settings, time::Time};
+use crate::{
+    clock::Clock,
+    settings,
+    time::{Freeze, Time},
+};
 
 /// Pings fall on this many instants of each heartbeat, so that one wake-up of a thread serves many sockets.
 const PING_SLOTS: i64 = 64;
@@ -15,6 +19,8 @@ pub struct Liveness {
     /// When the first ping since the last proof was sent.
     unanswered: Option<Time>,
     in_doubt: bool,
+    /// All that the client sent before this time has been read.
+    read_until: Time,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -32,12 +38,34 @@ impl Liveness {
             next_ping: next_ping(now, settings.heartbeat),
             unanswered: None,
             in_doubt: false,
+            read_until: now,
+        }
+    }
+
+    /// The freeze that this socket's frames may have waited through, if there is one.
+    fn unread_freeze(&self, clock: &Clock) -> Option<Freeze> {
+        clock.last_freeze().filter(|freeze| self.read_until < freeze.until && freeze.may_have_delayed(clock.now()))
+    }
+
+    /// When the client that sent a frame just read is known to have been there.
+    pub fn heard_at(&self, clock: &Clock) -> Time {
+        self.unread_freeze(clock).map_or_else(|| clock.now(), |freeze| freeze.from.max(self.read_until))
+    }
+
+    /// After a freeze a ping is marked, so that its pong can be told from one that waited through the freeze.
+    pub fn ping_payload(&self, clock: &Clock) -> Vec<u8> {
+        self.unread_freeze(clock).map(|freeze| freeze.until.0.to_be_bytes().to_vec()).unwrap_or_default()
+    }
+
+    pub fn note_pong(&mut self, payload: &[u8], clock: &Clock) {
+        if !payload.is_empty() && payload == self.ping_payload(clock) {
+            self.read_until = clock.now();
         }
     }
 
     /// Returns whether this ends a doubt.
-    pub fn prove(&mut self, now: Time) -> bool {
-        (self.last_proof, self.silent_since, self.unanswered) = (now, now, None);
+    pub fn prove(&mut self, clock: &Clock) -> bool {
+        (self.last_proof, self.silent_since, self.unanswered) = (self.heard_at(clock), clock.now(), None);
         std::mem::take(&mut self.in_doubt)
     }
 

@@ -50,8 +50,7 @@ impl Session {
         reference: Option<Value>,
         context: &mut Context,
     ) -> Result<(), FrameError> {
-        let now = self.now();
-        let last_input = now - idle.map_or(Duration::ZERO, |idle| idle.0);
+        let last_input = self.heard_at() - idle.map_or(Duration::ZERO, |idle| idle.0);
         let activity = |connection| Input::Activity { connection, last_input };
         if idle.is_some() && !matches!(request, Request::Activity {}) {
             self.tell(activity);
@@ -106,7 +105,7 @@ impl Session {
 
     /// The user's actor orders the close once the end is committed, so a client that has seen it is offline.
     fn bye(&mut self, context: &mut Context) {
-        let end = End { at: self.now(), reason: EndReason::Logout };
+        let end = End { at: self.heard_at(), reason: EndReason::Logout };
         self.submit(|connection| Input::Drop { connection, end }, None, None, context);
         context
             .run_later(Duration::ZERO, |this, context| this.close(Closing(CloseCode::Normal, "bye".into()), context));

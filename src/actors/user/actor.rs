@@ -56,7 +56,7 @@ impl HasTimer for UserActor {
     fn on_timer(&mut self, _: &mut Context<Self>) {
         if let Some(UserState { shared, record, .. }) = &self.state {
             self.timer.set(&shared.clock, Time::NEVER);
-            let job = Job { task: Task::TimerFired, at: shared.clock.now(), reply: None };
+            let job = Job { task: Task::TimerFired, at: shared.clock.now(), reply: None, pending_end: None };
             self.registry
                 .send(&record.key, job, || Self::new(shared.clone(), self.registry.clone(), record.key.clone()));
         }
@@ -66,10 +66,11 @@ impl HasTimer for UserActor {
 impl Handler<Job> for UserActor {
     type Result = ();
 
-    fn handle(&mut self, Job { task, at, reply }: Job, context: &mut Context<Self>) {
+    fn handle(&mut self, Job { task, at, reply, pending_end }: Job, context: &mut Context<Self>) {
         let Some(mut state) = self.state.take() else { return };
         let done = async move {
             let answer = state.run(task, at, || reply.as_ref().is_some_and(oneshot::Sender::is_closed)).await;
+            drop(pending_end);
             if let Some(reply) = reply {
                 _ = reply.send(answer);
             }

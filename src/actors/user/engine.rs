@@ -14,7 +14,10 @@ use super::{
     registry::Registry,
     task::{Answer, Failure, Job, Task},
 };
-use crate::{directory::Key, presence::Record};
+use crate::{
+    directory::Key,
+    presence::{Input, Record},
+};
 
 /// How long a caller waits for a commit. After that the input stays queued with its time, unless it would start a session.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -43,7 +46,11 @@ impl Engine {
 
     fn send(&self, key: &Key, task: Task, reply: Option<oneshot::Sender<Answer>>) {
         let new_actor = || UserActor::new(self.shared.clone(), self.registry.clone(), key.clone());
-        self.registry.send(key, Job { task, at: self.clock.now(), reply }, new_actor);
+        let pending_end = match &task {
+            Task::Apply(Input::Drop { connection, end }) => self.pending_ends.add(*connection, end.at),
+            _ => None,
+        };
+        self.registry.send(key, Job { task, at: self.clock.now(), reply, pending_end }, new_actor);
     }
 
     /// Queues a task for a user, dated now.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix::ArbiterHandle;
 use parking_lot::Mutex;
 
-use super::{lookups::Lookups, uncommitted::UncommittedChanges};
+use super::{lookups::Lookups, pending_ends::PendingEnds, uncommitted::UncommittedChanges};
 use crate::{
     actors::{
         persistence::{BatchWriter, DeadLetters, Persistence},
@@ -29,6 +29,7 @@ pub struct Environment {
     pub hubs: Hubs,
     pub lookups: Lookups,
     pub outage: OutageTracker,
+    pub pending_ends: PendingEnds,
     pub uncommitted: UncommittedChanges,
     pub metrics: Arc<Metrics>,
     pub supervisor: Arc<Supervisor>,
@@ -65,6 +66,7 @@ impl Environment {
             hubs: Hubs::new(HubParts { reader: reader.clone(), visitors, supervisor: supervisor.clone() }),
             lookups: Lookups::start(archive.clone(), supervisor.clone()),
             outage: OutageTracker::new(clock.clone(), store.clone()),
+            pending_ends: PendingEnds::default(),
             uncommitted: UncommittedChanges::default(),
             clock,
             timings,

@@ -9,6 +9,7 @@ mod connections;
 mod engine;
 mod environment;
 mod lookups;
+mod pending_ends;
 mod registry;
 mod state;
 mod task;

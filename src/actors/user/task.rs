@@ -6,6 +6,7 @@ use actix::{Message, Recipient};
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
+use super::pending_ends::PendingEnd;
 use crate::{
     directory::Space,
     live::{self, Notice},
@@ -43,6 +44,7 @@ pub struct Job {
     pub task: Task,
     pub at: Time,
     pub reply: Option<oneshot::Sender<Answer>>,
+    pub pending_end: Option<PendingEnd>,
 }
 
 impl Job {

@@ -4,7 +4,6 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use jiff::Timestamp;
 use rollcall_entity::event;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use tokio::time::{sleep, timeout};
@@ -14,6 +13,7 @@ use super::{
     events::Event,
 };
 use crate::{
+    clock::Clock,
     directory::SpaceId,
     history::{
         db::{
@@ -25,7 +25,7 @@ use crate::{
         query::filter::Filter,
     },
     presence::EventType,
-    time::Time,
+    time::{Time, WRONG_CLOCK},
 };
 
 /// The names of two counters: the latest cursor assigned, and the latest that retention has deleted. The feed is
@@ -63,7 +63,7 @@ async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>)
     if rows.is_empty() {
         return Ok(Cursor::default());
     }
-    let mut head = counter(&**transaction, HEAD).await?.max(Cursor::at(Timestamp::now().into()).0);
+    let mut head = counter(&**transaction, HEAD).await?.max(Cursor::at(Clock::wall()).0);
     for row in &mut rows {
         head += 1;
         row.cursor = head;
@@ -123,11 +123,24 @@ impl History {
 
     /// Removes the events that were stored before a time, oldest first.
     pub async fn expire_events(&self, before: Time) -> Result<()> {
+        self.delete_events(Condition::all().add(event::Column::Cursor.lt(Cursor::at(before).0))).await?;
+        // Once a clock has been ahead, cursors no longer tell when events were stored.
+        let ahead = event::Column::Cursor.gt(Cursor::at(Clock::wall() + WRONG_CLOCK).0);
+        let first_kept = event::Entity::find().select_only().column(event::Column::Cursor).filter(ahead.clone());
+        let first_kept = first_kept.filter(event::Column::At.between(before.0, (Clock::wall() + WRONG_CLOCK).0));
+        let first_kept: Option<i64> =
+            first_kept.order_by_asc(event::Column::Cursor).into_tuple().one(&self.reader).await?;
+        let old = Condition::all().add(ahead).add(event::Column::At.lt(before.0));
+        self.delete_events(old.add_option(first_kept.map(|cursor| event::Column::Cursor.lt(cursor)))).await
+    }
+
+    /// Deletes every event up to the last that is `old`.
+    async fn delete_events(&self, old: Condition) -> Result<()> {
         loop {
             let old = event::Entity::find()
                 .select_only()
                 .column(event::Column::Cursor)
-                .filter(event::Column::Cursor.lt(Cursor::at(before).0))
+                .filter(old.clone())
                 .order_by_asc(event::Column::Cursor)
                 .limit(EXPIRED_AT_ONCE);
             let old: Vec<i64> = old.into_tuple().all(&self.reader).await?;

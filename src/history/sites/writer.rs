@@ -16,6 +16,7 @@ use super::{
     store::Sites,
 };
 use crate::{
+    clock::Clock,
     directory::{Key, SpaceId, UserId},
     history::{
         db::{
@@ -32,7 +33,7 @@ use crate::{
     },
     ledger::{Entry, Timeline, UserPlan, Versioned, WritePlan},
     presence::{End, NodeId, OpenPeriod, PeriodId, Record},
-    time::{Calendar, Time},
+    time::{Calendar, Time, WRONG_CLOCK},
 };
 
 #[async_trait]
@@ -64,10 +65,11 @@ impl Archive for Sites {
         Ok(found.all(&self.history.public).await?.iter().map(stored_user).collect())
     }
 
-    /// Returns only visitors who are online. Unlike users, those who left recently are not counted anywhere.
+    /// Unlike users, visitors who left recently are not counted anywhere. So this returns only those who are online,
+    /// and those whom a wrong clock left in the future.
     async fn wakeful(&self, _: Time) -> Result<Vec<(Key, Record)>> {
-        let found =
-            visitor::Entity::find().filter(visitor::Column::DormantSince.eq(OPEN)).all(&self.history.reader).await?;
+        let ahead = visitor::Column::DormantSince.gt((Clock::wall() + WRONG_CLOCK).0);
+        let found = visitor::Entity::find().filter(ahead).all(&self.history.reader).await?;
         let read = |row: visitor::Model| {
             Some((key_of(&row.space, &row.id), readable_record(&row.space, &row.id, &row.record)?))
         };

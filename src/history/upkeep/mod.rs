@@ -4,4 +4,5 @@ pub mod curves;
 pub mod erasure;
 pub mod rebuild;
 pub mod retention;
+pub mod trusted_time;
 pub mod verify;

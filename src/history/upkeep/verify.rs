@@ -96,7 +96,7 @@ impl Verification {
         unlisted.iter().for_each(|user| note(user, "has history but is not in the directory".into()));
         for (user, draft) in &mut drafts {
             draft.timeline.reconcile(now - SETTLES_IN);
-            draft.timeline.tile();
+            draft.timeline.tile(now);
             draft.sum_days(&space);
             let (stored, expected) = (&draft.stored, &draft.timeline);
             for (id, ..) in differences(&stored.periods, &expected.periods) {

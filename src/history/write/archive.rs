@@ -9,7 +9,7 @@ use crate::{
     directory::{Key, Profile, SpaceId, UserId},
     history::db::error::Result,
     ledger::Entry,
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record},
+    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
 
@@ -51,4 +51,13 @@ pub trait Archive: Send + Sync {
 
     /// When each node last recorded that it was running.
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;
+
+    /// Replaces what `node` has not been able to tell the live store. It is not kept for visitors.
+    async fn note_unsaved(&self, _node: NodeId, _unsaved: &Unsaved, _now: Time) -> Result<()> {
+        Ok(())
+    }
+
+    async fn unsaved(&self) -> Result<BTreeMap<NodeId, Unsaved>> {
+        Ok(BTreeMap::new())
+    }
 }

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// By then every session of a node has long been restored or ended.
-const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
+pub const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
 
 impl History {
     pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {

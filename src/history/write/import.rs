@@ -165,7 +165,7 @@ impl Import {
             };
             let version = self.now.0.unsigned_abs() * 1000;
             draft.timeline.fill(sessions.iter().map(|session| self.row(session, &kind)), &kind, version);
-            draft.timeline.tile();
+            draft.timeline.tile(self.now);
             draft.sum_days(&self.space);
 
             let seen = extents[user].end;

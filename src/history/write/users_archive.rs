@@ -3,24 +3,27 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use rollcall_entity::{node, period, user};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
+use rollcall_entity::{node, period, unsaved, user};
+use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
 
-use super::archive::{Archive, StoredUser, WRITE_TIMEOUT};
+use super::{
+    archive::{Archive, StoredUser, WRITE_TIMEOUT},
+    batch::NODES_KEPT,
+};
 use crate::{
     directory::{Key, SpaceId, UserId},
     history::{
         db::{
             database::History,
             error::{Error, Result},
-            sql::{CHUNK, among},
-            values::{end_of, from_json, key_of, parse},
+            sql::{CHUNK, among, upsert},
+            values::{end_of, from_json, key_of, parse, to_json},
         },
         directory::{tombstones, user_rows},
         query::open,
     },
     ledger::Entry,
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record},
+    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
 
@@ -76,6 +79,24 @@ impl Archive for History {
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
         let nodes = node::Entity::find().all(&self.lookup).await?;
         Ok(nodes.iter().filter_map(|node| Some((node.id.parse().ok()?, Time(node.alive_at)))).collect())
+    }
+
+    async fn note_unsaved(&self, node: NodeId, facts: &Unsaved, now: Time) -> Result<()> {
+        let transaction = self.begin_write().await?;
+        let replaced = Condition::any()
+            .add(unsaved::Column::Node.eq(node.to_string()))
+            .add(unsaved::Column::NotedAt.lt((now - NODES_KEPT).0));
+        unsaved::Entity::delete_many().filter(replaced).exec(&*transaction).await?;
+        if *facts != Unsaved::default() {
+            let row = unsaved::Model { node: node.to_string(), noted_at: now.0, facts: to_json(facts) };
+            upsert::<unsaved::Entity>(&*transaction, vec![row]).await?;
+        }
+        transaction.commit().await
+    }
+
+    async fn unsaved(&self) -> Result<BTreeMap<NodeId, Unsaved>> {
+        let rows = unsaved::Entity::find().all(&self.lookup).await?;
+        rows.iter().map(|row| Ok((parse(&row.node)?, from_json(&row.facts)?))).collect()
     }
 }
 

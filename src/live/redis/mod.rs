@@ -19,3 +19,4 @@ pub mod set_aside;
 pub mod shard;
 pub mod store;
 pub mod tail;
+pub mod time;

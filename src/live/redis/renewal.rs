@@ -25,7 +25,7 @@ use crate::{
 /// How long reaping stays paused after a node last asked for that, so that the others can notice the fault too.
 const LONGEST_HOLD: Duration = Duration::from_secs(3);
 
-type RenewReply = (String, bool, Option<i64>, Vec<RawLease>, i64);
+type RenewReply = (String, bool, Option<i64>, Vec<RawLease>);
 
 enum Request {
     /// With the other nodes that this one has found no conflict with.
@@ -85,13 +85,12 @@ impl Redis {
             .arg(((lease / 2).min(LONGEST_HOLD).as_millis() as u64, hold, starting, self.shards.len(), FORMAT))
             .arg(Vec::from_iter(checked.iter().map(NodeId::to_string)));
         let reply: Option<RenewReply> = self.connection.run(&script).await?;
-        let Some((node, held, back_at, leases, store_time)) = reply else { return Ok(None) };
+        let Some((node, held, back_at, leases)) = reply else { return Ok(None) };
         let node = node.parse().map_err(unreadable)?;
         *self.node.lock() = node;
         self.disturbed.fetch_or(node != before, Relaxed);
 
-        let mut members =
-            Members { held, back_at: back_at.map(Time), store_time: Some(Time(store_time)), ..Members::default() };
+        let mut members = Members { held, back_at: back_at.map(Time), ..Members::default() };
         let mut others = self.parse_leases(leases).await?;
         for lease in &others {
             let nodes = if lease.state == LeaseState::Live { &mut members.live } else { &mut members.lost };

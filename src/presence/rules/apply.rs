@@ -12,8 +12,11 @@ use crate::{
 
 /// Computes what `input` does to `record`. The caller commits the outcome as its [`Effect`] requires.
 pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> Outcome {
-    let now = rule_context.now.max(record.changed_at);
     let mut transition = Transition::new(record, rule_context);
+    if let Input::Restart(outage) = input {
+        transition.rewind_if_ahead(outage);
+    }
+    let now = rule_context.now.max(transition.record.changed_at);
     // Correct the sessions first. Otherwise a deadline could fire on stale data: for example, a user would turn idle
     // although this node has seen recent input on their socket.
     transition.recover(input, now);
@@ -51,8 +54,9 @@ impl Transition<'_> {
             Input::Seen(at) => self.note_seen(*at),
             Input::Erase => self.erase(),
             Input::Ended { period, end, next } => self.accept_stored_end(*period, *end, *next),
+            Input::Lost(record) => self.adopt_lost_status(record),
             Input::Restate { version, open } => self.restate(*version, open.as_deref()),
-            Input::NodeLost { .. } | Input::Restart(_) | Input::Tick => {}
+            Input::NodesLost(_) | Input::Restart(_) | Input::Tick => {}
         }
         Ok(None)
     }

@@ -18,16 +18,20 @@ use crate::{
 impl Transition<'_> {
     pub fn attach(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
         self.check_kick(attach)?;
-        let named = self.record.sessions().iter().find(|session| {
+        let is_named = |session: &&Session| {
             Some(session.id) == attach.session
                 || [attach.continues, Some(attach.new.connection)].contains(&Some(session.connection))
-        });
-        let attached = match named {
+        };
+        self.end_absent_sessions(self.record.sessions().iter().find(is_named).map(|session| session.id));
+        let attached = match self.record.sessions().iter().find(is_named) {
             Some(session) => {
                 let attached = Attached { session: session.id, connection: session.next_connection(attach)? };
                 self.check_rooms(attached.session, attach)?;
                 self.absorb(&attach.claims);
-                self.resume(attached, attach);
+                let continued = attach.continues == Some(attached.connection);
+                if !(continued && self.hold_delayed_heartbeat(attached.connection)) {
+                    self.resume(attached, attach);
+                }
                 attached
             }
             None => {

@@ -2,8 +2,8 @@
 //!
 //! Redis can lose a change that history has already stored, for example in a failover. The live record then continues
 //! from the version before that change, and the two diverge. If history has ended a period, that end is final and the
-//! record is changed to match (`accept_stored_end`). In every other case the record is right, and history is corrected
-//! (`restate`).
+//! record is changed to match (`accept_stored_end`). So is the status that was chosen last (`adopt_lost_status`). In
+//! every other case the record is right, and history is corrected (`restate`).
 
 use super::transition::{Effect, Transition};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         change::{OpenPeriod, PeriodRow, SpanStart},
         event::EventData,
         ids::PeriodId,
-        record::{End, EndReason, Period, Record, Session},
+        record::{End, EndReason, Period, Record, Session, SpanKind},
     },
     time::Time,
 };
@@ -49,6 +49,27 @@ impl Transition<'_> {
                 self.record.note_seen(end.at);
             }
             None => period.latest_end = later_end.or(Some(end)),
+        }
+        self.raise(Effect::Durable);
+    }
+
+    /// Takes over a status that was chosen in a change which the live store lost, unless one has been chosen since.
+    /// History gets that change and its event anyway, so only a span that began after it has to be corrected.
+    pub fn adopt_lost_status(&mut self, lost: &Record) {
+        let Record { status_state, period, profile, .. } = &mut self.record;
+        let Some(chosen_at) = lost.status_state.since.filter(|since| Some(*since) > status_state.since) else { return };
+        if lost.status_state.choice == status_state.choice {
+            return;
+        }
+        *status_state = lost.status_state.clone();
+        let corrected = period.as_mut().map(|period| {
+            let kind = period.span.as_ref().map_or_else(|| period.span_kind(status_state, profile), SpanKind::clone);
+            let kind = SpanKind { status: status_state.choice.id.clone(), ..kind };
+            period.span = Some(kind.clone());
+            (SpanStart { period: period.id, at: chosen_at.max(period.state_since), kind }, period.started_at)
+        });
+        if let Some((start, period_started_at)) = corrected {
+            self.write_span_start(start, period_started_at);
         }
         self.raise(Effect::Durable);
     }

@@ -7,6 +7,8 @@ pub mod deadline;
 pub mod detach;
 pub mod kick;
 pub mod mend;
+pub mod recover;
+pub mod rewind;
 pub mod roles;
 pub mod rooms;
 pub mod status;

@@ -9,13 +9,14 @@ use crate::{
     directory::{Key, Profile, RoomId},
     presence::{
         change::{Change, PeriodRow, SessionRow, SpanStart},
+        client::Transport,
         event::{Event, EventData},
         ids::{ConnectionId, NodeId},
         input::{Attached, LocalSocket, Refusal},
         record::{Attention, End, Exclusion, Record, Session, State},
         timings::Timings,
     },
-    time::Time,
+    time::{Freeze, Time},
 };
 
 /// All that the rules know besides the record and the input.
@@ -34,6 +35,8 @@ pub struct RuleContext<'a> {
     pub lost_at: Option<Time>,
     /// The start and end of the live store's latest outage, during which heartbeats and resumes may have been lost.
     pub blind: Option<(Time, Time)>,
+    /// The latest time in which this node did not run.
+    pub frozen: Option<Freeze>,
 }
 
 /// Where the result of an input must be written or published. Each level includes those before it.
@@ -147,7 +150,9 @@ impl<'a> Transition<'a> {
     pub fn set_doubt(&mut self, connection: ConnectionId, in_doubt: bool) {
         if let Some(session) = self.record.on_connection(connection).filter(|session| session.in_doubt != in_doubt) {
             session.in_doubt = in_doubt;
-            self.raise(Effect::Live);
+            // History gets no heartbeats, so a user's silence is all that it can date their session's end by.
+            let is_evidence = session.client.transport == Transport::Http && session.client.viewed.is_none();
+            self.raise(if is_evidence { Effect::Durable } else { Effect::Live });
         }
     }
 

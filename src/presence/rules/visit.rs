@@ -43,8 +43,11 @@ impl Transition<'_> {
     pub fn beat(&mut self, connection: ConnectionId, idle: Option<Duration>) -> Result<(), Refusal> {
         let now = self.at;
         let left = |session: &Session| session.dropped().is_some_and(|end| end.reason == EndReason::Closed);
-        let session =
-            self.record.on_connection(connection).filter(|session| !left(session)).ok_or(Refusal::Detached)?;
+        self.record.on_connection(connection).filter(|session| !left(session)).ok_or(Refusal::Detached)?;
+        if self.hold_delayed_heartbeat(connection) {
+            return Ok(());
+        }
+        let session = self.record.on_connection(connection).ok_or(Refusal::Detached)?;
         let resumed = std::mem::replace(&mut session.connection_state, ConnectionState::Http) != ConnectionState::Http;
         session.last_proof = now;
         self.raise(if resumed { Effect::Durable } else { Effect::Quiet });

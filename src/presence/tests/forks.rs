@@ -152,3 +152,26 @@ fn a_user_who_has_merely_changed_since_the_comparison_is_left_alone() {
     ada.tell(Input::Ended { period, end: End { at: ada.now, reason: EndReason::Logout }, next: NEXT });
     assert_eq!(ada.changes.len(), changes);
 }
+
+#[test]
+fn a_lost_status_is_credited_from_when_it_was_chosen_unless_another_was_chosen_since() {
+    for (chooses_again, statuses) in
+        [(false, ["available", "busy"].as_slice()), (true, &["available", "busy", "break"])]
+    {
+        let mut ada = Rig::new("ada");
+        ada.connect();
+        ada.wait(minutes(1));
+        ada.forget(|ada| ada.set_status("busy", None));
+        let lost = ada.changes.last().unwrap().record.clone();
+        ada.connect();
+        if chooses_again {
+            ada.set_status("break", None);
+        }
+        ada.wait(seconds(3));
+        ada.tell(Input::Lost(lost));
+        assert!(!ada.mend());
+        let spans = Vec::from_iter(ada.timeline().spans.into_values());
+        assert_eq!(Vec::from_iter(spans.iter().map(|span| &*span.kind.status)), statuses);
+        assert_eq!(spans[1].started_at, at(9, 1));
+    }
+}

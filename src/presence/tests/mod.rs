@@ -1,6 +1,7 @@
 //! The rules under a clock that the tests own. [`Rig`] does for one user what their actor and the reaper do.
 
 mod churn;
+mod faults;
 mod forks;
 mod kicks;
 mod naive;
@@ -31,7 +32,7 @@ use crate::{
     directory::{Key, Profile, SpaceId, Status},
     ledger::{Timeline, Totals},
     settings::Settings,
-    time::Time,
+    time::{Freeze, Time},
 };
 
 pub use churn::{history, seeded};
@@ -83,7 +84,7 @@ pub fn timeline_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Timelin
     let mut timeline = Timeline::default();
     for change in changes {
         timeline.record(change);
-        timeline.tile();
+        timeline.tile(Time::NEVER);
     }
     timeline
 }
@@ -102,6 +103,8 @@ pub struct Rig {
     /// All that watchers would have heard of.
     pub changes: Vec<Change>,
     held: Vec<LocalSocket>,
+    blind: Option<(Time, Time)>,
+    frozen: Option<Freeze>,
     ids: u128,
 }
 
@@ -112,13 +115,32 @@ impl Rig {
     }
 
     pub fn with(user: &str, now: Time, timings: Timings) -> Self {
-        Self { key: key(user), now, timings, record: Arc::default(), changes: Vec::new(), held: Vec::new(), ids: 0 }
+        Self {
+            key: key(user),
+            now,
+            timings,
+            record: Arc::default(),
+            changes: Vec::new(),
+            held: Vec::new(),
+            blind: None,
+            frozen: None,
+            ids: 0,
+        }
     }
 
     pub fn apply(&mut self, input: Input) -> Result<Option<Attached>, Refusal> {
         let Self { key, now, timings, held, .. } = &*self;
-        let given =
-            RuleContext { key, now: *now, timings, node: NODE, held, directory: None, lost_at: None, blind: None };
+        let given = RuleContext {
+            key,
+            now: *now,
+            timings,
+            node: NODE,
+            held,
+            directory: None,
+            lost_at: None,
+            blind: self.blind,
+            frozen: self.frozen,
+        };
         let outcome = apply(&self.record, &input, given);
         if outcome.effect > Effect::None {
             self.record = outcome.change.record.clone();

@@ -8,12 +8,12 @@ impl Rig {
         let filed = &self.changes.iter().rfind(|change| change.durable).unwrap().record;
         self.record = serde_json::from_str(&serde_json::to_string(filed).unwrap()).unwrap();
         self.held.clear();
-        let signs_of_life = [(NODE, self.now)].into();
+        let lost = NodesLost { signs_of_life: [(NODE, self.now)].into(), ..NodesLost::default() };
         self.now = self.now + outage;
-        self.tell(Input::Restart(Arc::new(Outage { signs_of_life, back_at: self.now })));
+        self.tell(Input::Restart(Arc::new(Outage { lost, back_at: self.now })));
     }
 
-    fn end(&self) -> Option<End> {
+    pub(super) fn end(&self) -> Option<End> {
         self.timeline().periods.pop_last()?.1.row.end
     }
 }

@@ -151,3 +151,29 @@ async fn a_node_that_is_stopped_while_redis_is_away_does_not_credit_those_who_ha
         assert_eq!(time_ms(&period["ended_at"]) <= left, user != "stays", "{period}");
     }
 }
+
+#[tokio::test]
+async fn a_crash_while_redis_is_away_credits_nobody_who_had_left() {
+    let Some((mut redis, database)) = services() else { return };
+    let [mut node] = nodes(&redis.url(), &database, &[]).await;
+    let (leaves, _stays) = (node.connect("ada").await, node.connect("bob").await);
+    node.ok("POST", "/v1/heartbeat", Some(json!({"token": token("cyd", json!({}))}))).await;
+    for user in ["ada", "bob", "cyd"] {
+        open_period(&node, user).await;
+    }
+    redis.service.stop();
+    node.until_fault("Redis").await;
+    leaves.close().await;
+    let left_at = now_ms();
+    // Long enough for two more signs of life.
+    tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    node.stop("KILL").await;
+
+    redis.launch();
+    node.launch().await;
+    let ended_at = async |user| time_ms(&node.ended(user).await[0]["ended_at"]);
+    assert!((left_at - 1000..=left_at + CLOCK_SLACK_MS).contains(&ended_at("ada").await));
+    assert!(ended_at("bob").await > left_at + 1000, "one who stayed is credited up to the last sign of life");
+    node.ok("POST", "/v1/users/cyd/disconnect", Some(json!({}))).await;
+    assert!(ended_at("cyd").await <= left_at);
+}

@@ -3,7 +3,7 @@
 -- ARGV: node, the node to become if its lease has lapsed, lease in ms, the node's time, the node's info, hold in ms,
 --       whether to hold, whether the node is starting, shards, format, then the nodes that a starting node has checked
 -- Returns nil, and takes no lease, if the shards or the format differ, or a starting node has not checked a live one.
--- Otherwise the node, whether reaping is held, when the service came back (or nil), the leases and Redis's time.
+-- Otherwise the node, whether reaping is held, when the service came back (or nil), and the leases.
 local node, lease_ms, starting = ARGV[1], tonumber(ARGV[3]), ARGV[8] == '1'
 if (redis.call('GET', KEYS[4]) or ARGV[9]) ~= ARGV[9] or (redis.call('GET', KEYS[5]) or ARGV[10]) ~= ARGV[10] then
   return false
@@ -46,4 +46,4 @@ end
 if starting and alone then
   redis.call('SET', KEYS[3], ARGV[4], 'PX', lease_ms)
 end
-return { node, held, tonumber(redis.call('GET', KEYS[3]) or '') or false, lease_replies(leases), now }
+return { node, held, tonumber(redis.call('GET', KEYS[3]) or '') or false, lease_replies(leases) }
