@@ -4,12 +4,13 @@
 
 use crate::{
     actors::user::{Engine, Task},
-    presence::Input,
+    presence::{Input, NodesLost},
 };
 
-/// To be called once the readable records are restored, and before this run writes a sign of life.
-pub async fn end_orphaned_periods(engine: &Engine) -> anyhow::Result<()> {
-    let last_alive = engine.archive.signs_of_life().await?.into_values().max().unwrap_or_default();
+/// To be called once the readable records are restored.
+pub async fn end_orphaned_periods(engine: &Engine, earlier: &NodesLost) -> anyhow::Result<()> {
+    let now = engine.clock.now();
+    let last_alive = earlier.signs_of_life.values().copied().filter(|at| *at <= now).max().unwrap_or_default();
     let mut tasks = Vec::new();
     for (key, mut open) in engine.archive.open_periods().await? {
         if engine.store.load(&key).await?.is_none() {

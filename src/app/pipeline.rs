@@ -128,12 +128,12 @@ impl Pipeline {
     pub async fn take_over(&self, earlier: NodesLost) -> anyhow::Result<()> {
         self.catch_up().await?;
         let restored = match &self.membership {
-            Some(membership) => membership.restore(earlier).await,
-            None => reaper::restore(&self.engine, earlier, None).await,
+            Some(membership) => membership.restore(earlier.clone()).await,
+            None => reaper::restore(&self.engine, earlier.clone(), None).await,
         };
         restored.context("cannot restore open sessions")?;
         if self.membership.is_none()
-            && let Err(error) = end_orphaned_periods(&self.engine).await
+            && let Err(error) = end_orphaned_periods(&self.engine, &earlier).await
         {
             tracing::warn!("cannot look for periods whose records are damaged: {error:#}");
         }
