@@ -52,7 +52,12 @@ pub async fn restore(engine: &Engine, mut earlier: NodesLost, shared: Option<Clu
     let believed = engine.clock.now() + WRONG_CLOCK;
     let times = earlier.signs_of_life.values().copied().chain(records.iter().map(|(_, record)| record.changed_at));
     let (near, ahead): (Vec<Time>, Vec<Time>) = times.partition(|time| *time <= believed);
-    engine.clock.skip_to(near.into_iter().max().unwrap_or_default() + Duration::from_millis(1));
+    let left_off = near.into_iter().max().unwrap_or_default();
+    let seconds = left_off.since(engine.clock.now()).as_secs();
+    if seconds > 0 {
+        tracing::warn!(seconds, "the clock is behind history; times go on from there, and creep back to the clock");
+    }
+    engine.clock.skip_to(left_off + Duration::from_millis(1));
     if let Some(latest) = ahead.into_iter().max() {
         tracing::warn!(latest = %latest.timestamp(), "history has times in the future; they came from a wrong clock, or this one is wrong");
     }

@@ -5,7 +5,7 @@ use tokio::{task::JoinHandle, time::Instant};
 use super::{node::Node, pipeline::Pipeline};
 use crate::{
     actors::reaper::reap,
-    jobs::{AlertJob, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
+    jobs::{AlertJob, AlertsAtStart, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
     services::Signals,
 };
 
@@ -101,7 +101,10 @@ impl Tasks {
             wakeup: node.alert_wakeup.clone(),
             settings: settings.clone(),
             stopping: stopping.clone(),
-            started_at: Instant::now(),
+            starting: AlertsAtStart {
+                alerts: node.alerts_at_start.clone(),
+                until: Instant::now() + settings.presence.grace,
+            },
         };
         self.leased.push(supervisor.spawn("alerts", async move || alerts.run().await));
         for endpoint in node.webhooks.iter().cloned() {

@@ -90,7 +90,7 @@ pub fn services(node: &Node) -> Services {
         lists: ListService { history: history.clone(), clock: engine.clock.clone(), permissions: permissions.clone() },
         notices: NoticeService { signals: signals.clone(), frame_limit: settings.limits.frame },
         online: OnlineService {
-            reader: engine.reader.clone(),
+            engine: engine.clone(),
             rosters: node.rosters.clone(),
             spaces: spaces.clone(),
             history: history.clone(),

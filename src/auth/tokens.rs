@@ -1,6 +1,6 @@
 //! Verifies API keys and JWTs, and signs tokens for the command line and the demo.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
 use serde::{Deserialize, Deserializer, de};
@@ -13,7 +13,7 @@ use crate::{
     directory::{DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId, replace_lone_surrogates},
     presence::Grants,
     settings,
-    time::Time,
+    time::{Time, WRONG_CLOCK},
 };
 
 /// The allowance for clock skew between a token's issuer and this server.
@@ -73,6 +73,7 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn new(auth: &settings::Auth) -> anyhow::Result<Self> {
+        LazyLock::force(&STARTED_AT);
         let validation = |algorithm| {
             let mut validation = Validation::new(algorithm);
             // The library compares whole seconds, so `verify` checks `exp` itself, to the millisecond.
@@ -170,10 +171,18 @@ impl Caller {
     pub fn check_against(&self, space: &Space) -> Result<(), Error> {
         match self.user.as_ref().and_then(|user| space.barred_until(user)) {
             Some(Time::NEVER) => Err(Error::Disabled),
-            Some(revoked_at) if self.issued_at <= Some(revoked_at) => Err(Error::Revoked),
+            Some(revoked_at) if self.issued_at <= Some(true_time_of(revoked_at)) => Err(Error::Revoked),
             _ => Ok(()),
         }
     }
+}
+
+static STARTED_AT: LazyLock<Time> = LazyLock::new(Clock::wall);
+
+/// A revocation that a wrong clock dated in the future would refuse every new token until then. All that is known of
+/// its true time is that it came before this process started.
+fn true_time_of(revoked_at: Time) -> Time {
+    if revoked_at > Clock::wall() + WRONG_CLOCK { *STARTED_AT } else { revoked_at }
 }
 
 /// Signs `claims` with the first token secret, adding the times, issuer and audience that this server expects.

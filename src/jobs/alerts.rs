@@ -61,16 +61,16 @@ pub struct AlertJob {
     pub wakeup: Arc<AlertWakeup>,
     pub settings: Arc<Settings>,
     pub stopping: CancellationToken,
-    pub started_at: Instant,
+    pub starting: AlertsAtStart,
 }
 
 /// People need a grace to find a node that has just started, so until then the alerts that it found do not fire.
-struct Starting {
-    alerts: Vec<Alert>,
-    until: Instant,
+pub struct AlertsAtStart {
+    pub alerts: Vec<Alert>,
+    pub until: Instant,
 }
 
-impl Starting {
+impl AlertsAtStart {
     fn holds(&self, alert: &Alert) -> bool {
         let same = |found: &Alert| (&found.space, &found.id, &found.rule) == (&alert.space, &alert.id, &alert.rule);
         Instant::now() < self.until && alert.firing.is_none() && self.alerts.iter().any(same)
@@ -80,17 +80,9 @@ impl Starting {
 impl AlertJob {
     /// Until the node stops.
     pub async fn run(&self) {
-        let starting = Starting {
-            alerts: self.history.alerts(None).await.unwrap_or_default(),
-            until: self.started_at + self.settings.presence.grace,
-        };
         while self.stopping.run_until_cancelled(self.until_some_alert()).await.is_some() {
-            let count = async || {
-                _ = self
-                    .stopping
-                    .run_until_cancelled(Rounds { job: self, starting: &starting, alerts: Vec::new() }.run())
-                    .await
-            };
+            let count =
+                async || _ = self.stopping.run_until_cancelled(Rounds { job: self, alerts: Vec::new() }.run()).await;
             LeasedJob::new(&self.history, "alerts", &self.settings).hold_if_in_cluster(&self.stopping, count).await;
         }
     }
@@ -109,7 +101,6 @@ impl AlertJob {
 /// The job's state while this node holds the lease.
 struct Rounds<'a> {
     job: &'a AlertJob,
-    starting: &'a Starting,
     /// In the order of spaces.
     alerts: Vec<(Alert, Evaluator)>,
 }
@@ -130,7 +121,7 @@ impl Rounds<'_> {
             }
             let began = Instant::now();
             for alerts in self.alerts.chunk_by_mut(|(one, _), (other, _)| one.space == other.space) {
-                if let Err(error) = inspect(self.job, self.starting, alerts).await {
+                if let Err(error) = inspect(self.job, alerts).await {
                     tracing::debug!("alerts have to wait: {error:#}");
                 }
             }
@@ -166,12 +157,12 @@ impl Rounds<'_> {
 }
 
 /// Judges the alerts of one space. A verdict that cannot be stored is reached again in the next round.
-async fn inspect(job: &AlertJob, starting: &Starting, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
+async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
     let space = job.spaces.get(&alerts[0].0.space).await?;
     let headcount = Headcount::take(job, &space).await;
     let headcount = headcount.inspect_err(|_| alerts.iter_mut().for_each(|(_, evaluator)| evaluator.look_away()))?;
     let (now, mut stored) = (job.engine.clock.now(), Ok(()));
-    for (alert, evaluator) in alerts.iter_mut().filter(|(alert, _)| !starting.holds(alert)) {
+    for (alert, evaluator) in alerts.iter_mut().filter(|(alert, _)| !job.starting.holds(alert)) {
         let Some(count) = headcount.under(alert, &space) else { continue };
         let verdict = evaluator.weigh(&alert.rule, alert.firing.is_some(), count, &space.calendar, now);
         let Some(verdict) = verdict.filter(|_| stored.is_ok()) else { continue };

@@ -8,7 +8,7 @@ mod retention;
 mod timekeeping;
 mod webhooks;
 
-pub use alerts::{AlertJob, AlertWakeup};
+pub use alerts::{AlertJob, AlertWakeup, AlertsAtStart};
 pub use clickhouse::CopyJob;
 pub use housekeeping::HousekeepingJob;
 pub use retention::RetentionJob;

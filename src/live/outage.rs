@@ -13,6 +13,8 @@ use crate::{clock::Clock, time::Time};
 /// Once one node has the store back, the others have it too, and have noticed what it lost, within about this time.
 pub const OTHERS_FOLLOW: Duration = Duration::from_secs(1);
 
+const RESTORED_WITHIN: Duration = Duration::from_millis(3500);
+
 #[derive(Clone, Copy)]
 struct StoreOutage {
     /// When the store was last known to have all its data.
@@ -55,6 +57,17 @@ impl OutageTracker {
     /// When the store was last known to be whole, for as long as it may still lack what it had then.
     pub fn unreconciled_since(&self) -> Option<Time> {
         self.current().filter(|outage| !outage.reconciled).map(|outage| outage.since)
+    }
+
+    /// Waits until a store that has just come back is restored, since it may list users who have left or were erased.
+    /// If that needs a database that is away too, it gives up.
+    pub async fn until_restored(&self) {
+        let restoring = |outage: StoreOutage| {
+            !outage.reconciled && outage.until != Time::NEVER && self.clock.now() < outage.until + RESTORED_WITHIN
+        };
+        while self.current().is_some_and(restoring) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     /// When this node lost the store, for as long as other nodes may have given up sockets that it was still serving.

@@ -32,10 +32,11 @@ pub enum Input {
         connection: ConnectionId,
         last_input: Time,
     },
-    /// A socket's ping went unanswered (`in_doubt` is true), or the socket was heard from again (false).
+    /// A socket's ping went unanswered, and it was last heard from at `silent_since`. With `None`, it was heard from
+    /// again after such a silence, or after this node was frozen.
     Doubt {
         connection: ConnectionId,
-        in_doubt: bool,
+        silent_since: Option<Time>,
     },
     /// The connection is gone. A logout or a kick ends its session at once; any other reason starts its grace.
     Drop {

@@ -82,6 +82,9 @@ pub(super) struct Session {
     pub last_proof: Time,
     pub attention: Attention,
     pub in_doubt: bool,
+    /// While the connection is open but in doubt, when the client was last heard from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silent_since: Option<Time>,
     #[serde(rename = "seats")]
     pub memberships: Vec<RoomMembership>,
 }

@@ -15,6 +15,7 @@ use super::common::{
     search::Search,
 };
 use crate::{
+    actors::user::Engine,
     auth::{Access, Caller, Forbidden},
     directory::{DepartmentId, Role, RoomId, SpaceId, StatusId, Text, UserId},
     history::{History, SpaceCache},
@@ -56,7 +57,7 @@ pub struct Me {
 
 #[derive(Clone)]
 pub struct OnlineService {
-    pub reader: RecordReader,
+    pub engine: Arc<Engine>,
     pub rosters: Arc<RosterCache>,
     pub spaces: Arc<SpaceCache>,
     pub history: Arc<History>,
@@ -92,7 +93,7 @@ impl OnlineService {
 
     pub async fn counts(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<ShownCounts> {
         let roster = self.roster(access, who, room).await?;
-        let counts = self.reader.count(roster.iter().map(|(_, record)| &**record), access.caller.sight());
+        let counts = self.engine.reader.count(roster.iter().map(|(_, record)| &**record), access.caller.sight());
         let visitors = if room.is_none() { self.visitors.online_now(&access.space).await? } else { 0 };
         Ok(Counts { visitors, ..counts }.shown(access.caller.sight()))
     }
@@ -105,8 +106,9 @@ impl OnlineService {
         if !space.public_availability || who.user.is_some() {
             access?.caller.may_see_space()?;
         }
-        let cached = self.rosters.of(&self.reader, &id).await?;
-        let fresh = if cached.roster.len() <= SMALL_ROSTER { Some(self.reader.store.roster(&id).await?) } else { None };
+        let cached = self.rosters.of(self.reader().await, &id).await?;
+        let fresh =
+            if cached.roster.len() <= SMALL_ROSTER { Some(self.reader().await.store.roster(&id).await?) } else { None };
         let mut roster = fresh.as_ref().unwrap_or(&cached.roster).iter();
         Ok(roster.any(|(user, record)| record.is_available() && who.includes(&space, user, &record.profile)))
     }
@@ -121,7 +123,7 @@ impl OnlineService {
             caller.may_enter(&room)?;
             counted.insert(room, 0);
         }
-        for (user, record) in self.reader.store.roster(&space.id).await? {
+        for (user, record) in self.reader().await.store.roster(&space.id).await? {
             if record.state(caller.sight()) != State::Offline && who.includes(space, &user, &record.profile) {
                 for room in record.rooms().collect::<BTreeSet<_>>() {
                     if counted.contains_key(room) || names.is_none() && caller.may_enter(room).is_ok() {
@@ -135,7 +137,7 @@ impl OnlineService {
 
     pub async fn presence(&self, access: &Access, user: &UserId) -> Result<Presence> {
         access.caller.may_see_space()?;
-        Ok(self.reader.record(&access.space.id, user).await?.presence(user, access.caller.sight(), None))
+        Ok(self.reader().await.record(&access.space.id, user).await?.presence(user, access.caller.sight(), None))
     }
 
     pub async fn me(&self, access: Access) -> Result<Me> {
@@ -145,11 +147,16 @@ impl OnlineService {
         Ok(Me { space: caller.space, user: caller.user, role: caller.role, name, department, api_key })
     }
 
+    async fn reader(&self) -> &RecordReader {
+        self.engine.outage.until_restored().await;
+        &self.engine.reader
+    }
+
     /// The records that the filters select, online or not.
     async fn roster(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Vec<(UserId, Arc<Record>)>> {
         access.caller.may_see(&room.cloned().map_or(Scope::All, Scope::Room))?;
         check_filters(&access.caller, who)?;
-        let mut roster = self.reader.store.roster(&access.space.id).await?;
+        let mut roster = self.reader().await.store.roster(&access.space.id).await?;
         roster.retain(|(user, record)| {
             who.includes(&access.space, user, &record.profile)
                 && room.is_none_or(|room| record.is_seen_in(room, access.caller.sight()))

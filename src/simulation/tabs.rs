@@ -24,6 +24,8 @@ pub struct Tab {
     socket: Option<(usize, usize, ConnectionId)>,
     heard: Rc<RefCell<Heard>>,
     next_try: Time,
+    /// Whether its node is frozen, and so will ping it on waking.
+    node_is_frozen: bool,
 }
 
 #[derive(Default)]
@@ -55,6 +57,7 @@ impl Tab {
             socket: None,
             heard: Rc::default(),
             next_try: Time(0),
+            node_is_frozen: false,
         }
     }
 
@@ -115,6 +118,10 @@ impl Tab {
                 self.drop_connection(EndReason::Closed, machines);
             }
             self.socket = None;
+        }
+        let frozen = !http && self.socket.is_some_and(|(machine, ..)| machines[machine].is_stopped(now));
+        if std::mem::replace(&mut self.node_is_frozen, frozen) && !frozen {
+            self.tell(machines, |connection, _| Input::Doubt { connection, silent_since: None });
         }
         let machine = random.random_range(0..NODES);
         // A frozen node does not answer a WebSocket's handshake, so no `hello` is sent to it.

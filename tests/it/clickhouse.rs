@@ -15,6 +15,7 @@ const POSITIONS: [Option<&str>; 3] = [None, Some("agent"), Some("lead")];
 struct Site {
     server: Server,
     plain: Server,
+    _redis: services::redis::Redis,
     clickhouse: ClickHouse,
     random: StdRng,
     /// Open periods count up to now, so their times differ between two answers.
@@ -30,21 +31,24 @@ fn date(days_ago: i64) -> String {
 }
 
 impl Site {
-    /// Its server has history and no mirror yet.
-    async fn start(clickhouse: ClickHouse) -> Self {
-        let mut server = Server::new(&[("redis.lease", "2s")]);
+    /// Its server has history and no copy in ClickHouse yet.
+    async fn start(clickhouse: ClickHouse) -> Option<Self> {
+        let redis = services::redis::Redis::start()?;
+        let cluster = [("redis.url", &*redis.url()), ("redis.lease", "2s")];
+        let mut server = Server::new(&cluster);
         let file = format!("sqlite:{}", server.folder().join("shared.db").display());
         let url = services::database::chosen().unwrap_or(file);
         server.settings.insert("database.url".into(), url.clone());
         server.launch().await;
-        let plain = Server::start(&[("database.url", &url)]).await;
-        let mut site = Self { server, plain, clickhouse, random: StdRng::seed_from_u64(8), someone_online: false };
+        let plain = Server::start(&[&cluster[..], &[("database.url", &url)]].concat()).await;
+        let mut site =
+            Self { server, plain, _redis: redis, clickhouse, random: StdRng::seed_from_u64(8), someone_online: false };
         site.server.put("/v1/departments/night", json!({"parent": "support"})).await;
         // More than are filled in at once.
         let crowd = String::from_iter((0..70).map(|user| format!("\nuser-{user},{0} 08:00,{0} 09:00", date(70))));
         site.import(&format!("user,start,end{crowd}")).await;
         site.work().await;
-        site
+        Some(site)
     }
 
     async fn restart_with(&mut self, key: &str, value: &str) {
@@ -139,7 +143,7 @@ impl Site {
 }
 
 async fn summaries_stay_equal(clickhouse: ClickHouse) {
-    let mut site = Site::start(clickhouse).await;
+    let Some(mut site) = Site::start(clickhouse).await else { return };
     site.restart_with("clickhouse.url", &site.clickhouse.url()).await;
     site.catches_up().await;
 
@@ -192,7 +196,7 @@ async fn they_do_so_on_a_current_engine_too() {
 #[tokio::test]
 async fn sql_answers_while_clickhouse_is_away_or_holds_other_data() {
     let Some(clickhouse) = ClickHouse::server() else { return };
-    let mut site = Site::start(clickhouse).await;
+    let Some(mut site) = Site::start(clickhouse).await else { return };
     site.server.stop("TERM").await;
     site.server.settings.insert("clickhouse.url".into(), site.clickhouse.url());
     assert!(site.server.run(&["backfill"]).await.status.success());
@@ -218,7 +222,7 @@ async fn sql_answers_while_clickhouse_is_away_or_holds_other_data() {
 #[tokio::test]
 async fn a_table_that_is_not_rollcalls_is_left_alone() {
     let Some(clickhouse) = ClickHouse::server() else { return };
-    let mut site = Site::start(clickhouse).await;
+    let Some(mut site) = Site::start(clickhouse).await else { return };
     site.ask("CREATE DATABASE rollcall").await;
     site.ask("CREATE TABLE rollcall.sessions ENGINE = Log AS SELECT 7 AS treasure").await;
     site.restart_with("clickhouse.url", &site.clickhouse.url()).await;

@@ -189,3 +189,15 @@ async fn a_restart_fires_no_alert_unless_people_stay_away() {
     server.launch().await;
     until("it fires", async || server.items("/v1/events?type=alert.fired").await.len() == 1).await;
 }
+
+#[tokio::test]
+async fn a_clean_stop_credits_a_silent_socket_only_up_to_its_last_pong() {
+    let mut server = Server::start(&[("presence.doubt_after", "1s")]).await;
+    let tab = server.connect("ada").await;
+    tab.set_silent(true);
+    let silent_at = now_ms();
+    until("it is in doubt", async || server.presence("ada").await["available"] == false).await;
+    server.stop("TERM").await;
+    server.launch().await;
+    assert!(time_ms(&server.ended("ada").await[0]["ended_at"]) <= silent_at + 500);
+}

@@ -65,6 +65,8 @@ async fn a_start_with_the_clock_a_year_ahead_deletes_nothing_and_leaves_later_ti
     server.launch().await;
     let _tab = server.hello(&lasting_token("ada"), json!({})).await;
     assert!(time_ms(&server.presence("ada").await["since"]) > now_ms() + 364 * DAY_MS);
+    server.ok("POST", "/v1/users/cyd/disconnect", Some(json!({"revoke": true}))).await;
+    let revoked = token("cyd", json!({"iat": now_ms() / 1000}));
     server.written().await;
     assert!(server.log().contains("retention catches up slowly"), "{}", server.log());
     server.stop("TERM").await;
@@ -77,6 +79,8 @@ async fn a_start_with_the_clock_a_year_ahead_deletes_nothing_and_leaves_later_ti
     sleep(Duration::from_millis(600)).await;
     has_a_true_period(&server, "ada").await;
     has_a_true_period(&server, "bob").await;
+    assert_eq!(server.refusal(json!({"type": "hello", "token": revoked})).await, 4401);
+    server.hello(&token("cyd", json!({"iat": now_ms() / 1000 + 1})), json!({})).await.bye().await;
     assert!(server.run(&["verify"]).await.status.success());
 }
 

@@ -202,6 +202,29 @@ async fn a_visit_outlives_a_restart_and_goes_with_its_space() {
 }
 
 #[tokio::test]
+async fn users_do_not_wait_for_a_backlog_of_views_and_none_of_it_is_lost() {
+    let mut server = Server::new(&[("presence.grace", "20s")]);
+    server.settings.remove("database.url");
+    server.launch().await;
+    server.put("/v1/spaces/default", json!({"visitors": {"enabled": true}})).await;
+    let tab = server.connect("ada").await;
+    server.execute("ALTER TABLE views RENAME TO elsewhere").await;
+    for _ in 0..5 {
+        open(&server, json!({})).await;
+    }
+    assert!(server.stop("TERM").await.success());
+
+    server.launch().await;
+    let resumed = server.hello(&token("ada", json!({})), json!({"session": tab.welcome["session"]})).await;
+    assert_eq!(resumed.welcome["session"], tab.welcome["session"]);
+    assert_eq!(post(&server, "", &[], json!({})).await.status, 503);
+
+    server.execute("ALTER TABLE elsewhere RENAME TO views").await;
+    listed(&server, "views", 5, false).await;
+    until("visitors are served", async || post(&server, "", &[], json!({})).await.status == 200).await;
+}
+
+#[tokio::test]
 async fn a_visit_goes_on_through_any_node_and_an_emptied_redis() {
     let Some((redis, database)) = Redis::start().zip(Database::postgres()) else { return };
     let (redis_url, database_url) = (redis.url(), database.fresh_url());

@@ -219,11 +219,14 @@ impl ActorFuture<Session> for TimerAndOverflow {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        // When this side closes a socket that has stopped answering, that says nothing of the client.
+        let last_known = self.liveness.doubted_since().unwrap_or_else(|| self.heard_at());
         let end = match self.closed {
             Some(CloseCode::Timeout) => End { at: self.liveness.last_proof, reason: EndReason::Timeout },
-            Some(CloseCode::Kicked) => End { at: self.heard_at(), reason: EndReason::Kicked },
-            Some(CloseCode::Restarting) => End { at: self.heard_at(), reason: EndReason::ServerLost },
-            _ => End { at: self.heard_at(), reason: EndReason::Closed },
+            Some(CloseCode::Kicked) => End { at: last_known, reason: EndReason::Kicked },
+            Some(CloseCode::Restarting) => End { at: last_known, reason: EndReason::ServerLost },
+            Some(_) => End { at: last_known, reason: EndReason::Closed },
+            None => End { at: self.heard_at(), reason: EndReason::Closed },
         };
         self.tell(|connection| Input::Drop { connection, end });
         self.parts.engine.metrics.closed(self.closed.map_or(1006, |code| code as u16));
@@ -250,7 +253,9 @@ impl HasTimer for Session {
             }
             Stage::Open { .. } => match self.liveness.poll(now, &self.parts.settings.presence) {
                 Some(Due::Ping) => context.ping(&self.liveness.ping_payload(&self.parts.engine.clock)),
-                Some(Due::Doubt) => self.tell(|connection| Input::Doubt { connection, in_doubt: true }),
+                Some(Due::Doubt) => {
+                    self.tell(|connection| Input::Doubt { connection, silent_since: self.liveness.doubted_since() })
+                }
                 Some(Due::Timeout) => {
                     self.close(Closing(CloseCode::Timeout, "no proof of life within presence.timeout".into()), context);
                 }
@@ -279,7 +284,7 @@ impl StreamHandler<Result<Message, ProtocolError>> for Session {
             self.liveness.note_pong(payload, &self.parts.engine.clock);
         }
         if self.liveness.prove(&self.parts.engine.clock) {
-            self.tell(|connection| Input::Doubt { connection, in_doubt: false });
+            self.tell(|connection| Input::Doubt { connection, silent_since: None });
         }
         self.set_timer();
         match message {

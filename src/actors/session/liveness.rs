@@ -63,10 +63,17 @@ impl Liveness {
         }
     }
 
-    /// Returns whether this ends a doubt.
+    /// When the client was last heard from, if it is in doubt.
+    pub fn doubted_since(&self) -> Option<Time> {
+        self.in_doubt.then_some(self.last_proof)
+    }
+
+    /// Returns whether this ends a doubt, or is the first proof since a freeze.
     pub fn prove(&mut self, clock: &Clock) -> bool {
+        let before = self.last_proof;
         (self.last_proof, self.silent_since, self.unanswered) = (self.heard_at(clock), clock.now(), None);
-        std::mem::take(&mut self.in_doubt)
+        let woke = clock.last_freeze().is_some_and(|freeze| before < freeze.until && freeze.until <= self.last_proof);
+        std::mem::take(&mut self.in_doubt) || woke
     }
 
     fn next(&self, settings: &settings::Presence) -> (Time, Due) {

@@ -34,6 +34,8 @@ struct Socket {
     client: Arc<Client>,
     role: Role,
     actor: Recipient<SocketCommand>,
+    /// When it was attached, or last reported that it is alive.
+    confirmed_at: Time,
 }
 
 /// A task as the commit loop needs it.
@@ -130,11 +132,16 @@ impl UserState {
                     client: attach.client.clone(),
                     role: attach.role.role,
                     actor: actor.clone(),
+                    confirmed_at: at,
                 });
             }
             (Input::Refresh { connection, role, .. }, ..) => {
                 let refreshed = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
                 refreshed.for_each(|socket| socket.role = role.role);
+            }
+            (Input::Doubt { connection, silent_since: None }, ..) => {
+                let sockets = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
+                sockets.for_each(|socket| socket.confirmed_at = at);
             }
             (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
             _ => {}
@@ -189,8 +196,13 @@ impl UserState {
             (SessionFate::Forgotten, _) if erased => SessionFate::Kicked,
             (fate, _) => fate,
         };
-        let detached: Vec<Socket> =
-            self.sockets.extract_if(.., |socket| fate(socket) != SessionFate::Attached).collect();
+        // A socket that was given up while this node was frozen may be dead, so it comes back only once it answers.
+        let woke_at = self.shared.clock.last_freeze().map(|freeze| freeze.until);
+        let stays = |socket: &Socket| match fate(socket) {
+            SessionFate::Forgotten => Some(socket.confirmed_at) < woke_at,
+            fate => fate == SessionFate::Attached,
+        };
+        let detached: Vec<Socket> = self.sockets.extract_if(.., |socket| !stays(socket)).collect();
         for socket in detached {
             match fate(&socket) {
                 SessionFate::Forgotten => Box::pin(self.reattach(socket, before, at)).await,

@@ -1,4 +1,5 @@
-//! One space's mirror and its audiences. It decides what each watcher is told; the hub decides when.
+//! A hub's copy of one space's records, with the watchers of that space. It decides what each watcher is sent; the hub
+//! decides when.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -22,7 +23,7 @@ const COUNTS_EVERY: Duration = Duration::from_secs(1);
 /// Some clients refuse frames above 1 MiB.
 const DIFF_FRAME_BYTES: usize = 512 << 10;
 
-/// Watchers with equal audiences are told the same.
+/// What a watcher asks for and may see. Watchers with equal audiences share a [`Group`], and get the same frames.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Audience {
     pub scope: Scope,
@@ -38,6 +39,7 @@ enum Topic {
     Room(RoomId),
 }
 
+/// The watchers of one audience.
 struct Group {
     audience: Audience,
     watchers: Slab<Watcher>,
@@ -49,6 +51,7 @@ struct Group {
 
 struct Watcher {
     sender: WatchSender,
+    /// The counts that were last sent, and when.
     counted: Option<(Time, Arc<str>)>,
 }
 
@@ -92,7 +95,7 @@ impl Audience {
             .then(|| watched.json(user, self.sight, self.scope.room()))
     }
 
-    /// The mirrored users who may be in the scope.
+    /// The users who may be in the scope.
     fn candidates<'a>(
         &'a self,
         users: &'a HashMap<UserId, WatchedRecord>,
@@ -206,7 +209,7 @@ impl Board {
         now: Time,
     ) -> WatcherId {
         for (user, record) in named {
-            // A user who is not mirrored is dormant, and no watcher has named them.
+            // A user who is not on the board is dormant, and no watcher has named them.
             self.users.entry(user).or_insert_with(|| WatchedRecord::new(record));
         }
         if !audience.counts {

@@ -4,7 +4,7 @@
 
 use rollcall_entity::{
     alert, counter, curve, day, department, event, former_department, lease, month, node, period, position, session,
-    site_day, space, span, tombstone, unmirrored, user, view, visit, visitor, webhook,
+    site_day, space, span, tombstone, unmirrored, unsaved, user, view, visit, visitor, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -37,6 +37,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![event, webhook, alert, lease],
         tables![unmirrored],
         tables![tombstone, former_department],
+        tables![unsaved],
     ]
 }
 

@@ -14,6 +14,7 @@ use super::{
     open::open_spans,
 };
 use crate::{
+    clock::Clock,
     directory::UserId,
     history::db::{
         database::History,
@@ -24,7 +25,7 @@ use crate::{
     },
     ledger::{Span, Totals},
     presence::{Exclusion, PeriodRow, SessionRow},
-    time::Time,
+    time::{Time, WRONG_CLOCK},
 };
 
 const DAY_MS: i64 = 86_400_000;
@@ -182,13 +183,15 @@ async fn credit<E: EntityTrait, T>(
             spans.entry(user.to_string()).or_default().insert(span.started_at, span);
         }
     }
+    // An open span does not reach a row that a wrong clock dated in the future.
+    let open_until = Clock::wall() + WRONG_CLOCK;
     let credited = |(user, row): (UserId, T)| {
         let (extent, mut totals, mut flags) = (extent(&row).1, Totals::default(), Vec::new());
         let before_end = spans.get(&*user).into_iter().flat_map(|spans| spans.range(..extent.end).rev());
         let within =
             before_end.map(|(_, span)| span).take_while(|span| span.ended_at.is_none_or(|end| end > extent.start));
         for span in within.filter(|span| filter.admits(&user, &span.kind)) {
-            let to = Ord::min(span.ended_at.unwrap_or(Time::NEVER), extent.end);
+            let to = Ord::min(span.ended_at.unwrap_or(open_until), extent.end);
             totals += Totals::of(&span.kind, Ord::max(span.started_at, extent.start), to);
             flags.extend(span.kind.excluded);
         }

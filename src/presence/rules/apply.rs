@@ -39,7 +39,7 @@ impl Transition<'_> {
             Input::Attach(attach) => return self.attach(attach).map(Some),
             Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
             Input::Activity { connection, last_input } => self.note_input(*connection, *last_input),
-            Input::Doubt { connection, in_doubt } => self.set_doubt(*connection, *in_doubt),
+            Input::Doubt { connection, silent_since } => self.set_silence(*connection, *silent_since),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),
             Input::ActedAsAdmin(issued) => self.note_admin(*issued),
             Input::Kick => self.kick(),

@@ -90,14 +90,15 @@ impl Transition<'_> {
             return;
         };
         let continued = (session.connection, session.connection_state) == (attached.connection, connection_state);
-        (session.connection, session.connection_state, session.last_proof) =
-            (attached.connection, connection_state, now);
+        (session.connection, session.connection_state) = (attached.connection, connection_state);
+        // Not `now`, which is later if this input had to wait for the live store.
+        session.last_proof = session.last_proof.max(self.context.now);
         if !continued {
             let device = attach.client.device.clone().or_else(|| session.client.device.clone());
             session.client = Arc::new(Client { device, ..Client::clone(&attach.client) });
         }
         self.raise(Effect::Quiet);
-        self.set_doubt(attached.connection, false);
+        self.set_silence(attached.connection, None);
         if let Some(idle) = attach.idle {
             self.note_input(attached.connection, now - idle);
         }
@@ -135,6 +136,7 @@ impl Transition<'_> {
             last_proof: now,
             attention: Attention::at(now, now - attach.idle.unwrap_or_default(), timings),
             in_doubt: false,
+            silent_since: None,
             memberships: Vec::new(),
         };
         self.write_session(&session, None);

@@ -107,7 +107,12 @@ impl Transition<'_> {
             Due::GraceEnds(session) => self.end_grace(session),
             Due::StatusExpires => self.expire_status(),
             Due::StatusResets => self.reset_status(),
-            Due::Doubt(connection) => self.set_doubt(connection, true),
+            Due::Doubt(connection) => match self.record.on_connection(connection) {
+                Some(&mut Session { connection_state: ConnectionState::Http, last_proof, .. }) => {
+                    self.set_silence(connection, Some(last_proof));
+                }
+                _ => self.set_doubt(connection, true),
+            },
             Due::HttpTimesOut(connection) => {
                 if let Some(at) = self.record.on_connection(connection).map(|session| session.last_proof) {
                     self.drop_connection(connection, End { at, reason: EndReason::Timeout });

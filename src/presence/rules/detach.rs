@@ -98,7 +98,7 @@ impl Transition<'_> {
         self.emit(EventData::SessionOffline { session: id, end });
     }
 
-    fn add_tombstone(&mut self, session: SessionId, end: End) {
+    pub fn add_tombstone(&mut self, session: SessionId, end: End) {
         let tombstones = &mut self.record.tombstones;
         tombstones.drain(..(tombstones.len() + 1).saturating_sub(self.context.timings.sessions_per_user.max(16)));
         tombstones.push(Tombstone { session, end });

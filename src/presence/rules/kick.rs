@@ -27,13 +27,15 @@ impl Transition<'_> {
         if !self.record.is_online() && self.record.last_seen.is_none() {
             return;
         }
-        // Ids can be dated after `self.at`: by another node's clock, or by `id_after_kick`.
-        let newest_id = self.record.sessions().iter().map(|session| session.id.made_at()).max();
+        // Ids can be dated after `self.at`: by another node's clock, by a wrong one, or by `id_after_kick`.
+        let ended = self.record.tombstones.iter().map(|tombstone| tombstone.session);
+        let newest_id =
+            self.record.sessions().iter().map(|session| session.id).chain(ended).map(SessionId::made_at).max();
         let after_last_kick = self.record.kicked_at.map(|kicked_at| kicked_at + ONE_MS);
         self.record.kicked_at = Some(self.at).max(newest_id).max(after_last_kick);
         self.raise(Effect::Durable);
         while let Some(session) = self.record.sessions().first() {
-            let at = session.dropped().map_or(self.at, |end| end.at);
+            let at = session.dropped().map(|end| end.at).or(session.silent_since).unwrap_or(self.at);
             self.end_session(session.id, End { at, reason: EndReason::Kicked });
         }
     }

@@ -84,7 +84,9 @@ impl Session {
         self.attention.last_input = self.attention.last_input.max(held.last_input);
         match self.dropped().map(|end| end.reason) {
             None => self.connection_state = connection_state,
-            Some(EndReason::ServerLost) => (self.connection_state, self.in_doubt) = (connection_state, false),
+            Some(EndReason::ServerLost) => {
+                (self.connection_state, self.in_doubt) = (connection_state, self.silent_since.is_some())
+            }
             Some(_) => {}
         }
     }
@@ -106,7 +108,7 @@ impl Session {
     /// The earliest that the last heartbeat before `time` can have been, given that heartbeats may be missing from the
     /// record. Half a timeout of silence puts a session in doubt, and that is never missing.
     fn least_last_heartbeat(&self, time: Time, timings: &Timings) -> Time {
-        if self.in_doubt { self.last_proof } else { self.last_proof.max(time - timings.http_timeout / 2) }
+        self.silent_since.unwrap_or(time - timings.http_timeout / 2).max(self.last_proof)
     }
 
     /// Gives the session more time if its grace or HTTP timeout expired while the live store was failing (`from` to
@@ -133,12 +135,12 @@ impl Session {
         }
     }
 
-    /// The session ends when its node was last alive, unless that node had noted that the connection ended earlier.
+    /// The session ends when its node was last alive, unless that node had noted an earlier end or silence.
     fn handle_lost_node(&mut self, lost: &NodesLost, alive_at: Time, noticed_at: Time, until: Time, timings: &Timings) {
         let ended_at = lost.unsaved.values().find_map(|unsaved| unsaved.ends.get(&self.connection));
         match ended_at.filter(|ended_at| **ended_at >= self.last_proof) {
             Some(&ended_at) => self.mark_server_lost(ended_at, ended_at, until, timings),
-            None => self.mark_server_lost(alive_at, noticed_at, until, timings),
+            None => self.mark_server_lost(self.silent_since.unwrap_or(alive_at), noticed_at, until, timings),
         }
     }
 
@@ -162,6 +164,8 @@ impl Session {
                 return;
             }
             ConnectionState::Socket(node) => lost.signs_of_life.get(&node).copied().unwrap_or_default(),
+            // A visitor's silence is not stored, and their timeout is short.
+            ConnectionState::Http if lacks_heartbeats && self.client.viewed.is_some() => outage.began_at(),
             ConnectionState::Http if lacks_heartbeats => self.least_last_heartbeat(outage.watched_until(), timings),
             ConnectionState::Http => self.last_proof,
         };

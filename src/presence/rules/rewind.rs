@@ -25,7 +25,10 @@ impl Transition<'_> {
                 _ => Time::default(),
             };
             let lost = End { at: alive_at.max(session.last_proof), reason: EndReason::ServerLost };
-            self.end_session(session.id, session.dropped().unwrap_or(lost));
+            let (id, end) = (session.id, session.dropped().unwrap_or(lost));
+            self.end_session(id, end);
+            // So that a kick covers this id, although it is dated after the kick.
+            self.add_tombstone(id, end);
         }
         self.raise(Effect::Durable);
         self.settle();
@@ -38,8 +41,7 @@ impl Transition<'_> {
         let appearance = status_state.public_appearance.iter_mut();
         let shown = appearance.flat_map(|shown| shown.last_seen.iter_mut().chain(&mut shown.since));
         let tombstones = record.tombstones.iter_mut().map(|tombstone| &mut tombstone.end.at);
-        let own = [&mut status_state.since, &mut record.last_seen, &mut record.kicked_at].into_iter().flatten();
-        for time in shown.chain(tombstones).chain(own) {
+        for time in shown.chain(tombstones).chain(&mut status_state.since).chain(&mut record.last_seen) {
             *time = now.min(*time);
         }
         (record.changed_at, self.at) = (now, now);

@@ -9,7 +9,6 @@ use crate::{
     directory::{Key, Profile, RoomId},
     presence::{
         change::{Change, PeriodRow, SessionRow, SpanStart},
-        client::Transport,
         event::{Event, EventData},
         ids::{ConnectionId, NodeId},
         input::{Attached, LocalSocket, Refusal},
@@ -150,9 +149,17 @@ impl<'a> Transition<'a> {
     pub fn set_doubt(&mut self, connection: ConnectionId, in_doubt: bool) {
         if let Some(session) = self.record.on_connection(connection).filter(|session| session.in_doubt != in_doubt) {
             session.in_doubt = in_doubt;
-            // History gets no heartbeats, so a user's silence is all that it can date their session's end by.
-            let is_evidence = session.client.transport == Transport::Http && session.client.viewed.is_none();
-            self.raise(if is_evidence { Effect::Durable } else { Effect::Live });
+            self.raise(Effect::Live);
+        }
+    }
+
+    /// Starts or ends the doubt about an open connection. History gets no pongs or heartbeats, so it is told of a
+    /// user's silence: if the server is lost meanwhile, that dates the session's end.
+    pub fn set_silence(&mut self, connection: ConnectionId, since: Option<Time>) {
+        self.set_doubt(connection, since.is_some());
+        let Some(session) = self.record.on_connection(connection) else { return };
+        if std::mem::replace(&mut session.silent_since, since) != since && session.client.viewed.is_none() {
+            self.raise(Effect::Durable);
         }
     }
 

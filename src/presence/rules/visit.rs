@@ -51,7 +51,7 @@ impl Transition<'_> {
         let resumed = std::mem::replace(&mut session.connection_state, ConnectionState::Http) != ConnectionState::Http;
         session.last_proof = now;
         self.raise(if resumed { Effect::Durable } else { Effect::Quiet });
-        self.set_doubt(connection, false);
+        self.set_silence(connection, None);
         if let Some(idle) = idle {
             self.note_input(connection, now - idle);
         }

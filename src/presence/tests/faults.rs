@@ -126,3 +126,31 @@ fn a_record_that_a_wrong_clock_left_in_the_future_comes_back() {
     let periods = Vec::from_iter(timeline.periods.values().map(|period| (period.row.started_at, period.row.end)));
     assert_eq!(periods, [(at(9, 0) + year, lost_at(at(9, 10) + year)), (at(9, 15), None)]);
 }
+
+#[test]
+fn a_kick_keeps_out_a_session_from_a_wrong_clock() {
+    let mut ada = Rig::with("ada", at(12, 0), default_timings());
+    let id = SessionId(Uuid::from_u128(1)).dated(ada.now);
+    let tab = ada.attach(Transport::Websocket, |attach| attach.new.session = id).unwrap();
+    (ada.now, ada.held) = (at(9, 0), Vec::new());
+    ada.tell(Input::Restart(Arc::new(Outage { lost: NodesLost::default(), back_at: ada.now })));
+    ada.tell(Input::Kick);
+    assert_eq!(ada.attach(Transport::Websocket, |attach| attach.session = Some(tab.session)), Err(Refusal::Kicked));
+    ada.connect();
+}
+
+#[test]
+fn a_silent_socket_ends_at_its_last_pong_after_a_crash_unless_it_answered_again() {
+    for answers in [false, true] {
+        let mut ada = Rig::new("ada");
+        let Attached { connection, .. } = ada.connect();
+        ada.wait_until(at(9, 1) + seconds(20));
+        ada.tell(Input::Doubt { connection, silent_since: Some(at(9, 1)) });
+        if answers {
+            ada.tell(Input::Doubt { connection, silent_since: None });
+        }
+        ada.wait_until(at(9, 2));
+        ada.restart_after(minutes(10));
+        assert_eq!(ada.end(), lost_at(at(9, if answers { 2 } else { 1 })));
+    }
+}

@@ -233,7 +233,7 @@ impl Rig {
     pub fn vanish(&mut self, tab: Attached) {
         let last_pong = self.now;
         self.wait(seconds(20));
-        self.tell(Input::Doubt { connection: tab.connection, in_doubt: true });
+        self.tell(Input::Doubt { connection: tab.connection, silent_since: Some(last_pong) });
         self.wait(seconds(55));
         self.drop_at(tab, last_pong, EndReason::Timeout);
     }

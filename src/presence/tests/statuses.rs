@@ -9,7 +9,7 @@ fn an_idle_desk_does_not_vouch_for_a_vanished_phone() {
     let (_desk, phone) = (ada.connect(), ada.connect());
     ada.work_until(phone, at(9, 10));
     assert!(ada.record.is_available());
-    ada.tell(Input::Doubt { connection: phone.connection, in_doubt: true });
+    ada.tell(Input::Doubt { connection: phone.connection, silent_since: Some(ada.now) });
     assert!(!ada.record.is_available() && !ada.changes.last().unwrap().durable);
     ada.vanish(phone);
     ada.wait(minutes(1));

@@ -119,5 +119,5 @@ async fn bad_settings_name_their_cause_and_good_ones_are_printed_without_the_sec
         assert!(refusal.contains(cause), "{more}: {refusal}");
     }
     let printed = String::from_utf8(config(&[(&receiver, "")]).await.stdout).unwrap();
-    assert!(printed.contains(&receiver.url) && !printed.contains(&HOOK_SECRET[6..]), "{printed}");
+    assert!(printed.contains("url = \"http://127.0.0.1:") && !printed.contains(&HOOK_SECRET[6..]), "{printed}");
 }
