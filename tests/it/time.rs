@@ -65,7 +65,7 @@ async fn a_start_with_the_clock_a_year_ahead_deletes_nothing_and_leaves_later_ti
     server.launch().await;
     let _tab = server.hello(&lasting_token("ada"), json!({})).await;
     assert!(time_ms(&server.presence("ada").await["since"]) > now_ms() + 364 * DAY_MS);
-    server.ok("POST", "/v1/users/cyd/disconnect", Some(json!({"revoke": true}))).await;
+    server.ok("POST", "/v1/users/cyd/disconnect?revoke=true", None).await;
     let revoked = token("cyd", json!({"iat": now_ms() / 1000}));
     server.written().await;
     assert!(server.log().contains("retention catches up slowly"), "{}", server.log());

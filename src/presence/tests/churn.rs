@@ -162,7 +162,9 @@ impl Play {
             Move::Status(..) => {}
             Move::Kick => {
                 for session in self.naive.sessions.iter_mut().filter(|session| session.end.is_none()) {
-                    (session.end, session.ended_on_purpose) = (Some(session.drop.map_or(now, |drop| drop.end)), true);
+                    let silent = session.http && now >= session.proof + naive::HTTP_TIMEOUT / 2;
+                    let end = session.drop.map_or(if silent { session.proof } else { now }, |drop| drop.end);
+                    (session.end, session.ended_on_purpose) = (Some(end), true);
                 }
                 self.naive.sessions_before_kick = self.naive.sessions.len();
                 self.rig.tell(Input::Kick);

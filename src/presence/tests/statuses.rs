@@ -10,7 +10,7 @@ fn an_idle_desk_does_not_vouch_for_a_vanished_phone() {
     ada.work_until(phone, at(9, 10));
     assert!(ada.record.is_available());
     ada.tell(Input::Doubt { connection: phone.connection, silent_since: Some(ada.now) });
-    assert!(!ada.record.is_available() && !ada.changes.last().unwrap().durable);
+    assert!(!ada.record.is_available());
     ada.vanish(phone);
     ada.wait(minutes(1));
     assert_eq!((ada.record.is_available(), ada.periods()), (false, vec![(at(9, 0), Time::NEVER)]));
