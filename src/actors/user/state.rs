@@ -141,7 +141,9 @@ impl UserState {
             }
             (Input::Doubt { connection, silent_since: None }, ..) => {
                 let sockets = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
-                sockets.for_each(|socket| socket.confirmed_at = at);
+                // The clock may have crept back since the node woke.
+                let woke_at = self.shared.clock.last_freeze().map(|freeze| freeze.until);
+                sockets.for_each(|socket| socket.confirmed_at = woke_at.map_or(at, |woke_at| woke_at.max(at)));
             }
             (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
             _ => {}
