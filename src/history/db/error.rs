@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use sea_orm::{DbErr, RuntimeErr, sqlx::mysql::MySqlDatabaseError};
+use sea_orm::{
+    DbErr, RuntimeErr,
+    sqlx::{self, mysql::MySqlDatabaseError},
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -46,6 +49,21 @@ impl From<DbErr> for Error {
             (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
             _ => Self::Away(if let DbErr::Custom(cause) = error { cause } else { error.to_string() }),
         }
+    }
+}
+
+/// Whether the server closed the connection that a statement was sent on.
+pub fn is_disconnect(error: &DbErr) -> bool {
+    let (DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) = error else {
+        return false;
+    };
+    match &**cause {
+        sqlx::Error::Io(_) => true,
+        // PostgreSQL's shutdown, crash and termination; MariaDB's `KILL`; and the class of connection errors.
+        sqlx::Error::Database(cause) => {
+            cause.code().is_some_and(|code| ["57P0", "70100", "08"].iter().any(|class| code.starts_with(class)))
+        }
+        _ => false,
     }
 }
 

@@ -17,7 +17,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::sqlite_file::SqliteFile;
+use super::{error::is_disconnect, sqlite_file::SqliteFile};
 
 /// What all the pools of one database share.
 #[derive(Default)]
@@ -63,8 +63,8 @@ pub struct Guarded<C> {
     guard: Arc<Guard>,
     /// The longest that one statement may take on PostgreSQL or MySQL.
     limit: Duration,
-    /// Whether each statement first checks that the SQLite file is still there. A transaction checks when it begins.
-    checks_file: bool,
+    /// Each statement of a pool first checks that the SQLite file is still there. A transaction checks when it begins.
+    is_pool: bool,
 }
 
 pub type Pool = Guarded<DatabaseConnection>;
@@ -72,12 +72,12 @@ pub type Transaction = Guarded<DatabaseTransaction>;
 
 impl Pool {
     pub fn new(inner: DatabaseConnection, guard: Arc<Guard>, limit: Duration) -> Self {
-        Self { inner, guard, limit, checks_file: true }
+        Self { inner, guard, limit, is_pool: true }
     }
 
     pub async fn begin(&self, isolation: Option<IsolationLevel>) -> Result<Transaction, DbErr> {
-        let inner = self.run(self.inner.begin_with_config(isolation, None)).await?;
-        Ok(Guarded { inner, guard: self.guard.clone(), limit: self.limit, checks_file: false })
+        let inner = self.run_repeatable(isolation, |isolation| self.inner.begin_with_config(isolation, None)).await?;
+        Ok(Guarded { inner, guard: self.guard.clone(), limit: self.limit, is_pool: false })
     }
 
     pub async fn close(&self) -> Result<(), DbErr> {
@@ -96,10 +96,28 @@ impl Transaction {
 
 impl<C> Guarded<C> {
     async fn run<T>(&self, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
-        if self.checks_file {
+        if self.is_pool {
             check_file(&self.guard)?;
         }
         run(&self.guard, self.limit, statement).await
+    }
+
+    /// For what is safe to do twice. A pool learns that the server has closed its connections only by using one, so it
+    /// then replaces them all and tries again.
+    async fn run_repeatable<I: Clone, T, F>(&self, input: I, statement: impl Fn(I) -> F) -> Result<T, DbErr>
+    where
+        F: Future<Output = Result<T, DbErr>>,
+    {
+        if self.is_pool && self.guard.file.is_none() {
+            match self.run(statement(input.clone())).await {
+                Err(error) if is_disconnect(&error) => {
+                    self.guard.retire_writers();
+                    self.guard.retire_readers();
+                }
+                done => return done,
+            }
+        }
+        self.run(statement(input)).await
     }
 }
 
@@ -135,10 +153,10 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
     }
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
-        self.run(self.inner.query_one_raw(statement)).await
+        self.run_repeatable(statement, |statement| self.inner.query_one_raw(statement)).await
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
-        self.run(self.inner.query_all_raw(statement)).await
+        self.run_repeatable(statement, |statement| self.inner.query_all_raw(statement)).await
     }
 }

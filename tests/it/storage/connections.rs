@@ -28,6 +28,20 @@ async fn writing_resumes_after_a_read_only_spell() {
     assert_eq!(server.ended("ada").await.len(), 1);
 }
 
+#[tokio::test]
+async fn a_read_does_not_fail_on_a_connection_that_postgres_has_closed() {
+    let Some(database) = Database::postgres() else { return };
+    let url = database.fresh_url();
+    let (server, (host, name)) = (Server::start(&[("database.url", &url)]).await, url.rsplit_once('/').unwrap());
+    let admin = connect(&format!("{host}/postgres")).await;
+    let close_all = format!("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'");
+    for route in ["/v1/users".into(), format!("/v1/periods?{EVER}"), format!("/v1/reports/daily?{EVER}")] {
+        server.get(&route).await;
+        admin.execute_unprepared(&close_all).await.unwrap();
+        assert_eq!(server.call("GET", &route, Some(API_KEY), None).await.status, 200, "{route}");
+    }
+}
+
 /// Passes connections on to `port`. When `word` is first sent, every connection made so far goes silent for good.
 async fn proxy(port: u16, word: &'static str) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
