@@ -68,8 +68,11 @@ impl Timeline {
         self.close_before(&change.record);
     }
 
+    /// Of two spans that start together, the one in the later period wins, since the earlier period is trimmed there.
     fn start_span(&mut self, &SpanStart { period, at, ref kind }: &SpanStart, version: u64) {
-        if self.spans.get(&at).is_none_or(|existing| existing.version <= Some(version)) {
+        let start_of = |period| self.periods.get(&period).map(|period| period.row.started_at);
+        let gives_way = |span: &Span| (start_of(span.period), span.version) <= (start_of(period), Some(version));
+        if self.spans.get(&at).is_none_or(gives_way) {
             self.spans.insert(
                 at,
                 Span { period, started_at: at, ended_at: None, kind: kind.clone(), version: Some(version) },
@@ -77,17 +80,18 @@ impl Timeline {
         }
     }
 
-    /// If `record` shows the user offline, infers an end for the earlier periods and sessions that are still open. The
-    /// changes that ended them were lost or have not arrived yet.
+    /// Infers an end for the periods that `record` has left behind and that are still open, and if the user is offline,
+    /// for the sessions too. The changes that ended them were lost or have not arrived yet.
     ///
     /// A writer also calls this with the newest record that it knows, because rows can arrive after that record.
     pub fn close_before(&mut self, record: &Record) {
-        let (before, Some(last_seen)) = (record.changed_at, record.last_seen()) else { return };
+        let Some(last_seen) = record.last_left() else { return };
+        let before = record.online_since().unwrap_or(record.changed_at);
         // Skip periods that began after `last_seen`. The record never knew of them, so it cannot say when they ended.
         let known = self.periods.values_mut().filter(|period| period.row.started_at <= last_seen);
         let periods = known.map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
-        let sessions =
-            self.sessions.values_mut().map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
+        let sessions = self.sessions.values_mut().filter(|_| !record.is_online());
+        let sessions = sessions.map(|Versioned { row, version }| (row.started_at, &mut row.end, version));
         for (started_at, end, version) in periods.chain(sessions) {
             if end.is_none() && started_at < before {
                 (*end, *version) = (Some(End { at: last_seen.max(started_at), reason: EndReason::ServerLost }), 0);

@@ -73,6 +73,7 @@ impl RecordReader {
             held: &[],
             directory: None,
             lost_at: None,
+            unchecked_since: None,
             blind: None,
             frozen: self.clock.last_freeze(),
         }

@@ -11,7 +11,8 @@ use super::{
     client::Client,
     event::Event,
     ids::{PeriodId, SessionId},
-    record::{End, Record, SpanKind},
+    record::{End, EndReason, Record, Session, SpanKind},
+    timings::Timings,
 };
 use crate::{
     directory::{DepartmentId, Key, PositionId},
@@ -42,6 +43,15 @@ impl Change {
     pub fn is_of_visitor(&self) -> bool {
         let open = self.record.sessions().iter().map(|session| &session.client);
         open.chain(self.sessions.iter().map(|row| &row.client)).any(|client| client.viewed.is_some())
+    }
+
+    /// Whether the change ends a session, or has one in grace, whose grace should have been over before `time`.
+    pub fn ends_session_due_before(&self, time: Time, timings: &Timings) -> bool {
+        let in_grace = self.record.sessions().iter().filter_map(Session::dropped);
+        self.sessions.iter().filter_map(|row| row.end).chain(in_grace).any(|end| {
+            let noticed_at = if end.reason == EndReason::Timeout { end.at + timings.http_timeout } else { end.at };
+            noticed_at + timings.grace < time
+        })
     }
 
     /// The earliest start time among the change's periods and sessions. `None` if it has no rows.

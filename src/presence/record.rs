@@ -193,6 +193,11 @@ impl Record {
         self.last_seen.filter(|_| !self.is_online())
     }
 
+    /// The end of the latest period that has ended.
+    pub fn last_left(&self) -> Option<Time> {
+        self.last_seen
+    }
+
     /// Whether the user is offline with the initial status. Such a record has no deadline.
     pub fn is_dormant(&self) -> bool {
         !self.is_online() && self.status_state.is_initial()

@@ -60,7 +60,7 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
             spans.into_iter().zip(timeline.spans.values()).map(|(extent, span)| (key.clone(), extent, span.kind.state)),
         );
     }
-    for change in shared.committed.iter().filter(|change| !shared.unguarded.contains(change)) {
+    for (.., change) in shared.committed.iter().filter(|(.., change)| !shared.unguarded.contains(change)) {
         for period in change.periods.iter().filter(|period| period.end.is_some()) {
             let stored = tables.timelines[&change.key].periods.get(&period.id);
             assert!(stored.is_some_and(|stored| stored.row.started_at <= period.started_at), "{period:?} is lost");
@@ -95,7 +95,7 @@ fn matches_the_clients_record(world: &World, key: &Key, credited: &[Range<Time>]
         Vec::from_iter(ranges.iter().map(|range| range.start - before..range.end + after))
     };
     // A crash loses what happened since the node's last sign of life or the session's last heartbeat.
-    let troubled = widened(&Vec::from_iter(world.faults.iter().map(|(_, time)| time.clone())), LEASE, aftermath());
+    let troubled = widened(&Vec::from_iter(world.faults.iter().map(|(.., time)| time.clone())), LEASE, aftermath());
     let perhaps_here = widened(&open, Duration::ZERO, GRACE + HTTP_TIMEOUT);
     // Connecting takes a moment, and a tab that leaves between two heartbeats may go unheard.
     let surely_here: Vec<_> = open.iter().map(|open| open.start + LEASE..open.end - LEASE).collect();

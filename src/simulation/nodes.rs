@@ -65,6 +65,10 @@ impl Machine {
         self.stopped_until = until;
     }
 
+    pub fn process(&self) -> Option<usize> {
+        self.running.as_ref().map(|running| running.process)
+    }
+
     pub fn is_stopped(&self, now: Time) -> bool {
         now < self.stopped_until
     }

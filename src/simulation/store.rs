@@ -46,8 +46,8 @@ struct Lease {
 pub struct Shared {
     pub away_until: Time,
     pub lose_replies_until: Time,
-    /// Every durable change that a node was told is committed.
-    pub committed: Vec<Arc<Change>>,
+    /// Every durable change that a node was told is committed, with the time and that node's process.
+    pub committed: Vec<(Time, usize, Arc<Change>)>,
     /// The changes that a node still had to keep safe when it crashed. If the store loses one, it is gone.
     pub unguarded: Vec<Arc<Change>>,
     data: Data,
@@ -246,7 +246,9 @@ impl Store for Handle {
             last == write.replaces || last == Some(*id)
         };
         let committed = self.call(commit).await?;
-        self.shared.lock().committed.extend((committed && change.durable).then(|| change.clone()));
+        if committed && change.durable {
+            self.shared.lock().committed.push((self.clock.now(), self.process, change.clone()));
+        }
         Ok(committed)
     }
 

@@ -41,8 +41,8 @@ pub struct World {
     pub database: Arc<Database>,
     pub machines: Vec<Machine>,
     pub tabs: Vec<Tab>,
-    /// Each fault, from when it began until it was over.
-    pub faults: Vec<(Fault, Range<Time>)>,
+    /// Each fault, the process that it hit if it hits only one, and when it began and was over.
+    pub faults: Vec<(Fault, Option<usize>, Range<Time>)>,
 }
 
 impl World {
@@ -76,6 +76,7 @@ impl World {
         let until = now + Duration::from_millis(self.random.random_range(0..LONGEST_FAULT_MS));
         let machine = &mut self.machines[self.random.random_range(0..NODES)];
         let fault = FAULTS[self.random.random_range(0..FAULTS.len())];
+        let process = machine.process();
         match fault {
             Fault::Crash => machine.crash(until, &self.shared),
             Fault::Freeze => machine.freeze(until),
@@ -88,7 +89,7 @@ impl World {
             Fault::LostReplies => self.shared.lock().lose_replies_until = until,
             Fault::DatabaseAway => self.database.stay_away(until.since(now)),
         }
-        self.faults.push((fault, now..until));
+        self.faults.push((fault, process, now..until));
     }
 }
 
@@ -97,17 +98,19 @@ impl Drop for World {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let shared = self.shared.lock();
-            let faults =
-                self.faults.iter().map(|(fault, time)| (time.start, format!("{fault:?} until {}", time.end.0)));
-            let changes = shared.committed.iter().map(|change| {
-                let (user, version, events) = (&change.key.user, change.record.version, &change.events);
-                (
-                    change.record.changed_at,
-                    format!("{user} {version} {:?}", Vec::from_iter(events.iter().map(|event| &event.what))),
-                )
+            let faults = self.faults.iter().map(|(fault, process, time)| {
+                (time.start, format!("{fault:?} at process {process:?} until {}", time.end.0))
             });
-            let mut story: Vec<_> = faults.chain(changes).collect();
-            story.sort();
+            let changes = shared
+                .committed
+                .iter()
+                .map(|(at, process, change)| (*at, format!("process {process} commits {}", serde_json::json!(change))));
+            let stays = self.tabs.iter().enumerate().flat_map(|(number, tab)| {
+                let edges = tab.open.iter().flat_map(|open| [(open.start, "opens"), (open.end, "closes")]);
+                edges.map(move |(at, act)| (at, format!("{} {act} tab {number}", tab.key.user)))
+            });
+            let mut story: Vec<_> = faults.chain(changes).chain(stays).collect();
+            story.sort_by_key(|(at, _)| *at);
             let lines = Vec::from_iter(story.iter().map(|(at, line)| format!("{} {line}", at.0)));
             println!("seed {}\n{}", self.seed, lines.join("\n"));
         }

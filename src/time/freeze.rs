@@ -22,8 +22,9 @@ impl Freeze {
         self.until + CATCHING_UP
     }
 
-    /// Whether something that was read at `read_at` may have been sent at any time since the freeze began.
+    /// Whether something that was read at `read_at` may have been sent at any time since the freeze began. A reading can
+    /// be just before `until`, since the clock may creep back.
     pub fn may_have_delayed(self, read_at: Time) -> bool {
-        (self.until..self.caught_up_at()).contains(&read_at)
+        self.from < read_at && read_at < self.caught_up_at()
     }
 }

@@ -114,8 +114,10 @@ impl RecordHandle {
                 // A period starts when its user can be listed, not while a slow database is being asked who they are.
                 at = at + std::mem::take(&mut lookup.took);
             }
+            let unchecked_since = shared.outage.unreconciled_since().filter(|_| lookup.failed);
             let rule_context = RuleContext {
                 held,
+                unchecked_since,
                 directory: lookup
                     .stored_user
                     .as_ref()
@@ -126,6 +128,11 @@ impl RecordHandle {
                 ..shared.reader.rule_context(&self.key, at)
             };
             let outcome = apply(&base.record, input, rule_context);
+            let is_stale = |whole_at| outcome.change.ends_session_due_before(whole_at, &shared.timings);
+            if held.is_empty() && unchecked_since.is_some_and(is_stale) {
+                // The record is from an old snapshot. Its period may have gone on for hours, as only history can tell.
+                return Err(Failure::Unavailable);
+            }
             let started = |event: &Event| matches!(event.what, EventData::SessionOnline { .. });
             let starts_session = outcome.change.events.iter().any(started);
             // No client would know of it, so none would end it.

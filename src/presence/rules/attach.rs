@@ -28,10 +28,7 @@ impl Transition<'_> {
                 let attached = Attached { session: session.id, connection: session.next_connection(attach)? };
                 self.check_rooms(attached.session, attach)?;
                 self.absorb(&attach.claims);
-                let continued = attach.continues == Some(attached.connection);
-                if !(continued && self.hold_delayed_heartbeat(attached.connection)) {
-                    self.resume(attached, attach);
-                }
+                self.resume(attached, attach);
                 attached
             }
             None => {
@@ -40,6 +37,9 @@ impl Transition<'_> {
                 self.start(attach)?
             }
         };
+        if attach.client.transport == Transport::Http {
+            self.hold_delayed_heartbeat(attached.connection);
+        }
         self.note_role(attached.connection, attach.role);
         self.keep_rooms(attached.connection, |room| attach.grants.allows(room));
         if let Some(rooms) = &attach.rooms {
@@ -86,13 +86,14 @@ impl Transition<'_> {
 
     fn resume(&mut self, attached: Attached, attach: &Attach) {
         let (now, connection_state) = (self.at, self.connection_state(attach));
+        let sent_at = self.sent_at(attach.client.transport);
         let Some(session) = self.record.sessions_mut().iter_mut().find(|session| session.id == attached.session) else {
             return;
         };
         let continued = (session.connection, session.connection_state) == (attached.connection, connection_state);
         (session.connection, session.connection_state) = (attached.connection, connection_state);
-        // Not `now`, which is later if this input had to wait for the live store.
-        session.last_proof = session.last_proof.max(self.context.now);
+        // Not `now`, which is later if this input had to wait.
+        session.last_proof = session.last_proof.max(sent_at);
         if !continued {
             let device = attach.client.device.clone().or_else(|| session.client.device.clone());
             session.client = Arc::new(Client { device, ..Client::clone(&attach.client) });
@@ -100,7 +101,7 @@ impl Transition<'_> {
         self.raise(Effect::Quiet);
         self.set_silence(attached.connection, None);
         if let Some(idle) = attach.idle {
-            self.note_input(attached.connection, now - idle);
+            self.note_input(attached.connection, sent_at - idle);
         }
         let timings = self.context.timings;
         if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued) {
@@ -124,16 +125,19 @@ impl Transition<'_> {
         }
         self.absorb(&attach.claims);
         let attached = Attached { session: self.record.id_after_kick(attach.new.session), ..attach.new };
+        // An input that had to wait must not prolong the period that it joins.
+        let sent_at = self.sent_at(attach.client.transport);
+        let started_at = self.record.period.as_ref().map_or(now, |period| sent_at.max(period.started_at));
         let session = Session {
             id: attached.session,
-            started_at: now,
+            started_at,
             department: self.record.profile.department().cloned(),
             position: self.record.profile.position().cloned(),
             client: attach.client.clone(),
             role: attach.role.role,
             connection: attach.new.connection,
             connection_state: self.connection_state(attach),
-            last_proof: now,
+            last_proof: started_at,
             attention: Attention::at(now, now - attach.idle.unwrap_or_default(), timings),
             in_doubt: false,
             silent_since: None,
@@ -145,6 +149,11 @@ impl Transition<'_> {
             Some(period) => period.sessions.push(session),
             None => {
                 self.record.status_state.come_online(now, self.record.last_seen, timings);
+                if let Some(lost_at) = self.context.unchecked_since {
+                    // History may hold open a period that this record lacks. Unless the client has gone on beating,
+                    // the last evidence of it is from before the live store's outage.
+                    self.record.note_seen(if attach.continues.is_some() { sent_at } else { lost_at.min(sent_at) });
+                }
                 self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
             }
         }

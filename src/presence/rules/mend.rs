@@ -98,8 +98,7 @@ impl Transition<'_> {
     fn end_orphaned_period(&mut self, open: &OpenPeriod) {
         let (earliest, latest) = (open.last_changed_at(), self.record.changed_at);
         let remembered = self.record.last_seen.filter(|last_seen| *last_seen > open.started_at);
-        let outage_start =
-            self.context.blind.map(|(since, _)| since).filter(|since| (earliest..latest).contains(since));
+        let outage_start = self.context.blind.map(|(since, _)| since.max(earliest)).filter(|since| *since < latest);
         let end =
             End { at: remembered.or(outage_start).unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
         self.write_period(PeriodRow { id: open.id, started_at: open.started_at, end: Some(end) });

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::transition::{Effect, Transition};
+use super::transition::{Effect, RuleContext, Transition};
 use crate::{
     presence::{
         client::Transport,
@@ -59,19 +59,28 @@ impl Transition<'_> {
         }
     }
 
+    /// The earliest that the input can have been sent. A heartbeat may have waited through a freeze.
+    pub fn sent_at(&self, transport: Transport) -> Time {
+        self.delaying_freeze(transport).map_or(self.context.now, |freeze| freeze.from)
+    }
+
+    fn delaying_freeze(&self, transport: Transport) -> Option<Freeze> {
+        let RuleContext { now, timings, frozen, .. } = self.context;
+        frozen.filter(|freeze| {
+            transport == Transport::Http && freeze.may_have_delayed(now) && freeze.length() > timings.grace
+        })
+    }
+
     /// A heartbeat that is read just after a freeze may have been sent at its start, by a client that has since gone.
     /// So it proves only that much, and the session waits for the next one. Returns whether this is such a heartbeat.
     pub fn hold_delayed_heartbeat(&mut self, connection: ConnectionId) -> bool {
-        let (now, context) = (self.at, self.context);
-        let delayed = |freeze: &Freeze| freeze.may_have_delayed(context.now) && freeze.length() > context.timings.grace;
-        let Some((freeze, session)) = context.frozen.filter(delayed).zip(self.record.on_connection(connection)) else {
-            return false;
-        };
+        let (now, timings, freeze) = (self.at, self.context.timings, self.delaying_freeze(Transport::Http));
+        let Some((freeze, session)) = freeze.zip(self.record.on_connection(connection)) else { return false };
         // A session that has been heard from since, here or on another node, gains nothing from the freeze.
         if session.last_proof >= freeze.until {
             return false;
         }
-        session.await_heartbeat(freeze.from, now, context.timings);
+        session.await_heartbeat(freeze.from, now, timings);
         self.raise(Effect::Durable);
         true
     }

@@ -32,6 +32,8 @@ pub struct RuleContext<'a> {
     /// Set if the live store lost the record, and a fallback copy is used instead. It is the approximate time of the
     /// loss.
     pub lost_at: Option<Time>,
+    /// Set if the live store may have lost changes since this time, and history cannot be asked about them.
+    pub unchecked_since: Option<Time>,
     /// The start and end of the live store's latest outage, during which heartbeats and resumes may have been lost.
     pub blind: Option<(Time, Time)>,
     /// The latest time in which this node did not run.

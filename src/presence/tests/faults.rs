@@ -69,6 +69,42 @@ fn a_heartbeat_that_waited_through_a_freeze_proves_only_its_start() {
 }
 
 #[test]
+fn a_first_heartbeat_that_waited_through_a_freeze_does_not_prolong_the_period() {
+    let mut ada = Rig::new("ada");
+    ada.attach(Transport::Http, |_| {}).unwrap();
+    ada.wait(seconds(60));
+    let from = ada.freeze(seconds(100));
+    ada.attach(Transport::Http, |_| {}).unwrap();
+    ada.wait(minutes(10));
+    assert_eq!(ada.end(), lost_at(from));
+}
+
+#[test]
+fn a_hello_that_waited_for_the_store_is_dated_when_it_was_sent() {
+    let mut ada = Rig::new("ada");
+    let first = ada.connect();
+    ada.work_until(first, at(10, 0));
+    ada.set_status("busy", None);
+    ada.now = at(10, 0) - seconds(4);
+    let second = ada.connect();
+    ada.bye(first);
+    ada.bye(second);
+    assert_eq!(ada.periods(), [(at(9, 0), at(10, 0) - seconds(4))]);
+}
+
+#[test]
+fn a_period_that_a_lost_record_left_open_does_not_reach_to_its_users_return() {
+    for beats_on in [false, true] {
+        let mut ada = Rig::new("ada");
+        let tab = ada.attach(Transport::Http, |_| {}).unwrap();
+        ada.wait(minutes(1));
+        (ada.record, ada.unchecked_since, ada.now) = (Arc::default(), Some(at(9, 1)), at(9, 3));
+        if beats_on { ada.beat(tab, None) } else { ada.attach(Transport::Http, |_| {}) }.unwrap();
+        assert_eq!(ada.periods(), [(at(9, 0), if beats_on { at(9, 3) } else { at(9, 1) }), (at(9, 3), Time::NEVER)]);
+    }
+}
+
+#[test]
 fn an_outage_of_the_store_bridges_no_absence() {
     for resumes in [false, true] {
         let mut ada = Rig::new("ada");

@@ -104,6 +104,7 @@ pub struct Rig {
     pub changes: Vec<Change>,
     held: Vec<LocalSocket>,
     blind: Option<(Time, Time)>,
+    unchecked_since: Option<Time>,
     frozen: Option<Freeze>,
     ids: u128,
 }
@@ -123,6 +124,7 @@ impl Rig {
             changes: Vec::new(),
             held: Vec::new(),
             blind: None,
+            unchecked_since: None,
             frozen: None,
             ids: 0,
         }
@@ -138,6 +140,7 @@ impl Rig {
             held,
             directory: None,
             lost_at: None,
+            unchecked_since: self.unchecked_since,
             blind: self.blind,
             frozen: self.frozen,
         };
