@@ -50,6 +50,7 @@ impl Node {
         tasks.leased.iter().for_each(JoinHandle::abort);
         finish_without_store(&self.users.engine).await;
         _ = timeout(CLOSE_WITHIN, server.stop(true)).await;
+        self.history.replace_connections();
     }
 
     async fn stop_writing(&self, tasks: &Tasks) -> anyhow::Result<()> {

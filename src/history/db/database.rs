@@ -115,6 +115,11 @@ impl History {
         Self::open(url, timezone).await
     }
 
+    /// For when a thread has ended: a connection that it opened no longer works, wherever it is used.
+    pub fn replace_connections(&self) {
+        self.guard.retire_all();
+    }
+
     /// Closes the pools, which lets SQLite checkpoint its write-ahead log into the database file.
     pub async fn close(&self) {
         for pool in [&self.reader, &self.lookup, &self.public, &self.unsynced_writer, &self.writer] {

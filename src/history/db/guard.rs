@@ -42,10 +42,14 @@ impl Guard {
         *self.readers_retired_at.lock() = Some(Instant::now());
     }
 
-    /// Retires every connection, and makes every statement that is waiting for a server fail.
-    pub fn interrupt(&self) {
+    pub fn retire_all(&self) {
         self.retire_writers();
         self.retire_readers();
+    }
+
+    /// Retires every connection, and makes every statement that is waiting for a server fail.
+    pub fn interrupt(&self) {
+        self.retire_all();
         self.interrupted.notify_waiters();
     }
 
@@ -110,10 +114,7 @@ impl<C> Guarded<C> {
     {
         if self.is_pool && self.guard.file.is_none() {
             match self.run(statement(input.clone())).await {
-                Err(error) if is_disconnect(&error) => {
-                    self.guard.retire_writers();
-                    self.guard.retire_readers();
-                }
+                Err(error) if is_disconnect(&error) => self.guard.retire_all(),
                 done => return done,
             }
         }
