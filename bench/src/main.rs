@@ -14,7 +14,7 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    clickhouse, compare, cost, faults, latency, redis, reports, roster, rounds, scale, siege, storm, visitors,
+    clickhouse, compare, cost, faults, flood, latency, redis, reports, roster, rounds, scale, siege, storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
@@ -40,6 +40,8 @@ enum Scenario {
     Reports(reports::Options),
     /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
     Visitors(visitors::Options),
+    /// Staff online through a flood of views and a restart; fails if a period is cut or a view is lost
+    Flood(flood::Options),
     /// The year by department, from ClickHouse
     Clickhouse(clickhouse::Options),
     /// More users than a process may have sockets, driven in this process
@@ -69,6 +71,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
+            Scenario::Flood(options) => flood::run(options).await,
             Scenario::Clickhouse(options) => clickhouse::run(options).await,
             Scenario::Scale(options) => scale::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,

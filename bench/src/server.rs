@@ -40,7 +40,7 @@ pub struct Server {
     pub endpoint: Endpoint,
     pub process: Process,
     http: reqwest::Client,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Server {
@@ -54,11 +54,18 @@ impl Server {
         };
         let (process, address) = launch(&mut command).await?;
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-        let server = Self { endpoint: Endpoint { kind, address }, process, http, _folder: folder };
+        let server = Self { endpoint: Endpoint { kind, address }, process, http, folder };
         if kind == Kind::Rollcall {
             until("the server is ready", async || Ok(server.get("/readyz").await.is_ok())).await?;
         }
         Ok(server)
+    }
+
+    /// Stops Rollcall cleanly, and starts it again in the same folder, on another port.
+    pub async fn restart(&mut self, settings: &[(&str, &str)]) -> Result<()> {
+        self.process.terminate().await?;
+        (self.process, self.endpoint.address) = launch(&mut rollcall(self.folder.path(), settings)?).await?;
+        Ok(())
     }
 
     /// A request with the API key.

@@ -4,6 +4,7 @@ pub mod clickhouse;
 pub mod compare;
 pub mod cost;
 pub mod faults;
+pub mod flood;
 pub mod latency;
 pub mod redis;
 pub mod reports;

@@ -149,7 +149,7 @@ async fn browse(server: SocketAddr, first: u32, options: &Options, began: Instan
 }
 
 /// By hand, because a full client would cost more than the server does.
-async fn post(connection: &mut BufReader<TcpStream>, path: &str, visitor: u32, body: &Value) -> Result<Value> {
+pub async fn post(connection: &mut BufReader<TcpStream>, path: &str, visitor: u32, body: &Value) -> Result<Value> {
     let (body, address) = (body.to_string(), std::net::Ipv4Addr::from_bits(10 << 24 | visitor));
     let head = format!(
         "Host: rollcall\r\nOrigin: https://shop.example\r\nUser-Agent: {BROWSER}\r\nX-Forwarded-For: {address}"
