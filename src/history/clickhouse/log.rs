@@ -15,7 +15,7 @@ use crate::{
     history::db::{
         database::History,
         error::Result,
-        sql::{counter, insert_missing, set_counter},
+        sql::{CHUNK, counter, insert_missing, set_counter},
         values::{date_number, from_json, to_json},
     },
     ledger::DayKey,
@@ -85,24 +85,43 @@ pub enum Purge {
     DaysBefore(i32),
 }
 
-/// Appends an entry, unless there is no ClickHouse copy. `db` must hold the write lock, which keeps the versions
+impl Work {
+    /// Cuts a `Copy` into entries of at most [`CHUNK`] rows, so that none is too large for a statement. One that has no
+    /// rows gives no entry.
+    fn into_entries(self) -> Vec<Self> {
+        let Self::Copy { days, sessions } = self else { return vec![self] };
+        if (1..=CHUNK).contains(&(days.len() + sessions.len())) {
+            return vec![Self::Copy { days, sessions }];
+        }
+        let days = days.chunks(CHUNK).map(|days| Self::Copy { days: days.to_vec(), sessions: Vec::new() });
+        days.chain(sessions.chunks(CHUNK).map(|ids| Self::Copy { days: Vec::new(), sessions: ids.to_vec() })).collect()
+    }
+
+    fn row(&self, space: &str, version: i64) -> unmirrored::Model {
+        let (first_date, weight) = match self {
+            Self::Copy { days, sessions } => {
+                (days.iter().map(|day| day.date).fold(i32::MAX, i32::min), (days.len() + sessions.len()) as i32)
+            }
+            Self::Fill { .. } => (0, BATCH_WEIGHT / 16),
+            Self::Purge(Purge::SessionsBefore(_)) => (i32::MAX, BATCH_WEIGHT / 256),
+            Self::Purge(_) => (0, BATCH_WEIGHT / 256),
+        };
+        let noted_at = Timestamp::now().as_millisecond();
+        unmirrored::Model { version, space: space.into(), noted_at, first_date, weight, work: to_json(self) }
+    }
+}
+
+/// Appends to the log, unless there is no ClickHouse copy. `db` must hold the write lock, which keeps the versions
 /// consecutive and in commit order.
 pub async fn append(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<()> {
-    let (first_date, weight) = match &work {
-        Work::Copy { days, sessions } => {
-            (days.iter().map(|day| day.date).fold(i32::MAX, i32::min), (days.len() + sessions.len()) as i32)
-        }
-        Work::Fill { .. } => (0, BATCH_WEIGHT / 16),
-        Work::Purge(Purge::SessionsBefore(_)) => (i32::MAX, BATCH_WEIGHT / 256),
-        Work::Purge(_) => (0, BATCH_WEIGHT / 256),
-    };
-    if weight == 0 || counter(db, GENERATION).await? == 0 {
+    let entries = work.into_entries();
+    if entries.is_empty() || counter(db, GENERATION).await? == 0 {
         return Ok(());
     }
-    let (version, noted_at) = (counter(db, VERSION).await? + 1, Timestamp::now().as_millisecond());
-    let entry = unmirrored::Model { version, space: space.into(), noted_at, first_date, weight, work: to_json(&work) };
-    insert_missing::<unmirrored::Entity>(db, vec![entry]).await?;
-    set_counter(db, VERSION, version).await
+    let latest = counter(db, VERSION).await?;
+    let rows = entries.iter().zip(latest + 1..).map(|(entry, version)| entry.row(space, version));
+    insert_missing::<unmirrored::Entity>(db, rows.collect()).await?;
+    set_counter(db, VERSION, latest + entries.len() as i64).await
 }
 
 /// Where the log starts and ends in one snapshot.

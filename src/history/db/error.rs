@@ -7,6 +7,8 @@ use sea_orm::{
     sqlx::{self, mysql::MySqlDatabaseError},
 };
 
+use super::statement_limit::is_too_large;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +49,7 @@ impl From<DbErr> for Error {
             // SQLite's, PostgreSQL's and MySQL's codes.
             (Some("13" | "53100"), _) | (_, Some(1021 | 1114)) => Self::DiskFull(error.to_string()),
             (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
+            _ if is_too_large(&error) => Self::Refused(error.to_string()),
             _ => Self::Away(if let DbErr::Custom(cause) = error { cause } else { error.to_string() }),
         }
     }

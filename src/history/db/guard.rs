@@ -17,13 +17,14 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{error::is_disconnect, sqlite_file::SqliteFile};
+use super::{error::is_disconnect, sqlite_file::SqliteFile, statement_limit::StatementLimit};
 
 /// What all the pools of one database share.
 #[derive(Default)]
 pub struct Guard {
     /// `None` for PostgreSQL and MySQL.
     pub file: Option<SqliteFile>,
+    pub statement_limit: StatementLimit,
     writers_retired_at: Mutex<Option<Instant>>,
     readers_retired_at: Mutex<Option<Instant>>,
     interrupted: Notify,
@@ -146,6 +147,7 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
     }
 
     async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
+        self.guard.statement_limit.check(&statement)?;
         self.run(self.inner.execute_raw(statement)).await
     }
 

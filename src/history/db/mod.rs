@@ -13,4 +13,5 @@ pub mod pools;
 pub mod rows;
 pub mod sql;
 pub mod sqlite_file;
+pub mod statement_limit;
 pub mod values;

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sea_orm::{
     ConnectOptions,
     sqlx::{
-        self, Connection, Executor,
+        self, Connection, Executor, MySql, Row,
         pool::PoolOptions,
         sqlite::{SqliteJournalMode, SqliteSynchronous},
     },
@@ -55,9 +55,27 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     // transaction, so that a frozen node cannot block the others.
     let (limits, shared) = ("SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'", guard.clone());
     options.map_sqlx_postgres_pool_opts(move |pool| checked(set_up_writer(pool, role, limits), role, shared.clone()));
-    let (limits, shared) = ("SET innodb_lock_wait_timeout = 4, wait_timeout = 5", guard.clone());
-    options.map_sqlx_mysql_pool_opts(move |pool| checked(set_up_writer(pool, role, limits), role, shared.clone()));
+    let shared = guard.clone();
+    options.map_sqlx_mysql_pool_opts(move |pool| {
+        checked(set_up_mysql_writer(pool, role, shared.clone()), role, shared.clone())
+    });
     options
+}
+
+/// Each connection asks for the limit on statements, since a restart or a failover may have changed it.
+fn set_up_mysql_writer(pool: PoolOptions<MySql>, role: Role, guard: Arc<Guard>) -> PoolOptions<MySql> {
+    if role == Role::Reader {
+        return pool;
+    }
+    pool.after_connect(move |connection, _| {
+        let guard = guard.clone();
+        Box::pin(async move {
+            connection.execute("SET innodb_lock_wait_timeout = 4, wait_timeout = 5").await?;
+            let limit: u64 = connection.fetch_one("SELECT CAST(@@max_allowed_packet AS UNSIGNED)").await?.try_get(0)?;
+            guard.statement_limit.set(limit as usize);
+            Ok(())
+        })
+    })
 }
 
 fn set_up_writer<DB: sqlx::Database>(pool: PoolOptions<DB>, role: Role, sql: &'static str) -> PoolOptions<DB>

@@ -10,7 +10,7 @@ use sea_orm::{
     sea_query::{Expr, OnConflict, Query},
 };
 
-use super::error::Result;
+use super::{error::Result, statement_limit::is_too_large};
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
 pub const CHUNK: usize = 256;
@@ -51,11 +51,12 @@ fn key<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
     E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column)
 }
 
+/// Halves the number of rows in a statement for as long as it has too many bytes.
 async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
-    let most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
+    let mut most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
     let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
     while let Some(power) = rest.len().min(most).checked_ilog2() {
         let (chunk, later) = rest.split_at(1 << power);
@@ -66,8 +67,11 @@ where
             sql = (chunk.len(), insert.build(backend).sql);
         }
         let values = chunk.iter().flat_map(|row| E::Column::iter().map(|column| row.get(column)));
-        db.execute_raw(Statement::from_sql_and_values(backend, &sql.1, values)).await?;
-        rest = later;
+        match db.execute_raw(Statement::from_sql_and_values(backend, &sql.1, values)).await {
+            Ok(_) => rest = later,
+            Err(error) if is_too_large(&error) && chunk.len() > 1 => most = chunk.len() / 2,
+            Err(error) => return Err(error.into()),
+        }
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod erasure;
 mod files;
 mod sharing;
 mod space_cache;
+mod statements;
 
 use std::{path::PathBuf, process::Output};
 
