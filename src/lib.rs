@@ -26,6 +26,7 @@ mod presence;
 mod private_files;
 mod services;
 mod settings;
+mod shares;
 mod sheets;
 #[cfg(test)]
 mod simulation;

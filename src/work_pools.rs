@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::{
-    runtime::Handle,
-    sync::{OwnedSemaphorePermit, Semaphore},
-};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use crate::shares::{Full, Owner, Place, Shares, Sizes};
+
 /// How many jobs may be running or waiting in one pool.
-const JOBS_PER_POOL: usize = 64;
+const JOBS: Sizes = Sizes { user: 16, api_key: 64, space: 96, node: 256 };
+/// History has eight reading connections, and one space must leave some to the others.
+const SHORT_READS: Sizes = Sizes { user: 2, api_key: 4, space: 6, node: 8 };
 
 /// Reports and exports together stay below history's eight reading connections, which leaves some to short requests.
 #[derive(Clone)]
@@ -22,56 +23,74 @@ pub struct WorkPools {
     pub upkeep: WorkPool,
     /// The copying to ClickHouse, which never ends.
     pub copies: WorkPool,
+    /// Turns at reading a page of a list or of the feed, which needs no thread.
+    pub short_reads: Arc<Shares>,
 }
 
 impl WorkPools {
     pub fn new(stopping: &CancellationToken) -> Self {
-        let pool = |at_once| WorkPool {
-            reservations: Arc::new(Semaphore::new(JOBS_PER_POOL)),
-            running: Arc::new(Semaphore::new(at_once)),
-            stopping: stopping.clone(),
+        let pool = |threads: usize| {
+            // One caller leaves a thread to the others, if there are several.
+            let each = (threads - 1).max(1);
+            let running = Shares::new(Sizes { user: each, api_key: each, space: threads, node: threads });
+            WorkPool { reservations: Shares::new(JOBS), running, stopping: stopping.clone() }
         };
-        Self { reports: pool(3), exports: pool(2), writes: pool(1), upkeep: pool(1), copies: pool(1) }
+        Self {
+            reports: pool(3),
+            exports: pool(2),
+            writes: pool(1),
+            upkeep: pool(1),
+            copies: pool(1),
+            short_reads: Shares::new(SHORT_READS),
+        }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum PoolError {
-    #[error("{JOBS_PER_POOL} requests of this kind are already under way; try again")]
-    Full,
+    #[error("{0} requests of this kind under way; try again")]
+    Full(#[from] Full),
     #[error("the work was cut off before it was done; try again")]
     CutOff,
 }
 
 #[derive(Clone)]
 pub struct WorkPool {
-    reservations: Arc<Semaphore>,
-    running: Arc<Semaphore>,
+    reservations: Arc<Shares>,
+    running: Arc<Shares>,
     stopping: CancellationToken,
 }
 
-/// The right to run a job in a pool. It counts towards the limit until it is dropped.
+/// The right to run a job in a pool. It counts towards the limits until it is dropped.
 pub struct Reservation {
     pool: WorkPool,
-    _held: OwnedSemaphorePermit,
+    owner: Option<Owner>,
+    _held: Place,
 }
 
 impl WorkPool {
     pub fn is_busy(&self) -> bool {
-        self.running.available_permits() == 0
+        self.running.is_full()
     }
 
+    /// For the node's own work.
     pub fn reserve(&self) -> Result<Reservation, PoolError> {
-        let held = self.reservations.clone().try_acquire_owned().map_err(|_| PoolError::Full)?;
-        Ok(Reservation { pool: self.clone(), _held: held })
+        Ok(Reservation { pool: self.clone(), owner: None, _held: self.reservations.try_take(None)? })
+    }
+
+    /// For a request, which gets only its caller's and its space's share of the pool.
+    pub fn reserve_for(&self, owner: Owner) -> Result<Reservation, PoolError> {
+        Ok(Reservation { pool: self.clone(), _held: self.reservations.try_take(Some(&owner))?, owner: Some(owner) })
     }
 }
 
 impl Reservation {
     /// Runs `work` on a thread of its own, where it may block but cannot reach a user actor. It is cut off at its
     /// next await if the node stops, or if this future is dropped. If it panics, so does the caller.
+    ///
+    /// Each call waits for its turn, so a long job that is run in steps lets others in between them.
     pub async fn run<T: Send + 'static>(&self, work: impl AsyncFnOnce() -> T + Send + 'static) -> Result<T, PoolError> {
-        let running = self.pool.running.clone().acquire_owned().await.map_err(|_| PoolError::CutOff)?;
+        let running = self.pool.running.take(self.owner.as_ref()).await;
         let (runtime, cut_off) = (Handle::current(), self.pool.stopping.child_token());
         let _on_drop = cut_off.clone().drop_guard();
         let thread = tokio::task::spawn_blocking(move || {

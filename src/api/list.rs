@@ -61,11 +61,11 @@ impl ListRequest {
     pub async fn answer<T: Tabular>(self, access: &Access, pages: Pages<T>) -> Result<HttpResponse> {
         let exports = &self.services.exports;
         let (kind, media_type, extension) = match self.format {
-            Format::Json => return Ok(HttpResponse::Ok().json(exports.page(pages, self.paging).await?)),
+            Format::Json => return Ok(HttpResponse::Ok().json(exports.page(access, pages, self.paging).await?)),
             Format::Csv => (FileKind::Csv, CSV, "csv"),
             Format::Xlsx => (FileKind::Xlsx, XLSX, "xlsx"),
         };
-        let file = exports.file(pages, kind, &access.space).await?;
+        let file = exports.file(access, pages, kind).await?;
         Ok(download(file, media_type, format!("rollcall-{}.{extension}", T::NAME)).map_err(Error::from)?)
     }
 }

@@ -7,7 +7,10 @@ use actix_web::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{actors::user::Failure, auth, directory::RoomId, history, presence::Refusal, services::Error, sheets};
+use crate::{
+    actors::user::Failure, auth, directory::RoomId, history, presence::Refusal, services::Error, shares::Full, sheets,
+    work_pools::PoolError,
+};
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
@@ -90,7 +93,9 @@ impl From<Error> for Problem {
             Error::Gone(_) => StatusCode::GONE,
             Error::TooLarge(_) | Error::Sheet(sheets::Error::TooBig(_)) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Invalid(_) | Error::Sheet(sheets::Error::Invalid(_)) => StatusCode::UNPROCESSABLE_ENTITY,
-            Error::OverLimit(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::OverLimit(_) | Error::Pool(PoolError::Full(Full::Caller(_) | Full::Space(_))) => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Error::Pool(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error)
@@ -112,6 +117,9 @@ impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         let status = match failure {
             Failure::Refused(Refusal::TooManySessions(_)) | Failure::Crowded => StatusCode::TOO_MANY_REQUESTS,
+            Failure::Refused(Refusal::TooManyChanges { ref room }) => {
+                return Self { room: room.clone(), ..Self::new(StatusCode::TOO_MANY_REQUESTS, &failure) };
+            }
             Failure::Refused(Refusal::TooManyRooms) => StatusCode::UNPROCESSABLE_ENTITY,
             Failure::Refused(Refusal::Detached) => StatusCode::CONFLICT,
             Failure::Refused(Refusal::Kicked) => StatusCode::FORBIDDEN,

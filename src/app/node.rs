@@ -17,7 +17,7 @@ use crate::{
     cluster::Membership,
     directory::SpaceId,
     file_id::FileId,
-    history::{self, Alert, Claimant, ClickHouse, History, Sites, SpaceCache, TrustedTime},
+    history::{self, Alert, Claimant, ClickHouse, FeedWaiters, History, Sites, SpaceCache, TrustedTime},
     jobs::{AlertWakeup, Endpoint},
     live::{Redis, RosterCache},
     metrics::Metrics,
@@ -50,6 +50,7 @@ pub struct Node {
     pub alert_wakeup: Arc<AlertWakeup>,
     pub webhooks: Vec<Endpoint>,
     pub pools: WorkPools,
+    pub feed_waiters: Arc<FeedWaiters>,
     /// Cancelled when the node begins to stop.
     pub stopping: CancellationToken,
     /// Cancelled when the node can only go on as a new process.
@@ -152,6 +153,7 @@ impl Node {
             alerts_at_start: history.alerts(None).await.unwrap_or_default(),
             alert_wakeup: Arc::default(),
             pools: WorkPools::new(&stopping),
+            feed_waiters: Arc::new(FeedWaiters::new(history.clone())),
             settings: Arc::new(settings),
             metrics,
             supervisor,

@@ -48,6 +48,7 @@ pub async fn restore_visitors(
             tracing::warn!("visitors have to wait: {error:#}");
             sleep(RETRY_AFTER).await;
         }
+        visitors.share_usage().await;
         visitors.set_serving(true);
         restored.cancel();
     });

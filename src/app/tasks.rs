@@ -75,7 +75,9 @@ impl Tasks {
             pool: node.pools.upkeep.clone(),
         };
         let (events, days) = (retention.clone(), retention.clone());
+        let feed_waiters = node.feed_waiters.clone();
         self.chores.extend([
+            supervisor.spawn("feed waiters", async move || feed_waiters.run().await),
             supervisor.spawn("housekeeping", async move || housekeeping.run().await),
             supervisor.spawn("timekeeping", async move || timekeeping.run().await),
             supervisor.spawn("retention", async move || retention.expire_history().await),

@@ -7,11 +7,12 @@ use crate::{
     actors::session::SessionParts,
     services::{
         AlertService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService, ExportService,
-        FeedService, Flusher, HealthService, HeartbeatService, ImportService, ListService, NoticeService,
+        FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService, ImportService, ListService, NoticeService,
         OnlineService, Permissions, PositionService, ReportService, Services, SetStatusService, SignInService,
-        SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService, WaitingLimits,
-        WatchService,
+        SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService, WatchService,
+        observer_shares,
     },
+    shares::Shares,
 };
 
 pub fn services(node: &Node) -> Services {
@@ -62,7 +63,9 @@ pub fn services(node: &Node) -> Services {
             history: history.clone(),
             permissions: permissions.clone(),
             sign_in: sign_in.clone(),
-            waiting: WaitingLimits::default(),
+            waiters: node.feed_waiters.clone(),
+            places: Shares::new(FEED_WAITS),
+            short_reads: pools.short_reads.clone(),
             metrics: node.metrics.clone(),
             stopping: stopping.clone(),
         },
@@ -148,6 +151,7 @@ pub fn services(node: &Node) -> Services {
             flusher: flusher.clone(),
         },
         watches: WatchService {
+            observers: observer_shares(settings),
             engine: engine.clone(),
             spaces: spaces.clone(),
             connections: connections.clone(),

@@ -3,6 +3,7 @@
 use crate::{
     directory::{DepartmentId, Key, Role, RoomId, Space, SpaceId, UserId},
     presence::{Grants, Scope, Sight, TokenRole},
+    shares::Owner,
     time::Time,
 };
 
@@ -37,6 +38,11 @@ impl Caller {
 
     pub fn is(&self, user: &UserId) -> bool {
         self.user.as_ref() == Some(user)
+    }
+
+    /// Whose share of the node's limited places this caller uses.
+    pub fn owner(&self) -> Owner {
+        Owner { space: self.space.clone(), user: self.user.clone() }
     }
 
     pub fn sight(&self) -> Sight {

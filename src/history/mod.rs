@@ -49,6 +49,7 @@ pub use feed::{
     events::{Event, fingerprint},
     table::FeedFilter,
     table::FeedPage,
+    waiters::FeedWaiters,
     webhooks::Progress,
 };
 pub use query::{
@@ -61,6 +62,7 @@ pub use sites::{
     days::SiteDay,
     lists::{PastView, PastVisit},
     store::Sites,
+    usage::Usage,
 };
 pub use upkeep::{erasure::Erasure, retention::Keep, trusted_time::TrustedTime};
 pub use write::{

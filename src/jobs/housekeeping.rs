@@ -14,7 +14,7 @@ pub struct HousekeepingJob {
 }
 
 impl HousekeepingJob {
-    /// Drops cached rosters, and stores the count of bots. Runs for ever.
+    /// Drops cached rosters, stores the count of bots, and shares what visitors have stored. Runs for ever.
     pub async fn run(&self) {
         let Self { rosters, visitors } = self;
         loop {
@@ -24,6 +24,7 @@ impl HousekeepingJob {
             if let Err(error) = visitors.sites.write_bots().await {
                 tracing::debug!("some bots go uncounted: {error}");
             }
+            visitors.share_usage().await;
         }
     }
 }

@@ -189,6 +189,9 @@ pub enum Refusal {
     TooManySessions(usize),
     #[error("a session may be in {ROOMS_PER_SESSION} rooms, and a user's sessions in {ROOMS_PER_USER} together")]
     TooManyRooms,
+    /// `room` is set if the change was to join it.
+    #[error("this user is over limits.changes_per_minute; try later")]
+    TooManyChanges { room: Option<RoomId> },
     #[error("this connection was replaced or has left; attach again without `connection`")]
     Detached,
     #[error("this session was disconnected by a supervisor")]

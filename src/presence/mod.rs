@@ -42,5 +42,5 @@ pub use rules::{
 };
 pub use scope::Scope;
 pub use status::Choice;
-pub use timings::Timings;
+pub use timings::{ChangeRate, Timings};
 pub use view::{Counts, Presence, Sight};

@@ -41,6 +41,16 @@ pub struct Record {
     /// Set for an admin: the `issued` that a token with another role must reach to demote them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) admin_token: Option<i64>,
+    /// When the user will again be allowed a whole burst of changes. See `rules::rate`.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub(super) rate_full_at: Time,
+    /// The same, for the statuses that other users give this one.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub(super) others_rate_full_at: Time,
+}
+
+fn is_unset(time: &Time) -> bool {
+    *time == Time::default()
 }
 
 /// The time for which the user has been online without a break. It ends with their last session.

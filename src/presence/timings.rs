@@ -15,4 +15,12 @@ pub struct Timings {
     pub recent_window: Duration,
     pub status_reset_after: Duration,
     pub sessions_per_user: usize,
+    pub change_rate: ChangeRate,
+}
+
+/// How many stored changes one user may make: `burst` at once, and then `per_minute`, which is never zero.
+#[derive(Clone, Copy, Debug)]
+pub struct ChangeRate {
+    pub per_minute: u32,
+    pub burst: u32,
 }

@@ -11,7 +11,7 @@ use super::common::{
     paging::{List, Paging},
 };
 use crate::{
-    directory::Space,
+    auth::Access,
     sheets::{Export, Sheet},
     work_pools::{Reservation, WorkPools},
 };
@@ -46,40 +46,60 @@ pub struct ExportService {
 }
 
 impl ExportService {
-    pub async fn page<T: Tabular>(&self, pages: Pages<T>, paging: Paging) -> Result<List<T>> {
+    pub async fn page<T: Tabular>(&self, access: &Access, pages: Pages<T>, paging: Paging) -> Result<List<T>> {
+        let owner = access.caller.owner();
         if pages.slow {
-            self.pools.reports.reserve()?.run(async move || pages.read(&paging).await).await?
+            self.pools.reports.reserve_for(owner)?.run(async move || pages.read(&paging).await).await?
         } else {
+            let _turn = self.pools.short_reads.take(Some(&owner)).await;
             pages.read(&paging).await
         }
     }
 
     /// The file is written to disk before it is sent, so a failure has a status code and a slow reader holds up nobody.
-    pub async fn file<T: Tabular>(&self, pages: Pages<T>, kind: FileKind, space: &Space) -> Result<ExportedFile> {
+    pub async fn file<T: Tabular>(&self, access: &Access, pages: Pages<T>, kind: FileKind) -> Result<ExportedFile> {
         let mut columns = Vec::from_iter(T::COLUMNS.split_whitespace().map(String::from));
         if columns.iter().any(|column| column == BY_STATUS) {
             // An object cannot be summed in a spreadsheet, so each status also gets a column.
-            columns.extend(space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
+            columns.extend(access.space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
         }
-        self.write(Sheet { name: T::NAME, columns }, kind, pages.map(|row| Box::new(row) as Box<dyn Row>)).await
+        let (sheet, pages) = (Sheet { name: T::NAME, columns }, pages.map(|row| Box::new(row) as Box<dyn Row>));
+        self.write(self.pools.exports.reserve_for(access.caller.owner())?, sheet, kind, pages).await
     }
 
-    async fn write(&self, sheet: Sheet, kind: FileKind, pages: Pages<Box<dyn Row>>) -> Result<ExportedFile> {
-        let (reservation, folder) = (self.pools.exports.reserve()?, self.folder.clone());
-        let write = async move || -> Result<File> {
-            let mut export =
-                if kind == FileKind::Csv { Export::csv(sheet, &folder) } else { Export::xlsx(sheet, &folder) }?;
-            let mut after = None;
-            loop {
-                let page = pages.read(&Paging::of_export(after)).await?;
-                page.items.into_iter().try_for_each(|row| export.push(&row.to_json()?))?;
-                after = page.next;
-                if after.is_none() {
-                    return Ok(export.finish()?);
-                }
+    /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.
+    async fn write(
+        &self,
+        reservation: Reservation,
+        sheet: Sheet,
+        kind: FileKind,
+        pages: Pages<Box<dyn Row>>,
+    ) -> Result<ExportedFile> {
+        let (start, folder) = (if kind == FileKind::Csv { Export::csv } else { Export::xlsx }, self.folder.clone());
+        let export = reservation.run(async move || start(sheet, &folder)).await??;
+        let mut progress = Progress { export, pages, after: None };
+        loop {
+            progress = reservation.run(async move || progress.add_page().await).await??;
+            if progress.after.is_none() {
+                let file = reservation.run(async move || progress.export.finish()).await??;
+                return Ok(ExportedFile { file, reservation });
             }
-        };
-        Ok(ExportedFile { file: reservation.run(write).await??, reservation })
+        }
+    }
+}
+
+/// An export between two of its pages.
+struct Progress {
+    export: Export,
+    pages: Pages<Box<dyn Row>>,
+    after: Option<String>,
+}
+
+impl Progress {
+    async fn add_page(mut self) -> Result<Self> {
+        let page = self.pages.read(&Paging::of_export(self.after)).await?;
+        page.items.into_iter().try_for_each(|row| self.export.push(&row.to_json()?))?;
+        Ok(Self { after: page.next, ..self })
     }
 }
 

@@ -3,10 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tokio::{
-    sync::{Semaphore, SemaphorePermit},
-    time::{Instant, timeout_at},
-};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use utoipa::{IntoParams, ToSchema};
 
@@ -21,13 +18,14 @@ use super::{
 use crate::{
     auth::{Access, Caller},
     clock::Clock,
-    history::{Cursor, Event, FeedFilter, FeedPage, History},
+    history::{Cursor, Event, FeedFilter, FeedPage, FeedWaiters, History},
     metrics::Metrics,
+    shares::{Place, Shares, Sizes},
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// Each request that waits reads the feed whenever that grows. So only this many may wait at once.
-const WAITING: usize = 256;
+/// How many requests may wait at once. A user gets one for each tab.
+pub const FEED_WAITS: Sizes = Sizes { user: 64, api_key: 256, space: 2048, node: 8192 };
 /// The fewest events that are read at once after some were hidden, so that a small `limit` does not mean many queries.
 const READ_AHEAD: usize = 256;
 
@@ -54,23 +52,13 @@ pub struct Events {
     next: Cursor,
 }
 
-/// Tokens and the API key each have their own limit, so that users cannot crowd out an integration.
-pub struct WaitingLimits {
-    tokens: Semaphore,
-    api_key: Semaphore,
-}
-
-impl Default for WaitingLimits {
-    fn default() -> Self {
-        Self { tokens: Semaphore::new(WAITING), api_key: Semaphore::new(WAITING) }
-    }
-}
-
 pub struct FeedService {
     pub history: Arc<History>,
     pub permissions: Permissions,
     pub sign_in: SignInService,
-    pub waiting: WaitingLimits,
+    pub waiters: Arc<FeedWaiters>,
+    pub places: Arc<Shares>,
+    pub short_reads: Arc<Shares>,
     pub metrics: Arc<Metrics>,
     pub stopping: CancellationToken,
 }
@@ -80,13 +68,13 @@ impl FeedService {
         let filter = Some(self.permissions.filter(access, who).await?);
         let types = query.types.iter().flat_map(|types| types.split(',')).map(serde_plain::from_str);
         let types = types.collect::<Result<_, _>>().map_err(|error| Error::Malformed(format!("type: {error}")))?;
-        let wanted = FeedFilter { filter, spaces: Vec::new(), types };
+        let wanted = Arc::new(FeedFilter { filter, spaces: Vec::new(), types });
         let (limit, wait) = (checked_limit(query.limit)?, query.wait.unwrap_or_default());
         if wait > LONGEST_WAIT {
             return Err(Error::malformed("wait: it may be two minutes at most"));
         }
         let token_lasts = access.caller.refused_from().since(Clock::wall());
-        let (deadline, mut permit) = (Instant::now() + wait.min(token_lasts), None);
+        let (deadline, mut place) = (Instant::now() + wait.min(token_lasts), None);
         let mut after = self.cursor(query.after.as_deref()).await?;
         loop {
             let page = self.visible_page(&access.caller, &wanted, after.unwrap_or_default(), limit).await?;
@@ -99,15 +87,17 @@ impl FeedService {
             if !answer.items.is_empty() || deadline <= Instant::now() {
                 return Ok(answer);
             }
-            if permit.is_none() {
-                permit = Some(self.permit_to_wait(&access.caller)?);
+            if place.is_none() {
+                place = Some(self.place_to_wait(&access.caller)?);
             }
-            let grown = self.stopping.run_until_cancelled(timeout_at(deadline, self.history.feed_passes(answer.next)));
-            if !matches!(grown.await, Some(Ok(()))) {
-                return Ok(answer);
-            }
+            let mut wait = self.waiters.wait(&access.space.id, wanted.clone(), answer.next);
+            let woken = self.stopping.run_until_cancelled(timeout_at(deadline, wait.woken())).await;
+            let next = wait.checked();
             self.sign_in.recheck(&access.caller)?;
-            after = Some(answer.next);
+            if !matches!(woken, Some(Ok(()))) {
+                return Ok(Events { next, ..answer });
+            }
+            after = Some(next);
         }
     }
 
@@ -120,6 +110,7 @@ impl FeedService {
         after: Cursor,
         limit: usize,
     ) -> Result<FeedPage> {
+        let _turn = self.short_reads.take(Some(&caller.owner())).await;
         let (mut page, mut at_once) = (FeedPage { events: Vec::new(), next: after, expired: Cursor(0) }, limit);
         loop {
             let FeedPage { events, next, expired } = self.history.events(wanted, page.next, at_once).await?;
@@ -137,11 +128,10 @@ impl FeedService {
         }
     }
 
-    fn permit_to_wait(&self, caller: &Caller) -> Result<SemaphorePermit<'_>> {
-        let limit = if caller.is_api_key() { &self.waiting.api_key } else { &self.waiting.tokens };
-        limit.try_acquire().map_err(|_| {
+    fn place_to_wait(&self, caller: &Caller) -> Result<Place> {
+        self.places.try_take(Some(&caller.owner())).map_err(|full| {
             self.metrics.dropped("feed_waits");
-            Error::OverLimit("too many requests are waiting for events".into())
+            Error::OverLimit(format!("{full} requests waiting for events"))
         })
     }
 

@@ -73,7 +73,7 @@ impl SiteNowService {
     pub async fn at_a_glance(&self, access: &Access) -> Result<Now> {
         access.caller.may_administer()?;
         let (service, space) = (self.clone(), access.space.clone());
-        self.reports.reserve()?.run(async move || service.glance(&space).await).await?
+        self.reports.reserve_for(access.caller.owner())?.run(async move || service.glance(&space).await).await?
     }
 
     pub async fn online(&self, access: &Access, paging: &Paging) -> Result<List<Visitor>> {

@@ -51,7 +51,11 @@ impl SiteReportService {
     /// The referrers that began the most visits, each with their number.
     pub async fn referrers(&self, access: &Access, between: Between) -> Result<Vec<(String, i64)>> {
         let ((range, _), sites, space) = (self.times(access, between)?, self.sites.clone(), access.space.id.clone());
-        Ok(self.reports.reserve()?.run(async move || sites.referrers(&space, range, REFERRERS).await).await??)
+        Ok(self
+            .reports
+            .reserve_for(access.caller.owner())?
+            .run(async move || sites.referrers(&space, range, REFERRERS).await)
+            .await??)
     }
 
     /// The sums of the range, and how many of its days have begun.
@@ -60,7 +64,7 @@ impl SiteReportService {
         let days = (space.calendar.date_of(now).min(*dates.end()) - *dates.start()).get_days() + 1;
         let Self { sites, exact_up_to, .. } = self.clone();
         let sum = async move || sites.summary(&space, dates, exact_up_to, now).await;
-        Ok((self.reports.reserve()?.run(sum).await??, days))
+        Ok((self.reports.reserve_for(access.caller.owner())?.run(sum).await??, days))
     }
 
     pub async fn daily(&self, access: &Access, between: Between) -> Result<Pages<(Date, SiteDay)>> {

@@ -20,7 +20,8 @@ use crate::{
     directory::{Key, Origin, Space, SpaceId, Text, UserId},
     history::SpaceCache,
     presence::{Peer, Refusal, SessionId, Viewed},
-    visitors::{Throttle, Visitors},
+    shares::Owner,
+    visitors::{Spending, Throttle, Visitors, WAKING_BYTES, network_of, view_bytes},
 };
 
 const URL_BYTES: usize = 2048;
@@ -119,22 +120,44 @@ impl TrackingService {
             let [title, page] = [title, page.map(Text::from)].map(|text| text.filter(|text| !text.is_empty()));
             let address = sender.peer.ip.and_then(|ip| visitors.address(&space.id, ip));
             let viewed = Viewed { url: cleaned(&url), title, page, referrer, address };
-            visitors.open(&key, view, viewed, is_new).await.map_err(|failure| match failure {
-                Failure::Refused(Refusal::TooManySessions(_)) => self.over("visitors.views_per_visitor"),
-                failure => failure.into(),
-            })?;
+            self.store_view(&sender, &key, view, viewed, is_new).await?;
         }
         Ok(Opened { visitor: key.user, view, heartbeat_ms: self.heartbeat.as_millis() as u64 })
+    }
+
+    async fn store_view(&self, sender: &Sender, key: &Key, view: SessionId, viewed: Viewed, new: bool) -> Result<()> {
+        let Visitors { quota, engine, .. } = &*self.visitors;
+        let (accounts, bytes) = (quota.accounts(sender.peer.ip, &key.space), view_bytes(&key.user, &viewed));
+        quota.spend(&accounts, Spending::View, bytes, engine.clock.now()).map_err(|limit| self.over(limit))?;
+        self.visitors.open(key, view, viewed, new).await.map_err(|failure| {
+            quota.refund(&accounts, bytes);
+            match failure {
+                Failure::Refused(Refusal::TooManySessions(_)) => self.over("visitors.views_per_visitor"),
+                failure => failure.into(),
+            }
+        })
+    }
+
+    /// Keeps a view open, and returns false if it has ended. Past a daily limit its input is ignored, since that is
+    /// what makes a visit's row grow.
+    async fn keep_view(&self, sender: &Sender, beat: OfView) -> Result<bool> {
+        let (Visitors { quota, engine, .. }, idle, (key, view)) = (&*self.visitors, beat.idle_ms, beat.ids());
+        let accounts = quota.accounts(sender.peer.ip, &key.space);
+        let idle = idle.filter(|_| quota.allows(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now()).is_ok());
+        let new_spans = self.visitors.beat(&key, view, idle.map(|idle| idle.0)).await?;
+        if new_spans > Some(0) {
+            _ = quota.spend(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now());
+        }
+        Ok(new_spans.is_some())
     }
 
     pub async fn beat(&self, sender: Sender, parse: impl FnOnce() -> Result<OfView>) -> Result<Beat> {
         let visitors = &self.visitors;
         self.throttle(&sender, &visitors.beats, "visitors.beats_per_minute")?;
         let beat = parse()?;
-        let (space, idle) = (self.site(&sender, &beat.space).await?, beat.idle_ms.map(|idle| idle.0));
-        let (key, view) = beat.ids();
+        let space = self.site(&sender, &beat.space).await?;
         // A bot's view was never opened, and the bot is not told so.
-        let ended = !visitors.beat(&key, view, idle).await? && !visitors.is_bot(sender.peer.user_agent.as_ref());
+        let ended = !self.keep_view(&sender, beat).await? && !visitors.is_bot(sender.peer.user_agent.as_ref());
         // The cached count may be from before this visitor came.
         let online =
             if space.site.public_counts { Some(visitors.online(&space).await?.max((!ended).into())) } else { None };
@@ -156,7 +179,9 @@ impl TrackingService {
         if !self.site(&sender, &space).await?.site.public_counts {
             return Err(Forbidden("this space's `visitors.public_counts` is off").into());
         }
-        let permit = self.visitors.streams.clone().try_acquire_owned().map_err(|_| self.over("visitors.streams"))?;
+        let network = sender.peer.ip.map(|ip| UserId::stored(&network_of(ip).to_string()));
+        let owner = Owner { space: space.clone(), user: network };
+        let permit = self.visitors.streams.try_take(Some(&owner)).map_err(|_| self.over("visitors.streams"))?;
         let counts = stream::unfold((self.clone(), space, None, permit), |(service, space, last, permit)| async move {
             let online = service.next_count(&space, last).await?;
             Some((Some(online).filter(|_| last != Some(online)), (service, space, Some(online), permit)))

@@ -20,19 +20,38 @@ use crate::{
     history::SpaceCache,
     presence::Scope,
     settings::Settings,
+    shares::{Place, Shares, Sizes},
 };
+
+/// Observing sockets and event streams that one user may have on a node: enough for a wallboard's token on many screens.
+const OBSERVERS_PER_USER: usize = 1024;
+
+/// Observers have no session, so `limits.sessions_per_user` does not keep one user from taking every connection.
+pub fn observer_shares(settings: &Settings) -> Arc<Shares> {
+    let all = settings.limits.connections.get() as usize;
+    Shares::new(Sizes { user: OBSERVERS_PER_USER, api_key: all, space: all, node: all })
+}
 
 #[derive(Clone)]
 pub struct WatchService {
     pub engine: Arc<Engine>,
     pub spaces: Arc<SpaceCache>,
     pub connections: Arc<Connections>,
+    pub observers: Arc<Shares>,
     pub sign_in: SignInService,
     pub settings: Arc<Settings>,
     pub stopping: CancellationToken,
 }
 
 impl WatchService {
+    /// To be held while an observing socket or an event stream is open.
+    pub fn place_to_observe(&self, caller: &Caller) -> Result<Place> {
+        self.observers.try_take(Some(&caller.owner())).map_err(|full| {
+            self.engine.metrics.dropped("observers");
+            Error::OverLimit(format!("{full} observers and event streams"))
+        })
+    }
+
     /// Frames go to `sender` until the watch is dropped.
     pub async fn start(&self, caller: &Caller, scope: Scope, counts: bool, sender: &WatchSender) -> Result<Watch> {
         caller.may_see(&scope)?;
@@ -51,11 +70,12 @@ impl WatchService {
     ) -> Result<impl Stream<Item = Option<String>> + use<>> {
         caller.may_see(&scope)?;
         let permit = self.connections.permit().ok_or_else(|| Error::OverLimit("over limits.connections".into()))?;
+        let place = self.place_to_observe(&caller)?;
         let outbox = Outbox::new(self.settings.limits.unsent.0);
         let watch = self.start(&caller, scope, counts, &WatchSender::new(outbox.clone(), "stream", None)).await?;
 
         let expired = sleep(caller.refused_from().since(Clock::wall()));
-        let frames = stream::unfold((self.clone(), caller, outbox, watch, permit), |held| async {
+        let frames = stream::unfold((self.clone(), caller, outbox, watch, permit, place), |held| async {
             let (service, caller, outbox, ..) = &held;
             let frame = match timeout(service.settings.presence.heartbeat, next_frame(outbox)).await {
                 Ok(None) => {

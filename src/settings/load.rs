@@ -17,7 +17,10 @@ use super::{
     visitors::Visitors,
     webhooks::Webhook,
 };
-use crate::{presence::Timings, private_files};
+use crate::{
+    presence::{ChangeRate, Timings},
+    private_files,
+};
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.
@@ -196,6 +199,10 @@ impl Settings {
             recent_window: presence.recent_window,
             status_reset_after: presence.status_reset_after,
             sessions_per_user: self.limits.sessions_per_user.get(),
+            change_rate: ChangeRate {
+                per_minute: self.limits.changes_per_minute.get(),
+                burst: self.limits.changes_at_once.get(),
+            },
         }
     }
 

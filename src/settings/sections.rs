@@ -104,6 +104,8 @@ pub struct Limits {
     pub hello_timeout: Duration,
     pub sessions_per_user: NonZeroUsize,
     pub frames_per_second: NonZeroU32,
+    pub changes_per_minute: NonZeroU32,
+    pub changes_at_once: NonZeroU32,
     pub connections: NonZeroU32,
     pub backlog: ByteSize,
     pub import: ByteSize,

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct Visitors {
     pub exact_up_to: u32,
     pub views_per_minute: NonZeroU32,
     pub beats_per_minute: NonZeroU32,
+    pub daily_per_address: ByteSize,
+    pub daily_per_space: ByteSize,
     pub views_per_visitor: NonZeroUsize,
     pub capacity: u32,
     pub streams: u32,

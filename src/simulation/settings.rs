@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::presence::Timings;
+use crate::presence::{ChangeRate, Timings};
 
 pub const NODES: usize = 3;
 pub const USERS: usize = 4;
@@ -27,5 +27,6 @@ pub fn timings() -> Timings {
         recent_window: Duration::from_secs(60),
         status_reset_after: Duration::from_secs(3600),
         sessions_per_user: 64,
+        change_rate: ChangeRate { per_minute: 120, burst: 1000 },
     }
 }

@@ -11,12 +11,11 @@ use std::{
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use ring::hmac;
-use tokio::sync::Semaphore;
 
-use super::{crawlers::is_crawler, throttle::Throttle};
+use super::{crawlers::is_crawler, quota::Quota, throttle::Throttle};
 use crate::{
     actors::{
-        user::{Backup, Engine, Failure, Task},
+        user::{Answer, Backup, Engine, Failure, Task},
         watch::VisitorCount,
     },
     directory::{Key, Profile, Space, SpaceId, Text},
@@ -24,12 +23,14 @@ use crate::{
     live::RosterCache,
     presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Sight, Transport, Viewed},
     settings::{self, Addresses, Settings},
+    shares::{Shares, Sizes},
 };
 
 /// 96 bits: no two addresses share a hash in practice.
 const HASH_BYTES: usize = 12;
 /// Requests wait only while the live store is away. These are some 40 MB.
 const WAITING: usize = 10_000;
+const STREAMS_PER_ADDRESS: usize = 1000;
 
 pub struct Visitors {
     pub engine: Arc<Engine>,
@@ -37,7 +38,9 @@ pub struct Visitors {
 
     pub views: Throttle,
     pub beats: Throttle,
-    pub streams: Arc<Semaphore>,
+    pub quota: Quota,
+    /// Here an address stands for the user.
+    pub streams: Arc<Shares>,
     pub rosters: RosterCache,
     /// False until the last run's visits are restored, and again once the node has begun to stop.
     serving: AtomicBool,
@@ -50,14 +53,16 @@ impl Visitors {
         // Derived, so that no hash can pass for a token's signature. Like that secret, it is not in the database.
         let secret = settings.auth.token_secret.first().map_or("", |secret| secret.reveal());
         let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), b"visitor addresses");
-        let settings = settings.visitors.clone();
+        let (settings, address_key) = (settings.visitors.clone(), hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()));
+        let (node, user) = (settings.streams as usize, STREAMS_PER_ADDRESS);
         Arc::new(Self {
             views: Throttle::new(settings.views_per_minute),
             beats: Throttle::new(settings.beats_per_minute),
-            streams: Arc::new(Semaphore::new(settings.streams as usize)),
+            quota: Quota::new(&settings, address_key.clone()),
+            streams: Shares::new(Sizes { user, api_key: user, space: node - node / 10, node }),
             rosters: RosterCache::default(),
             serving: AtomicBool::new(false),
-            address_key: hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()),
+            address_key,
             settings,
             engine,
             sites,
@@ -70,6 +75,13 @@ impl Visitors {
 
     pub fn is_serving(&self) -> bool {
         self.serving.load(Relaxed)
+    }
+
+    /// Brings the daily limits up to date with what all nodes have stored.
+    pub async fn share_usage(&self) {
+        if let Err(error) = self.quota.share(&self.sites, self.engine.clock.now()).await {
+            tracing::debug!("visitors' daily limits count only this node for now: {error}");
+        }
     }
 
     pub fn is_bot(&self, user_agent: Option<&Text>) -> bool {
@@ -96,7 +108,7 @@ impl Visitors {
     }
 
     /// Anyone can make up visitors, so the bound on each one's mailbox bounds nothing.
-    async fn ask(&self, key: &Key, task: Task) -> Result<(), Failure> {
+    async fn ask(&self, key: &Key, task: Task) -> Answer {
         if !self.is_serving() {
             return Err(Failure::Backlog);
         }
@@ -104,7 +116,7 @@ impl Visitors {
             self.engine.metrics.dropped("visitors_waiting");
             return Err(Failure::Crowded);
         }
-        self.engine.ask(key, task).await.map(drop)
+        self.engine.ask(key, task).await
     }
 
     /// A visitor whose id has just been made is `new`, and history need not be asked about them.
@@ -129,17 +141,17 @@ impl Visitors {
         Ok(())
     }
 
-    /// False if the view has ended.
-    pub async fn beat(&self, key: &Key, view: SessionId, idle: Option<Duration>) -> Result<bool, Failure> {
+    /// How many spans the beat started, or `None` if the view has ended.
+    pub async fn beat(&self, key: &Key, view: SessionId, idle: Option<Duration>) -> Result<Option<usize>, Failure> {
         match self.ask(key, Task::Apply(Input::Beat { connection: Attached::view(view).connection, idle })).await {
-            Err(Failure::Refused(Refusal::Detached)) => Ok(false),
-            answer => answer.map(|()| true),
+            Err(Failure::Refused(Refusal::Detached)) => Ok(None),
+            answer => answer.map(|applied| Some(applied.new_spans)),
         }
     }
 
     pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
         let end = End { at: self.engine.clock.heard_at(), reason: EndReason::Closed };
-        self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await
+        self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await.map(drop)
     }
 
     /// Up to a second old. A space that takes no visitors costs no reading.

@@ -2,7 +2,9 @@
 
 mod crawlers;
 mod engine;
+mod quota;
 mod throttle;
 
 pub use engine::Visitors;
-pub use throttle::Throttle;
+pub use quota::{Spending, WAKING_BYTES, view_bytes};
+pub use throttle::{Throttle, network_of};

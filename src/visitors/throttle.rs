@@ -2,7 +2,7 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    net::IpAddr,
+    net::{IpAddr, Ipv6Addr},
     num::NonZeroU32,
     sync::atomic::{AtomicI64, Ordering::Relaxed},
 };
@@ -12,6 +12,14 @@ use crate::time::Time;
 /// Addresses that fall into one slot share a limit, which is far above what an ordinary one uses.
 const SLOTS: usize = 1 << 15;
 const MINUTE_US: i64 = 60_000_000;
+
+/// One IPv6 device can use any address of its /64.
+pub fn network_of(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V4(_) => address,
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+    }
+}
 
 pub struct Throttle {
     hasher: RandomState,
@@ -28,11 +36,7 @@ impl Throttle {
     }
 
     pub fn admits(&self, address: Option<IpAddr>, now: Time) -> bool {
-        // One IPv6 subscriber has a whole /64.
-        let network = address.map(|address| match address {
-            IpAddr::V4(address) => (4, address.to_bits().into()),
-            IpAddr::V6(address) => (6, address.to_bits() >> 64),
-        });
+        let network = address.map(network_of);
         let (slot, now) = (&self.paid_at[self.hasher.hash_one(network) as usize % SLOTS], now.0 * 1000);
         let pay = |paid_at: i64| Some(paid_at.max(now) + self.cost_us).filter(|paid_at| *paid_at <= now + MINUTE_US);
         slot.fetch_update(Relaxed, Relaxed, pay).is_ok()

@@ -7,6 +7,7 @@ mod commands;
 mod directory;
 mod engine;
 mod events;
+mod fairness;
 mod fallback;
 mod formats;
 mod fuzz;

@@ -86,7 +86,7 @@ async fn each_department_keeps_its_half_of_a_day_that_counts_once() {
         fields(&ever, "days_online average_daily_seconds status_seconds sessions"),
         json!([[3, 13200.0, {"available": 39600.0}, 4]])
     );
-    assert_eq!(summary(&server, "from=0001-01-01&to=9999-12-31&user=cy").await, json!([["cy", null, 1, 1, 1800.0]]));
+    assert_eq!(summary(&server, "from=2000-01-01&to=3000-01-01&user=cy").await, json!([["cy", null, 1, 1, 1800.0]]));
 }
 
 #[tokio::test]

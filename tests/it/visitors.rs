@@ -1,6 +1,8 @@
 //! Site visitors and concurrency curves.
 
 use jiff::{Timestamp, ToSpan};
+use rollcall_entity::counter;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use crate::{
     services::{database::Database, redis::Redis},
@@ -365,4 +367,33 @@ async fn an_outage_is_provisional_while_its_sessions_may_still_return() {
         .await;
     assert!(buckets.len() > 1 && buckets.iter().all(|bucket| bucket["peak"] == 1 && bucket["provisional"] == true));
     assert_eq!(server.get("/v1/concurrency?from=9999-12-31&to=9999-12-31").await["items"], json!([]));
+}
+
+#[tokio::test]
+async fn an_address_has_a_daily_limit_that_outlasts_a_restart_and_ends_no_view() {
+    let mut server = shop(&[("visitors.daily_per_address", "60 KB")]).await;
+    let long = || json!({"url": "u".repeat(3000), "referrer": "r".repeat(3000), "title": "t".repeat(600)});
+    let is_refused = async |server: &Server| {
+        let answer = post(server, "", &[], long()).await;
+        answer.status == 429 && answer.json["detail"].to_string().contains("daily_per_address")
+    };
+    let (day, first) = ((now_ms() - CLOCK_SLACK_MS) / 86_400_000, open(&server, long()).await);
+    let mut refused = Vec::new();
+    for _ in 0..6 {
+        refused.push(is_refused(&server).await);
+    }
+    assert_eq!(
+        post(&server, "/beat", &[], merged(first.clone(), json!({"idle_ms": 0}))).await.json,
+        json!({"online": null})
+    );
+    leave(&server, &first).await;
+    // The limit starts again at midnight.
+    let is_same_day = || (now_ms() + CLOCK_SLACK_MS) / 86_400_000 == day;
+    assert!(refused == [false, false, false, false, true, true] || !is_same_day(), "{refused:?}");
+    let (db, five_views) = (server.database().await, counter::Column::Value.gt(50_000));
+    let totals = counter::Entity::find().filter(counter::Column::Name.starts_with("visitor_bytes")).filter(five_views);
+    until("the node has reported", async || totals.clone().one(&db).await.unwrap().is_some() || !is_same_day()).await;
+    server.stop("KILL").await;
+    server.launch().await;
+    assert!(is_refused(&server).await || !is_same_day());
 }

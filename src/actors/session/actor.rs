@@ -32,6 +32,7 @@ use crate::{
     presence::{ConnectionId, End, EndReason, Input, Peer, SessionFate},
     services::{SetStatusService, SignInService, WatchService},
     settings::Settings,
+    shares::Place,
     time::{Stamp, Time},
     timer::{HasTimer, RunTimer, Timer},
 };
@@ -64,6 +65,8 @@ pub struct Session {
     pub(super) socket: SocketId,
     /// `None` if the node already has `limits.connections`, in which case the socket is closed at once.
     permit: Option<OwnedSemaphorePermit>,
+    /// Set for an observer.
+    pub(super) observer_place: Option<Box<Place>>,
     pub(super) stage: Stage,
     /// Set from when the `hello` is handed to the user's actor; never for an observer.
     pub(super) present: Option<(Key, ConnectionId)>,
@@ -108,6 +111,7 @@ impl Session {
             Self {
                 socket: parts.connections.add_socket(context.address().recipient()),
                 permit: parts.connections.permit(),
+                observer_place: None,
                 stage: Stage::Greeting { peer, until },
                 present: None,
                 closed: None,
@@ -305,6 +309,7 @@ impl Handler<SocketCommand> for Session {
             SocketCommand::Notice(notice) => return context.text(notice.frame.as_str()),
             SocketCommand::Recheck => return self.recheck(context),
             SocketCommand::Restart => return self.restart(context),
+            SocketCommand::OverRate => (CloseCode::OverLimit, "over limits.changes_per_minute"),
             // It became an observer, and left its session itself.
             SocketCommand::Close(_) if self.present.is_none() => return,
             SocketCommand::Close(SessionFate::ResumedElsewhere) => {

@@ -38,7 +38,7 @@ impl Session {
                 Err(error) => return this.close(error.into(), context),
             };
             let Some(key) = caller.may_be_present().ok().filter(|_| observe != Some(true)) else {
-                return this.welcome(caller, None, reference, context);
+                return this.observe(caller, reference, context);
             };
             let client = Client {
                 transport: Transport::Websocket,
@@ -65,6 +65,16 @@ impl Session {
                 Err(failure) => this.close(failure.into(), context),
             }));
         }));
+    }
+
+    fn observe(&mut self, caller: Caller, reference: Option<Value>, context: &mut Context) {
+        match self.parts.watches.place_to_observe(&caller) {
+            Ok(place) => {
+                self.observer_place = Some(Box::new(place));
+                self.welcome(caller, None, reference, context);
+            }
+            Err(error) => self.close(Closing(CloseCode::OverLimit, error.to_string()), context),
+        }
     }
 
     fn welcome(&mut self, caller: Caller, applied: Option<Applied>, reference: Option<Value>, context: &mut Context) {

@@ -89,7 +89,7 @@ impl RecordHandle {
                 continue;
             };
             let Some(base) = self.newest(shared, stored, &source, &mut lookup).await else {
-                return Ok(Applied { record: Arc::default(), attached: None });
+                return Ok(Applied::default());
             };
             if lookup.failed && matches!(input, Input::Restate { .. }) {
                 // History may have a newer record, which this one must not overrule.
@@ -153,7 +153,8 @@ impl RecordHandle {
                 return Err(Failure::OutOfMemory);
             }
             let give_up = || pointless() || no_room();
-            let answer = outcome.answer.map(|attached| Applied { record: outcome.change.record.clone(), attached });
+            let (record, new_spans) = (outcome.change.record.clone(), outcome.change.marks.len());
+            let answer = outcome.answer.map(|attached| Applied { record, attached, new_spans });
             let restores =
                 (matches!(source, Source::Everywhere(_)) || base.erased) && !base.live && base.record.version > 0;
             self.found_erased |= base.erased;
@@ -178,10 +179,11 @@ impl RecordHandle {
         let context = RuleContext { held, blind: shared.outage.blind(), ..shared.reader.rule_context(&self.key, at) };
         let outcome = apply(&known.record, input, context);
         let base_version = std::mem::replace(&mut known.record, outcome.change.record.clone()).version;
+        let new_spans = outcome.change.marks.len();
         if outcome.effect > Effect::None {
             shared.uncommitted.push(base_version, outcome.change);
         }
-        Ok(Applied { record: known.record.clone(), attached: outcome.answer? })
+        Ok(Applied { record: known.record.clone(), attached: outcome.answer?, new_spans })
     }
 
     async fn load(&self, shared: &Environment, source: &Source) -> live::Result<Option<Stored>> {

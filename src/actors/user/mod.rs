@@ -21,4 +21,4 @@ pub use commit::wake_time;
 pub use connections::{Connections, SocketId};
 pub use engine::Engine;
 pub use environment::EngineParts;
-pub use task::{Applied, Backup, Failure, SocketCommand, Task, fresh_ids};
+pub use task::{Answer, Applied, Backup, Failure, SocketCommand, Task, fresh_ids};

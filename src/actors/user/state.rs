@@ -135,6 +135,7 @@ impl UserState {
                     confirmed_at: at,
                 });
             }
+            (input, Err(failure), _) if failure.is_over_rate() => self.note_over_rate(input),
             (Input::Refresh { connection, role, .. }, ..) => {
                 let refreshed = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
                 refreshed.for_each(|socket| socket.role = role.role);
@@ -153,6 +154,16 @@ impl UserState {
             self.record.forget_if_dormant(&self.shared).await;
         }
         answer
+    }
+
+    /// A socket whose new token was refused is closed, or its time would be credited under the old claims. Its client
+    /// can resume the session with the new token.
+    fn note_over_rate(&self, input: &Input) {
+        self.shared.metrics.dropped("changes_per_minute");
+        if let Input::Refresh { connection, .. } = input {
+            let refused = self.sockets.iter().filter(|socket| socket.held.connection == *connection);
+            refused.for_each(|socket| socket.actor.do_send(SocketCommand::OverRate));
+        }
     }
 
     /// Sockets that were given up while this node was cut off come back before `next`, so that it finds its session.
@@ -242,6 +253,6 @@ impl UserState {
         if notice.scope.includes(&self.record.key.user, &record, |department, top| space.is_within(department, top)) {
             self.sockets.iter().for_each(|socket| socket.actor.do_send(SocketCommand::Notice(notice.clone())));
         }
-        Applied { record, attached: None }
+        Applied { record, ..Applied::default() }
     }
 }

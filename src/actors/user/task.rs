@@ -64,6 +64,8 @@ pub enum SocketCommand {
     Notice(Arc<Notice>),
     /// Its user may have been disabled or revoked.
     Recheck,
+    /// Its new token was refused by `limits.changes_per_minute`.
+    OverRate,
     /// The node is stopping.
     Restart,
 }
@@ -82,6 +84,12 @@ pub enum Failure {
     Unavailable,
 }
 
+impl Failure {
+    pub fn is_over_rate(&self) -> bool {
+        matches!(self, Self::Refused(Refusal::TooManyChanges { .. }))
+    }
+}
+
 impl From<live::Away> for Failure {
     fn from(_: live::Away) -> Self {
         Self::Unavailable
@@ -89,10 +97,12 @@ impl From<live::Away> for Failure {
 }
 
 /// The record after an input, and the session if the input attached one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Applied {
     pub record: Arc<Record>,
     pub attached: Option<Attached>,
+    /// How many spans started.
+    pub new_spans: usize,
 }
 
 pub type Answer = Result<Applied, Failure>;

@@ -17,10 +17,10 @@ use super::{
     store::ClickHouse,
 };
 use crate::{
-    directory::DepartmentId,
     history::{
         db::values::{date_number, date_of},
         query::{
+            department_set::DepartmentSet,
             filter::Filter,
             groups::{Group, GroupBy},
         },
@@ -174,14 +174,14 @@ fn is_long(dates: &RangeInclusive<Date>) -> bool {
 /// The same test as [`Filter::on`].
 fn condition(Filter { space, user, departments, position, reach }: &Filter) -> String {
     let is = |column: &str, id: &str| format!("{column} = {}", literal(id));
-    let within = |departments: &[DepartmentId]| match departments {
-        [] => "0".into(),
+    let within = |departments: &DepartmentSet| match departments.len() {
+        0 => "0".into(),
         _ => format!("department IN ({})", Vec::from_iter(departments.iter().map(|id| literal(id))).join(", ")),
     };
     let tests = [
         Some(is("space", space)),
         user.as_ref().map(|user| is("user", user)),
-        departments.as_deref().map(within),
+        departments.as_ref().map(within),
         position.as_ref().map(|position| is("position", position)),
         reach.as_ref().map(|reach| format!("({} OR {})", is("user", &reach.user), within(&reach.departments))),
     ];

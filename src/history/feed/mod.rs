@@ -4,4 +4,5 @@ pub mod alerts;
 pub mod cursor;
 pub mod events;
 pub mod table;
+pub mod waiters;
 pub mod webhooks;

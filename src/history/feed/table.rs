@@ -31,7 +31,7 @@ use crate::{
 /// The names of two counters: the latest cursor assigned, and the latest that retention has deleted. The feed is
 /// complete between them.
 const HEAD: &str = "feed_head";
-const EXPIRED: &str = "feed_expired";
+pub(super) const EXPIRED: &str = "feed_expired";
 /// How many events one transaction deletes. That holds the write lock for some tens of milliseconds.
 const EXPIRED_AT_ONCE: u64 = 2048;
 
@@ -88,6 +88,11 @@ impl History {
 
     pub async fn latest_cursor(&self) -> Result<Cursor> {
         Ok(Cursor(counter(&self.lookup, HEAD).await?))
+    }
+
+    /// The latest cursor that this node has seen committed. Another node may have gone further.
+    pub(super) fn known_cursor(&self) -> Cursor {
+        *self.head.known.borrow()
     }
 
     pub async fn events(&self, feed_filter: &FeedFilter, after: Cursor, limit: usize) -> Result<FeedPage> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rollcall_entity::{OPEN, curve, period, session, span, visit};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select,
-    sea_query::Expr,
+    sea_query::{Expr, IntoIden, Order, Query},
 };
 
 use super::{filter::Filter, lists::earliest_start};
@@ -63,7 +63,7 @@ impl History {
             while start < end {
                 let part = start..Ord::min(end, start + DAY * DAYS_AT_ONCE);
                 let intervals = intervals(db, filter, kind, &part).await?;
-                start = part.end;
+                start = if intervals.is_empty() { next_start(db, filter, kind, part.end).await? } else { part.end };
                 curve.absorb(Curve::sweep(&intervals, part, step, calendar).0, step, calendar);
             }
         }
@@ -120,6 +120,27 @@ pub async fn intervals(
         }
         _ => extents(db, period::Entity::find().filter(overlap.add(filter.on_users(period::Entity)))).await,
     }
+}
+
+/// The first start at `from` or later, among the space's rows that [`intervals`] reads. It lets a report skip the
+/// years in which nothing is stored.
+async fn next_start(db: &impl ConnectionTrait, filter: &Filter, kind: Counted, from: Time) -> Result<Time> {
+    let table = match kind {
+        Counted::Visitors => visit::Entity.into_iden(),
+        Counted::Sessions => session::Entity.into_iden(),
+        _ if filter.needs_spans() => span::Entity.into_iden(),
+        _ => period::Entity.into_iden(),
+    };
+    let later = Expr::col("space").eq(&*filter.space).and(Expr::col("started_at").gte(from.0));
+    let first = Query::select()
+        .column("started_at")
+        .from(table)
+        .and_where(later)
+        .order_by("started_at", Order::Asc)
+        .limit(1)
+        .take();
+    let first = db.query_one(&first).await?.map(|row| row.try_get_by_index(0)).transpose()?;
+    Ok(first.map_or(Time::NEVER, Time))
 }
 
 async fn extents<E: EntityTrait>(db: &impl ConnectionTrait, rows: Select<E>) -> Result<Vec<Range<Time>>> {

@@ -6,8 +6,9 @@ use sea_orm::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::department_set::DepartmentSet;
 use crate::{
-    directory::{DepartmentId, PositionId, SpaceId, Text, UserId},
+    directory::{PositionId, SpaceId, Text, UserId},
     presence::SpanKind,
     time::Time,
 };
@@ -17,7 +18,7 @@ pub struct Filter {
     pub space: SpaceId,
     pub user: Option<UserId>,
     /// A department and those below it.
-    pub departments: Option<Vec<DepartmentId>>,
+    pub departments: Option<DepartmentSet>,
     pub position: Option<PositionId>,
     /// `None` for a caller who may see everything.
     pub reach: Option<Reach>,
@@ -27,7 +28,7 @@ pub struct Filter {
 #[derive(Clone, Debug)]
 pub struct Reach {
     pub user: UserId,
-    pub departments: Vec<DepartmentId>,
+    pub departments: DepartmentSet,
 }
 
 /// A request for one page of a list: up to `limit` rows that sort after the position `after`.
@@ -85,9 +86,9 @@ impl Filter {
 
     fn on_all(&self, table: DynIden, user: &'static str) -> Condition {
         let column = |name: &'static str| Expr::col((table.clone(), name));
-        let within = |departments: &[DepartmentId]| column("department").is_in(departments.iter().map(|id| &**id));
+        let within = |departments: &DepartmentSet| departments.includes(column("department"));
         self.on_ids(table.clone(), user)
-            .add_option(self.departments.as_deref().map(within))
+            .add_option(self.departments.as_ref().map(within))
             .add_option(self.position.as_ref().map(|position| column("position").eq(&**position)))
             .add_option(self.reach.as_ref().map(|reach| column(user).eq(&*reach.user).or(within(&reach.departments))))
     }
@@ -98,11 +99,22 @@ impl Filter {
         supervises || self.departments.is_some() || self.position.is_some()
     }
 
-    /// The same test as [`Self::on`], for a span of a user who has passed [`Self::on_users`].
+    /// The same test as [`Self::on`], for a span in the filter's space.
     pub(in crate::history) fn admits(&self, user: &str, kind: &SpanKind) -> bool {
-        let within = |departments: &[DepartmentId]| kind.department.as_ref().is_some_and(|id| departments.contains(id));
-        self.departments.as_deref().is_none_or(within)
-            && (self.position.is_none() || self.position == kind.position)
-            && self.reach.as_ref().is_none_or(|reach| &*reach.user == user || within(&reach.departments))
+        self.matches(Some(user), kind.department.as_deref(), kind.position.as_deref())
+    }
+
+    /// The same test as [`Self::on`], for any row of the filter's space.
+    pub(in crate::history) fn matches(
+        &self,
+        user: Option<&str>,
+        department: Option<&str>,
+        position: Option<&str>,
+    ) -> bool {
+        let within = |departments: &DepartmentSet| department.is_some_and(|id| departments.contains(id));
+        self.user.as_deref().is_none_or(|wanted| user == Some(wanted))
+            && self.departments.as_ref().is_none_or(within)
+            && self.position.as_deref().is_none_or(|wanted| position == Some(wanted))
+            && self.reach.as_ref().is_none_or(|reach| user == Some(&*reach.user) || within(&reach.departments))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod curves;
 pub mod daily;
+pub mod department_set;
 pub mod filter;
 pub mod groups;
 pub mod lists;

@@ -318,7 +318,7 @@ impl Summary<'_> {
             GroupBy::Position => filter.position.as_deref().is_none_or(|position| position == id),
             _ => {
                 let mut bounds = filter.departments.iter().chain(filter.reach.as_ref().map(|reach| &reach.departments));
-                bounds.all(|departments| departments.iter().any(|department| &**department == id))
+                bounds.all(|departments| departments.contains(id))
             }
         };
         for (id, _) in units.iter().filter(|(id, _)| *include_absent && admitted(id)) {

@@ -13,4 +13,5 @@ pub mod store;
 #[cfg(test)]
 mod tests;
 pub mod upkeep;
+pub mod usage;
 pub mod writer;

@@ -38,17 +38,17 @@ impl Transition<'_> {
         match input {
             Input::Attach(attach) => return self.attach(attach).map(Some),
             Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
-            Input::Activity { connection, last_input } => self.note_input(*connection, *last_input),
+            Input::Activity { connection, last_input } => self.report_input(*connection, *last_input)?,
             Input::Doubt { connection, silent_since } => self.set_silence(*connection, *silent_since),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),
             Input::ActedAsAdmin(issued) => self.note_admin(*issued),
             Input::Kick => self.kick(),
             Input::Refresh { connection, claims, role, grants } => {
-                self.refresh_token(*connection, claims, *role, grants)
+                self.refresh_token(*connection, claims, *role, grants)?
             }
             Input::Join { connection, room, meta } => self.join(*connection, room, meta.clone())?,
             Input::Leave { connection, room } => self.keep_rooms(*connection, |joined| joined != room),
-            Input::SetStatus { choice, lasts, by } => self.set_status(choice.clone(), *lasts, by.clone()),
+            Input::SetStatus { choice, lasts, by } => self.request_status(choice, *lasts, by.as_ref())?,
             Input::Statuses(statuses) => self.redefine_statuses(statuses),
             Input::Directory(profile) => self.set_profile(Profile::clone(profile)),
             Input::Seen(at) => self.note_seen(*at),

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::transition::{Effect, Transition};
+use super::{
+    rate::Priority,
+    transition::{Effect, Transition},
+};
 use crate::{
     directory::Profile,
     presence::{
@@ -27,6 +30,11 @@ impl Transition<'_> {
             Some(session) => {
                 let attached = Attached { session: session.id, connection: session.next_connection(attach)? };
                 self.check_rooms(attached.session, attach)?;
+                if attach.continues == Some(attached.connection) {
+                    self.spend_on_token(attached.connection, &attach.claims, attach.role)?;
+                } else {
+                    self.spend(Priority::High)?;
+                }
                 self.absorb(&attach.claims);
                 self.resume(attached, attach);
                 attached
@@ -43,15 +51,31 @@ impl Transition<'_> {
         self.note_role(attached.connection, attach.role);
         self.keep_rooms(attached.connection, |room| attach.grants.allows(room));
         if let Some(rooms) = &attach.rooms {
-            self.set_rooms(attached.connection, rooms);
+            self.set_rooms(attached.connection, rooms, attach.continues == Some(attached.connection))?;
         }
         Ok(attached)
     }
 
-    pub fn refresh_token(&mut self, connection: ConnectionId, claims: &Profile, role: TokenRole, grants: &Grants) {
+    pub fn refresh_token(
+        &mut self,
+        connection: ConnectionId,
+        claims: &Profile,
+        role: TokenRole,
+        grants: &Grants,
+    ) -> Result<(), Refusal> {
+        self.keep_rooms(connection, |room| grants.allows(room));
+        self.spend_on_token(connection, claims, role)?;
         self.absorb(claims);
         self.note_role(connection, role);
-        self.keep_rooms(connection, |room| grants.allows(room));
+        Ok(())
+    }
+
+    /// A token on an open connection counts as a change if it alters the profile or the session's role.
+    fn spend_on_token(&mut self, connection: ConnectionId, claims: &Profile, role: TokenRole) -> Result<(), Refusal> {
+        let mut profile = self.record.profile.clone();
+        profile.absorb(claims, self.at);
+        let new_role = self.record.on_connection(connection).is_some_and(|session| session.role != role.role);
+        if new_role || profile != self.record.profile { self.spend(Priority::Normal) } else { Ok(()) }
     }
 
     fn absorb(&mut self, claims: &Profile) {
@@ -101,7 +125,8 @@ impl Transition<'_> {
         self.raise(Effect::Quiet);
         self.set_silence(attached.connection, None);
         if let Some(idle) = attach.idle {
-            self.note_input(attached.connection, sent_at - idle);
+            // The session goes on even if this report is one change too many.
+            _ = self.report_input(attached.connection, sent_at - idle);
         }
         let timings = self.context.timings;
         if let Some(session) = self.record.on_connection(attached.connection).filter(|_| !continued) {
@@ -118,6 +143,7 @@ impl Transition<'_> {
         if connected.count() >= timings.sessions_per_user {
             return Err(Refusal::TooManySessions(timings.sessions_per_user));
         }
+        self.spend(Priority::Normal)?;
         while self.record.sessions().len() >= timings.sessions_per_user {
             let dropped = self.record.sessions().iter().filter_map(|session| Some((session.dropped()?.at, session.id)));
             let Some((_, earliest)) = dropped.min() else { break };

@@ -7,6 +7,7 @@ pub mod deadline;
 pub mod detach;
 pub mod kick;
 pub mod mend;
+pub mod rate;
 pub mod recover;
 pub mod rewind;
 pub mod roles;

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::transition::{Effect, Transition};
+use super::{
+    rate::Priority,
+    transition::{Effect, Transition},
+};
 use crate::{
     directory::RoomId,
     presence::{
@@ -43,11 +46,18 @@ impl Transition<'_> {
         let of_user = self.record.rooms().count();
         let memberships = &self.record.on_connection(connection).ok_or(Refusal::Detached)?.memberships;
         let full = memberships.len() >= ROOMS_PER_SESSION || of_user >= ROOMS_PER_USER;
-        if full && memberships.iter().all(|membership| membership.room != *room) {
-            return Err(Refusal::TooManyRooms);
+        if memberships.iter().all(|membership| membership.room != *room) {
+            if full {
+                return Err(Refusal::TooManyRooms);
+            }
+            self.spend_on_room(room)?;
         }
         self.set_membership(connection, room, meta);
         Ok(())
+    }
+
+    fn spend_on_room(&mut self, room: &RoomId) -> Result<(), Refusal> {
+        self.spend(Priority::Low).map_err(|_| Refusal::TooManyChanges { room: Some(room.clone()) })
     }
 
     fn set_membership(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) {
@@ -82,13 +92,26 @@ impl Transition<'_> {
 
     /// Replaces the session's rooms. Every heartbeat repeats the list, so a room whose `meta` is unchanged is left
     /// alone. Otherwise two tabs with different `meta` would keep overriding each other.
-    pub fn set_rooms(&mut self, connection: ConnectionId, rooms: &BTreeMap<RoomId, Option<Meta>>) {
+    ///
+    /// The rate limit refuses rooms only to a heartbeat that `continues` its connection. Any other must succeed, or
+    /// the client would not learn of its new connection.
+    pub fn set_rooms(
+        &mut self,
+        connection: ConnectionId,
+        rooms: &BTreeMap<RoomId, Option<Meta>>,
+        continues: bool,
+    ) -> Result<(), Refusal> {
         self.keep_rooms(connection, |room| rooms.contains_key(room));
         for (room, meta) in rooms {
-            let Some(session) = self.record.on_connection(connection) else { return };
-            if !session.memberships.iter().any(|membership| membership.room == *room && membership.meta == *meta) {
-                self.set_membership(connection, room, meta.clone());
+            let Some(session) = self.record.on_connection(connection) else { break };
+            match session.memberships.iter().find(|membership| membership.room == *room) {
+                Some(membership) if membership.meta == *meta => continue,
+                Some(_) => {}
+                None if continues => self.spend_on_room(room)?,
+                None => self.charge(),
             }
+            self.set_membership(connection, room, meta.clone());
         }
+        Ok(())
     }
 }

@@ -2,17 +2,39 @@
 
 use std::time::Duration;
 
-use super::transition::{Effect, Transition};
+use super::{
+    rate::Priority,
+    transition::{Effect, Transition},
+};
 use crate::{
     directory::{INVISIBLE, Status, UserId},
     presence::{
         event::EventData,
+        input::Refusal,
         record::{Attention, Level},
         status::{Choice, PublicAppearance, StatusTimer},
     },
 };
 
 impl Transition<'_> {
+    /// Sets a status for a user, or for the API key if `by` is `None`. Only the API key has no rate limit.
+    pub fn request_status(
+        &mut self,
+        choice: &Choice,
+        lasts: Option<Duration>,
+        by: Option<&UserId>,
+    ) -> Result<(), Refusal> {
+        let current = &self.record.status_state;
+        let changes = current.choice != *choice || current.timer.is_some() || lasts.is_some();
+        match by.filter(|_| changes) {
+            Some(by) if *by == self.context.key.user => self.spend(Priority::Low)?,
+            Some(_) => self.spend_for_others()?,
+            None => {}
+        }
+        self.set_status(choice.clone(), lasts, by.cloned());
+        Ok(())
+    }
+
     pub fn set_status(&mut self, choice: Choice, lasts: Option<Duration>, by: Option<UserId>) {
         let status_state = &mut self.record.status_state;
         let untimed = status_state.untimed();

@@ -53,7 +53,8 @@ impl Transition<'_> {
         self.raise(if resumed { Effect::Durable } else { Effect::Quiet });
         self.set_silence(connection, None);
         if let Some(idle) = idle {
-            self.note_input(connection, now - idle);
+            // The view stays open even if this report is one change too many.
+            _ = self.report_input(connection, now - idle);
         }
         Ok(())
     }

@@ -87,6 +87,7 @@ impl Play {
             restart_window: Duration::ZERO,
             recent_window: Duration::ZERO,
             sessions_per_user: 100,
+            change_rate: ChangeRate { per_minute: 120, burst: 1000 },
         };
         let mut naive = Naive::default();
         naive.now = START;

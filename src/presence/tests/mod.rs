@@ -5,6 +5,7 @@ mod faults;
 mod forks;
 mod kicks;
 mod naive;
+mod rate;
 mod restart;
 mod roles;
 mod sessions;

@@ -71,7 +71,7 @@ impl Permissions {
         let Access { caller, space, .. } = access;
         caller.may_read_history()?;
         let supervised = self.supervised(access).await?;
-        let departments = supervised.iter().flat_map(|top| space.subtree(top)).collect();
+        let departments = self.history.department_set(supervised.iter().flat_map(|top| space.subtree(top)));
         let reach = caller.user.clone().filter(|_| caller.role != Role::Admin).map(|user| Reach { user, departments });
         let filter = Filter { user: who.user, reach, ..Filter::all(space.id.clone()) };
         if let Some(user) = filter.user.as_ref().filter(|user| filter.reach.is_some() && !caller.is(user)) {
@@ -80,7 +80,8 @@ impl Permissions {
                 self.may_oversee(access, user).await?;
             }
         }
-        Ok(Filter { departments: who.department.map(|top| space.subtree(&top)), position: who.position, ..filter })
+        let departments = who.department.map(|top| self.history.department_set(space.subtree(&top)));
+        Ok(Filter { departments, position: who.position, ..filter })
     }
 
     async fn supervised(&self, access: &Access) -> Result<Option<DepartmentId>> {

@@ -10,6 +10,8 @@ use super::error::{Error, Result};
 use crate::time::{Calendar, Time};
 
 const BACKWARDS: &str = "`from` is after `to`; each is today if it is left out";
+/// Far more than a request for "all time" needs, such as 2000 to 2100.
+const MOST_YEARS: i16 = 1000;
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -44,12 +46,20 @@ impl TryFrom<String> for Edge {
 }
 
 impl Between {
-    fn edges(&self, calendar: &Calendar, now: Time) -> [Edge; 2] {
-        [self.from, self.to].map(|edge| edge.unwrap_or(Edge::Date(calendar.date_of(now))))
+    fn edges(&self, calendar: &Calendar, now: Time) -> Result<[Edge; 2]> {
+        let edges = [self.from, self.to].map(|edge| edge.unwrap_or(Edge::Date(calendar.date_of(now))));
+        let [first, last] = edges.map(|edge| match edge {
+            Edge::Date(date) => date.year(),
+            Edge::Time(time) => calendar.date_of(time).year(),
+        });
+        if last - first > MOST_YEARS {
+            return Err(Error::malformed(format!("`from` and `to` may be {MOST_YEARS} years apart at most")));
+        }
+        Ok(edges)
     }
 
     pub fn times(&self, calendar: &Calendar, now: Time) -> Result<Range<Time>> {
-        let [from, to] = self.edges(calendar, now);
+        let [from, to] = self.edges(calendar, now)?;
         let time = |edge, of_date: fn(&Calendar, Date) -> Time| match edge {
             Edge::Date(date) => of_date(calendar, date),
             Edge::Time(time) => time,
@@ -61,7 +71,7 @@ impl Between {
     }
 
     pub fn dates(&self, calendar: &Calendar, now: Time) -> Result<RangeInclusive<Date>> {
-        match self.edges(calendar, now) {
+        match self.edges(calendar, now)? {
             [Edge::Date(from), Edge::Date(to)] if from <= to => Ok(from..=to),
             [Edge::Date(_), Edge::Date(_)] => Err(Error::malformed(BACKWARDS)),
             _ => Err(Error::malformed("reports take `from` and `to` as dates only, such as 2026-03-02")),

@@ -31,6 +31,14 @@ impl Server {
         Database::connect(format!("sqlite:{}", self.folder().join("data/rollcall.db").display())).await.unwrap()
     }
 
+    /// Whichever database the server uses.
+    pub async fn database(&self) -> DatabaseConnection {
+        match self.settings.get("database.url") {
+            Some(url) => Database::connect(url).await.unwrap(),
+            None => self.sqlite().await,
+        }
+    }
+
     pub async fn execute(&self, sql: &str) {
         self.sqlite().await.execute_unprepared(sql).await.unwrap();
     }
