@@ -31,6 +31,9 @@ mod sheets;
 #[cfg(test)]
 mod simulation;
 mod supervisor;
+#[cfg(test)]
+#[path = "../tests/it/services/mod.rs"]
+mod test_services;
 mod time;
 mod timer;
 mod visitors;

@@ -43,7 +43,8 @@ impl Window {
             start = start.min(period.started_at);
             end = end.max(period.end.map_or(Time::NEVER, |end| end.at));
         }
-        let first_date = calendar.date_of(start);
+        let first_dates = calendar.pieces(start, start + DATE_RETURNS_WITHIN).map(|(date, ..)| date);
+        let first_date = first_dates.fold(calendar.date_of(start), Date::min);
         let last_date = match end {
             Time::NEVER => Date::MAX,
             _ => calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end)),

@@ -77,6 +77,7 @@ impl UserPlan<'_> {
         self.changes.iter().for_each(|change| timeline.record(change));
         timeline.close_before(latest);
         timeline.tile(latest.changed_at);
+        timeline.clip_sessions();
     }
 
     /// Edits the rows, and then sums the days again.

@@ -151,6 +151,26 @@ impl Timeline {
         }
     }
 
+    /// Shortens each session that ends after its period has. That happens only if the live store was rolled back. A
+    /// session may have moved on to a later period, so the one that counts is the last to start before its end.
+    ///
+    /// The timeline must contain every period that starts after one that it contains.
+    pub fn clip_sessions(&mut self) {
+        let times = |period: &Versioned<PeriodRow>| {
+            let reported_end = period.row.end.filter(|_| period.version > 0);
+            (period.row.started_at, reported_end.map_or(Time::NEVER, |end| end.at))
+        };
+        let mut periods = Vec::from_iter(self.periods.values().map(times));
+        periods.sort_unstable();
+        for Versioned { row, .. } in self.sessions.values_mut() {
+            let Some(end) = &mut row.end else { continue };
+            let started = &periods[..periods.partition_point(|(started_at, _)| *started_at <= end.at)];
+            if let Some((_, period_end)) = started.last().filter(|(_, period_end)| *period_end > row.started_at) {
+                end.at = end.at.min(*period_end);
+            }
+        }
+    }
+
     /// Recomputes the days from `first` on, counting only time from `since` on. All spans of those days must be loaded.
     ///
     /// Time after `since` that falls on a date before `first` is added to `first`. This happens when the earlier days

@@ -1,8 +1,5 @@
 //! One contract for every store: memory, and Redis alone, under Sentinel and as a Cluster.
 
-#[path = "../../tests/it/services/mod.rs"]
-mod services;
-
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tokio::sync::mpsc;
@@ -21,6 +18,7 @@ use crate::{
     ledger::Entry,
     presence::{Change, NodeId, Record},
     settings::Settings,
+    test_services as services,
     time::Time,
 };
 use services::redis::{self as servers, Sentinel};

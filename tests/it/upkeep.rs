@@ -106,6 +106,7 @@ async fn verify_finds_and_repairs_each_kind_of_damage() {
         ("UPDATE days SET date = date + 100", "should have no row"),
         ("UPDATE months SET sessions = 9", "month from 2026-03-01"),
         ("UPDATE spans SET ended_at = ended_at + 5", "do not tile"),
+        ("UPDATE sessions SET ended_at = ended_at + 5", "outlasts its period"),
         ("DELETE FROM periods", "is missing"),
         ("DELETE FROM users", "not in the directory"),
     ];

@@ -97,6 +97,7 @@ impl Verification {
         for (user, draft) in &mut drafts {
             draft.timeline.reconcile(now - SETTLES_IN);
             draft.timeline.tile(now);
+            draft.timeline.clip_sessions();
             draft.sum_days(&space);
             let (stored, expected) = (&draft.stored, &draft.timeline);
             for (id, ..) in differences(&stored.periods, &expected.periods) {
@@ -105,8 +106,10 @@ impl Verification {
             for (start, ..) in differences(&stored.spans, &expected.spans) {
                 note(user, format!("spans do not tile their period at {}", Stamp(*start)));
             }
-            for (id, ..) in differences(&stored.sessions, &expected.sessions) {
-                note(user, format!("session {id} is open in a period that has ended"));
+            for (id, stored, _) in differences(&stored.sessions, &expected.sessions) {
+                let has_ended = stored.is_some_and(|session| session.row.end.is_some());
+                let fault = if has_ended { "outlasts its period" } else { "is open in a period that has ended" };
+                note(user, format!("session {id} {fault}"));
             }
             for (key, stored, expected) in differences(&stored.days, &expected.days) {
                 let online = |day: Option<&Day>| day.map(|day| day.totals.online_ms());

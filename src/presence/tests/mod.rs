@@ -131,6 +131,11 @@ impl Rig {
         }
     }
 
+    /// Gives it ids of its own, so that several users can be written to one database.
+    pub fn numbered(self, number: u64) -> Self {
+        Self { ids: u128::from(number) << 32, ..self }
+    }
+
     pub fn apply(&mut self, input: Input) -> Result<Option<Attached>, Refusal> {
         let Self { key, now, timings, held, .. } = &*self;
         let given = RuleContext {

@@ -1,3 +1,6 @@
+mod properties;
+mod workload;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{civil::Date, tz::TimeZone};
