@@ -71,6 +71,33 @@ impl Day {
         self.first_online_at = self.first_online_at.min(other.first_online_at);
         self.last_offline_at = self.last_offline_at.max(other.last_offline_at);
     }
+
+    pub(super) fn has_time(&self) -> bool {
+        self.totals != Totals::default()
+    }
+
+    /// Takes away the latest part of the day, or returns `None` if the day does not hold that much. The result's
+    /// `last_offline_at` is out of date.
+    pub(super) fn without(mut self, part: &Self) -> Option<Self> {
+        let take = |from: &mut i64, ms: i64| (*from >= ms).then(|| *from -= ms);
+        take(&mut self.totals.active_ms, part.totals.active_ms)?;
+        take(&mut self.totals.idle_ms, part.totals.idle_ms)?;
+        take(&mut self.totals.excluded_ms, part.totals.excluded_ms)?;
+        for (status, ms) in &part.status_ms {
+            take(self.status_ms.get_mut(status)?, *ms)?;
+        }
+        self.status_ms.retain(|_, ms| *ms > 0);
+        self.sessions = Some(self.sessions - part.sessions).filter(|left| *left >= 0)?;
+        Some(self)
+    }
+
+    /// Adds a part that comes after all the time that the day has.
+    pub(super) fn followed_by(mut self, part: &Self) -> Self {
+        let first_online_at = if self.has_time() { self.first_online_at } else { Time::NEVER };
+        (self.first_online_at, self.last_offline_at) = (first_online_at, part.last_offline_at);
+        self.merge(part);
+        self
+    }
 }
 
 /// Sums one user's ended spans into days. `session_starts` must be sorted in ascending order.

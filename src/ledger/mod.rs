@@ -3,6 +3,9 @@
 //!
 //! Start with [`Timeline`], which holds part of one user's history. Recording changes into it gives the same rows in
 //! whatever order they arrive, and however often each is repeated, so a writer can safely retry a batch.
+//!
+//! The live writer edits a [`Tail`], which is only the rows that a batch touches. Imports and `verify` edit a [`Draft`],
+//! which is whole days, and recompute their totals.
 
 mod concurrency;
 mod days;
@@ -11,6 +14,7 @@ mod fill;
 mod months;
 mod plan;
 mod span;
+mod tail;
 #[cfg(test)]
 pub(crate) mod tests;
 mod timeline;
@@ -22,5 +26,6 @@ pub use draft::{Draft, Window, changed, differences, gone, touches};
 pub use months::{Month, Tally, months};
 pub use plan::{Entry, UserPlan, WritePlan};
 pub use span::Span;
+pub use tail::{NeedsWholeDays, Tail};
 pub use timeline::{Timeline, Versioned};
 pub use traffic::{Distinct, Traffic, time_viewing};

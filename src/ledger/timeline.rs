@@ -24,8 +24,8 @@ pub struct Versioned<T> {
     pub version: u64,
 }
 
-/// Part of one user's history. If it contains a period, it must contain all of that period's spans. It may also contain
-/// spans of other periods, which are needed to sum a whole day.
+/// Part of one user's history. To be tiled, it must contain all the spans of its periods. It may also contain spans of
+/// other periods, which are needed to sum a whole day.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     pub periods: BTreeMap<PeriodId, Versioned<PeriodRow>>,
@@ -38,6 +38,11 @@ pub struct Timeline {
 impl Timeline {
     /// Merges a change's rows into the timeline. Call [`Self::tile`] and [`Self::sum_days`] afterwards.
     pub fn record(&mut self, change: &Change) {
+        self.record_periods_and_sessions(change);
+        self.record_spans(change);
+    }
+
+    pub(super) fn record_periods_and_sessions(&mut self, change: &Change) {
         let version = change.record.version;
         for row in &change.periods {
             // An open period always has version 0, so that its row is not rewritten with every change.
@@ -59,13 +64,16 @@ impl Timeline {
                 self.sessions.insert(row.id, Versioned { row: row.clone(), version });
             }
         }
-        change.marks.iter().for_each(|start| self.start_span(start, version));
+        self.close_before(&change.record);
+    }
+
+    pub(super) fn record_spans(&mut self, change: &Change) {
+        change.marks.iter().for_each(|start| self.start_span(start, change.record.version));
         let has_no_span =
             |spare: &&SpanStart| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
         if let Some(spare) = change.spare_mark.as_ref().filter(has_no_span) {
             self.start_span(spare, 0);
         }
-        self.close_before(&change.record);
     }
 
     /// Of two spans that start together, the one in the later period wins, since the earlier period is trimmed there.
@@ -102,12 +110,13 @@ impl Timeline {
     /// Trims periods so that they do not overlap, ends the open sessions of ended periods, and rebuilds the spans so
     /// that they cover each period exactly.
     pub fn tile(&mut self, now: Time) {
+        self.trim_periods(now);
+        self.tile_spans(Time(i64::MIN));
+    }
+
+    pub(super) fn trim_periods(&mut self, now: Time) {
         let mut periods: Vec<&mut Versioned<PeriodRow>> = self.periods.values_mut().collect();
-        // If two periods start at the same time, one has zero length and must sort first. Until its end arrives, the
-        // ids decide the order.
-        periods.sort_by_key(|Versioned { row, .. }| {
-            (row.started_at, row.end.is_none_or(|end| end.at > row.started_at), row.id)
-        });
+        periods.sort_by_key(|period| place_in_time(&period.row));
         for index in 1..periods.len() {
             let [.., Versioned { row, version }, next] = &mut periods[..=index] else { continue };
             // A period that a wrong clock dated in the future says nothing about one that is open now.
@@ -134,20 +143,27 @@ impl Timeline {
                 (session.row.end, session.version) = (Some(end), 0);
             }
         }
+    }
 
+    /// Rebuilds the spans from `from` on, which are the only ones that need to be loaded. If `from` lies inside a
+    /// period, a span with a version must start there.
+    pub(super) fn tile_spans(&mut self, from: Time) {
         let mut starts = BTreeMap::<PeriodId, Vec<Span>>::new();
-        let rows = Vec::from_iter(periods.iter().map(|period| period.row.clone()));
+        let mut rows = Vec::from_iter(self.periods.values().map(|period| &period.row));
+        rows.sort_by_key(|row| place_in_time(row));
         for (_, span) in self.spans.extract_if(.., |_, span| self.periods.contains_key(&span.period)) {
             starts.entry(span.period).or_default().extend(span.version.is_some().then_some(span));
         }
         for row in rows {
-            // A period of zero length has no span of its own. If it was extended above, it copies the kind of the span
-            // that ends where it starts.
-            let before = self.spans.range(..row.started_at).next_back().map(|(_, span)| span);
-            let before = before.filter(|span| span.ended_at == Some(row.started_at));
-            let starts =
-                starts.remove(&row.id).unwrap_or_else(|| Vec::from_iter(before.map(|span| span.guess_for(&row))));
-            self.spans.extend(spans_of(&row, starts).map(|span| (span.started_at, span)));
+            let mut starts = starts.remove(&row.id);
+            if row.started_at >= from {
+                // A period of zero length has no span of its own. If it has been extended, it copies the kind of the
+                // span that ends where it starts.
+                let before = self.spans.range(..row.started_at).next_back().map(|(_, span)| span);
+                let before = before.filter(|span| span.ended_at == Some(row.started_at));
+                cover_start(row, starts.get_or_insert_with(|| Vec::from_iter(before.map(|span| span.guess_for(row)))));
+            }
+            self.spans.extend(spans_of(row, starts.unwrap_or_default()).map(|span| (span.started_at, span)));
         }
     }
 
@@ -176,16 +192,29 @@ impl Timeline {
     /// Time after `since` that falls on a date before `first` is added to `first`. This happens when the earlier days
     /// were summed in another time zone, and ensures that no hour is lost or counted twice.
     pub fn sum_days(&mut self, calendar: &Calendar, first: Date, since: Time) {
+        self.days.retain(|key, _| key.date < first);
+        self.days.extend(self.summed_days(calendar, first, since));
+    }
+
+    /// What the loaded spans add to the days. The arguments are those of [`Self::sum_days`].
+    pub(super) fn summed_days(&self, calendar: &Calendar, first: Date, since: Time) -> BTreeMap<DayKey, Day> {
         let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
         starts.sort_unstable();
         let clipped = |span: &Span| Span { started_at: span.started_at.max(since), ..span.clone() };
         let spans: Vec<Span> = self.spans.values().map(clipped).collect();
-        self.days.retain(|key, _| key.date < first);
+        let mut summed = BTreeMap::<DayKey, Day>::new();
         for (key, day) in days(&spans, &starts, calendar) {
             let key = DayKey { date: key.date.max(first), ..key };
-            self.days.entry(key).and_modify(|existing| existing.merge(&day)).or_insert(day);
+            summed.entry(key).and_modify(|existing| existing.merge(&day)).or_insert(day);
         }
+        summed
     }
+}
+
+/// Orders periods. If two start at the same time, one has zero length and must come first. Until its end arrives, the
+/// ids decide.
+fn place_in_time(period: &PeriodRow) -> (Time, bool, PeriodId) {
+    (period.started_at, period.end.is_none_or(|end| end.at > period.started_at), period.id)
 }
 
 /// Decides which of two copies of a row wins. From lowest to highest: open, ended by inference (version 0), ended as
@@ -195,18 +224,22 @@ fn rank(end: Option<End>, version: u64) -> (Option<(bool, bool, Time)>, u64) {
     (end.map(|end| (version > 0, end.reason != EndReason::ServerLost, end.at)), version)
 }
 
+/// Makes sure that a span starts with the period, in case the change that started the first one is late or lost.
+fn cover_start(period: &PeriodRow, starts: &mut Vec<Span>) {
+    let Some(first) = starts.first_mut() else { return };
+    if period.end.is_some_and(|end| first.started_at >= end.at) {
+        *first = first.guess_for(period);
+    } else if first.started_at > period.started_at {
+        let filler = Span { started_at: period.started_at, version: None, ..first.clone() };
+        starts.insert(0, filler);
+    }
+}
+
 /// Builds a period's spans from their starts. Each lasts until the next one starts, starts after the period's end are
 /// dropped, and ended spans are split at every UTC midnight.
 fn spans_of(period: &PeriodRow, mut starts: Vec<Span>) -> impl Iterator<Item = Span> {
     let end = period.end.map(|end| end.at);
-    let within = |start: &Span| end.is_none_or(|end| start.started_at < end);
-    if let Some(first) = starts.first_mut().filter(|first| !within(first)) {
-        *first = first.guess_for(period);
-    }
-    starts.retain(within);
-    if let Some(first) = starts.first().filter(|first| first.started_at > period.started_at) {
-        starts.insert(0, Span { started_at: period.started_at, version: None, ..first.clone() });
-    }
+    starts.retain(|start| end.is_none_or(|end| start.started_at < end));
     let ends: Vec<Option<Time>> = starts.iter().skip(1).map(|next| Some(next.started_at)).chain([end]).collect();
     starts.into_iter().zip(ends).flat_map(|(start, end)| {
         let piece =

@@ -38,13 +38,13 @@ impl RecordReader {
     pub async fn records(&self, space: &SpaceId, users: &[UserId]) -> Result<Vec<(UserId, Arc<Record>)>> {
         let keys: Vec<Key> = users.iter().map(|user| Key { space: space.clone(), user: user.clone() }).collect();
         let live = try_join_all(keys.iter().map(|key| self.store.load(key))).await?;
-        let missing: Vec<UserId> =
-            users.iter().zip(&live).filter(|(_, live)| live.is_none()).map(|(user, _)| user.clone()).collect();
-        let found = timeout(LOOKUP_TIMEOUT, self.archive.find(space, &missing)).await;
+        let missing: Vec<Key> =
+            keys.iter().zip(&live).filter(|(_, live)| live.is_none()).map(|(key, _)| key.clone()).collect();
+        let found = timeout(LOOKUP_TIMEOUT, self.archive.find(&missing)).await;
         let mut stored = found.ok().and_then(|found| found.ok()).unwrap_or_default();
         let record = |(key, live): (Key, Option<Stored>)| {
-            let record = live
-                .map_or_else(|| self.as_of_now(&key, stored.remove(&key.user).unwrap_or_default()), |live| live.record);
+            let record =
+                live.map_or_else(|| self.as_of_now(&key, stored.remove(&key).unwrap_or_default()), |live| live.record);
             (key.user, record)
         };
         Ok(keys.into_iter().zip(live).map(record).collect())

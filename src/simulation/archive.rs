@@ -10,9 +10,9 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::{
-    directory::{Key, Space, SpaceId, UserId},
+    directory::{Key, Space, SpaceId},
     history::{Archive, Error, Result, StoredUser},
-    ledger::{Draft, Entry, Timeline, UserPlan, Window, WritePlan, differences, touches},
+    ledger::{Draft, Entry, Tail, Timeline, UserPlan, Window, WritePlan, differences, touches},
     presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved, tests::open_in},
     time::Time,
 };
@@ -36,7 +36,30 @@ pub fn space() -> Space {
 }
 
 /// Selects the rows that the SQL writer would, and no others.
-fn load(all: &Timeline, space: &Space, extent: &Range<Time>) -> Draft {
+fn edit_tail<'a>(all: &Timeline, plan: &'a UserPlan<'a>, latest: &Record, since: Time) -> Option<Tail<'a>> {
+    let reaches = |end: Option<End>, time| end.is_none_or(|end| end.at >= time);
+    let is_named = |id| plan.changes.iter().flat_map(|change| &change.sessions).any(|row| row.id == id);
+    let mut stored = Timeline { periods: all.periods.clone(), sessions: all.sessions.clone(), ..Timeline::default() };
+    stored.periods.retain(|_, period| reaches(period.row.end, since));
+    stored.sessions.retain(|id, session| session.row.end.is_none() || is_named(*id));
+    let mut tail = Tail::new(plan, latest, stored);
+    if let Some(before) = tail.anchor_before() {
+        let anchor = all.spans.range(..before).rfind(|(_, span)| span.version.is_some());
+        let from = tail.start_at(anchor.map(|(start, _)| *start));
+        tail.stored.spans = all.spans.clone().split_off(&from);
+    }
+    if let Some(from) = tail.edit_spans() {
+        let sessions = all.sessions.values().filter(|session| reaches(session.row.end, from));
+        sessions.for_each(|session| tail.add_session(session.clone()));
+    }
+    if let Some(from) = tail.sum_spans(&space()) {
+        tail.stored.days = all.days.clone();
+        tail.stored.days.retain(|key, _| key.date >= from);
+    }
+    tail.edit_days(&space()).ok().map(|()| tail)
+}
+
+fn load_whole_days(all: &Timeline, space: &Space, extent: &Range<Time>) -> Draft {
     let end = |end: Option<End>| end.map_or(Time::NEVER, |end| end.at);
     let mut rows = all.clone();
     rows.periods.retain(|_, period| touches(extent, period.row.started_at, end(period.row.end)));
@@ -69,9 +92,14 @@ impl Tables {
         }
         let Some(extent) = plan.extent() else { return };
         let (all, space) = (self.timelines.entry(plan.key.clone()).or_default(), space());
-        let mut draft = load(all, &space, &extent);
-        plan.edit(&mut draft, latest, &space);
-        let Draft { stored, timeline, .. } = &draft;
+        let (stored, timeline) = match edit_tail(all, plan, latest, extent.start) {
+            Some(tail) => (tail.stored, tail.timeline),
+            None => {
+                let mut draft = load_whole_days(all, &space, &extent);
+                plan.edit(&mut draft, latest, &space);
+                (draft.stored, draft.timeline)
+            }
+        };
         save(&mut all.periods, &stored.periods, &timeline.periods);
         save(&mut all.spans, &stored.spans, &timeline.spans);
         save(&mut all.sessions, &stored.sessions, &timeline.sessions);
@@ -105,14 +133,10 @@ impl Archive for Database {
         if tables.writes.is_multiple_of(5) { Err(Error::Away("the reply was lost".into())) } else { Ok(()) }
     }
 
-    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
+    async fn find(&self, keys: &[Key]) -> Result<BTreeMap<Key, StoredUser>> {
         let tables = self.open().await?;
-        let wanted = tables.records.iter().filter(|(key, _)| key.space == *space && users.contains(&key.user));
-        Ok(wanted
-            .map(|(key, record)| {
-                (key.user.clone(), StoredUser { record: Some(record.clone()), ..StoredUser::default() })
-            })
-            .collect())
+        let stored_user = |record: &Record| StoredUser { record: Some(record.clone()), ..StoredUser::default() };
+        Ok(keys.iter().filter_map(|key| Some((key.clone(), stored_user(tables.records.get(key)?)))).collect())
     }
 
     async fn wakeful(&self, since: Time) -> Result<Vec<(Key, Record)>> {

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    directory::{Key, SpaceId, UserId},
+    directory::Key,
     history::{self, Archive, StoredUser},
     ledger::{Entry, WritePlan},
     live::{Memory, Queue, Store, Write, WriteId},
@@ -56,7 +56,7 @@ impl Archive for Faulty {
         Ok(())
     }
 
-    async fn find(&self, _: &SpaceId, _: &[UserId]) -> history::Result<BTreeMap<UserId, StoredUser>> {
+    async fn find(&self, _: &[Key]) -> history::Result<BTreeMap<Key, StoredUser>> {
         unreachable!("the persistence actor only writes")
     }
 

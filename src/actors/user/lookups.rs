@@ -1,9 +1,8 @@
 //! The look-up actor: reads what history holds about joining users, many in one query.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
-use futures_util::future::join_all;
 use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
@@ -11,7 +10,7 @@ use tokio::{
 
 use super::task::Failure;
 use crate::{
-    directory::{Key, SpaceId},
+    directory::Key,
     history::{Archive, StoredUser},
     live::LOOKUP_TIMEOUT,
     supervisor::Supervisor,
@@ -26,7 +25,7 @@ pub struct Lookups(Addr<LookupActor>);
 
 impl Lookups {
     pub fn start(archive: Arc<dyn Archive>, supervisor: Arc<Supervisor>) -> Self {
-        Self(LookupActor { archive, supervisor, waiting: BTreeMap::new(), reading: false }.start())
+        Self(LookupActor { archive, supervisor, waiting: Vec::new(), reading: false }.start())
     }
 
     /// `None` for an unknown user. It fails while the database is away or slow.
@@ -50,22 +49,21 @@ struct LookupActor {
     archive: Arc<dyn Archive>,
     supervisor: Arc<Supervisor>,
     /// Each read empties it, and a user's actor asks once at a time.
-    waiting: BTreeMap<SpaceId, Vec<Find>>,
+    waiting: Vec<Find>,
     reading: bool,
 }
 
 impl LookupActor {
     fn read_waiting(&mut self, context: &mut Context<Self>) {
-        let spaces = std::mem::take(&mut self.waiting);
-        self.reading = !spaces.is_empty();
+        let requests = std::mem::take(&mut self.waiting);
+        self.reading = !requests.is_empty();
         if !self.reading {
             return;
         }
         let (archive, supervisor) = (self.archive.clone(), self.supervisor.clone());
         let read_all = async move {
-            let users: usize = spaces.values().map(Vec::len).sum();
-            let reads = join_all(spaces.into_iter().map(|(space, requests)| read(&*archive, space, requests)));
-            _ = timeout(LOOKUP_TIMEOUT, supervisor.catch("look-ups", reads)).await;
+            let users = requests.len();
+            _ = timeout(LOOKUP_TIMEOUT, supervisor.catch("look-ups", read(&*archive, requests))).await;
             sleep(LONGEST_PAUSE.min(PAUSE_EACH * users as u32)).await;
         };
         context.spawn(read_all.into_actor(self).map(|(), actor, context| actor.read_waiting(context)));
@@ -80,16 +78,16 @@ impl Handler<Find> for LookupActor {
     type Result = ();
 
     fn handle(&mut self, request: Find, context: &mut Context<Self>) {
-        self.waiting.entry(request.key.space.clone()).or_default().push(request);
+        self.waiting.push(request);
         if !self.reading {
             self.read_waiting(context);
         }
     }
 }
 
-async fn read(archive: &dyn Archive, space: SpaceId, requests: Vec<Find>) {
-    let users = Vec::from_iter(requests.iter().map(|request| request.key.user.clone()));
-    if let Ok(found) = archive.find(&space, &users).await {
-        requests.into_iter().for_each(|Find { key, reply }| _ = reply.send(found.get(&key.user).cloned()));
+async fn read(archive: &dyn Archive, requests: Vec<Find>) {
+    let keys = Vec::from_iter(requests.iter().map(|request| request.key.clone()));
+    if let Ok(found) = archive.find(&keys).await {
+        requests.into_iter().for_each(|Find { key, reply }| _ = reply.send(found.get(&key).cloned()));
     }
 }

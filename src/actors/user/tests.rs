@@ -23,7 +23,7 @@ use super::{
 use crate::{
     actors::{persistence::DeadLetters, reaper::reap},
     clock::Clock,
-    directory::{Fact, Key, SpaceId, Status, UserId},
+    directory::{Fact, Key, Status, UserId},
     history::{self, Archive, StoredUser},
     ledger::Entry,
     live::{Memory, RecordReader, Stored},
@@ -54,13 +54,13 @@ impl Archive for Notebook {
         Ok(())
     }
 
-    async fn find(&self, _: &SpaceId, users: &[UserId]) -> history::Result<BTreeMap<UserId, StoredUser>> {
+    async fn find(&self, keys: &[Key]) -> history::Result<BTreeMap<Key, StoredUser>> {
         assert!(!self.panics.swap(false, Relaxed), "the panic that the test asked for");
         if self.away.load(Relaxed) {
             return Err(history::Error::Away("the test asked for it".into()));
         }
-        self.reads.lock().push(users.len());
-        Ok(users.iter().filter_map(|user| Some((user.clone(), self.stored_user.lock().get(user)?.clone()))).collect())
+        self.reads.lock().push(keys.len());
+        Ok(keys.iter().filter_map(|key| Some((key.clone(), self.stored_user.lock().get(&key.user)?.clone()))).collect())
     }
 
     async fn wakeful(&self, _: Time) -> history::Result<Vec<(Key, Record)>> {

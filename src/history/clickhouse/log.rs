@@ -114,12 +114,18 @@ impl Work {
 /// Appends to the log, unless there is no ClickHouse copy. `db` must hold the write lock, which keeps the versions
 /// consecutive and in commit order.
 pub async fn append(db: &impl ConnectionTrait, space: &str, work: Work) -> Result<()> {
-    let entries = work.into_entries();
+    append_all(db, vec![(space, work)]).await
+}
+
+/// Like [`append`], for the work of several spaces.
+pub async fn append_all(db: &impl ConnectionTrait, work: Vec<(&str, Work)>) -> Result<()> {
+    let cut = |(space, work)| Work::into_entries(work).into_iter().map(move |entry| (space, entry));
+    let entries = Vec::from_iter(work.into_iter().flat_map(cut));
     if entries.is_empty() || counter(db, GENERATION).await? == 0 {
         return Ok(());
     }
     let latest = counter(db, VERSION).await?;
-    let rows = entries.iter().zip(latest + 1..).map(|(entry, version)| entry.row(space, version));
+    let rows = entries.iter().zip(latest + 1..).map(|((space, entry), version)| entry.row(space, version));
     insert_missing::<unmirrored::Entity>(db, rows.collect()).await?;
     set_counter(db, VERSION, latest + entries.len() as i64).await
 }

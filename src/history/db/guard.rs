@@ -28,9 +28,29 @@ pub struct Guard {
     writers_retired_at: Mutex<Option<Instant>>,
     readers_retired_at: Mutex<Option<Instant>>,
     interrupted: Notify,
+    #[cfg(test)]
+    pub cost: Mutex<Cost>,
+}
+
+/// What has been asked of the database, for tests that count it.
+#[cfg(test)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cost {
+    pub statements: u64,
+    /// Read or written.
+    pub rows: u64,
 }
 
 impl Guard {
+    #[cfg(test)]
+    fn count(&self, rows: u64) {
+        let mut cost = self.cost.lock();
+        *cost = Cost { statements: cost.statements + 1, rows: cost.rows + rows };
+    }
+
+    #[cfg(not(test))]
+    fn count(&self, _rows: u64) {}
+
     pub fn new(file: Option<SqliteFile>) -> Self {
         Self { file, ..Self::default() }
     }
@@ -148,7 +168,7 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
 
     async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
         self.guard.statement_limit.check(&statement)?;
-        self.run(self.inner.execute_raw(statement)).await
+        self.run(self.inner.execute_raw(statement)).await.inspect(|done| self.guard.count(done.rows_affected()))
     }
 
     async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
@@ -156,10 +176,12 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
     }
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
-        self.run_repeatable(statement, |statement| self.inner.query_one_raw(statement)).await
+        let row = self.run_repeatable(statement, |statement| self.inner.query_one_raw(statement)).await;
+        row.inspect(|_| self.guard.count(1))
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
-        self.run_repeatable(statement, |statement| self.inner.query_all_raw(statement)).await
+        let rows = self.run_repeatable(statement, |statement| self.inner.query_all_raw(statement)).await;
+        rows.inspect(|rows| self.guard.count(rows.len() as u64))
     }
 }

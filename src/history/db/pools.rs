@@ -53,8 +53,21 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     options.map_sqlx_sqlite_pool_opts(move |pool| set_up_writer(pool, role, journal));
     // PostgreSQL and MySQL limit a writer's wait for the write lock, and close its connection if it goes idle inside a
     // transaction, so that a frozen node cannot block the others.
-    let (limits, shared) = ("SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'", guard.clone());
-    options.map_sqlx_postgres_pool_opts(move |pool| checked(set_up_writer(pool, role, limits), role, shared.clone()));
+    let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'";
+    // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush.
+    let (plans, shared) = ("SET plan_cache_mode = force_custom_plan", guard.clone());
+    options.map_sqlx_postgres_pool_opts(move |pool| {
+        let pool = pool.after_connect(move |connection, _| {
+            Box::pin(async move {
+                connection.execute(plans).await?;
+                if role != Role::Reader {
+                    connection.execute(limits).await?;
+                }
+                Ok(())
+            })
+        });
+        checked(pool, role, shared.clone())
+    });
     let shared = guard.clone();
     options.map_sqlx_mysql_pool_opts(move |pool| {
         checked(set_up_mysql_writer(pool, role, shared.clone()), role, shared.clone())

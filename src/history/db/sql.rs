@@ -5,12 +5,12 @@
 
 use rollcall_entity::{counter, space};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QueryTrait, Select, Statement,
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryFilter, QueryTrait, Select, Statement,
     sea_query::{Expr, OnConflict, Query},
 };
 
-use super::{error::Result, statement_limit::is_too_large};
+use super::{error::Result, postgres_insert, statement_limit::is_too_large};
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
 pub const CHUNK: usize = 256;
@@ -56,6 +56,9 @@ async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: 
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
+    if db.get_database_backend() == DbBackend::Postgres {
+        return postgres_insert::insert::<E>(db, &rows, on_conflict).await;
+    }
     let mut most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
     let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
     while let Some(power) = rest.len().min(most).checked_ilog2() {
@@ -74,6 +77,22 @@ where
         }
     }
     Ok(())
+}
+
+/// Deletes the rows that have the same primary keys as these.
+pub async fn delete<E: EntityTrait>(db: &impl ConnectionTrait, rows: &[E::Model]) -> Result<()> {
+    let same_key =
+        |row: &E::Model| key::<E>().map(|column| column.eq(row.get(column))).fold(Condition::all(), Condition::add);
+    for some in rows.chunks(CHUNK) {
+        let padded = some.iter().cycle().take(some.len().next_power_of_two());
+        E::delete_many().filter(padded.map(same_key).fold(Condition::any(), Condition::add)).exec(db).await?;
+    }
+    Ok(())
+}
+
+/// The most ids in one [`among`], where round trips matter. On SQLite they do not.
+pub fn ids_at_once(db: &impl ConnectionTrait) -> usize {
+    if db.get_database_backend() == DbBackend::Sqlite { CHUNK } else { 4096 }
 }
 
 /// Reads a named counter, which is zero until it is first set.
@@ -102,7 +121,7 @@ pub fn in_any_space(column: impl ColumnTrait) -> Expr {
 /// `Outer`. PostgreSQL and MySQL treat this as an ordinary join.
 pub fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inner> {
     let mut select = Inner::find();
-    select.query().from_clear().from(Outer::default()).cross_join(Inner::default());
+    QueryTrait::query(&mut select).from_clear().from(Outer::default()).cross_join(Inner::default());
     select
 }
 

@@ -1,5 +1,7 @@
 //! Loads and creates spaces.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use jiff::tz::TimeZone;
 use rollcall_entity::{space, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -14,7 +16,7 @@ use crate::{
         db::{
             database::{History, WriteTransaction},
             error::Result,
-            sql::upsert,
+            sql::{among, ids_at_once, upsert},
             values::{date_number, date_of, from_json, parse, some_string, to_json, unreadable},
         },
         query::filter::Page,
@@ -80,12 +82,26 @@ impl History {
         transaction: &WriteTransaction<'_>,
         id: &SpaceId,
     ) -> Result<Space> {
-        if let Some(space) = stored_space(&**transaction, id).await? {
-            return Ok(space);
+        Ok(self.ensure_spaces(transaction, [id].into()).await?.remove(id).expect("it was loaded or created"))
+    }
+
+    /// Like [`Self::ensure_space`], for many spaces in two statements.
+    pub(in crate::history) async fn ensure_spaces(
+        &self,
+        transaction: &WriteTransaction<'_>,
+        ids: BTreeSet<&SpaceId>,
+    ) -> Result<BTreeMap<SpaceId, Space>> {
+        let (db, ids, mut spaces) = (&**transaction, Vec::from_iter(ids), BTreeMap::new());
+        for some in ids.chunks(ids_at_once(db)) {
+            for row in space::Entity::find().filter(among(space::Column::Id, some)).all(db).await? {
+                spaces.insert(parse(&row.id)?, space_of(&row)?);
+            }
         }
-        let space = self.new_space(id);
-        upsert::<space::Entity>(&**transaction, vec![space_model(&space)]).await?;
-        Ok(space)
+        let missing =
+            Vec::from_iter(ids.into_iter().filter(|id| !spaces.contains_key(*id)).map(|id| self.new_space(id)));
+        upsert::<space::Entity>(db, missing.iter().map(space_model).collect()).await?;
+        spaces.extend(missing.into_iter().map(|space| (space.id.clone(), space)));
+        Ok(spaces)
     }
 }
 

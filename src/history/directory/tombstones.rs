@@ -10,7 +10,7 @@ use crate::{
     history::db::{
         database::History,
         error::Result,
-        sql::{CHUNK, among},
+        sql::{among, ids_at_once},
     },
     ledger::UserPlan,
     time::Time,
@@ -34,15 +34,19 @@ pub async fn load<'a>(
     db: &impl ConnectionTrait,
     keys: impl IntoIterator<Item = (&'a SpaceId, Option<&'a UserId>)>,
 ) -> Result<Tombstones> {
-    let (hashes, mut rows) = (hashes(keys), Vec::new());
-    // A full chunk of users comes with their space.
-    for chunk in hashes.chunks(2 * CHUNK) {
+    load_hashes(db, &hashes(keys)).await
+}
+
+pub async fn load_hashes(db: &impl ConnectionTrait, hashes: &[String]) -> Result<Tombstones> {
+    let mut rows = Vec::new();
+    for chunk in hashes.chunks(ids_at_once(db)) {
         rows.extend(tombstone::Entity::find().filter(among(tombstone::Column::KeyHash, chunk)).all(db).await?);
     }
     Ok(rows.into_iter().map(tombstone_of).collect())
 }
 
-fn hashes<'a>(keys: impl IntoIterator<Item = (&'a SpaceId, Option<&'a UserId>)>) -> Vec<String> {
+/// The hashes of some spaces, and of the users that are named with them.
+pub fn hashes<'a>(keys: impl IntoIterator<Item = (&'a SpaceId, Option<&'a UserId>)>) -> Vec<String> {
     let keys = BTreeSet::from_iter(keys.into_iter().flat_map(|(space, user)| [(space, None), (space, user)]));
     keys.into_iter().map(|(space, user)| key_hash(space, user)).collect()
 }

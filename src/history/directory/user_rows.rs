@@ -1,7 +1,7 @@
 //! Loads, edits and saves rows of the `users` table, within a transaction that the caller holds.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fmt::Display,
 };
 
@@ -9,12 +9,13 @@ use rollcall_entity::{department, position, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter};
 
 use crate::{
-    directory::{Fact, Profile, SpaceId, UserId},
+    directory::{Fact, Key, Profile, SpaceId, UserId},
     history::db::{
         database::WriteTransaction,
         error::{Error, Result},
+        per_user::rows_from,
         sql::{CHUNK, among, insert_missing, upsert},
-        values::{from_json, parse, parse_some, to_json},
+        values::{from_json, key_of, parse, parse_some, to_json},
     },
     presence::Record,
 };
@@ -33,6 +34,14 @@ pub async fn load(
         }
     }
     Ok(rows)
+}
+
+/// Loads users of any spaces in one statement.
+pub async fn load_keys(db: &impl ConnectionTrait, keys: &[&Key]) -> Result<HashMap<Key, user::Model>> {
+    let columns = [user::Column::Space, user::Column::Id, user::Column::RecordVersion];
+    let wanted = Vec::from_iter(keys.iter().map(|key| (&*key.space, &*key.user, i64::MIN)));
+    let rows = rows_from::<user::Entity>(db, columns, &wanted).await?;
+    Ok(rows.into_iter().map(|row| (key_of(&row.space, &row.id), row)).collect())
 }
 
 /// Writes users, and creates the departments and positions that they name.

@@ -19,7 +19,7 @@ use crate::{
         db::{
             database::{History, WriteTransaction},
             error::Result,
-            sql::{CHUNK, among, counter, insert_missing, set_counter},
+            sql::{among, counter, ids_at_once, insert_missing, set_counter},
             values::to_word,
         },
         query::filter::Filter,
@@ -51,15 +51,25 @@ pub struct FeedPage {
     pub expired: Cursor,
 }
 
-/// Stores the events whose ids are new, and returns the last one's cursor, or zero if none was new.
-async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>) -> Result<Cursor> {
+/// Leaves out the events whose ids are stored.
+pub async fn without_stored(
+    transaction: &WriteTransaction<'_>,
+    mut rows: Vec<event::Model>,
+) -> Result<Vec<event::Model>> {
     let mut known = HashSet::<String>::new();
-    for chunk in rows.chunks(CHUNK) {
+    for chunk in rows.chunks(ids_at_once(&**transaction)) {
         let ids: Vec<&String> = chunk.iter().map(|row| &row.id).collect();
         let stored = event::Entity::find().select_only().column(event::Column::Id);
         known.extend(stored.filter(among(event::Column::Id, &ids)).into_tuple::<String>().all(&**transaction).await?);
     }
-    rows.retain(|row| known.insert(row.id.clone()));
+    rows.retain(|row| !known.contains(&row.id));
+    Ok(rows)
+}
+
+/// Stores each of the events once, and returns the last one's cursor, or zero if there is none.
+async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>) -> Result<Cursor> {
+    let mut seen = HashSet::with_capacity(rows.len());
+    rows.retain(|row| seen.insert(row.id.clone()));
     if rows.is_empty() {
         return Ok(Cursor::default());
     }
@@ -76,6 +86,16 @@ async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>)
 impl History {
     /// Appends events, commits the transaction, and wakes the readers on this node that are waiting for events.
     pub(in crate::history) async fn commit_with_events(
+        &self,
+        transaction: WriteTransaction<'_>,
+        rows: Vec<event::Model>,
+    ) -> Result<()> {
+        let rows = without_stored(&transaction, rows).await?;
+        self.commit_with_new_events(transaction, rows).await
+    }
+
+    /// Like [`Self::commit_with_events`], for events that are known not to be stored yet.
+    pub(in crate::history) async fn commit_with_new_events(
         &self,
         transaction: WriteTransaction<'_>,
         rows: Vec<event::Model>,

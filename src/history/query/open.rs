@@ -11,6 +11,7 @@ use crate::{
     directory::{Key, UserId},
     history::db::{
         error::Result,
+        per_user::matching_rows_from,
         rows::span_of,
         sql::{CHUNK, among, in_any_space},
         values::{key_of, parse},
@@ -46,14 +47,11 @@ async fn spans_of(
     periods: &[period::Model],
     wanted: Condition,
 ) -> Result<BTreeMap<Key, Span>> {
-    let users = periods.iter().map(|period| (&*period.space, period.started_at, &*period.user));
-    let mut spans = BTreeMap::new();
-    for query in rows_since::<span::Entity>([span::Column::Space, span::Column::User, span::Column::StartedAt], users) {
-        for model in query.filter(wanted.clone().add(span::Column::EndedAt.eq(OPEN))).all(db).await? {
-            spans.insert(key_of(&model.space, &model.user), span_of(&model)?);
-        }
-    }
-    Ok(spans)
+    let users = Vec::from_iter(periods.iter().map(|period| (&*period.space, &*period.user, period.started_at)));
+    let columns = [span::Column::Space, span::Column::User, span::Column::StartedAt];
+    let spans =
+        matching_rows_from::<span::Entity>(db, columns, wanted.add(span::Column::EndedAt.eq(OPEN)), &users).await?;
+    spans.iter().map(|model| Ok((key_of(&model.space, &model.user), span_of(model)?))).collect()
 }
 
 /// Every space's open periods.

@@ -10,14 +10,16 @@ use std::{
 
 use jiff::{Timestamp, civil::Date};
 use rollcall_entity::{OPEN, site_day, space};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, sea_query::Expr,
+};
 
 use crate::{
     directory::{Space, SpaceId},
     history::{
         db::{
             error::Result,
-            sql::{among, upsert_columns},
+            sql::{CHUNK, among, upsert_columns},
             values::{date_number, date_of, parse, unreadable},
         },
         write::stale_curves::{SETTLES_AFTER, new_stale_token},
@@ -25,7 +27,7 @@ use crate::{
     time::{Calendar, Time},
 };
 
-/// The calendar of each of `spaces` that exists. Pass at most [`CHUNK`](crate::history::db::sql::CHUNK) spaces.
+/// The calendar of each of `spaces` that exists. Pass at most [`CHUNK`] spaces.
 pub async fn calendars(db: &impl ConnectionTrait, spaces: BTreeSet<&SpaceId>) -> Result<BTreeMap<SpaceId, Calendar>> {
     let ids = Vec::from_iter(spaces);
     let zones = space::Entity::find().select_only().columns([space::Column::Id, space::Column::Timezone]);
@@ -49,8 +51,9 @@ pub async fn mark(
         dates.extend(touched.map(|date| (*space, date)));
         open_ended.extend((open && first < calendar.date_of(now)).then_some((*space, first)));
     }
-    for (space, first) in open_ended {
-        dates.extend(unsealed_dates(db, space, first).await?.into_iter().map(|date| (space, date)));
+    let open_ended = Vec::from_iter(open_ended);
+    for (space, date) in unsealed_dates(db, &open_ended).await? {
+        dates.extend(calendars.get_key_value(&*space).map(|(space, _)| (space, date)));
     }
     mark_dates(
         db,
@@ -62,17 +65,26 @@ pub async fn mark(
 /// Marks every unsealed day as stale after the time zone has changed. It also marks the day before and after each one,
 /// because a visit may now fall on a neighbouring date.
 pub async fn mark_for_new_zone(db: &impl ConnectionTrait, space: &Space) -> Result<()> {
-    let kept = unsealed_dates(db, &space.id, Date::ZERO).await?;
-    let around = kept.into_iter().flat_map(|date| [date.yesterday().ok(), Some(date), date.tomorrow().ok()]).flatten();
+    let kept = unsealed_dates(db, &[(&space.id, Date::ZERO)]).await?;
+    let around =
+        kept.into_iter().flat_map(|(_, date)| [date.yesterday().ok(), Some(date), date.tomorrow().ok()]).flatten();
     let stale = |date| stale_site_day(&space.id, date, space.calendar.end_of(date));
     mark_dates(db, BTreeSet::from_iter(around).into_iter().map(stale).collect()).await
 }
 
-async fn unsealed_dates(db: &impl ConnectionTrait, space: &SpaceId, from: Date) -> Result<Vec<Date>> {
-    let kept =
-        days_of(space).and(site_day::Column::Date.gte(date_number(from))).and(site_day::Column::KeptSince.ne(OPEN));
-    let kept = site_day::Entity::find().select_only().column(site_day::Column::Date).filter(kept);
-    kept.into_tuple::<i32>().all(db).await?.into_iter().map(date_of).collect()
+/// The days that have a row and are not sealed, in each space from its date on.
+async fn unsealed_dates(db: &impl ConnectionTrait, from: &[(&SpaceId, Date)]) -> Result<Vec<(String, Date)>> {
+    let mut dates = Vec::new();
+    for some in from.chunks(CHUNK) {
+        let later = some.iter().map(|(space, date)| days_of(space).and(site_day::Column::Date.gte(date_number(*date))));
+        let kept = site_day::Entity::find().select_only().columns([site_day::Column::Space, site_day::Column::Date]);
+        let kept =
+            kept.filter(later.fold(Condition::any(), Condition::add)).filter(site_day::Column::KeptSince.ne(OPEN));
+        for (space, date) in kept.into_tuple::<(String, i32)>().all(db).await? {
+            dates.push((space, date_of(date)?));
+        }
+    }
+    Ok(dates)
 }
 
 async fn mark_dates(db: &impl ConnectionTrait, rows: Vec<site_day::Model>) -> Result<()> {

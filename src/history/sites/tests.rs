@@ -159,7 +159,7 @@ async fn one_visitor_on_each_of_seven_days_is_one_for_the_week_before_and_after_
     let (filter, page) = (Filter::all(shop.space.id.clone()), Page { after: None, limit: 10 });
     assert!(shop.sites.visits(&filter, MIDNIGHT..later, &page, later).await.unwrap().is_empty());
     assert_eq!(shop.sites.views_since(&shop.space.id, MIDNIGHT).await.unwrap(), 0);
-    assert!(shop.sites.find(&shop.space.id, &[regular.key.user]).await.unwrap().is_empty());
+    assert!(shop.sites.find(&[regular.key]).await.unwrap().is_empty());
 
     // The curve outlives the visits, in ever longer buckets.
     assert_eq!(shop.peaks(MIDNIGHT..at(24, 0), Resolution::Hour, later).await.unwrap(), [(at(9, 0), 1)]);

@@ -17,10 +17,11 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    directory::{Key, SpaceId, UserId},
+    directory::{Key, SpaceId},
     history::{
         db::{
             error::{Error, Result},
+            per_user::rows_from,
             sql::{CHUNK, among, in_any_space, upsert},
             values::{from_json, key_of, to_json},
         },
@@ -51,18 +52,21 @@ impl Archive for Sites {
         self.history.sync_to_disk().await
     }
 
-    async fn find(&self, space: &SpaceId, visitors: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
+    async fn find(&self, keys: &[Key]) -> Result<BTreeMap<Key, StoredUser>> {
         if !self.history.is_readable() {
             return Err(Error::Away("it does not answer".into()));
         }
-        let found = visitor::Entity::find()
-            .filter(among(visitor::Column::Id, visitors))
-            .filter(visitor::Column::Space.eq(&**space));
-        let stored_user = |model: &visitor::Model| {
-            let record = readable_record(space, &model.id, &model.record);
-            (UserId::stored(&model.id), StoredUser { record, ..StoredUser::default() })
+        let columns = [visitor::Column::Space, visitor::Column::Id, visitor::Column::RecordVersion];
+        let wanted = Vec::from_iter(keys.iter().map(|key| (&*key.space, &*key.user, i64::MIN)));
+        let stored_user = |row: &visitor::Model| {
+            let record = readable_record(&row.space, &row.id, &row.record);
+            (key_of(&row.space, &row.id), StoredUser { record, ..StoredUser::default() })
         };
-        Ok(found.all(&self.history.public).await?.iter().map(stored_user).collect())
+        Ok(rows_from::<visitor::Entity>(&self.history.public, columns, &wanted)
+            .await?
+            .iter()
+            .map(stored_user)
+            .collect())
     }
 
     /// Unlike users, visitors who left recently are not counted anywhere. So this returns only those who are online,

@@ -28,7 +28,7 @@ pub async fn rebuild_days(transaction: &WriteTransaction<'_>, space: &Space) -> 
         }
         let mut drafts = whole_histories(&**transaction, space, &users).await?;
         drafts.values_mut().for_each(|draft| draft.sum_days(space));
-        timelines::save(&**transaction, &space.id, &drafts).await?;
+        timelines::save(transaction, &space.id, &drafts).await?;
         after = users.into_iter().next_back();
     }
 }

@@ -126,7 +126,7 @@ impl Verification {
     }
 
     async fn repair(&self, transaction: &WriteTransaction<'_>, space: &SpaceId) -> Result<()> {
-        timelines::save(&**transaction, space, &self.drafts).await?;
+        timelines::save(transaction, space, &self.drafts).await?;
         months::save(&**transaction, space, &self.months).await?;
         let days = self.months.keys().map(|(user, key)| DayId::new(user, key)).collect();
         log::append(&**transaction, space, Work::Copy { days, sessions: Vec::new() }).await?;

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 use async_trait::async_trait;
 
 use crate::{
-    directory::{Key, Profile, SpaceId, UserId},
+    directory::{Key, Profile},
     history::db::error::Result,
     ledger::Entry,
     presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved},
@@ -37,7 +37,7 @@ pub trait Archive: Send + Sync {
     }
 
     /// Looks up users, and leaves out unknown ones. Fails immediately while the database is known to be down.
-    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>>;
+    async fn find(&self, keys: &[Key]) -> Result<BTreeMap<Key, StoredUser>>;
 
     /// The records that are not [dormant](Record::is_dormant), and those that became dormant at `since` or later. A
     /// damaged record is left out.

@@ -1,28 +1,31 @@
-//! Writes a batch of changes in one transaction.
+//! Writes a batch of changes in one transaction, with the same statements however many spaces it touches.
 
 #[cfg(test)]
 mod tests;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rollcall_entity::{OPEN, event, node};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::timelines;
+use super::{
+    tails,
+    timelines::{self, Edit},
+};
 use crate::{
-    directory::{Space, SpaceId},
+    directory::{Key, Space, SpaceId},
     failpoint::failpoint,
     history::{
         db::{
             database::{History, WriteTransaction},
             error::Result,
-            sql::{CHUNK, upsert},
+            sql::upsert,
             values::{from_json, to_json},
         },
         directory::{tombstones, user_rows},
-        feed::events,
+        feed::{events, table},
     },
-    ledger::{Entry, UserPlan, WritePlan},
+    ledger::{Entry, NeedsWholeDays, UserPlan, WritePlan},
     presence::{NodeId, Record},
     time::Time,
 };
@@ -33,86 +36,113 @@ pub const NODES_KEPT: Duration = Duration::from_secs(30 * 86_400);
 impl History {
     pub(super) async fn write_entries(&self, entries: &[Entry]) -> Result<()> {
         let mut plan = WritePlan::of(entries);
+        // Whatever needs no rows is done before the lock is taken.
         let mut events = events_of(&plan);
-        let keys = Vec::from_iter(plan.users.iter().map(|user| (&user.key.space, Some(&user.key.user))));
+        let hashes = tombstones::hashes(plan.users.iter().map(|user| (&user.key.space, Some(&user.key.user))));
 
         let transaction = self.begin_unsynced_write().await?;
-        let tombstones = tombstones::load(&*transaction, keys).await?;
+        let tombstones = tombstones::load_hashes(&*transaction, &hashes).await?;
         if !tombstones.is_empty() {
             tombstones::drop_erased(&mut plan.users, &tombstones);
             events = events_of(&plan);
         }
-        for of_space in plan.users.chunk_by(|one, next| one.key.space == next.key.space) {
-            let space = self.ensure_space(&transaction, &of_space[0].key.space).await?;
-            // In chunks, because each user's whole day is in memory meanwhile.
-            for users in of_space.chunks(CHUNK) {
-                let latest = write_records(&transaction, &space.id, users).await?;
-                write_rows(&transaction, &space, users, &latest).await?;
-            }
-        }
+        let spaces = self.ensure_spaces(&transaction, plan.users.iter().map(|user| &user.key.space).collect()).await?;
+        let records = write_records(&transaction, &plan.users).await?;
+        write_rows(&transaction, &spaces, &plan.users, &records).await?;
         for (node, at) in plan.signs_of_life {
             write_alive(&transaction, node, at).await?;
         }
+        let events = new_events(&transaction, events, &records).await?;
         failpoint("before commit");
-        self.commit_with_events(transaction, events).await?;
+        self.commit_with_new_events(transaction, events).await?;
         failpoint("after commit");
         Ok(())
     }
 }
 
-fn events_of(plan: &WritePlan<'_>) -> Vec<event::Model> {
-    let changes = plan.users.iter().flat_map(|user| &user.changes);
-    let mut events: Vec<_> = changes.flat_map(|change| events::rows_of(change)).collect();
+/// The events of each user.
+fn events_of(plan: &WritePlan<'_>) -> Vec<Vec<event::Model>> {
+    plan.users.iter().map(|user| user.changes.iter().flat_map(|change| events::rows_of(change)).collect()).collect()
+}
+
+/// Leaves out the events that are stored already. An event is stored together with its record, so one that is newer
+/// than the stored record need not be looked for.
+async fn new_events(
+    transaction: &WriteTransaction<'_>,
+    events: Vec<Vec<event::Model>>,
+    records: &[WrittenRecord],
+) -> Result<Vec<event::Model>> {
+    let (mut new, mut doubtful) = (Vec::new(), Vec::new());
+    for (events, record) in events.into_iter().zip(records) {
+        for event in events {
+            if event.version > record.version_before { &mut new } else { &mut doubtful }.push(event);
+        }
+    }
+    new.extend(table::without_stored(transaction, doubtful).await?);
     // Versions follow the clock, so sorting by them undoes the grouping by space, user and shard.
-    events.sort_by_key(|event| event.version);
-    events
+    new.sort_by_key(|event| event.version);
+    Ok(new)
+}
+
+struct WrittenRecord {
+    /// The newer of the batch's record and the stored one.
+    latest: Arc<Record>,
+    version_before: i64,
 }
 
 /// Stores each user's record if it is newer than the stored one, and takes what their tokens claimed into the
-/// directory. Returns the latest record of each, in the order of `plans`.
-async fn write_records(
-    transaction: &WriteTransaction<'_>,
-    space: &SpaceId,
-    plans: &[UserPlan<'_>],
-) -> Result<Vec<Arc<Record>>> {
-    let ids = Vec::from_iter(plans.iter().map(|plan| plan.key.user.clone()));
-    let mut stored = user_rows::load(&**transaction, space, &ids).await?;
-    let (mut rows, mut latest) = (Vec::new(), Vec::new());
+/// directory. The result is in the order of `plans`.
+async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>]) -> Result<Vec<WrittenRecord>> {
+    let mut stored = user_rows::load_keys(&**transaction, &Vec::from_iter(plans.iter().map(|plan| plan.key))).await?;
+    let (mut rows, mut records) = (Vec::new(), Vec::new());
     for plan in plans {
-        let mut row = stored.remove(&plan.key.user).unwrap_or_else(|| user_rows::blank(space, &plan.key.user));
-        let stored_is_newer = !plan.supersedes(row.record_version.cast_unsigned());
+        let mut row = stored.remove(plan.key).unwrap_or_else(|| user_rows::blank(&plan.key.space, &plan.key.user));
+        let version_before = row.record_version;
+        let stored_is_newer = !plan.supersedes(version_before.cast_unsigned());
         // A stored record that is damaged is replaced, so that it does not stop its user's history.
-        if let Some(record) = row.record.as_deref().filter(|_| stored_is_newer).and_then(|json| from_json(json).ok()) {
-            latest.push(record);
+        if let Some(latest) = row.record.as_deref().filter(|_| stored_is_newer).and_then(|json| from_json(json).ok()) {
+            records.push(WrittenRecord { latest, version_before });
             continue;
         }
         let (record, mut profile) = (plan.record(), user_rows::profile_of(&row)?);
         profile.absorb(&record.profile, record.changed_at);
         user_rows::set_profile(&mut row, &profile);
         row.record = Some(to_json(record));
-        row.record_version = record.version.cast_signed();
+        row.record_version = version_before.max(record.version.cast_signed());
         row.dormant_since = if record.is_dormant() { record.changed_at.0 } else { OPEN };
         rows.push(row);
-        latest.push(record.clone());
+        records.push(WrittenRecord { latest: record.clone(), version_before });
     }
     user_rows::save(transaction, rows).await?;
-    Ok(latest)
+    Ok(records)
 }
 
 async fn write_rows(
     transaction: &WriteTransaction<'_>,
-    space: &Space,
+    spaces: &BTreeMap<SpaceId, Space>,
     plans: &[UserPlan<'_>],
-    latest: &[Arc<Record>],
+    records: &[WrittenRecord],
 ) -> Result<()> {
-    let extents = plans.iter().filter_map(|plan| Some((plan.key.user.clone(), plan.extent()?))).collect();
-    let mut drafts = timelines::load(&**transaction, space, &extents).await?;
-    for (plan, latest) in plans.iter().zip(latest) {
-        if let Some(draft) = drafts.get_mut(&plan.key.user) {
-            plan.edit(draft, latest, space);
+    let users = plans.iter().zip(records.iter().map(|record| &*record.latest));
+    let users = Vec::from_iter(users.filter(|(plan, _)| plan.extent().is_some()));
+    let (mut edited, mut rest) = (Vec::new(), Vec::new());
+    for (mut tail, user) in tails::edit(&**transaction, spaces, &users).await?.into_iter().zip(&users) {
+        match tail.edit_days(&spaces[&tail.plan.key.space]) {
+            Ok(()) => edited.push((tail.plan.key, tail.stored, tail.timeline)),
+            Err(NeedsWholeDays) => rest.push(user),
         }
     }
-    timelines::save(&**transaction, &space.id, &drafts).await
+    for users in rest.chunk_by(|(one, _), (next, _)| one.key.space == next.key.space) {
+        let space = &spaces[&users[0].0.key.space];
+        let extents = users.iter().filter_map(|(plan, _)| Some((plan.key.user.clone(), plan.extent()?))).collect();
+        let drafts = timelines::load(&**transaction, space, &extents).await?;
+        for (mut draft, (plan, latest)) in drafts.into_values().zip(users) {
+            plan.edit(&mut draft, latest, space);
+            edited.push((plan.key, draft.stored, draft.timeline));
+        }
+    }
+    let edits = edited.iter().map(|(key, stored, timeline)| Edit { key: Key::clone(key), stored, timeline });
+    timelines::save_edits(transaction, &Vec::from_iter(edits)).await
 }
 
 async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, at: Time) -> Result<()> {

@@ -174,7 +174,7 @@ impl Import {
             entries.push(entry);
         }
         user_rows::save(transaction, entries).await?;
-        timelines::save(&**transaction, &self.space.id, &drafts).await
+        timelines::save(transaction, &self.space.id, &drafts).await
     }
 
     fn row(&mut self, session: &PastSession, kind: &SpanKind) -> SessionRow {

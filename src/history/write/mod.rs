@@ -5,5 +5,6 @@ pub mod batch;
 pub mod import;
 pub mod months;
 pub mod stale_curves;
+pub mod tails;
 pub mod timelines;
 pub mod users_archive;

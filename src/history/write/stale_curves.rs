@@ -8,13 +8,20 @@ use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use jiff::Timestamp;
 use rollcall_entity::curve;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter,
+    sea_query::{Expr, IntoCondition},
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     directory::SpaceId,
-    history::db::{error::Result, sql::upsert_columns, values::to_word},
+    history::db::{
+        error::Result,
+        sql::{CHUNK, upsert_columns},
+        values::to_word,
+    },
     ledger::Resolution,
     time::Time,
 };
@@ -62,8 +69,9 @@ pub async fn mark(db: &impl ConnectionTrait, kind: Counted, ranges: &[(&SpaceId,
         days.extend(touched.map(|day| (*space, day)));
         open_ended.extend((*end == Time::NEVER && first < today).then_some((*space, first)));
     }
-    for (space, first) in open_ended {
-        mark_stored(db, curves_of(space, kind).and(curve::Column::Day.gt(first.0))).await?;
+    for some in Vec::from_iter(open_ended).chunks(CHUNK) {
+        let later = some.iter().map(|(space, first)| curves_of(space, kind).and(curve::Column::Day.gt(first.0)));
+        mark_stored(db, later.fold(Condition::any(), Condition::add)).await?;
     }
     let rows = days.into_iter().map(|(space, day)| stale_day(space, kind, day)).collect();
     upsert_columns::<curve::Entity>(db, rows, [curve::Column::Stale, curve::Column::DueAt]).await
@@ -74,7 +82,7 @@ pub async fn mark_all(db: &impl ConnectionTrait, space: &SpaceId, kinds: &[Count
     mark_stored(db, curve::Column::Space.eq(&**space).and(curve::Column::Kind.is_in(kinds.iter().map(to_word)))).await
 }
 
-async fn mark_stored(db: &impl ConnectionTrait, rows: Expr) -> Result<()> {
+async fn mark_stored(db: &impl ConnectionTrait, rows: impl IntoCondition) -> Result<()> {
     let due_at = Expr::col(curve::Column::Day).add((DAY + SETTLES_AFTER).as_millis() as i64);
     let marked = curve::Entity::update_many().col_expr(curve::Column::Stale, Expr::val(new_stale_token()));
     marked.col_expr(curve::Column::DueAt, due_at).filter(rows).exec(db).await?;

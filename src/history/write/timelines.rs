@@ -1,4 +1,4 @@
-//! Loads part of each user's history into a [`Draft`] for the ledger to edit, and writes back the rows that changed.
+//! Loads whole days of each user's history into a [`Draft`] for the ledger to edit, and writes back the rows that changed.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -14,9 +14,10 @@ use crate::{
     history::{
         clickhouse::log::{self, DayId, Work},
         db::{
+            database::WriteTransaction,
             error::Result,
             rows::{day_model, day_of, period_model, period_of, session_model, session_of, span_model, span_of},
-            sql::{CHUNK, among, upsert},
+            sql::{CHUNK, among, delete, upsert},
             values::date_number,
         },
     },
@@ -104,40 +105,46 @@ fn grouped<'a, B: Ord + Copy>(users: impl Iterator<Item = (B, &'a UserId)>) -> V
     groups.iter().flat_map(|(bound, users)| users.chunks(CHUNK).map(|chunk| (*bound, chunk.to_vec()))).collect()
 }
 
-/// Writes the rows that changed since [`load`], and deletes those that were removed. It also updates what is derived
-/// from them: the monthly totals, the concurrency curves' stale flags and the log for the ClickHouse copy.
-pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<UserId, Draft>) -> Result<()> {
+/// Part of one user's history, as it is stored and as it is to be.
+pub struct Edit<'a> {
+    pub key: Key,
+    pub stored: &'a Timeline,
+    pub timeline: &'a Timeline,
+}
+
+/// Saves the drafts that [`load`] returned.
+pub async fn save(transaction: &WriteTransaction<'_>, space: &SpaceId, drafts: &BTreeMap<UserId, Draft>) -> Result<()> {
+    let key = |user: &UserId| Key { space: space.clone(), user: user.clone() };
+    let edits = drafts.iter().map(|(user, Draft { stored, timeline, .. })| Edit { key: key(user), stored, timeline });
+    save_edits(transaction, &Vec::from_iter(edits)).await
+}
+
+/// Writes the rows that changed, and deletes those that were removed. It also updates what is derived from them: the
+/// monthly totals, the concurrency curves' stale flags and the log for the ClickHouse copy.
+pub async fn save_edits(transaction: &WriteTransaction<'_>, edits: &[Edit<'_>]) -> Result<()> {
+    let db = &**transaction;
     let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut gone_periods, mut gone_spans, mut gone_days) = (Vec::new(), Vec::new(), Vec::new());
     let (mut changes, mut period_ranges, mut session_ranges) = (Vec::new(), Vec::new(), Vec::new());
-    for (user, Draft { timeline, stored, .. }) in drafts {
-        let change = |(key, before, after)| DayChange { user, key, before, after };
+    for Edit { key, stored, timeline } in edits {
+        let change = |(day_key, before, after)| DayChange { user: key, key: day_key, before, after };
         changes.extend(differences(&stored.days, &timeline.days).map(change));
         period_ranges
-            .extend(affected_ranges(space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
+            .extend(affected_ranges(&key.space, &stored.periods, &timeline.periods, |row| (row.started_at, row.end)));
         session_ranges
-            .extend(affected_ranges(space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
-        let key = &Key { space: space.clone(), user: user.clone() };
+            .extend(affected_ranges(&key.space, &stored.sessions, &timeline.sessions, |row| (row.started_at, row.end)));
         periods.extend(changed(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
         spans.extend(changed(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
         sessions.extend(changed(&timeline.sessions, &stored.sessions).map(|(_, session)| session_model(key, session)));
         days.extend(changed(&timeline.days, &stored.days).map(|(day_key, day)| day_model(key, day_key, day)));
-
-        for (id, _) in gone(&timeline.periods, &stored.periods) {
-            period::Entity::delete_by_id(id.to_string()).exec(db).await?;
-        }
-        for (started_at, _) in gone(&timeline.spans, &stored.spans) {
-            span::Entity::delete_by_id((space.to_string(), user.to_string(), started_at.0)).exec(db).await?;
-        }
-        for (day_key, day) in gone(&timeline.days, &stored.days) {
-            let day::Model { space, date, user, department, position, .. } = day_model(key, day_key, day);
-            day::Entity::delete_by_id((space, date, user, department, position)).exec(db).await?;
-        }
+        gone_periods.extend(gone(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
+        gone_spans.extend(gone(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
+        gone_days.extend(gone(&timeline.days, &stored.days).map(|(day_key, day)| day_model(key, day_key, day)));
     }
-    let copy = Work::Copy {
-        days: changes.iter().map(|change| DayId::new(change.user, change.key)).collect(),
-        sessions: sessions.iter().map(|session| session.id.clone()).collect(),
-    };
-    log::append(db, space, copy).await?;
+    delete::<period::Entity>(db, &gone_periods).await?;
+    delete::<span::Entity>(db, &gone_spans).await?;
+    delete::<day::Entity>(db, &gone_days).await?;
+    log::append_all(db, copies(&changes, &sessions)).await?;
     // Rows that are close in time share pages in most indexes, so after sorting each statement touches few pages.
     periods.sort_by_key(|period| period.started_at);
     spans.sort_by_key(|span| span.started_at);
@@ -149,7 +156,17 @@ pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, drafts: &BTreeMap<
     upsert::<day::Entity>(db, days).await?;
     stale_curves::mark(db, Counted::Users, &period_ranges).await?;
     stale_curves::mark(db, Counted::Sessions, &session_ranges).await?;
-    months::apply_day_changes(db, space, &changes).await
+    months::apply_day_changes(db, &changes).await
+}
+
+/// For each space, an entry of the ClickHouse copy's log.
+fn copies<'a>(days: &[DayChange<'a>], sessions: &'a [session::Model]) -> Vec<(&'a str, Work)> {
+    let mut by_space = BTreeMap::<&str, (Vec<DayId>, Vec<String>)>::new();
+    for DayChange { user, key, .. } in days {
+        by_space.entry(&user.space).or_default().0.push(DayId::new(&user.user, key));
+    }
+    sessions.iter().for_each(|session| by_space.entry(&session.space).or_default().1.push(session.id.clone()));
+    by_space.into_iter().map(|(space, (days, sessions))| (space, Work::Copy { days, sessions })).collect()
 }
 
 /// The [`stale_curves::affected_range`] of each row that differs between `stored` and `now`.

@@ -11,7 +11,7 @@ use super::{
     batch::NODES_KEPT,
 };
 use crate::{
-    directory::{Key, SpaceId, UserId},
+    directory::Key,
     history::{
         db::{
             database::History,
@@ -19,7 +19,7 @@ use crate::{
             sql::{CHUNK, among, upsert},
             values::{end_of, from_json, key_of, parse, to_json},
         },
-        directory::{tombstones, user_rows},
+        directory::user_rows,
         query::open,
     },
     ledger::Entry,
@@ -43,19 +43,19 @@ impl Archive for History {
         self.sync_to_disk().await
     }
 
-    async fn find(&self, space: &SpaceId, users: &[UserId]) -> Result<BTreeMap<UserId, StoredUser>> {
+    async fn find(&self, keys: &[Key]) -> Result<BTreeMap<Key, StoredUser>> {
         if !self.is_readable() {
             return Err(Error::Away("it does not answer".into()));
         }
-        let mut rows = user_rows::load(&self.lookup, space, users).await?;
-        let keys = Vec::from_iter(users.iter().map(|user| (space, Some(user))));
-        let (tombstones, mut found) = (tombstones::load(&self.lookup, keys).await?, BTreeMap::new());
-        for user in users {
-            let (row, erased_version) = (rows.remove(user), tombstones.of(space, user).map(|erased| erased.version));
+        let keys = Vec::from_iter(keys);
+        let mut rows = user_rows::load_keys(&self.lookup, &keys).await?;
+        let (tombstones, mut found) = (self.tombstones(&keys).await?, BTreeMap::new());
+        for key @ Key { space, user } in keys {
+            let (row, erased_version) = (rows.remove(key), tombstones.of(space, user).map(|erased| erased.version));
             if row.is_some() || erased_version.is_some() {
                 let profile = row.as_ref().and_then(|row| user_rows::profile_of(row).ok()).unwrap_or_default();
                 let record = row.and_then(|row| readable_record(space, user, &row.record?));
-                found.entry(user.clone()).or_insert(StoredUser { profile, record, erased_version });
+                found.entry(key.clone()).or_insert(StoredUser { profile, record, erased_version });
             }
         }
         Ok(found)

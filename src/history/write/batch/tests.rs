@@ -1,3 +1,4 @@
+mod costs;
 mod properties;
 mod workload;
 
@@ -41,8 +42,8 @@ proptest! {
                 let ends = so_far.periods.iter().filter_map(|(id, period)| Some((*id, period.row.end?)));
                 assert_eq!(history.ends(&Vec::from_iter(so_far.periods.keys().copied())).await?, ends.collect());
             }
-            let mut filed = history.find(&key.space, std::slice::from_ref(&key.user)).await?;
-            Result::<_>::Ok((timeline(&history, &key).await?, filed.remove(&key.user)))
+            let mut filed = history.find(std::slice::from_ref(&key)).await?;
+            Result::<_>::Ok((timeline(&history, &key).await?, filed.remove(&key)))
         })?;
         let mut expected = timeline_of(&changes);
         expected.sum_days(&calendar, Date::MIN, Time::default());

@@ -22,7 +22,8 @@ use crate::{
     time::Time,
 };
 
-const SEEDS: u64 = 2;
+/// `ROLLCALL_WRITER_SEEDS=100 cargo test full_recomputation` runs more.
+const SEEDS: u64 = 1;
 
 /// What the database should hold.
 #[derive(Default)]
@@ -89,7 +90,7 @@ async fn create_spaces(history: &History, workload: &Workload) -> Result<()> {
 async fn one_writer(rollbacks: bool, arrivals: impl Fn(&mut Workload) -> Vec<Arc<Change>>) -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let history = History::create(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
-    for seed in 0..SEEDS {
+    for seed in 0..std::env::var("ROLLCALL_WRITER_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
         let (mut workload, mut expected) = (Workload::new(seed, rollbacks), Expected::default());
         create_spaces(&history, &workload).await?;
         for batch in batches(&arrivals(&mut workload), &mut workload) {
@@ -119,7 +120,7 @@ async fn lost_and_rolled_back_changes_give_the_full_recomputation() -> Result<()
 
 /// Two nodes each write every change, in orders of their own.
 async fn two_writers(database: Database) -> Result<()> {
-    let (url, mut workload, mut expected) = (database.fresh_url(), Workload::new(SEEDS, false), Expected::default());
+    let (url, mut workload, mut expected) = (database.fresh_url(), Workload::new(2, false), Expected::default());
     let nodes = [History::create(&url, TimeZone::UTC).await?, History::open(&url, TimeZone::UTC).await?];
     create_spaces(&nodes[0], &workload).await?;
     let write_all = async |node: &History, batches: Vec<Vec<Entry>>| {

@@ -1,0 +1,134 @@
+//! Runs one small query for each of many users, of any spaces, in a single statement. Each user has their own bound in
+//! time, and the query reads only their part of an index.
+//!
+//! SQLite and PostgreSQL get the users as one JSON parameter to loop over. MySQL would read each user's whole history
+//! in such a join, so it gets a condition for each user.
+
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, FromQueryResult, JoinType, Order,
+    QueryFilter, QueryTrait,
+    sea_query::{Asterisk, Expr, Func, Query, SelectStatement},
+};
+
+use super::{error::Result, sql::CHUNK, values::to_json};
+
+/// A space, a user or another id in that space, and a bound.
+pub type Wanted<'a> = (&'a str, &'a str, i64);
+
+/// For each of `wanted`, the rows with that space and id whose third column is at least the bound. A row can be
+/// returned more than once.
+pub async fn rows_from<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    columns: [E::Column; 3],
+    wanted: &[Wanted<'_>],
+) -> Result<Vec<E::Model>> {
+    matching_rows_from::<E>(db, columns, Condition::all(), wanted).await
+}
+
+/// Like [`rows_from`], for only the rows that meet a condition.
+pub async fn matching_rows_from<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    [space, id, bounded]: [E::Column; 3],
+    condition: Condition,
+    wanted: &[Wanted<'_>],
+) -> Result<Vec<E::Model>> {
+    let backend = db.get_database_backend();
+    let matching = |[in_space, with_id, bound]: [Expr; 3]| {
+        belongs_to(backend, (space, in_space), (id, with_id)).add(bounded.into_expr().gte(bound))
+    };
+    let mut rows = Vec::new();
+    for some in wanted.chunks(at_once(backend)) {
+        let mut select = E::find().filter(condition.clone()).into_query();
+        match backend {
+            DbBackend::MySql => {
+                _ = select.cond_where(padded(some).map(matching).fold(Condition::any(), Condition::add))
+            }
+            DbBackend::Postgres => {
+                // The offset keeps the planner from turning the loop into a join that reads the whole table.
+                let inner = select.cond_where(matching(of_list())).offset(0).take();
+                select = Query::select();
+                select.column(("found", Asterisk)).from_subquery(list(backend, some), "wanted");
+                select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE"));
+            }
+            _ => {
+                select.from_clear().from_subquery(list(backend, some), "wanted").cross_join(E::default());
+                select.cond_where(matching(of_list()));
+            }
+        }
+        for row in db.query_all(&select).await? {
+            rows.push(E::Model::from_query_result(&row, "")?);
+        }
+    }
+    Ok(rows)
+}
+
+/// For each of `wanted`, in that order, the third column's highest value below the bound, among the rows that meet
+/// `condition`.
+pub async fn last_before<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    [space, id, bounded]: [E::Column; 3],
+    condition: Expr,
+    wanted: &[Wanted<'_>],
+) -> Result<Vec<Option<i64>>> {
+    let backend = db.get_database_backend();
+    let last = |[in_space, with_id, bound]: [Expr; 3]| {
+        let mut last = Query::select();
+        last.expr(bounded.into_expr()).from(E::default());
+        last.cond_where(belongs_to(backend, (space, in_space), (id, with_id)));
+        last.and_where(bounded.into_expr().lt(bound)).and_where(condition.clone());
+        Expr::from(last.order_by_expr(bounded.into_expr(), Order::Desc).limit(1).take())
+    };
+    let mut values = Vec::new();
+    for some in wanted.chunks(at_once(backend)) {
+        let mut select = Query::select();
+        if backend == DbBackend::MySql {
+            for row in db.query_all(select.exprs(padded(some).map(last))).await? {
+                for column in 0..some.len() {
+                    values.push(row.try_get_by_index(column)?);
+                }
+            }
+        } else {
+            select.expr(last(of_list())).from_subquery(list(backend, some), "wanted").order_by("place", Order::Asc);
+            for row in db.query_all(&select).await? {
+                values.push(row.try_get_by_index(0)?);
+            }
+        }
+    }
+    Ok(values)
+}
+
+/// The most users in one statement. As JSON, 8,192 with the longest ids take about 2 MB.
+fn at_once(backend: DbBackend) -> usize {
+    if backend == DbBackend::MySql { CHUNK } else { 8192 }
+}
+
+fn belongs_to(backend: DbBackend, space: (impl ColumnTrait, Expr), id: (impl ColumnTrait, Expr)) -> Condition {
+    // If PostgreSQL's statistics are from a time with few users, it thinks that the index by time is as good as the
+    // index by user. It takes any range with unknown ends to be narrow, so this redundant one settles the choice.
+    let range = (backend == DbBackend::Postgres).then(|| id.0.into_expr().between(id.1.clone(), id.1.clone()));
+    Condition::all().add(space.0.into_expr().eq(space.1)).add(id.0.into_expr().eq(id.1)).add_option(range)
+}
+
+/// A table with a row for each of `wanted`. [`of_list`] names its columns.
+fn list(backend: DbBackend, wanted: &[Wanted<'_>]) -> SelectStatement {
+    let rows = Vec::from_iter(wanted.iter().zip(0u32..).map(|((space, id, bound), place)| (space, id, bound, place)));
+    let elements = match backend {
+        DbBackend::Postgres => Func::cust("jsonb_array_elements").arg(Expr::val(to_json(&rows)).cast_as("jsonb")),
+        _ => Func::cust("json_each").arg(to_json(&rows)),
+    };
+    let mut list = Query::select();
+    list.expr_as(Expr::cust("value ->> 0"), "in_space").expr_as(Expr::cust("value ->> 1"), "with_id");
+    list.expr_as(Expr::cust("CAST(value ->> 2 AS bigint)"), "bound");
+    list.expr_as(Expr::cust("CAST(value ->> 3 AS bigint)"), "place");
+    list.from_function(elements, "elements").take()
+}
+
+fn of_list() -> [Expr; 3] {
+    ["in_space", "with_id", "bound"].map(|column| Expr::col(("wanted", column)))
+}
+
+/// Repeats users until their number is a power of two, so that there are few distinct statements to prepare.
+fn padded(wanted: &[Wanted<'_>]) -> impl Iterator<Item = [Expr; 3]> {
+    let repeated = wanted.iter().cycle().take(wanted.len().next_power_of_two());
+    repeated.map(|&(space, id, bound)| [Expr::val(space), Expr::val(id), Expr::val(bound)])
+}
