@@ -14,7 +14,8 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    clickhouse, compare, cost, faults, flood, latency, redis, reports, roster, rounds, scale, siege, storm, visitors,
+    busy_day, clickhouse, compare, cost, faults, flood, latency, nodes, redis, reports, roster, rounds, scale, siege,
+    storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
@@ -28,6 +29,8 @@ enum Scenario {
     Cost(cost::Options),
     /// Memory over rounds of everyone leaving and returning
     Rounds(rounds::Options),
+    /// CPU for a user's first and 400th status change, and first and 400th period
+    BusyDay(busy_day::Options),
     /// Frames and CPU for users who all watch each other
     Roster(roster::Options),
     /// The time from a join until a watcher sees it
@@ -50,6 +53,8 @@ enum Scenario {
     Compare(compare::Options),
     /// Redis commands and bytes a join. Needs Redis and PostgreSQL installed
     Redis(redis::Options),
+    /// Joins a second that 1, 2 and 3 nodes store in a distant PostgreSQL. Needs the same
+    Nodes(nodes::Options),
     /// Three nodes under load through crashes and restarts; fails if history is wrong. Needs the same
     Faults(faults::Options),
 }
@@ -65,6 +70,7 @@ async fn main() -> anyhow::Result<()> {
         match scenario {
             Scenario::Cost(options) => cost::run(options).await,
             Scenario::Rounds(options) => rounds::run(options).await,
+            Scenario::BusyDay(options) => busy_day::run(options).await,
             Scenario::Roster(options) => roster::run(options).await,
             Scenario::Latency(options) => latency::run(options).await,
             Scenario::Siege(options) => siege::run(options).await,
@@ -76,6 +82,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Scale(options) => scale::run(options).await,
             Scenario::Compare(options) => compare::run(options).await,
             Scenario::Redis(options) => redis::run(options).await,
+            Scenario::Nodes(options) => nodes::run(options).await,
             Scenario::Faults(options) => faults::run(options).await,
         }
     };

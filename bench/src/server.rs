@@ -92,10 +92,14 @@ impl Server {
         until(&format!("{users} users are online"), async || Ok(self.get("/v1/counts").await?["users"] == users)).await
     }
 
+    pub async fn until_stored(&self) -> Result<()> {
+        let metrics = async || self.request(Method::GET, "/metrics").send().await?.text().await;
+        until("the queue is empty", async || Ok(metrics().await?.contains("\nrollcall_queue_depth 0\n"))).await
+    }
+
     /// Fails unless history, once it has caught up, holds exactly this many periods.
     pub async fn expect_periods(&self, expected: usize) -> Result<()> {
-        let metrics = async || self.request(Method::GET, "/metrics").send().await?.text().await;
-        until("the queue is empty", async || Ok(metrics().await?.contains("\nrollcall_queue_depth 0\n"))).await?;
+        self.until_stored().await?;
         let stored = self.items(&format!("/v1/periods?{EVER}")).await?.len();
         ensure!(stored == expected, "{stored} periods are stored, not {expected}");
         Ok(())

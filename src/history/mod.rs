@@ -66,7 +66,7 @@ pub use sites::{
 };
 pub use upkeep::{erasure::Erasure, retention::Keep, trusted_time::TrustedTime};
 pub use write::{
-    archive::{Archive, StoredUser},
+    archive::{Archive, StoredUser, WRITE_TIMEOUT},
     import::PastSession,
     stale_curves::Counted,
 };

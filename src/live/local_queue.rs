@@ -74,14 +74,15 @@ impl LocalQueue {
         }
     }
 
-    pub async fn take(&self, now: Time) -> Result<Batch> {
+    pub async fn take(&self, now: Time, most: usize) -> Result<Batch> {
         let mut reader = self.reader.lock().await;
         if reader.spool.bytes() > 0 {
             (reader.taken, reader.all_at) = (0, None);
-            return Ok(reader.spool.read(BATCH).await?);
+            return Ok(reader.spool.read(most).await?);
         }
-        let entries: Vec<Entry> = self.waiting.lock().iter().take(BATCH).cloned().collect();
-        (reader.taken, reader.all_at) = (entries.len(), (entries.len() < BATCH).then_some(now));
+        let waiting = self.waiting.lock();
+        let entries: Vec<Entry> = waiting.iter().take(most).cloned().collect();
+        (reader.taken, reader.all_at) = (entries.len(), (entries.len() == waiting.len()).then_some(now));
         Ok(Batch { entries, unreadable: Vec::new() })
     }
 

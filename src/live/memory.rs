@@ -184,8 +184,8 @@ impl Queue for Memory {
         self.queue.tend_spool(records).await;
     }
 
-    async fn take(&self, now: Time) -> Result<Batch> {
-        self.queue.take(now).await
+    async fn take(&self, now: Time, most: usize) -> Result<Batch> {
+        self.queue.take(now, most).await
     }
 
     async fn until_queued(&self) {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::error::Result;
 use crate::{ledger::Entry, time::Time};
 
-/// The most entries that one transaction writes.
+/// The usual limit on the entries that one transaction writes.
 pub const BATCH: usize = 1024;
 
 /// The oldest entries of a queue. Only one batch is out at a time.
@@ -35,7 +35,8 @@ pub trait Queue: Send + Sync {
     /// Waits for as long as the queue knows that it is empty. A shared queue never knows.
     async fn until_queued(&self) {}
 
-    async fn take(&self, now: Time) -> Result<Batch>;
+    /// Takes about `most` entries, if there are so many.
+    async fn take(&self, now: Time, most: usize) -> Result<Batch>;
 
     /// Removes a batch that the database has committed. Returns a time such that all that was queued before it is now
     /// in the database.

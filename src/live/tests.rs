@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{
     cluster::{Cluster, ClusterEvent},
     memory::Memory,
-    queue::{Batch, Queue},
+    queue::{BATCH, Batch, Queue},
     redis::client::Redis,
     signal::Signal,
     store::{CLAIM_LASTS, Store, Write, WriteId},
@@ -63,7 +63,7 @@ async fn taken(store: &dyn Store) -> Vec<(Key, u64)> {
     let change = |entry| {
         if let Entry::Change(change) = entry { Some((change.key.clone(), change.record.version)) } else { None }
     };
-    store.take(NOW).await.unwrap().entries.into_iter().filter_map(change).collect()
+    store.take(NOW, BATCH).await.unwrap().entries.into_iter().filter_map(change).collect()
 }
 
 /// `space` tells one round of the contract from another on the same store.
@@ -123,7 +123,7 @@ async fn contract(store: &dyn Store, space: &str) {
     store.acknowledge(Batch::default()).await.unwrap();
 
     store.note_alive(NOW).await;
-    assert_eq!(store.take(NOW).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
+    assert_eq!(store.take(NOW, BATCH).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
     store.acknowledge(Batch::default()).await.unwrap();
 }
 

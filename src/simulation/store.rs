@@ -340,7 +340,7 @@ impl Queue for Handle {
         self.own(|process| process.alive = Some(Entry::Alive { node: process.node, at }));
     }
 
-    async fn take(&self, taken_at: Time) -> Result<Batch> {
+    async fn take(&self, taken_at: Time, _most: usize) -> Result<Batch> {
         let take = |Shared { data, .. }: &mut Shared, now| {
             data.turn.is_none_or(|(holder, until)| holder == self.process || until <= now).then(|| {
                 let waiting = data.stream.iter().filter(|(id, _)| !data.acknowledged.contains(id));

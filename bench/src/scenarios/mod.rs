@@ -1,11 +1,13 @@
 //! One file a scenario, each with its `Options` and its `run`.
 
+pub mod busy_day;
 pub mod clickhouse;
 pub mod compare;
 pub mod cost;
 pub mod faults;
 pub mod flood;
 pub mod latency;
+pub mod nodes;
 pub mod redis;
 pub mod reports;
 pub mod roster;

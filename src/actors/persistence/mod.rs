@@ -3,6 +3,7 @@
 //! `actor` decides when to write, `writer` writes one batch, and `handle` is what the rest of the server holds.
 
 mod actor;
+mod batch_size;
 mod dead_letters;
 mod handle;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -39,6 +39,8 @@ struct Faulty {
     fault: Mutex<Fault>,
     written: Mutex<Vec<String>>,
     hangs: AtomicBool,
+    /// A batch with more entries times out.
+    fits: AtomicUsize,
 }
 
 fn users(entries: &[Entry]) -> Vec<String> {
@@ -50,6 +52,10 @@ impl Archive for Faulty {
     async fn write(&self, entries: &[Entry]) -> history::Result<()> {
         if self.hangs.load(Relaxed) {
             std::future::pending::<()>().await;
+        }
+        if entries.len() > self.fits.load(Relaxed) {
+            sleep(history::WRITE_TIMEOUT).await;
+            return Err(history::Error::Away("a write timed out".into()));
         }
         self.fault.lock()(entries)?;
         self.written.lock().extend(users(entries));
@@ -107,8 +113,12 @@ impl Setup {
                 .await
                 .unwrap();
         }
-        let archive =
-            Arc::new(Faulty { fault: Mutex::new(Box::new(fault)), written: Mutex::default(), hangs: false.into() });
+        let archive = Arc::new(Faulty {
+            fault: Mutex::new(Box::new(fault)),
+            written: Mutex::default(),
+            hangs: false.into(),
+            fits: usize::MAX.into(),
+        });
         let writer = BatchWriter {
             clock: Arc::new(Clock::starting_at(at(9, 0))),
             queue: store.clone(),
@@ -117,6 +127,7 @@ impl Setup {
             metrics: Arc::default(),
             supervisor: supervisor.clone(),
             failed_in_a_row: Mutex::default(),
+            size: Mutex::default(),
         };
         Self { persistence: Persistence::start(writer, None), store, archive, supervisor, folder }
     }
@@ -189,4 +200,12 @@ async fn draining_spools_what_the_database_has_not_taken_in_time() {
     let setup = Setup::start(2, |_| Ok(())).await;
     setup.archive.hangs.store(true, Relaxed);
     assert_eq!((setup.persistence.drain(seconds(3)).await.unwrap(), setup.spooled()), (false, 2));
+}
+
+#[actix::test]
+async fn a_batch_that_times_out_is_halved_until_it_fits() {
+    let setup = Setup::start(40, |_| Ok(())).await;
+    setup.archive.fits.store(12, Relaxed);
+    timeout(minutes(10), setup.persistence.until_written(at(9, 0))).await.unwrap();
+    assert_eq!((setup.archive.written.lock().len(), setup.set_aside().len()), (40, 0));
 }

@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, io, ops::Range, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::dead_letters::DeadLetters;
+use super::{batch_size::BatchSize, dead_letters::DeadLetters};
 use crate::{
     clock::Clock,
     directory::Key,
@@ -80,6 +80,7 @@ pub struct BatchWriter {
     pub supervisor: Arc<Supervisor>,
     /// The users whose changes have been set aside since a change was last written.
     pub failed_in_a_row: Mutex<BTreeSet<Key>>,
+    pub size: Mutex<BatchSize>,
 }
 
 impl BatchWriter {
@@ -119,8 +120,8 @@ impl BatchWriter {
     }
 
     async fn take(&self) -> live::Result<Unfinished> {
-        let taken_at = self.clock.now();
-        let batch = self.queue.take(taken_at).await?;
+        let (taken_at, most) = (self.clock.now(), self.size.lock().get());
+        let batch = self.queue.take(taken_at, most).await?;
         let parts = Vec::from_iter(Some(0..batch.entries.len()).filter(|all| !all.is_empty()));
         Ok(Unfinished { batch, taken_at, parts, panics_alone: 0 })
     }
@@ -128,7 +129,9 @@ impl BatchWriter {
     #[tracing::instrument(name = "batch", skip_all, fields(entries = entries.len()))]
     async fn commit(&self, entries: &[Entry]) -> history::Result<()> {
         let began = Instant::now();
-        self.archive.write(entries).await?;
+        let written = self.archive.write(entries).await;
+        written.inspect_err(|_| self.size.lock().note_failed(entries.len(), began.elapsed()))?;
+        self.size.lock().note_written(entries.len(), began.elapsed());
         self.metrics.write_seconds.observe(began.elapsed().as_secs_f64());
         if entries.iter().any(|entry| matches!(entry, Entry::Change(_))) {
             self.failed_in_a_row.lock().clear();

@@ -60,6 +60,7 @@ impl Environment {
             metrics: metrics.clone(),
             supervisor: supervisor.clone(),
             failed_in_a_row: Mutex::default(),
+            size: Mutex::default(),
         };
         Self {
             persistence: Persistence::start(writer, writer_thread.as_ref()),

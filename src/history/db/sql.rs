@@ -79,15 +79,27 @@ where
     Ok(())
 }
 
+/// Loads the stored rows that have the same primary keys as these.
+pub async fn reload<E: EntityTrait>(db: &impl ConnectionTrait, rows: &[E::Model]) -> Result<Vec<E::Model>> {
+    let mut stored = Vec::new();
+    for some in rows.chunks(CHUNK) {
+        stored.extend(E::find().filter(same_keys::<E>(some)).all(db).await?);
+    }
+    Ok(stored)
+}
+
 /// Deletes the rows that have the same primary keys as these.
 pub async fn delete<E: EntityTrait>(db: &impl ConnectionTrait, rows: &[E::Model]) -> Result<()> {
-    let same_key =
-        |row: &E::Model| key::<E>().map(|column| column.eq(row.get(column))).fold(Condition::all(), Condition::add);
     for some in rows.chunks(CHUNK) {
-        let padded = some.iter().cycle().take(some.len().next_power_of_two());
-        E::delete_many().filter(padded.map(same_key).fold(Condition::any(), Condition::add)).exec(db).await?;
+        E::delete_many().filter(same_keys::<E>(some)).exec(db).await?;
     }
     Ok(())
+}
+
+fn same_keys<E: EntityTrait>(rows: &[E::Model]) -> Condition {
+    let same_key =
+        |row: &E::Model| key::<E>().map(|column| column.eq(row.get(column))).fold(Condition::all(), Condition::add);
+    rows.iter().cycle().take(rows.len().next_power_of_two()).map(same_key).fold(Condition::any(), Condition::add)
 }
 
 /// The most ids in one [`among`], where round trips matter. On SQLite they do not.

@@ -4,9 +4,10 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::time::{Instant, timeout};
 
+use super::space_loader::{LoadedSpace, SpaceLoader};
 use crate::{
     directory::{Space, SpaceId},
     history::db::{
@@ -28,6 +29,9 @@ pub struct SpaceCache {
     history: Arc<History>,
     supervisor: Arc<Supervisor>,
     cached: RwLock<HashMap<SpaceId, Arc<Slot>>>,
+    loader: SpaceLoader,
+    /// The spaces to create in the next transaction.
+    missing: Arc<Mutex<Vec<SpaceId>>>,
 }
 
 #[derive(Default)]
@@ -59,7 +63,7 @@ enum Need {
 
 impl SpaceCache {
     pub fn new(history: Arc<History>, supervisor: Arc<Supervisor>) -> Self {
-        Self { history, supervisor, cached: RwLock::default() }
+        Self { history, supervisor, cached: RwLock::default(), loader: SpaceLoader::default(), missing: Arc::default() }
     }
 
     /// Returns the space, or a default one if it does not exist. If a load fails, it returns the last version loaded,
@@ -95,9 +99,13 @@ impl SpaceCache {
         let slot = self.slot(id);
         if slot.known.read().as_ref().is_some_and(|known| !known.exists) {
             slot.known.write().iter_mut().for_each(|known| known.exists = true);
-            let (history, id) = (self.history.clone(), id.clone());
-            // If this fails, the first change in the space creates it.
-            self.supervisor.spawn("new space", async move || _ = history.edit_space(&id, |_| Ok(())).await);
+            let mut waiting = self.missing.lock();
+            waiting.push(id.clone());
+            if waiting.len() == 1 {
+                let (history, missing) = (self.history.clone(), self.missing.clone());
+                // If this fails, the first change in the space creates it.
+                self.supervisor.spawn("new space", async move || _ = create_spaces(&history, &missing).await);
+            }
         }
     }
 
@@ -164,12 +172,17 @@ impl SpaceCache {
     }
 
     async fn read(&self, id: &SpaceId) -> Result<Known> {
-        let (exists, space) = match self.history.space(id).await? {
-            Some(space) => (true, space),
-            None => (false, self.history.absent_space(id).await?),
-        };
+        let LoadedSpace { space, exists } = self.loader.load(&self.history, id).await?;
         Ok(Known { space: Arc::new(space), exists, outdated: false, fresh_until: Instant::now() + FRESH_FOR })
     }
+}
+
+/// One transaction creates all the spaces that have been asked for by the time it has the write lock.
+async fn create_spaces(history: &History, missing: &Mutex<Vec<SpaceId>>) -> Result<()> {
+    let transaction = history.begin_write().await;
+    let (ids, transaction) = (std::mem::take(&mut *missing.lock()), transaction?);
+    history.ensure_spaces(&transaction, ids.iter().collect()).await?;
+    transaction.commit().await
 }
 
 fn unknown() -> Error {

@@ -92,11 +92,12 @@ impl History {
 
 pub async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<BTreeMap<DepartmentId, Department>> {
     let rows = department::Entity::find().filter(department::Column::Space.eq(&**space)).all(db).await?;
-    let read = |row: &department::Model| {
-        let name = row.name.as_deref().map(Text::from);
-        Ok((parse(&row.id)?, Department { name, parent: parse_some(row.parent.as_deref())? }))
-    };
-    rows.iter().map(read).collect()
+    rows.iter().map(department_of).collect()
+}
+
+pub fn department_of(row: &department::Model) -> Result<(DepartmentId, Department)> {
+    let name = row.name.as_deref().map(Text::from);
+    Ok((parse(&row.id)?, Department { name, parent: parse_some(row.parent.as_deref())? }))
 }
 
 /// The parent that each deleted department had.

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod departments;
 pub mod edit_space;
 pub mod positions;
+pub mod space_loader;
 pub mod spaces;
 pub mod tombstones;
 pub mod user_rows;

@@ -3,13 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
-use rollcall_entity::{space, user};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use rollcall_entity::space;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
-use super::{
-    departments::{departments, former_parents},
-    tombstones,
-};
 use crate::{
     directory::{Space, SpaceId, Text},
     history::{
@@ -33,35 +29,6 @@ impl History {
     /// Whether a space exists. The id may come from an unauthenticated request, so this uses the `public` pool.
     pub async fn has_space(&self, id: &SpaceId) -> Result<bool> {
         Ok(space::Entity::find_by_id(&**id).one(&self.public).await?.is_some())
-    }
-
-    /// Loads a space with what every node caches of its directory: the departments, and the users who are disabled,
-    /// erased or have had their tokens revoked.
-    pub async fn space(&self, id: &SpaceId) -> Result<Option<Space>> {
-        let Some(row) = space::Entity::find_by_id(&**id).one(&self.lookup).await? else { return Ok(None) };
-        let barred = user::Entity::find()
-            .select_only()
-            .columns([user::Column::Id, user::Column::Enabled, user::Column::RevokedAt])
-            .filter(user::Column::Space.eq(&**id))
-            .filter(user::Column::Enabled.eq(false).or(user::Column::RevokedAt.is_not_null()));
-        let barred = barred.into_tuple::<(String, bool, Option<i64>)>().all(&self.lookup).await?;
-        let barred = barred.into_iter().map(|(user, enabled, revoked_at)| {
-            Ok((parse(&user)?, revoked_at.filter(|_| enabled).map_or(Time::NEVER, Time)))
-        });
-        let barred = barred.collect::<Result<_>>()?;
-        Ok(Some(Space {
-            departments: departments(&self.lookup, id).await?,
-            former_parents: former_parents(&self.lookup, id).await?,
-            barred,
-            // After `barred`: an erasure replaces a disabled user with a tombstone, and one of the two must be seen.
-            tombstones: tombstones::in_space(&self.lookup, id).await?,
-            ..space_of(&row)?
-        }))
-    }
-
-    /// What nodes cache of a space that does not exist. It has tombstones if it was erased.
-    pub(super) async fn absent_space(&self, id: &SpaceId) -> Result<Space> {
-        Ok(Space { tombstones: tombstones::in_space(&self.lookup, id).await?, ..self.new_space(id) })
     }
 
     /// A page of spaces, ordered by id. Their departments and users are not loaded.
@@ -110,7 +77,7 @@ pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Opt
     space::Entity::find_by_id(&**id).one(db).await?.as_ref().map(space_of).transpose()
 }
 
-fn space_of(row: &space::Model) -> Result<Space> {
+pub fn space_of(row: &space::Model) -> Result<Space> {
     Ok(Space {
         name: row.name.as_deref().map(Text::from),
         public_availability: row.public_availability,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rollcall_entity::tombstone;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{ConnectionTrait, EntityTrait, QueryFilter};
 
 use crate::{
     directory::{Key, SpaceId, Tombstone, Tombstones, UserId, key_hash},
@@ -21,12 +21,6 @@ impl History {
     pub async fn tombstones(&self, keys: &[&Key]) -> Result<Tombstones> {
         load(&self.lookup, keys.iter().map(|key| (&key.space, Some(&key.user)))).await
     }
-}
-
-/// The tombstones of a space and of all its users.
-pub async fn in_space(db: &impl ConnectionTrait, space: &SpaceId) -> Result<Tombstones> {
-    let rows = tombstone::Entity::find().filter(tombstone::Column::SpaceHash.eq(key_hash(space, None)));
-    Ok(rows.all(db).await?.into_iter().map(tombstone_of).collect())
 }
 
 /// The tombstones of some spaces, and of the users that are named with them.
@@ -61,6 +55,6 @@ pub fn drop_erased(plans: &mut Vec<UserPlan<'_>>, tombstones: &Tombstones) {
     });
 }
 
-fn tombstone_of(row: tombstone::Model) -> (String, Tombstone) {
+pub fn tombstone_of(row: tombstone::Model) -> (String, Tombstone) {
     (row.key_hash, Tombstone { version: row.version.cast_unsigned(), erased_at: Time(row.erased_at) })
 }

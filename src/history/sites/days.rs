@@ -21,7 +21,7 @@ use crate::{
     directory::{Space, SpaceId},
     history::db::{
         error::Result,
-        sql::{CHUNK, insert_missing},
+        sql::{CHUNK, reload, upsert_columns},
         values::{date_number, date_of, from_json},
     },
     ledger::{Curve, Distinct, Resolution, Traffic, time_viewing},
@@ -81,15 +81,16 @@ impl Sites {
         for part in waiting.chunks(CHUNK) {
             let transaction = self.history.begin_unsynced_write().await?;
             let existing = calendars(&*transaction, part.iter().map(|((space, _), _)| space).collect()).await?;
-            for ((space, date), (end, bots)) in part.iter().filter(|((space, _), _)| existing.contains_key(space)) {
-                insert_missing::<site_day::Entity>(&*transaction, vec![stale_site_day(space, *date, *end)]).await?;
-                let added = site_day::Entity::update_many()
-                    .col_expr(site_day::Column::Bots, Expr::col(site_day::Column::Bots).add(*bots));
-                added
-                    .filter(days_of(space).and(site_day::Column::Date.eq(date_number(*date))))
-                    .exec(&*transaction)
-                    .await?;
+            let counted = part.iter().filter(|((space, _), _)| existing.contains_key(space));
+            let mut rows = Vec::from_iter(counted.map(|((space, date), (end, bots))| site_day::Model {
+                bots: *bots,
+                ..stale_site_day(space, *date, *end)
+            }));
+            for stored in reload::<site_day::Entity>(&*transaction, &rows).await? {
+                let same_day = rows.iter_mut().filter(|row| (&row.space, row.date) == (&stored.space, stored.date));
+                same_day.for_each(|row| row.bots += stored.bots);
             }
+            upsert_columns::<site_day::Entity>(&*transaction, rows, [site_day::Column::Bots]).await?;
             transaction.commit().await?;
         }
         Ok(())

@@ -31,12 +31,12 @@ const CHECKED_AT_ONCE: usize = 500;
 
 impl Redis {
     /// A shard that cannot be read gives nothing, so that the node's sign of life is written even while Redis is away.
-    pub(super) async fn take_entries(&self, now: Time) -> Batch {
+    pub(super) async fn take_entries(&self, now: Time, most: usize) -> Batch {
         for (shard, from) in self.shards.iter().zip(&self.taken.lock().shards) {
             // Ids are left over if the last batch was neither acknowledged nor postponed.
             shard.unread.fetch_or(!from.ids.is_empty(), Relaxed);
         }
-        let reads = join_all(self.shards.iter().map(|shard| self.take_from(shard))).await;
+        let reads = join_all(self.shards.iter().map(|shard| self.take_from(shard, most))).await;
         let (mut taken, mut batch) = (self.taken.lock(), Batch::default());
         for (from, (raw, all)) in taken.shards.iter_mut().zip(reads) {
             for raw in &raw {
@@ -52,7 +52,7 @@ impl Redis {
         batch
     }
 
-    async fn take_from(&self, shard: &Shard) -> (Vec<RawEntry>, bool) {
+    async fn take_from(&self, shard: &Shard, most: usize) -> (Vec<RawEntry>, bool) {
         if shard.status.lock().epoch.is_none() || self.require_lease().is_err() {
             // The stream may not exist yet, and the entries may be for another database.
             return (Vec::new(), false);
@@ -64,7 +64,7 @@ impl Redis {
         script.key(&shard.read_lock).arg((
             &self.origin,
             READ_LOCK_LASTS.as_millis() as u64,
-            BATCH.div_ceil(self.shards.len()),
+            most.div_ceil(self.shards.len()),
         ));
         let (entries, all): (_, bool) =
             self.connection.run::<Option<_>>(&script).await.ok().flatten().unwrap_or_default();

@@ -79,8 +79,8 @@ impl Queue for Redis {
         self.taken.lock().alive = Some(Entry::Alive { node: self.node(), at });
     }
 
-    async fn take(&self, now: Time) -> Result<Batch> {
-        Ok(self.take_entries(now).await)
+    async fn take(&self, now: Time, most: usize) -> Result<Batch> {
+        Ok(self.take_entries(now, most).await)
     }
 
     async fn acknowledge(&self, _: Batch) -> Result<Time> {

@@ -6,6 +6,7 @@
 
 pub mod clickhouse;
 pub mod database;
+pub mod delay;
 pub mod redis;
 
 use std::{

@@ -2,6 +2,7 @@
 
 mod connections;
 mod damage;
+mod distance;
 mod erasure;
 mod files;
 mod sharing;
