@@ -206,6 +206,7 @@ async fn draining_spools_what_the_database_has_not_taken_in_time() {
 async fn a_batch_that_times_out_is_halved_until_it_fits() {
     let setup = Setup::start(40, |_| Ok(())).await;
     setup.archive.fits.store(12, Relaxed);
-    timeout(minutes(10), setup.persistence.until_written(at(9, 0))).await.unwrap();
+    let caught_up = async { while setup.persistence.catch_up().await.is_err() {} };
+    timeout(minutes(10), caught_up).await.unwrap();
     assert_eq!((setup.archive.written.lock().len(), setup.set_aside().len()), (40, 0));
 }
