@@ -4,8 +4,8 @@
 //! Start with [`Timeline`], which holds part of one user's history. Recording changes into it gives the same rows in
 //! whatever order they arrive, and however often each is repeated, so a writer can safely retry a batch.
 //!
-//! The live writer edits a [`Tail`], which is only the rows that a batch touches. Imports and `verify` edit a [`Draft`],
-//! which is whole days, and recompute their totals.
+//! The live writer edits a [`Tail`], which is only the rows that a batch touches. Imports and `verify` edit a
+//! [`Draft`], which is whole days, and recompute their totals.
 
 mod concurrency;
 mod days;

@@ -1,4 +1,4 @@
-//! Loads whole days of each user's history into a [`Draft`] for the ledger to edit, and writes back the rows that changed.
+//! Loads whole days of each user's history into a [`Draft`], and writes back the rows that an edit changed.
 
 use std::{collections::BTreeMap, ops::Range};
 
