@@ -11,6 +11,7 @@ mod m0003_events;
 mod m0004_clickhouse;
 mod m0005_tombstones;
 mod m0006_unsaved;
+mod m0007_users_with_rowid;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -26,6 +27,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0004_clickhouse::Migration),
             Box::new(m0005_tombstones::Migration),
             Box::new(m0006_unsaved::Migration),
+            Box::new(m0007_users_with_rowid::Migration),
         ]
     }
 }

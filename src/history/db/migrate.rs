@@ -38,6 +38,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![unmirrored],
         tables![tombstone, former_department],
         tables![unsaved],
+        tables![],
     ]
 }
 

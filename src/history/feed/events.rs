@@ -62,7 +62,8 @@ impl Event {
 
 /// A short hash of a value: the first 16 hex digits of the SHA-256 of its JSON.
 pub fn fingerprint(value: &impl Serialize) -> String {
-    digest(&SHA256, to_json(value).as_bytes()).as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    let hash = digest(&SHA256, to_json(value).as_bytes());
+    format!("{:016x}", u64::from_be_bytes(*hash.as_ref().first_chunk().expect("SHA-256 has 32 bytes")))
 }
 
 /// An event's id. It starts with the version, which grows with time, so inserts go to the end of the index.
@@ -90,7 +91,7 @@ pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
             department: some_string(department),
             position: some_string(position),
             version,
-            data: data.to_string(),
+            data: to_json(&data),
         }
     })
 }
