@@ -15,7 +15,7 @@ use crate::{
     history::{
         db::{
             error::Result,
-            sql::{CHUNK, among, insert_missing},
+            sql::{CHUNK, among, insert_missing, reload, upsert_columns},
             values::{date_of, parse, to_json},
         },
         write::stale_curves::Counted,
@@ -26,6 +26,8 @@ use crate::{
 /// How long a visitor's record is kept after they leave. Its version is what identifies a late change as outdated, so
 /// it must outlast any change that could still be queued.
 const RECORDS_KEPT: Duration = Duration::from_secs(86_400);
+/// How many days one transaction stores.
+const DAYS_AT_ONCE: u64 = 64;
 
 impl Sites {
     /// Stores the totals of stale days that are over, deletes the visits and views of days that ended more than `keep`
@@ -34,8 +36,9 @@ impl Sites {
         let db = &self.history.reader;
         let first =
             |column: site_day::Column, by: Time| site_day::Entity::find().filter(column.lte(by.0)).order_by_asc(column);
-        while let Some(row) = first(site_day::Column::DueAt, now).one(db).await? {
-            self.store_day(row, now).await?;
+        let due = first(site_day::Column::DueAt, now).limit(DAYS_AT_ONCE);
+        while let Some(rows) = Some(due.clone().all(db).await?).filter(|rows| !rows.is_empty()) {
+            self.store_days(&rows, now).await?;
         }
         let stored = site_day::Column::Stale.eq(0);
         while let Some(row) = first(site_day::Column::KeptSince, now - keep).filter(stored.clone()).one(db).await? {
@@ -45,32 +48,37 @@ impl Sites {
             .await
     }
 
-    /// Sums a day without holding the write lock, and stores the result unless the day was marked stale again
+    /// Sums days without holding the write lock. One transaction then stores those that were not marked stale again
     /// meanwhile.
-    async fn store_day(&self, row: site_day::Model, now: Time) -> Result<()> {
-        let (space, date, db) = (parse::<SpaceId>(&row.space)?, date_of(row.date)?, self.history.snapshot().await?);
-        let calendar = calendars(&db, [&space].into()).await?.remove(&space).filter(|_| row.kept_since != OPEN);
-        let mut stored = site_day::Entity::update_many()
-            .col_expr(site_day::Column::Stale, Expr::val(0i64))
-            .col_expr(site_day::Column::DueAt, Expr::val(OPEN))
-            .filter(
-                days_of(&space).and(site_day::Column::Date.eq(row.date)).and(site_day::Column::Stale.eq(row.stale)),
-            );
-        let mut next = Vec::new();
-        if let Some(calendar) = calendar {
-            let (traffic, continues) = sum_day(&db, &space, &calendar, date, now).await?;
-            stored = stored
-                .col_expr(site_day::Column::Sums, Expr::val(to_json(&traffic)))
-                .col_expr(site_day::Column::KeptSince, Expr::val(calendar.end_of(date).0));
-            // A visit runs into the next day. No write may ever touch that day, so create its row here.
-            let tomorrow = date.tomorrow().ok().filter(|_| continues);
-            next.extend(tomorrow.map(|date| stale_site_day(&space, date, calendar.end_of(date))));
+    async fn store_days(&self, rows: &[site_day::Model], now: Time) -> Result<()> {
+        let (db, spaces) =
+            (self.history.snapshot().await?, Vec::from_iter(rows.iter().map(|row| SpaceId::stored(&row.space))));
+        let (calendars, mut summed) = (calendars(&db, spaces.iter().collect()).await?, Vec::new());
+        for (row, space) in rows.iter().zip(&spaces) {
+            let (mut fresh, mut next) = (site_day::Model { stale: 0, due_at: OPEN, ..row.clone() }, None);
+            if let Some(calendar) = calendars.get(space).filter(|_| row.kept_since != OPEN) {
+                let date = date_of(row.date)?;
+                let (traffic, continues) = sum_day(&db, space, calendar, date, now).await?;
+                (fresh.sums, fresh.kept_since) = (Some(to_json(&traffic)), calendar.end_of(date).0);
+                // A visit runs into the next day. No write may ever touch that day, so create its row here.
+                let tomorrow = date.tomorrow().ok().filter(|_| continues);
+                next = tomorrow.map(|date| stale_site_day(space, date, calendar.end_of(date)));
+            }
+            summed.push((fresh, next));
         }
         drop(db);
+
         let transaction = self.history.begin_write().await?;
-        if stored.exec(&*transaction).await?.rows_affected > 0 {
-            insert_missing::<site_day::Entity>(&*transaction, next).await?;
-        }
+        let current = reload::<site_day::Entity>(&*transaction, rows).await?;
+        let is_current = |row: &site_day::Model| {
+            current.iter().any(|stored| (&stored.space, stored.date, stored.stale) == (&row.space, row.date, row.stale))
+        };
+        let unchanged = rows.iter().zip(summed).filter(|(row, _)| is_current(row));
+        let (fresh, next): (Vec<_>, Vec<_>) = unchanged.map(|(_, summed)| summed).unzip();
+        let columns =
+            [site_day::Column::Stale, site_day::Column::DueAt, site_day::Column::Sums, site_day::Column::KeptSince];
+        upsert_columns::<site_day::Entity>(&*transaction, fresh, columns).await?;
+        insert_missing::<site_day::Entity>(&*transaction, next.into_iter().flatten().collect()).await?;
         transaction.commit().await
     }
 
