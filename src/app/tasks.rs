@@ -73,9 +73,10 @@ impl Tasks {
             time: node.trusted_time.clone(),
             settings: settings.clone(),
             pool: node.pools.upkeep.clone(),
+            stopping: node.stopping.clone(),
         };
-        let (events, days) = (retention.clone(), retention.clone());
         let feed_waiters = node.feed_waiters.clone();
+        let (events, days, partitions) = (retention.clone(), retention.clone(), retention.clone());
         self.chores.extend([
             supervisor.spawn("feed waiters", async move || feed_waiters.run().await),
             supervisor.spawn("housekeeping", async move || housekeeping.run().await),
@@ -83,6 +84,7 @@ impl Tasks {
             supervisor.spawn("retention", async move || retention.expire_history().await),
             supervisor.spawn("retention of events", async move || events.expire_events().await),
             supervisor.spawn("storing days", async move || days.store_days().await),
+            supervisor.spawn("making partitions", async move || partitions.make_partitions().await),
         ]);
         if let Some(clickhouse) = node.clickhouse.clone() {
             let (history, settings, metrics, stop) =

@@ -63,6 +63,8 @@ enum Command {
     Config,
     /// Bring the database's schema up to date
     Migrate,
+    /// Partition the tables of a PostgreSQL database that release 0.1 created; all nodes must be stopped
+    Partition,
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -101,6 +103,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Verify { repair } => upkeep::verify(settings, repair).await,
         Command::Replay => upkeep::replay(settings).await,
         Command::Backup { file } => upkeep::backup(settings, &file).await,
+        Command::Partition => upkeep::partition(settings).await,
         Command::Backfill => backfill::run(settings).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),
         Command::Completions { shell } => {

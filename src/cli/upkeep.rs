@@ -1,4 +1,5 @@
-//! `rollcall verify`, `replay` and `backup`, which go to the database itself and are safe beside a running server.
+//! `rollcall verify`, `replay`, `backup` and `partition`, which go to the database itself. All but the last work beside a
+//! running server.
 
 use std::{
     path::{Path, absolute},
@@ -67,6 +68,12 @@ pub async fn backup(settings: Settings, file: &Path) -> anyhow::Result<()> {
     copy.as_file().sync_all().with_context(cannot)?;
     copy.persist_noclobber(&file).with_context(cannot)?;
     print(format!("The database is copied to {}.", file.display()))
+}
+
+pub async fn partition(settings: Settings) -> anyhow::Result<()> {
+    let converted = |table: &str, rows| _ = print(format!("The table `{table}` is converted. Rows: {rows}."));
+    history::partition(&settings.database_url()?, converted).await.context("cannot partition the database")?;
+    print("The database is partitioned.")
 }
 
 pub async fn replay(settings: Settings) -> anyhow::Result<()> {

@@ -11,6 +11,7 @@
 //! | `query` | Reads those rows for lists and reports. |
 //! | `sites` | Writes and reads the history of anonymous site visitors. |
 //! | `feed` | Stores events in commit order, and the state of webhooks and alerts. |
+//! | `partitions` | On PostgreSQL, creates and drops the partitions of the detail tables. |
 //! | `upkeep` | Retention, erasure, verification, and storing concurrency curves. |
 //! | `clickhouse` | Maintains and reads the optional ClickHouse copy. |
 //!
@@ -25,6 +26,7 @@ mod clickhouse;
 mod db;
 mod directory;
 mod feed;
+mod partitions;
 mod query;
 mod sites;
 mod upkeep;
@@ -36,7 +38,7 @@ pub use db::{
     database::History,
     error::{Error, Result},
     leases::Renewal,
-    migrate::migrate,
+    migrate::{migrate, partition},
     sqlite_file::back_up,
 };
 pub use directory::{

@@ -1,13 +1,17 @@
-//! Removes old rows, and stores the sums of the days that are over.
+//! Removes old rows, makes partitions for new ones, and stores the sums of the days that are over.
 //!
-//! Every node does this. Each step runs under the database's write lock, so no row is removed or archived twice.
+//! Every node does this, and repeating a step is harmless. Only the archiving of history needs a lease, so that no row
+//! is archived on two nodes.
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
+use super::lease::LeasedJob;
 use crate::{
     actors::persistence::Persistence,
+    clock::Clock,
     history::{self, History, Keep, Sites, TrustedTime},
     settings::Settings,
     work_pools::WorkPool,
@@ -17,6 +21,7 @@ const HISTORY_EVERY: Duration = Duration::from_secs(3600);
 /// More often than history, because the feed gains far more rows.
 const EVENTS_EVERY: Duration = Duration::from_secs(60);
 const DAYS_EVERY: Duration = Duration::from_secs(60);
+const PARTITIONS_EVERY: Duration = Duration::from_secs(3600);
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
@@ -27,6 +32,7 @@ pub struct RetentionJob {
     pub time: Arc<TrustedTime>,
     pub settings: Arc<Settings>,
     pub pool: WorkPool,
+    pub stopping: CancellationToken,
 }
 
 impl RetentionJob {
@@ -48,11 +54,24 @@ impl RetentionJob {
     pub async fn expire_history(&self) {
         let Some(keep) = self.settings.retention.keep() else { return };
         loop {
-            let expired = self.in_pool(async move |job| job.expire_spaces(keep).await).await;
+            let mut expired = Ok(());
+            let expire = async || expired = self.in_pool(async move |job| job.expire_spaces(keep).await).await;
+            LeasedJob::new(&self.history, "retention", &self.settings).hold_if_in_cluster(&self.stopping, expire).await;
             if let Err(error) = &expired {
                 tracing::warn!(error = ?error.to_string(), "retention has to wait");
             }
             sleep(if expired.is_ok() { HISTORY_EVERY } else { RETRY_AFTER }).await;
+        }
+    }
+
+    /// Makes partitions before they are needed, so that no live write has to wait for one. Runs for ever.
+    pub async fn make_partitions(&self) {
+        loop {
+            let made = self.history.make_partitions_ahead(Clock::wall()).await;
+            if let Err(error) = &made {
+                tracing::warn!(error = ?error.to_string(), "making partitions has to wait");
+            }
+            sleep(if made.is_ok() { PARTITIONS_EVERY } else { RETRY_AFTER }).await;
         }
     }
 
@@ -77,11 +96,8 @@ impl RetentionJob {
         let now = self.time.now();
         // A day must not be sealed while changes to it wait in the queue.
         self.persistence.flush().await?;
-        for space in self.history.space_ids().await? {
-            let rows = self.history.expire(&space, keep, self.settings.retention.archive.as_deref(), now).await?;
-            if rows > 0 {
-                tracing::info!(space = ?&*space, rows, "retention removed old rows");
-            }
+        for (space, rows) in self.history.expire(keep, self.settings.retention.archive.as_deref(), now).await? {
+            tracing::info!(space = ?&*space, rows, "retention removed old rows");
         }
         Ok(())
     }

@@ -64,11 +64,14 @@ impl<'a> Tail<'a> {
         Some(self.changes_from).filter(|from| *from != Time::NEVER && !all_are_new)
     }
 
+    /// An anchor before this time is as good as none.
+    pub fn earliest_anchor(&self) -> Time {
+        self.stored.periods.values().map(|period| period.row.started_at).fold(self.changes_from, Time::min)
+    }
+
     /// Takes the anchor's start, and returns the time from which spans must be loaded.
     pub fn start_at(&mut self, anchor: Option<Time>) -> Time {
-        let starts = self.stored.periods.values().map(|period| period.row.started_at);
-        let first_period = starts.fold(self.changes_from, Time::min);
-        self.spans_from = anchor.map_or(first_period, |anchor| anchor.max(first_period));
+        self.spans_from = anchor.into_iter().fold(self.earliest_anchor(), Time::max);
         self.spans_from
     }
 

@@ -30,7 +30,7 @@ use super::{
     pools::{Role, pool},
     sqlite_file::{self, SqliteFile},
 };
-use crate::history::feed::cursor::Head;
+use crate::history::{feed::cursor::Head, partitions::maker::PartitionMaker};
 
 /// The longest that one statement may take before its connection counts as hung: a short read, a report's, and a write
 /// such as the erasure of a large space. A writer that hangs is found sooner, by the writers that wait for it.
@@ -64,11 +64,13 @@ pub struct History {
     pub(super) claimed: OnceLock<String>,
     displaced: CancellationToken,
     pub(in crate::history) head: Head,
+    pub(in crate::history) partitions: PartitionMaker,
 }
 
 /// A transaction that holds the write lock: no other can write, on any node, until it ends. Dropping it rolls it back.
 pub struct WriteTransaction<'a> {
     transaction: Transaction,
+    partitions: &'a PartitionMaker,
     _guard: MutexGuard<'a, ()>,
 }
 
@@ -87,7 +89,14 @@ impl History {
             Result::<_>::Ok(Pool::new(connect(pool(url, connections, role, &guard)).await?, guard.clone(), limit))
         };
         let writer = open(1, Role::SyncedWriter, WRITE_LIMIT).await?;
+        let mut schema_writer = None;
+        if writer.get_database_backend() == DbBackend::Postgres {
+            // One connection to create a partition, and one to drop another meanwhile. Both are rarely needed.
+            let options = pool(url, 2, Role::SyncedWriter, &guard).connect_lazy(true).to_owned();
+            schema_writer = Some(Pool::new(connect(options).await?, guard.clone(), LONG_READ_LIMIT));
+        }
         Ok(Self {
+            partitions: PartitionMaker::new(schema_writer),
             unsynced_writer: if guard.file.is_some() {
                 open(1, Role::Writer, WRITE_LIMIT).await?
             } else {
@@ -122,7 +131,8 @@ impl History {
 
     /// Closes the pools, which lets SQLite checkpoint its write-ahead log into the database file.
     pub async fn close(&self) {
-        for pool in [&self.reader, &self.lookup, &self.public, &self.unsynced_writer, &self.writer] {
+        let pools = [&self.reader, &self.lookup, &self.public, &self.unsynced_writer, &self.writer];
+        for pool in pools.into_iter().chain(&self.partitions.pool) {
             if let Err(error) = pool.close().await {
                 tracing::debug!(%error, "a database connection did not close cleanly");
             }
@@ -214,7 +224,7 @@ impl History {
             self.displaced.cancel();
             return Err(Error::Away("another node has taken it over".into()));
         }
-        Ok(WriteTransaction { transaction, _guard: guard })
+        Ok(WriteTransaction { transaction, partitions: &self.partitions, _guard: guard })
     }
 
     async fn lock_counter(&self, writer: &Pool) -> Result<Transaction> {
@@ -254,6 +264,10 @@ impl WriteTransaction<'_> {
         let done = work.await;
         self.execute_unprepared("PRAGMA cache_size = -2000").await?;
         done
+    }
+
+    pub(in crate::history) fn partitions(&self) -> &PartitionMaker {
+        self.partitions
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sea_orm::{
     DbErr, RuntimeErr,
-    sqlx::{self, mysql::MySqlDatabaseError},
+    sqlx::{self, mysql::MySqlDatabaseError, postgres::PgDatabaseError},
 };
 
 use super::statement_limit::is_too_large;
@@ -43,11 +43,16 @@ impl From<DbErr> for Error {
             _ => None,
         };
         let mysql = cause.and_then(|cause| cause.try_downcast_ref()).map(MySqlDatabaseError::number);
+        let postgres = cause.and_then(|cause| cause.try_downcast_ref());
         match (cause.and_then(|cause| cause.code()).as_deref(), mysql) {
             // A lock timeout on PostgreSQL or MySQL: another node has held the write lock for too long.
             (Some("55P03"), _) | (_, Some(1205)) => Self::Busy,
             // SQLite's, PostgreSQL's and MySQL's codes.
             (Some("13" | "53100"), _) | (_, Some(1021 | 1114)) => Self::DiskFull(error.to_string()),
+            // This has the code of a violated constraint, but it is not the row's fault.
+            _ if postgres.and_then(PgDatabaseError::routine) == Some("ExecFindPartition") => {
+                Self::Away(error.to_string())
+            }
             (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
             _ if is_too_large(&error) => Self::Refused(error.to_string()),
             _ => Self::Away(if let DbErr::Custom(cause) = error { cause } else { error.to_string() }),

@@ -18,10 +18,15 @@ use super::{
     nodes::{is_any_alive, is_write_lock_free},
     sqlite_file,
 };
+use crate::{
+    clock::Clock,
+    history::partitions::{catalog, conversion::convert, layout::TABLES},
+};
 
 /// How many migrations release 0.1 has. Its nodes drop the queue entries that they cannot parse, so they must never
 /// run beside a later version.
 const MIGRATIONS_OF_0_1: usize = 4;
+const POSTGRES_LOCK: &str = "SELECT pg_advisory_lock(hashtext('rollcall'))";
 
 /// The tables that each migration creates, each with a query that names all its columns.
 fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
@@ -50,7 +55,7 @@ pub async fn migrate(url: &str) -> Result<()> {
     // One connection, because the lock belongs to the connection. Closing it releases the lock.
     let db = connect(plain(url)).await?;
     let migrated = match db.get_database_backend() {
-        DbBackend::Postgres => migrate_server(&db, "SELECT pg_advisory_lock(hashtext('rollcall'))").await,
+        DbBackend::Postgres => migrate_server(&db, POSTGRES_LOCK).await,
         // MySQL's lock names are shared by all databases on the server, and have at most 64 characters.
         DbBackend::MySql => {
             migrate_server(&db, "SELECT GET_LOCK(LEFT(CONCAT('rollcall.', DATABASE()), 64), 3600)").await
@@ -59,6 +64,30 @@ pub async fn migrate(url: &str) -> Result<()> {
     };
     db.close().await?;
     migrated
+}
+
+/// Migrates a PostgreSQL database, and partitions the tables that are not partitioned yet, each in one transaction.
+/// `converted` is told each one's name and number of rows. A node that starts meanwhile waits for the lock.
+pub async fn partition(url: &str, mut converted: impl FnMut(&str, u64)) -> Result<()> {
+    if !url.starts_with("postgres") {
+        return Err(Error::Invalid("only PostgreSQL's tables are partitioned".into()));
+    }
+    let db = connect(plain(url)).await?;
+    migrate_server(&db, POSTGRES_LOCK).await?;
+    let partitioned = catalog::read(&db).await?;
+    let left = Vec::from_iter(TABLES.into_iter().filter(|table| !partitioned.contains_key(table)));
+    if !left.is_empty() && (is_any_alive(&db).await? || !is_write_lock_free(&db).await) {
+        return Err(Error::InUse("a node is running on it; stop all nodes, and then run this again".into()));
+    }
+    for table in left {
+        let transaction = db.begin().await?;
+        // The write lock, for a node that was only frozen.
+        transaction.execute_unprepared("SELECT FROM counters WHERE name = 'writes' FOR UPDATE").await?;
+        let rows = convert(&transaction, table, Clock::wall()).await?;
+        transaction.commit().await?;
+        converted(table.name, rows);
+    }
+    Ok(db.close().await?)
 }
 
 /// Fails unless the schema is this version's. It changes nothing.
@@ -86,7 +115,16 @@ async fn migrate_server(db: &DatabaseConnection, lock: &str) -> Result<()> {
     if is_of_0_1(applied) && (is_any_alive(db).await? || !is_write_lock_free(db).await) {
         return Err(old_node_is_alive());
     }
-    Ok(Migrator::up(db, None).await?)
+    if applied > 0 || db.get_database_backend() != DbBackend::Postgres {
+        return Ok(Migrator::up(db, None).await?);
+    }
+    // A new database starts partitioned.
+    let transaction = db.begin().await?;
+    Migrator::up(&transaction, None).await?;
+    for table in TABLES {
+        convert(&transaction, table, Clock::wall()).await?;
+    }
+    Ok(transaction.commit().await?)
 }
 
 async fn migrate_sqlite(db: &DatabaseConnection) -> Result<()> {

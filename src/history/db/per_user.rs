@@ -44,6 +44,8 @@ pub async fn matching_rows_from<E: EntityTrait>(
                 _ = select.cond_where(padded(some).map(matching).fold(Condition::any(), Condition::add))
             }
             DbBackend::Postgres => {
+                // A bound that is known when the query is planned lets PostgreSQL leave out older partitions.
+                select.and_where_option(some.iter().map(|(.., bound)| *bound).min().map(|least| bounded.gte(least)));
                 // The offset keeps the planner from turning the loop into a join that reads the whole table.
                 let inner = select.cond_where(matching(of_list())).offset(0).take();
                 select = Query::select();

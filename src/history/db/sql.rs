@@ -52,7 +52,7 @@ fn key<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
 }
 
 /// Halves the number of rows in a statement for as long as it has too many bytes.
-async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
+pub async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {

@@ -22,6 +22,7 @@ use crate::{
             sql::{among, counter, ids_at_once, insert_missing, set_counter},
             values::to_word,
         },
+        partitions::{layout::EVENTS, pruning::stored_events_bound, rows::make_partitions_for},
         query::filter::Filter,
     },
     presence::EventType,
@@ -60,6 +61,7 @@ pub async fn without_stored(
     for chunk in rows.chunks(ids_at_once(&**transaction)) {
         let ids: Vec<&String> = chunk.iter().map(|row| &row.id).collect();
         let stored = event::Entity::find().select_only().column(event::Column::Id);
+        let stored = stored.filter(stored_events_bound(&**transaction, chunk));
         known.extend(stored.filter(among(event::Column::Id, &ids)).into_tuple::<String>().all(&**transaction).await?);
     }
     rows.retain(|row| !known.contains(&row.id));
@@ -78,9 +80,14 @@ async fn append(transaction: &WriteTransaction<'_>, mut rows: Vec<event::Model>)
         head += 1;
         row.cursor = head;
     }
+    make_partitions_for::<event::Entity>(transaction, &rows).await?;
     insert_missing::<event::Entity>(&**transaction, rows).await?;
     set_counter(&**transaction, HEAD, head).await?;
     Ok(Cursor(head))
+}
+
+async fn note_expired(transaction: &WriteTransaction<'_>, last: i64) -> Result<()> {
+    set_counter(&**transaction, EXPIRED, counter(&**transaction, EXPIRED).await?.max(last)).await
 }
 
 impl History {
@@ -148,6 +155,7 @@ impl History {
 
     /// Removes the events that were stored before a time, oldest first.
     pub async fn expire_events(&self, before: Time) -> Result<()> {
+        self.drop_event_partitions(before).await?;
         self.delete_events(Condition::all().add(event::Column::Cursor.lt(Cursor::at(before).0))).await?;
         // Once a clock has been ahead, cursors no longer tell when events were stored.
         let ahead = event::Column::Cursor.gt(Cursor::at(Clock::wall() + WRONG_CLOCK).0);
@@ -157,6 +165,19 @@ impl History {
             first_kept.order_by_asc(event::Column::Cursor).into_tuple().one(&self.reader).await?;
         let old = Condition::all().add(ahead).add(event::Column::At.lt(before.0));
         self.delete_events(old.add_option(first_kept.map(|cursor| event::Column::Cursor.lt(cursor)))).await
+    }
+
+    async fn drop_event_partitions(&self, before: Time) -> Result<()> {
+        for partition in self.partitions_before(EVENTS, before).await? {
+            let census = self.census(&[partition]).await?;
+            if let Some(last) = census.spaces.values().map(|held| held.last_key).max() {
+                let transaction = self.begin_write().await?;
+                note_expired(&transaction, last).await?;
+                transaction.commit().await?;
+            }
+            self.drop_partitions(&census).await?;
+        }
+        Ok(())
     }
 
     /// Deletes every event up to the last that is `old`.
@@ -172,7 +193,7 @@ impl History {
             let Some(&last) = old.last() else { return Ok(()) };
             let transaction = self.begin_write().await?;
             event::Entity::delete_many().filter(event::Column::Cursor.lte(last)).exec(&*transaction).await?;
-            set_counter(&*transaction, EXPIRED, counter(&*transaction, EXPIRED).await?.max(last)).await?;
+            note_expired(&transaction, last).await?;
             transaction.commit().await?;
             // Give writers on other nodes a chance to take the write lock.
             sleep(Duration::from_millis(10)).await;

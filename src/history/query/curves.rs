@@ -19,6 +19,7 @@ use crate::{
             error::{Error, Result},
             values::{from_json, from_word},
         },
+        partitions::pruning::Pruning,
         sites::overlap::{first_start, overlapping},
         write::stale_curves::{Counted, DAY, curves_of},
     },
@@ -63,7 +64,8 @@ impl History {
             while start < end {
                 let part = start..Ord::min(end, start + DAY * DAYS_AT_ONCE);
                 let intervals = intervals(db, filter, kind, &part).await?;
-                start = if intervals.is_empty() { next_start(db, filter, kind, part.end).await? } else { part.end };
+                start =
+                    if intervals.is_empty() { next_start(db, filter, kind, part.end..end).await? } else { part.end };
                 curve.absorb(Curve::sweep(&intervals, part, step, calendar).0, step, calendar);
             }
         }
@@ -113,29 +115,35 @@ pub async fn intervals(
     let started = Expr::col("started_at").between(earliest_start(db, filter, range.start).await?, range.end.0 - 1);
     let overlap = Condition::all().add(started).add(Expr::col("ended_at").gt(range.start.0));
     match kind {
-        Counted::Sessions => extents(db, session::Entity::find().filter(overlap.add(filter.on(session::Entity)))).await,
+        Counted::Sessions => {
+            let overlap = overlap.add(Pruning::of::<session::Entity>(db).await?.touching(range.clone()));
+            extents(db, session::Entity::find().filter(overlap.add(filter.on(session::Entity)))).await
+        }
         // Only spans record the department and position. They cover their periods exactly, so they can stand in.
         _ if filter.needs_spans() => {
             extents(db, span::Entity::find().filter(overlap.add(filter.on(span::Entity)))).await
         }
-        _ => extents(db, period::Entity::find().filter(overlap.add(filter.on_users(period::Entity)))).await,
+        _ => {
+            let overlap = overlap.add(Pruning::of::<period::Entity>(db).await?.touching(range.clone()));
+            extents(db, period::Entity::find().filter(overlap.add(filter.on_users(period::Entity)))).await
+        }
     }
 }
 
-/// The first start at `from` or later, among the space's rows that [`intervals`] reads. It lets a report skip the
+/// The first start in `range`, among the space's rows that [`intervals`] reads. It lets a report skip the
 /// years in which nothing is stored.
-async fn next_start(db: &impl ConnectionTrait, filter: &Filter, kind: Counted, from: Time) -> Result<Time> {
-    let table = match kind {
-        Counted::Visitors => visit::Entity.into_iden(),
-        Counted::Sessions => session::Entity.into_iden(),
-        _ if filter.needs_spans() => span::Entity.into_iden(),
-        _ => period::Entity.into_iden(),
+async fn next_start(db: &impl ConnectionTrait, filter: &Filter, kind: Counted, range: Range<Time>) -> Result<Time> {
+    let (table, pruning) = match kind {
+        Counted::Visitors => (visit::Entity.into_iden(), Pruning::of::<visit::Entity>(db).await?),
+        Counted::Sessions => (session::Entity.into_iden(), Pruning::of::<session::Entity>(db).await?),
+        _ if filter.needs_spans() => (span::Entity.into_iden(), Pruning::of::<span::Entity>(db).await?),
+        _ => (period::Entity.into_iden(), Pruning::of::<period::Entity>(db).await?),
     };
-    let later = Expr::col("space").eq(&*filter.space).and(Expr::col("started_at").gte(from.0));
+    let later = Expr::col("space").eq(&*filter.space).and(Expr::col("started_at").between(range.start.0, range.end.0));
     let first = Query::select()
         .column("started_at")
         .from(table)
-        .and_where(later)
+        .cond_where(pruning.touching(range).add(later))
         .order_by("started_at", Order::Asc)
         .limit(1)
         .take();

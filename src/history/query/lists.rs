@@ -16,12 +16,15 @@ use super::{
 use crate::{
     clock::Clock,
     directory::UserId,
-    history::db::{
-        database::History,
-        error::Result,
-        rows::{period_of, session_of, span_of},
-        sql::{CHUNK, among, cross_join},
-        values::parse,
+    history::{
+        db::{
+            database::History,
+            error::Result,
+            rows::{period_of, session_of, span_of},
+            sql::{CHUNK, among, cross_join},
+            values::parse,
+        },
+        partitions::pruning::Pruning,
     },
     ledger::{Span, Totals},
     presence::{Exclusion, PeriodRow, SessionRow},
@@ -47,9 +50,9 @@ impl History {
         now: Time,
     ) -> Result<Vec<Credited<PeriodRow>>> {
         let db = &self.snapshot().await?;
+        let matching = has_matching_span::<period::Entity>(db, filter, &range).await?;
         let select = page_of::<period::Entity>(db, filter, range, page, "id").await?;
-        let models =
-            select.filter(Condition::all().add_option(has_matching_span(filter, period::Entity))).all(db).await?;
+        let models = select.filter(Condition::all().add_option(matching)).all(db).await?;
         let rows =
             models.iter().map(|model| Ok((parse(&model.user)?, period_of(model)?.row))).collect::<Result<_>>()?;
         let extent = |row: &PeriodRow| (row.id.to_string(), row.started_at..row.end.map_or(now, |end| end.at));
@@ -64,8 +67,8 @@ impl History {
         now: Time,
     ) -> Result<Vec<Credited<SessionRow>>> {
         let db = &self.snapshot().await?;
-        let matching =
-            Condition::any().add(filter.on(session::Entity)).add_option(has_matching_span(filter, session::Entity));
+        let matching = has_matching_span::<session::Entity>(db, filter, &range).await?;
+        let matching = Condition::any().add(filter.on(session::Entity)).add_option(matching);
         let models = page_of::<session::Entity>(db, filter, range, page, "id").await?.filter(matching).all(db).await?;
         let rows =
             models.iter().map(|model| Ok((parse(&model.user)?, session_of(model)?.row))).collect::<Result<_>>()?;
@@ -111,6 +114,7 @@ async fn page_of<E: EntityTrait>(
     Ok(E::find()
         .filter(filter.on_users(E::default()))
         .filter(after.and(column("started_at").lt(range.end.0)).and(reaches))
+        .filter(Pruning::of::<E>(db).await?.touching(range))
         .order_by_asc(column("started_at"))
         .order_by_asc(column(tie))
         .limit(page.limit as u64))
@@ -128,7 +132,10 @@ pub async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time
         .filter(span::Column::StartedAt.between(at.utc_midnight().0, at.0).and(span::Column::EndedAt.gt(at.0)));
     let under_way = [
         filter.on_users(period::Entity).add(period::Column::EndedAt.eq(OPEN)),
-        Condition::all().add(period::Column::Id.in_subquery(that_day.into_query())),
+        Pruning::of::<period::Entity>(db)
+            .await?
+            .touching(at..at)
+            .add(period::Column::Id.in_subquery(that_day.into_query())),
     ];
     let mut earliest = at.0;
     for periods in under_way {
@@ -157,9 +164,32 @@ fn spans_overlap(table: impl IntoIden) -> Expr {
         .and(span("ended_at").gt(row("started_at")))
 }
 
-fn has_matching_span(filter: &Filter, table: impl IntoIden) -> Option<Expr> {
-    let matching = filter.on(span::Entity).add(spans_overlap(table));
-    filter.needs_spans().then(|| Expr::exists(Query::select().expr(1).from(span::Entity).cond_where(matching).take()))
+/// The test for rows of `E` that overlap `range`, if the filter needs one.
+async fn has_matching_span<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    range: &Range<Time>,
+) -> Result<Option<Expr>> {
+    if !filter.needs_spans() {
+        return Ok(None);
+    }
+    let matching =
+        filter.on(span::Entity).add(spans_overlap(E::default())).add(span_pruning::<E>(db, filter, range).await?);
+    Ok(Some(Expr::exists(Query::select().expr(1).from(span::Entity).cond_where(matching).take())))
+}
+
+/// Leaves out the partitions of spans that cannot belong to a row of `E` that overlaps `range`.
+async fn span_pruning<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    range: &Range<Time>,
+) -> Result<Condition> {
+    let pruning = Pruning::of::<E>(db).await?;
+    let Some(longest) = pruning.longest else { return Ok(Condition::all()) };
+    let open = Expr::col("ended_at").eq(OPEN).and(Expr::col("started_at").lt(range.end.0));
+    let is_any_open = E::find().filter(filter.on_users(E::default()).add(open)).one(db).await?.is_some();
+    let end = if is_any_open { Time::NEVER } else { range.end + longest };
+    Ok(pruning.spans_touching(Time(earliest_start(db, filter, range.start).await?)..end))
 }
 
 /// Sums, for each row, the parts of its user's spans that lie within it.
@@ -171,9 +201,13 @@ async fn credit<E: EntityTrait, T>(
     extent: impl Fn(&T) -> (String, Range<Time>),
 ) -> Result<Vec<Credited<T>>> {
     let mut spans = BTreeMap::<String, BTreeMap<Time, Span>>::new();
+    let pruning = Pruning::of::<E>(db).await?;
     for chunk in rows.chunks(CHUNK) {
-        let ids: Vec<String> = chunk.iter().map(|(_, row)| extent(row).0).collect();
+        let (ids, extents): (Vec<_>, Vec<_>) = chunk.iter().map(|(_, row)| extent(row)).unzip();
+        let times = || extents.iter().flat_map(|extent| [extent.start, extent.end]);
+        let whole = times().min().unwrap_or_default()..times().max().unwrap_or_default();
         let found = cross_join::<E, span::Entity>().filter(among(id, &ids)).filter(spans_overlap(E::default()));
+        let found = found.filter(pruning.touching(whole.clone())).filter(pruning.spans_touching(whole));
         for model in found.all(db).await? {
             let span = span_of(&model)?;
             spans.entry(model.user).or_default().insert(span.started_at, span);

@@ -21,6 +21,7 @@ use crate::{
             sql::{CHUNK, among},
             values::parse,
         },
+        partitions::pruning::Pruning,
         query::filter::{Filter, ListPosition, Page},
     },
     ledger::{Span, Totals, time_viewing},
@@ -115,6 +116,7 @@ impl Sites {
             .select_only()
             .column(view::Column::Id)
             .filter(recent)
+            .filter(Pruning::of::<view::Entity>(&self.history.reader).await?.touching(since..Time::NEVER))
             .count(&self.history.reader)
             .await?)
     }
@@ -124,6 +126,7 @@ impl Sites {
         let begun =
             visit::Column::Space.eq(&**space).and(visit::Column::StartedAt.between(range.start.0, range.end.0 - 1));
         let visits = visit::Entity::find().select_only().column(visit::Column::Id).filter(begun);
+        let visits = visits.filter(Pruning::of::<visit::Entity>(&self.history.reader).await?.touching(range.clone()));
         let views = || view::Column::Id.count();
         let ranked = view::Entity::find()
             .select_only()
@@ -131,6 +134,7 @@ impl Sites {
             .expr(views())
             .filter(view::Column::Referrer.is_not_null())
             .filter(view::Column::Id.in_subquery(visits.into_query()))
+            .filter(Pruning::of::<view::Entity>(&self.history.reader).await?.touching(range))
             .group_by(view::Column::Referrer)
             .order_by_desc(views())
             .order_by_asc(view::Column::Referrer);
@@ -170,12 +174,13 @@ async fn rows_of_visitors<E: EntityTrait>(
     let mut visitors = Vec::from_iter(extents.iter().map(|(visitor, _)| visitor));
     visitors.sort_unstable();
     visitors.dedup();
-    let mut rows = Vec::new();
+    let (mut rows, pruning) = (Vec::new(), Pruning::of::<E>(db).await?);
     for chunk in visitors.chunks(CHUNK) {
         let touching = Expr::col("ended_at").gte(from.0).and(Expr::col("started_at").add(0).lte(to.0));
         rows.extend(
             E::find()
                 .filter(among(visitor, chunk))
+                .filter(pruning.touching(from..to))
                 .filter(touching.and(Expr::col("space").eq(&**space)))
                 .all(db)
                 .await?,

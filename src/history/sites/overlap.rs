@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
-use sea_orm::{Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr};
+use sea_orm::{ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr};
 
-use crate::{directory::SpaceId, history::db::error::Result, time::Time};
+use crate::{
+    directory::SpaceId,
+    history::{db::error::Result, partitions::pruning::Pruning},
+    time::Time,
+};
 
 /// Selects a space's visits or views that overlap `range`. A row of zero length counts if its instant is in the range.
 pub async fn overlapping<E: EntityTrait>(
@@ -13,7 +17,8 @@ pub async fn overlapping<E: EntityTrait>(
     range: &Range<Time>,
 ) -> Result<Select<E>> {
     let (start, end) = (|| Expr::col("started_at"), || Expr::col("ended_at"));
-    let of_space = || Condition::all().add(Expr::col("space").eq(&**space));
+    let pruning = Pruning::of::<E>(db).await?;
+    let of_space = || pruning.touching(range.clone()).add(Expr::col("space").eq(&**space));
     // Both times are indexed. Adding 0 to one stops the query planner from using its index, so it uses the other.
     let under_way = of_space().add(end().gt(range.start.0)).add(start().add(0).lt(range.start.0));
     let earliest = first_start(db, E::find().filter(under_way)).await?.unwrap_or(range.start.0);

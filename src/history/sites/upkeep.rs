@@ -1,6 +1,6 @@
 //! Stores the sums of a site's days once they are over, and removes old visits.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use rollcall_entity::{OPEN, site_day, view, visit, visitor};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
@@ -18,6 +18,7 @@ use crate::{
             sql::{CHUNK, among, insert_missing, reload, upsert_columns},
             values::{date_of, parse, to_json},
         },
+        partitions::layout::{VIEWS, VISITS},
         write::stale_curves::Counted,
     },
     time::Time,
@@ -31,7 +32,7 @@ const DAYS_AT_ONCE: u64 = 64;
 
 impl Sites {
     /// Stores the totals of stale days that are over, deletes the visits and views of days that ended more than `keep`
-    /// ago, and deletes old visitor records. When nothing is due, it costs three index reads.
+    /// ago, and deletes old visitor records. When nothing is due, it costs a few index reads.
     pub async fn tend(&self, keep: Duration, now: Time) -> Result<()> {
         let db = &self.history.reader;
         let first =
@@ -41,8 +42,15 @@ impl Sites {
             self.store_days(&rows, now).await?;
         }
         let stored = site_day::Column::Stale.eq(0);
+        let mut sealed = BTreeMap::new();
         while let Some(row) = first(site_day::Column::KeptSince, now - keep).filter(stored.clone()).one(db).await? {
-            self.expire_day(row, now).await?;
+            let (space, end) = (parse::<SpaceId>(&row.space)?, Time(row.kept_since));
+            self.seal_day(&space, row.date, end, now).await?;
+            sealed.insert(space, end);
+        }
+        self.drop_sealed_partitions(now - keep).await?;
+        for (space, end) in sealed {
+            self.remove_before(&space, end).await?;
         }
         self.remove::<visitor::Entity>(visitor::Column::Id, visitor::Column::DormantSince.lt((now - RECORDS_KEPT).0))
             .await
@@ -82,19 +90,39 @@ impl Sites {
         transaction.commit().await
     }
 
-    /// Seals a day, and then deletes its visits and views. If the process crashes in between, the leftover rows are
-    /// deleted when the site's next day expires.
-    async fn expire_day(&self, row: site_day::Model, now: Time) -> Result<()> {
-        let (space, end) = (parse::<SpaceId>(&row.space)?, Time(row.kept_since));
-        self.history.seal_curves(&space, Counted::Visitors, end, now).await?;
+    /// Makes a day's totals final, before its visits and views are removed. If the process crashes in between, the
+    /// leftover rows are removed when the site's next day expires.
+    async fn seal_day(&self, space: &SpaceId, date: i32, end: Time, now: Time) -> Result<()> {
+        self.history.seal_curves(space, Counted::Visitors, end, now).await?;
         let transaction = self.history.begin_write().await?;
         let sealed = site_day::Entity::update_many()
             .col_expr(site_day::Column::KeptSince, Expr::val(OPEN))
             .col_expr(site_day::Column::SealedAt, Expr::val(end.0));
-        sealed.filter(days_of(&space).and(site_day::Column::Date.eq(row.date))).exec(&*transaction).await?;
-        transaction.commit().await?;
+        sealed.filter(days_of(space).and(site_day::Column::Date.eq(date))).exec(&*transaction).await?;
+        transaction.commit().await
+    }
+
+    /// Drops the partitions before `before` whose visits or views all ended on sealed days.
+    async fn drop_sealed_partitions(&self, before: Time) -> Result<()> {
+        let history = &self.history;
+        for table in [VIEWS, VISITS] {
+            for partition in history.partitions_before(table, before).await? {
+                let (census, mut is_sealed) = (history.census(&[partition]).await?, true);
+                for (space, held) in &census.spaces {
+                    let later = days_of(space).and(site_day::Column::SealedAt.gt(held.last_key));
+                    is_sealed &= site_day::Entity::find().filter(later).one(&history.reader).await?.is_some();
+                }
+                if is_sealed {
+                    history.drop_partitions(&census).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn remove_before(&self, space: &SpaceId, end: Time) -> Result<()> {
         let old = Expr::col("space")
-            .eq(&*space)
+            .eq(&**space)
             .and(Expr::col("ended_at").lte(end.0))
             .and(Expr::col("started_at").add(0).lt(end.0));
         self.remove::<view::Entity>(view::Column::Id, old.clone()).await?;

@@ -20,12 +20,14 @@ use crate::{
     directory::{Key, SpaceId},
     history::{
         db::{
+            database::WriteTransaction,
             error::{Error, Result},
             per_user::rows_from,
             sql::{CHUNK, among, in_any_space, upsert},
             values::{from_json, key_of, to_json},
         },
         directory::tombstones,
+        partitions::rows::upsert_detail,
         write::{
             archive::{Archive, StoredUser, WRITE_TIMEOUT},
             stale_curves::{self, Counted, affected_range},
@@ -111,7 +113,7 @@ impl Sites {
         tombstones::drop_erased(&mut plans, &tombstones);
         if !plans.is_empty() {
             let latest = write_records(&*transaction, &plans).await?;
-            write_rows(&*transaction, &plans, &latest, &calendars).await?;
+            write_rows(&transaction, &plans, &latest, &calendars).await?;
         }
         transaction.commit().await
     }
@@ -139,11 +141,12 @@ async fn write_records(db: &impl ConnectionTrait, plans: &[UserPlan<'_>]) -> Res
 }
 
 async fn write_rows(
-    db: &impl ConnectionTrait,
+    transaction: &WriteTransaction<'_>,
     plans: &[UserPlan<'_>],
     latest: &BTreeMap<Key, Arc<Record>>,
     calendars: &BTreeMap<SpaceId, Calendar>,
 ) -> Result<()> {
+    let db = &**transaction;
     let Some(since) = plans.iter().filter_map(|plan| Some(plan.extent()?.start)).min() else { return Ok(()) };
     let with_rows = plans.iter().filter(|plan| plan.extent().is_some());
     let mut timelines: BTreeMap<&Key, Timeline> = with_rows.map(|plan| (plan.key, Timeline::default())).collect();
@@ -204,8 +207,8 @@ async fn write_rows(
             }
         }
     }
-    upsert::<visit::Entity>(db, visits).await?;
-    upsert::<view::Entity>(db, views).await?;
+    upsert_detail::<visit::Entity>(transaction, visits).await?;
+    upsert_detail::<view::Entity>(transaction, views).await?;
     stale_curves::mark(db, Counted::Visitors, &online).await?;
     stale_days::mark(db, calendars, &summed).await
 }

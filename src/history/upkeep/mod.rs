@@ -1,7 +1,10 @@
 //! Maintenance of stored history: storing concurrency curves, retention, erasure, and checking or recomputing totals.
 
+mod archive_files;
 pub mod curves;
 pub mod erasure;
+mod expired_partitions;
+mod expired_rows;
 pub mod rebuild;
 pub mod retention;
 pub mod trusted_time;

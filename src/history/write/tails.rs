@@ -8,11 +8,14 @@ use sea_orm::{ColumnTrait, ConnectionTrait};
 
 use crate::{
     directory::{Key, Space, SpaceId},
-    history::db::{
-        error::Result,
-        per_user::{Wanted, last_before, rows_from},
-        rows::{day_of, period_of, session_of, span_of},
-        values::date_number,
+    history::{
+        db::{
+            error::Result,
+            per_user::{Wanted, last_before, rows_from},
+            rows::{day_of, period_of, session_of, span_of},
+            values::date_number,
+        },
+        partitions::pruning::spans_since,
     },
     ledger::{Tail, Timeline, UserPlan},
     presence::Record,
@@ -37,7 +40,9 @@ pub async fn edit<'a>(
         Vec::from_iter(users.iter().zip(stored).map(|((plan, latest), stored)| Tail::new(plan, latest, stored)));
 
     let anchors = batch.wanted(tails.iter().map(|tail| Some(tail.anchor_before()?.0)));
-    let anchors = last_before::<span::Entity>(db, SPANS, span::Column::Version.is_not_null(), &anchors).await?;
+    let earliest = tails.iter().map(Tail::earliest_anchor).min().unwrap_or_default();
+    let candidates = spans_since(db, earliest).add(span::Column::Version.is_not_null());
+    let anchors = last_before::<span::Entity>(db, SPANS, candidates.into(), &anchors).await?;
     let mut anchors = anchors.into_iter().map(|anchor| anchor.map(Time));
     let spans_from = |tail: &mut Tail<'_>| tail.anchor_before().map(|_| tail.start_at(anchors.next().flatten()).0);
     let spans = batch.wanted(tails.iter_mut().map(spans_from));

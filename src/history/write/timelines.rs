@@ -20,6 +20,7 @@ use crate::{
             sql::{CHUNK, among, delete, upsert},
             values::date_number,
         },
+        partitions::rows::upsert_detail,
     },
     ledger::{Draft, Timeline, Versioned, Window, changed, differences, gone, touches},
     presence::End,
@@ -150,9 +151,9 @@ pub async fn save_edits(transaction: &WriteTransaction<'_>, edits: &[Edit<'_>]) 
     spans.sort_by_key(|span| span.started_at);
     sessions.sort_by_key(|session| session.started_at);
     days.sort_by_key(|day| day.date);
-    upsert::<period::Entity>(db, periods).await?;
-    upsert::<span::Entity>(db, spans).await?;
-    upsert::<session::Entity>(db, sessions).await?;
+    upsert_detail::<period::Entity>(transaction, periods).await?;
+    upsert_detail::<span::Entity>(transaction, spans).await?;
+    upsert_detail::<session::Entity>(transaction, sessions).await?;
     upsert::<day::Entity>(db, days).await?;
     stale_curves::mark(db, Counted::Users, &period_ranges).await?;
     stale_curves::mark(db, Counted::Sessions, &session_ranges).await?;

@@ -3,6 +3,7 @@
 //! A version's folder has its SQLite database as SQL text, its spool, and what it answered from them. Those files are
 //! never edited: a release that changes a stored format adds a folder.
 
+mod partitioning;
 mod upgrade;
 
 use std::{fs, path::Path};
@@ -24,28 +25,39 @@ fn holds(now: &Value, then: &Value) -> bool {
     }
 }
 
-async fn opens_whole(version: &str) {
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/formats").join(version);
-    let read = |name| fs::read_to_string(frozen.join(name)).unwrap();
-    // Or the files would expire.
-    let mut server =
-        Server::new(&[("retention.events", "100y"), ("visitors.keep", "100y"), ("presence.restart_window", "1ms")]);
-    let data = server.folder().join("data");
-    fs::create_dir(&data).unwrap();
-    fs::write(data.join("spool.jsonl"), read("spool.jsonl")).unwrap();
-    let url = format!("sqlite:{}?mode=rwc", data.join("rollcall.db").display());
-    Database::connect(&url).await.unwrap().execute_unprepared(&read("database.sql")).await.unwrap();
-    server.settings.insert("database.url".into(), url);
-    server.launch().await;
-    server.written().await;
+fn frozen(version: &str, name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/formats").join(version).join(name)).unwrap()
+}
 
-    let answers: serde_json::Map<String, Value> = serde_json::from_str(&read("answers.json")).unwrap();
+/// It has the version's spool, and no database yet.
+fn server_of(version: &str) -> Server {
+    // Or the files would expire.
+    let server =
+        Server::new(&[("retention.events", "100y"), ("visitors.keep", "100y"), ("presence.restart_window", "1ms")]);
+    fs::create_dir(server.folder().join("data")).unwrap();
+    fs::write(server.folder().join("data/spool.jsonl"), frozen(version, "spool.jsonl")).unwrap();
+    server
+}
+
+async fn assert_answers(server: &Server, version: &str) {
+    let answers: serde_json::Map<String, Value> = serde_json::from_str(&frozen(version, "answers.json")).unwrap();
     assert!(answers.len() > 15);
     for (path, then) in answers {
         let now = server.get(&path).await;
         assert!(holds(&now, &then), "{path}\nnow:  {now}\nthen: {then}");
     }
-    assert!(server.run(&["verify"]).await.status.success());
+    server.assert_sound().await;
+}
+
+async fn opens_whole(version: &str) {
+    let mut server = server_of(version);
+    let url = format!("sqlite:{}?mode=rwc", server.folder().join("data/rollcall.db").display());
+    Database::connect(&url).await.unwrap().execute_unprepared(&frozen(version, "database.sql")).await.unwrap();
+    server.settings.insert("database.url".into(), url);
+    server.launch().await;
+    server.written().await;
+
+    assert_answers(&server, version).await;
     let revoked = json!({"type": "hello", "token": token("revoked", json!({"iat": 1}))});
     assert_eq!(server.refusal(revoked).await, 4401);
     server.connect("ada").await.bye().await;

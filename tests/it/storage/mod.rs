@@ -5,6 +5,7 @@ mod damage;
 mod distance;
 mod erasure;
 mod files;
+mod partitions;
 mod sharing;
 mod space_cache;
 mod statements;
@@ -45,6 +46,11 @@ async fn connect(url: &str) -> DatabaseConnection {
 async fn count(db: &DatabaseConnection, table: &str) -> Option<i64> {
     let query = Statement::from_string(db.get_database_backend(), format!("SELECT COUNT(*) FROM {table}"));
     db.query_one_raw(query).await.ok()??.try_get_by_index(0).ok()
+}
+
+pub async fn strings(db: &DatabaseConnection, sql: &str) -> Vec<String> {
+    let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
+    rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
 }
 
 #[track_caller]
