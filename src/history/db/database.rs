@@ -91,8 +91,10 @@ impl History {
         let writer = open(1, Role::SyncedWriter, WRITE_LIMIT).await?;
         let mut schema_writer = None;
         if writer.get_database_backend() == DbBackend::Postgres {
-            // One connection to create a partition, and one to drop another meanwhile. Both are rarely needed.
-            let options = pool(url, 2, Role::SyncedWriter, &guard).connect_lazy(true).to_owned();
+            // One connection to create a partition, and one to drop another meanwhile. Both are rarely needed, and are not
+            // kept for long, so that none is left on the old primary after a failover.
+            let options =
+                pool(url, 2, Role::SyncedWriter, &guard).connect_lazy(true).max_lifetime(WAIT_TIMEOUT).to_owned();
             schema_writer = Some(Pool::new(connect(options).await?, guard.clone(), LONG_READ_LIMIT));
         }
         Ok(Self {
@@ -170,10 +172,7 @@ impl History {
             Err(Error::DiskFull(_)) => Some("the database's disk is full"),
             _ => None,
         };
-        if std::mem::replace(&mut *self.write_fault.lock(), fault).is_some() && fault.is_none() {
-            // After a failover, they may still lead to the old primary.
-            self.guard.retire_readers();
-        }
+        *self.write_fault.lock() = fault;
         if let Some(file) = &self.guard.file {
             file.rescue().await;
         }

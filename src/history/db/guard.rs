@@ -19,6 +19,9 @@ use tokio::{
 
 use super::{error::is_disconnect, sqlite_file::SqliteFile, statement_limit::StatementLimit};
 
+/// How much longer the statements that are under way may take, once another connection has been found silent.
+const LIMIT_AFTER_SILENCE: Duration = Duration::from_secs(10);
+
 /// What all the pools of one database share.
 #[derive(Default)]
 pub struct Guard {
@@ -28,6 +31,7 @@ pub struct Guard {
     writers_retired_at: Mutex<Option<Instant>>,
     readers_retired_at: Mutex<Option<Instant>>,
     interrupted: Notify,
+    silence_found: Notify,
     #[cfg(test)]
     pub cost: Mutex<Cost>,
 }
@@ -72,6 +76,14 @@ impl Guard {
     pub fn interrupt(&self) {
         self.retire_all();
         self.interrupted.notify_waiters();
+    }
+
+    /// A connection has not answered a ping. Others may have gone silent with it, so all are retired, and statements
+    /// that are under way get only [`LIMIT_AFTER_SILENCE`] more. Otherwise a job would wait as long as a report may.
+    pub fn note_silence(&self) {
+        self.retire_writers();
+        self.retire_readers();
+        self.silence_found.notify_waiters();
     }
 
     /// Whether a connection that was opened `age` ago must be replaced.
@@ -152,11 +164,16 @@ async fn run<T>(guard: &Guard, limit: Duration, statement: impl Future<Output = 
         return statement.await;
     }
     let hangs = || Err(DbErr::Custom("the connection does not answer".into()));
+    let silent_too = async {
+        guard.silence_found.notified().await;
+        sleep(LIMIT_AFTER_SILENCE).await;
+    };
     tokio::select! {
         biased;
         () = guard.interrupted.notified() => hangs(),
         done = statement => done,
         () = sleep(limit) => hangs(),
+        () = silent_too => hangs(),
     }
 }
 

@@ -52,12 +52,15 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
     options.map_sqlx_sqlite_pool_opts(move |pool| set_up_writer(pool, role, journal));
     // PostgreSQL and MySQL limit a writer's wait for the write lock, and close its connection if it goes idle inside a
-    // transaction, so that a frozen node cannot block the others.
-    let limits = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'";
+    // transaction or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others.
+    let limits =
+        "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '10s'";
     // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush.
     let (plans, shared) = ("SET plan_cache_mode = force_custom_plan", guard.clone());
     options.map_sqlx_postgres_pool_opts(move |pool| {
+        let guard = shared.clone();
         let pool = pool.after_connect(move |connection, _| {
+            follow_writer(&guard, role);
             Box::pin(async move {
                 connection.execute(plans).await?;
                 if role != Role::Reader {
@@ -75,15 +78,25 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     options
 }
 
+/// A writer's new connection may lead to a new primary, and older readers would still see the old one.
+fn follow_writer(guard: &Guard, role: Role) {
+    if role != Role::Reader {
+        guard.retire_readers();
+    }
+}
+
 /// Each connection asks for the limit on statements, since a restart or a failover may have changed it.
 fn set_up_mysql_writer(pool: PoolOptions<MySql>, role: Role, guard: Arc<Guard>) -> PoolOptions<MySql> {
     if role == Role::Reader {
         return pool;
     }
     pool.after_connect(move |connection, _| {
+        follow_writer(&guard, role);
         let guard = guard.clone();
         Box::pin(async move {
-            connection.execute("SET innodb_lock_wait_timeout = 4, wait_timeout = 5").await?;
+            let limits =
+                "SET innodb_lock_wait_timeout = 4, wait_timeout = 5, net_read_timeout = 10, net_write_timeout = 10";
+            connection.execute(limits).await?;
             let limit: u64 = connection.fetch_one("SELECT CAST(@@max_allowed_packet AS UNSIGNED)").await?.try_get(0)?;
             guard.statement_limit.set(limit as usize);
             Ok(())
@@ -104,18 +117,52 @@ where
 /// Makes a pool drop the connections that `guard` has retired, and those that hang. sqlx's own pings have no time
 /// limit, so a connection whose server has vanished would keep its place in the pool for ever.
 fn checked<DB: sqlx::Database>(pool: PoolOptions<DB>, role: Role, guard: Arc<Guard>) -> PoolOptions<DB> {
+    // A reader that was given up may only be busy with its last query, which says nothing about other connections.
+    let told_on_release = (role != Role::Reader).then(|| guard.clone());
     let pool = pool.before_acquire(move |connection, about| {
-        let retired = guard.is_retired(about.age, role != Role::Reader);
+        let (retired, guard) = (guard.is_retired(about.age, role != Role::Reader), guard.clone());
         Box::pin(async move {
             if !retired && about.idle_for >= PING_AFTER {
-                ping(connection).await?;
+                ping(connection, Some(guard)).await?;
             }
             Ok(!retired)
         })
     });
-    pool.after_release(|connection, _| Box::pin(async move { ping(connection).await.map(|()| true) }))
+    pool.after_release(move |connection, _| {
+        let guard = told_on_release.clone();
+        Box::pin(async move { ping(connection, guard).await.map(|()| true) })
+    })
 }
 
-async fn ping(connection: &mut impl Connection) -> sqlx::Result<()> {
-    timeout(PING_TIMEOUT, connection.ping()).await.map_err(std::io::Error::from)?
+/// `guard` is told if no answer comes.
+async fn ping(connection: &mut impl Connection, guard: Option<Arc<Guard>>) -> sqlx::Result<()> {
+    let answer = timeout(PING_TIMEOUT, connection.ping()).await;
+    if let Some(guard) = guard.filter(|_| answer.is_err()) {
+        guard.note_silence();
+    }
+    answer.map_err(std::io::Error::from)?
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+    use sea_orm::ConnectionTrait;
+
+    use crate::{
+        history::db::{database::History, error::Result},
+        test_services::database::Database,
+    };
+
+    #[tokio::test]
+    async fn readers_follow_the_writer_to_a_new_connection() -> Result<()> {
+        let Some(database) = Database::postgres() else { return Ok(()) };
+        let history = History::create(&database.fresh_url(), TimeZone::UTC).await?;
+        // Only connections that are made from now on have this setting.
+        history.lookup.execute_unprepared("ALTER ROLE postgres SET rollcall.is_new = 'yes'").await?;
+        let is_new = async || history.reader.execute_unprepared("SHOW rollcall.is_new").await.is_ok();
+        history.guard.retire_writers();
+        history.begin_write().await?.commit().await?;
+        assert!(is_new().await);
+        Ok(())
+    }
 }

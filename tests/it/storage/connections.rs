@@ -43,7 +43,7 @@ async fn a_read_does_not_fail_on_a_connection_that_postgres_has_closed() {
 }
 
 /// Passes connections on to `port`. When `word` is first sent, every connection made so far goes silent for good.
-async fn proxy(port: u16, word: &'static str) -> u16 {
+pub async fn proxy(port: u16, word: &'static str) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (own_port, cuts) = (listener.local_addr().unwrap().port(), Arc::new(AtomicUsize::new(0)));
     let relay = move |mut client: TcpStream, cuts: Arc<AtomicUsize>| async move {

@@ -4,6 +4,7 @@ mod connections;
 mod damage;
 mod distance;
 mod erasure;
+mod failover;
 mod files;
 mod partitions;
 mod sharing;
@@ -51,6 +52,29 @@ async fn count(db: &DatabaseConnection, table: &str) -> Option<i64> {
 pub async fn strings(db: &DatabaseConnection, sql: &str) -> Vec<String> {
     let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
     rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+}
+
+async fn post_as_visitor(server: &Server, path: &str, body: Value) -> Answer {
+    let request = server.request("POST", path).header("user-agent", "Mozilla/5.0 Firefox/140.0");
+    Answer::to(request.body(merged(json!({"space": "default"}), body).to_string())).await
+}
+
+async fn open_view(server: &Server) -> Value {
+    post_as_visitor(server, "/v1/visit", json!({"url": "https://shop.example/"})).await.json
+}
+
+async fn leave_view(server: &Server, view: Value) {
+    assert_eq!(post_as_visitor(server, "/v1/visit/leave", view).await.status, 204);
+}
+
+async fn until_a_visit_has_ended(server: &Server) {
+    let path = format!(
+        "/v1/visitors/visits?from={}&to={}",
+        &stamp(now_ms() - 86_400_000)[..10],
+        &stamp(now_ms() + 86_400_000)[..10]
+    );
+    let visits = async || server.call("GET", &path, Some(API_KEY), None).await.json;
+    until("the visit is stored", async || visits().await["items"][0]["ended_at"].is_string()).await;
 }
 
 #[track_caller]

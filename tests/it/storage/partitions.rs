@@ -35,17 +35,6 @@ async fn partitions(db: &DatabaseConnection) -> BTreeSet<String> {
     strings(db, "SELECT relname::text FROM pg_class WHERE relispartition AND relkind = 'r'").await.into_iter().collect()
 }
 
-async fn visit(server: &Server) {
-    let post = async |path: &str, body: Value| {
-        let request = server.request("POST", path).header("user-agent", "Mozilla/5.0 Firefox/140.0");
-        Answer::to(request.body(merged(json!({"space": "default"}), body).to_string())).await
-    };
-    let view = post("/v1/visit", json!({"url": "https://shop.example/"})).await.json;
-    assert_eq!(post("/v1/visit/leave", view).await.status, 204);
-    let visits = async || server.items(&format!("/v1/visitors/visits?from={}&to={}", month(1), month(-1))).await;
-    until("the visit ends", async || visits().await.iter().any(|visit| visit["ended_at"].is_string())).await;
-}
-
 /// Stores a visit, a view and an event at noon on a day, in partitions made by hand.
 async fn add_old_rows(db: &DatabaseConnection, day: Date) {
     let ms = |day: Date| TimeZone::UTC.to_timestamp(day.into()).unwrap().as_millisecond();
@@ -139,7 +128,8 @@ async fn live_writes_and_queries_by_time_touch_only_their_partitions() {
         server.connect("ada").await.bye().await;
         until("the period ends", async || count(&db, &ended).await == Some(round)).await;
     }
-    visit(&server).await;
+    leave_view(&server, open_view(&server).await).await;
+    until_a_visit_has_ended(&server).await;
     assert_touched("writing", "sessions_open".into(), &[early, middle, late]);
 
     let range = format!("from={middle}&to={}", middle + 15.days());
