@@ -42,5 +42,4 @@ pub mod unsaved;
 pub mod user;
 pub mod view;
 pub mod visit;
-pub mod visitor;
 pub mod webhook;

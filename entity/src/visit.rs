@@ -15,6 +15,8 @@ pub struct Model {
     pub version: i64,
     /// The starts of the visit's spans, as a JSON list of `[start, state, exclusion, version]`.
     pub marks: String,
+    /// In a visitor's latest visit: their live record, compressed. It restores the visit after a restart.
+    pub record: Option<String>,
 }
 
 no_relations!();

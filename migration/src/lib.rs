@@ -12,6 +12,7 @@ mod m0004_clickhouse;
 mod m0005_tombstones;
 mod m0006_unsaved;
 mod m0007_users_with_rowid;
+mod m0009_visit_records;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -28,6 +29,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_tombstones::Migration),
             Box::new(m0006_unsaved::Migration),
             Box::new(m0007_users_with_rowid::Migration),
+            Box::new(m0009_visit_records::Migration),
         ]
     }
 }

@@ -4,12 +4,13 @@
 
 use rollcall_entity::{
     alert, counter, curve, day, department, event, former_department, lease, month, node, period, position, session,
-    site_day, space, span, tombstone, unmirrored, unsaved, user, view, visit, visitor, webhook,
+    site_day, space, span, tombstone, unmirrored, unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DbBackend, EntityTrait, QuerySelect, QueryTrait, SqliteTransactionMode,
-    Statement, TransactionOptions, TransactionTrait, sea_query::SelectStatement,
+    Statement, TransactionOptions, TransactionTrait,
+    sea_query::{Query, SelectStatement},
 };
 
 use super::{
@@ -36,9 +37,17 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
     macro_rules! tables {
         ($($module:ident),*) => { vec![$(table($module::Entity)),*] };
     }
+    // A later migration changes these two, so no entity has their first columns.
+    let first = |name: &'static str, columns: &[&'static str]| {
+        (name, Query::select().columns(columns.iter().copied()).from(name).limit(0).take())
+    };
+    let of_visitors = vec![
+        first("visitors", &["id", "space", "record_version", "dormant_since", "record"]),
+        first("visits", &["id", "space", "visitor", "started_at", "ended_at", "version", "end_reason", "marks"]),
+    ];
     vec![
         tables![space, user, department, position, period, span, session, month, day, node, counter],
-        tables![visitor, visit, view, site_day, curve],
+        [of_visitors, tables![view, site_day, curve]].concat(),
         tables![event, webhook, alert, lease],
         tables![unmirrored],
         tables![tombstone, former_department],
@@ -229,11 +238,13 @@ mod tests {
     async fn every_migrations_tables_are_listed() -> Result<()> {
         let db = connect(plain("sqlite::memory:")).await?;
         let mut listed = BTreeSet::from(["seaql_migrations".to_owned()]);
+        // A migration may also drop a table.
+        let mut created = BTreeSet::new();
         for tables in tables_by_migration() {
             Migrator::up(&db, Some(1)).await?;
             listed.extend(tables.iter().map(|(name, _)| name.to_string()));
-            let created = strings(&db, "SELECT name FROM sqlite_master WHERE type = 'table'").await?;
-            assert_eq!(BTreeSet::from_iter(created), listed);
+            created.extend(strings(&db, "SELECT name FROM sqlite_master WHERE type = 'table'").await?);
+            assert_eq!(created, listed);
         }
         assert_eq!(applied(&db).await?, Migrator::migrations().len());
         Ok(())

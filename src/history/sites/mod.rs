@@ -7,6 +7,7 @@
 pub mod days;
 pub mod lists;
 pub mod overlap;
+pub mod records;
 pub mod rows;
 pub mod stale_days;
 pub mod store;

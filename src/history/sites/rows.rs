@@ -23,6 +23,7 @@ pub fn extent(started_at: i64, ended_at: i64) -> Range<Time> {
     Time(started_at)..Time(ended_at)
 }
 
+/// The row, without its `record`.
 pub fn visit_model(key: &Key, Versioned { row, version }: &Versioned<PeriodRow>, timeline: &Timeline) -> visit::Model {
     let spans = timeline.spans.values().filter(|span| span.period == row.id);
     let stored: Vec<StoredSpan> =
@@ -36,6 +37,7 @@ pub fn visit_model(key: &Key, Versioned { row, version }: &Versioned<PeriodRow>,
         end_reason: row.end.map(|end| to_word(end.reason)),
         version: version.cast_signed(),
         marks: to_json(&stored),
+        record: None,
     }
 }
 

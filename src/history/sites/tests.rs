@@ -6,9 +6,10 @@ use jiff::{
     civil::{Date, date},
     tz::TimeZone,
 };
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use tempfile::TempDir;
 
-use super::store::Sites;
+use super::{records, store::Sites};
 use crate::{
     directory::{Space, SpaceId},
     history::{
@@ -269,4 +270,83 @@ fn a_stored_sketch_opens_and_agrees_with_a_new_one() {
     let mut both = Traffic { visitors: stored, ..Traffic::default() };
     both.merge(&Traffic { visitors: Distinct::of(["cy", "di"]), ..Traffic::default() });
     assert_eq!(both.visitors.count, 4);
+}
+
+#[tokio::test]
+async fn a_visitors_record_comes_back_with_its_pages() {
+    let (shop, mut reader) = (Shop::open().await, visitor(1, at(9, 0)));
+    visit(&mut reader, minutes(1), true);
+    let (left, _stays) = (open(&mut reader), open(&mut reader));
+    shop.write(&mut reader).await;
+    reader.wait(seconds(5));
+    // This change has no rows.
+    reader.close(left);
+    shop.write(&mut reader).await;
+    let [(_, restored)] = &shop.sites.wakeful(reader.now).await.unwrap()[..] else { panic!("not one record") };
+    assert_eq!(
+        (restored.without_pages(), restored.viewing()),
+        (reader.record.without_pages(), reader.record.viewing())
+    );
+
+    reader.wait(minutes(5));
+    shop.write(&mut reader).await;
+    assert!(shop.sites.wakeful(reader.now).await.unwrap().is_empty());
+}
+
+#[test]
+fn a_packed_record_stays_readable() {
+    let stored = rollcall_entity::visit::Model {
+        id: "01a2c444-9304-7296-bcbf-662763169165".into(),
+        space: "default".into(),
+        visitor: "ann".into(),
+        started_at: at(9, 0).0,
+        ended_at: rollcall_entity::OPEN,
+        end_reason: None,
+        version: 0,
+        marks: String::new(),
+        record: Some("Gy0iRouI0SJitIjIw1lEoDcqECWMqYFBLQA".into()),
+    };
+    let mut ann = visitor(1, at(9, 0));
+    let client = Arc::new(Client { viewed: Some(Box::default()), ..Client::new(Transport::Http) });
+    let new = Attached::view(stored.id.parse().unwrap());
+    ann.attach(Transport::Http, |attach| (attach.client, attach.new) = (client, new)).unwrap();
+    assert_eq!(Vec::from_iter(records::newest([&stored]).values()), [&*ann.record]);
+}
+
+/// The worst ordinary case: every view is a new visitor's, and so needs a visit too.
+#[tokio::test]
+async fn an_ordinary_view_takes_under_a_kilobyte() {
+    const VIEWS: u64 = 1000;
+    let (shop, timings) = (Shop::open().await, Settings::load(None, []).unwrap().visitor_timings());
+    let used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    let bytes = async || {
+        let row = shop.sites.history.reader.query_one_raw(Statement::from_string(DbBackend::Sqlite, used)).await;
+        row.unwrap().unwrap().try_get_by_index::<i64>(0).unwrap().cast_unsigned()
+    };
+    let page = Viewed {
+        url: "https://shop.example/products/walking-boots-42".into(),
+        title: Some("Walking boots, waterproof | The outdoor shop".into()),
+        page: None,
+        referrer: Some("https://www.search.example/".into()),
+        address: Some("tQYaswy-kIoeDrTr".into()),
+    };
+    let client = Arc::new(Client { viewed: Some(Box::new(page)), ..Client::new(Transport::Http) });
+    let (empty, mut arrivals, mut departures) = (bytes().await, Vec::new(), Vec::new());
+    for number in 0..VIEWS {
+        let id = format!("{:032x}", u128::from(number).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835));
+        let mut reader = Rig::with(&id, at(9, 0) + Duration::from_millis(number * 17), timings.clone());
+        let new = Attached::view(crate::presence::SessionId(uuid::Uuid::from_u128(number.into())));
+        let view =
+            reader.attach(Transport::Http, |attach| (attach.client, attach.new) = (client.clone(), new)).unwrap();
+        arrivals.extend(reader.changes.drain(..).map(|change| Entry::Change(Arc::new(change))));
+        reader.wait(Duration::from_millis(20_000 + number * 13));
+        reader.close(view);
+        reader.wait(seconds(10));
+        departures.extend(reader.changes.drain(..).map(|change| Entry::Change(Arc::new(change))));
+    }
+    for entries in [arrivals, departures] {
+        shop.sites.write(&entries).await.unwrap();
+        let each = (bytes().await - empty) / VIEWS;
+        assert!(each < 1000, "{each} bytes");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use rollcall_entity::{OPEN, site_day, view, visit, visitor};
+use rollcall_entity::{OPEN, site_day, view, visit};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
 
 use super::{
@@ -24,15 +24,12 @@ use crate::{
     time::Time,
 };
 
-/// How long a visitor's record is kept after they leave. Its version is what identifies a late change as outdated, so
-/// it must outlast any change that could still be queued.
-const RECORDS_KEPT: Duration = Duration::from_secs(86_400);
 /// How many days one transaction stores.
 const DAYS_AT_ONCE: u64 = 64;
 
 impl Sites {
-    /// Stores the totals of stale days that are over, deletes the visits and views of days that ended more than `keep`
-    /// ago, and deletes old visitor records. When nothing is due, it costs a few index reads.
+    /// Stores the totals of stale days that are over, and deletes the visits and views of days that ended more than
+    /// `keep` ago. When nothing is due, it costs a few index reads.
     pub async fn tend(&self, keep: Duration, now: Time) -> Result<()> {
         let db = &self.history.reader;
         let first =
@@ -52,8 +49,7 @@ impl Sites {
         for (space, end) in sealed {
             self.remove_before(&space, end).await?;
         }
-        self.remove::<visitor::Entity>(visitor::Column::Id, visitor::Column::DormantSince.lt((now - RECORDS_KEPT).0))
-            .await
+        Ok(())
     }
 
     /// Sums days without holding the write lock. One transaction then stores those that were not marked stale again
@@ -124,7 +120,7 @@ impl Sites {
         let old = Expr::col("space")
             .eq(&**space)
             .and(Expr::col("ended_at").lte(end.0))
-            .and(Expr::col("started_at").add(0).lt(end.0));
+            .and(Expr::col("started_at").lt(end.0));
         self.remove::<view::Entity>(view::Column::Id, old.clone()).await?;
         self.remove::<visit::Entity>(visit::Column::Id, old).await
     }

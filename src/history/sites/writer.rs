@@ -3,14 +3,14 @@
 use std::{
     collections::{BTreeMap, HashMap},
     ops::Range,
-    sync::Arc,
 };
 
 use async_trait::async_trait;
-use rollcall_entity::{OPEN, view, visit, visitor};
+use rollcall_entity::{OPEN, view, visit};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use super::{
+    records::{self, Packer, RECORDS_KEPT},
     rows::{extent, view_model, view_of, visit_model, visit_of},
     stale_days::{self, calendars},
     store::Sites,
@@ -22,16 +22,15 @@ use crate::{
         db::{
             database::WriteTransaction,
             error::{Error, Result},
-            per_user::rows_from,
             sql::{CHUNK, among, in_any_space, upsert},
-            values::{from_json, key_of, to_json},
+            values::key_of,
         },
         directory::tombstones,
         partitions::rows::upsert_detail,
         write::{
             archive::{Archive, StoredUser, WRITE_TIMEOUT},
             stale_curves::{self, Counted, affected_range},
-            users_archive::{ends_in, readable_record},
+            users_archive::ends_in,
         },
     },
     ledger::{Entry, Timeline, UserPlan, Versioned, WritePlan},
@@ -58,28 +57,28 @@ impl Archive for Sites {
         if !self.history.is_readable() {
             return Err(Error::Away("it does not answer".into()));
         }
-        let columns = [visitor::Column::Space, visitor::Column::Id, visitor::Column::RecordVersion];
-        let wanted = Vec::from_iter(keys.iter().map(|key| (&*key.space, &*key.user, i64::MIN)));
-        let stored_user = |row: &visitor::Model| {
-            let record = readable_record(&row.space, &row.id, &row.record);
-            (key_of(&row.space, &row.id), StoredUser { record, ..StoredUser::default() })
-        };
-        Ok(rows_from::<visitor::Entity>(&self.history.public, columns, &wanted)
-            .await?
-            .iter()
-            .map(stored_user)
-            .collect())
+        let (db, mut records) = (&self.history.public, HashMap::new());
+        for some in keys.chunks(CHUNK) {
+            let recent = visit::Entity::find()
+                .filter(among(visit::Column::Visitor, &Vec::from_iter(some.iter().map(|key| &key.user))))
+                .filter(visit::Column::EndedAt.gte((Clock::wall() - RECORDS_KEPT).0));
+            // Another space may have a visitor with the same id.
+            records.extend(records::newest(&recent.all(db).await?).into_iter().filter(|(key, _)| some.contains(key)));
+        }
+        records::add_pages(db, &mut records).await?;
+        let stored_user = |(key, record)| (key, StoredUser { record: Some(record), ..StoredUser::default() });
+        Ok(records.into_iter().map(stored_user).collect())
     }
 
     /// Unlike users, visitors who left recently are not counted anywhere. So this returns only those who are online,
     /// and those whom a wrong clock left in the future.
     async fn wakeful(&self, _: Time) -> Result<Vec<(Key, Record)>> {
-        let ahead = visitor::Column::DormantSince.gt((Clock::wall() + WRONG_CLOCK).0);
-        let found = visitor::Entity::find().filter(ahead).all(&self.history.reader).await?;
-        let read = |row: visitor::Model| {
-            Some((key_of(&row.space, &row.id), readable_record(&row.space, &row.id, &row.record)?))
-        };
-        Ok(found.into_iter().filter_map(read).collect())
+        let (db, ahead) = (&self.history.snapshot().await?, Clock::wall() + WRONG_CLOCK);
+        let visits = visit::Entity::find().filter(in_any_space(visit::Column::Space));
+        let mut records = records::newest(&visits.filter(visit::Column::EndedAt.gt(ahead.0)).all(db).await?);
+        records.retain(|_, record| record.is_online() || record.changed_at > ahead);
+        records::add_pages(db, &mut records).await?;
+        Ok(records.into_iter().collect())
     }
 
     async fn open_periods(&self) -> Result<BTreeMap<Key, OpenPeriod>> {
@@ -112,44 +111,33 @@ impl Sites {
             tombstones::load(&*transaction, Vec::from_iter(calendars.keys().map(|space| (space, None)))).await?;
         tombstones::drop_erased(&mut plans, &tombstones);
         if !plans.is_empty() {
-            let latest = write_records(&*transaction, &plans).await?;
-            write_rows(&transaction, &plans, &latest, &calendars).await?;
+            write_rows(&transaction, &plans, &calendars).await?;
         }
         transaction.commit().await
     }
 }
 
-/// Stores and returns each visitor's latest record.
-async fn write_records(db: &impl ConnectionTrait, plans: &[UserPlan<'_>]) -> Result<BTreeMap<Key, Arc<Record>>> {
-    let ids = among(visitor::Column::Id, &Vec::from_iter(plans.iter().map(|plan| &plan.key.user)));
-    let stored = visitor::Entity::find().filter(ids).all(db).await?;
-    let stored = HashMap::<_, _>::from_iter(stored.iter().map(|row| (key_of(&row.space, &row.id), row)));
-    let latest_of = |plan: &UserPlan<'_>| {
-        let newer = stored.get(plan.key).filter(|row| !plan.supersedes(row.record_version.cast_unsigned()));
-        (plan.key.clone(), newer.and_then(|row| from_json(&row.record).ok()).unwrap_or_else(|| plan.record().clone()))
-    };
-    let latest = BTreeMap::from_iter(plans.iter().map(latest_of));
-    let rows = latest.iter().map(|(key, record)| visitor::Model {
-        id: key.user.to_string(),
-        space: key.space.to_string(),
-        record_version: record.version.cast_signed(),
-        dormant_since: if record.is_online() { OPEN } else { record.changed_at.0 },
-        record: to_json(record),
-    });
-    upsert::<visitor::Entity>(db, rows.collect()).await?;
-    Ok(latest)
+/// The start of the earliest visit that a plan's rows or its record belong to.
+fn touched_since(plan: &UserPlan<'_>) -> Time {
+    let record = plan.record();
+    let of_record = record.online_since().or(record.last_seen()).unwrap_or(record.changed_at);
+    plan.extent().map_or(of_record, |extent| extent.start.min(of_record))
+}
+
+/// The visit whose row keeps `record`: the one that it has open, or else the one that was ended last.
+fn home_of(record: &Record, timeline: &Timeline) -> Option<PeriodId> {
+    let ended_last = timeline.periods.values().max_by_key(|visit| (visit.version, visit.row.started_at));
+    record.period_id().filter(|id| timeline.periods.contains_key(id)).or(ended_last.map(|visit| visit.row.id))
 }
 
 async fn write_rows(
     transaction: &WriteTransaction<'_>,
     plans: &[UserPlan<'_>],
-    latest: &BTreeMap<Key, Arc<Record>>,
     calendars: &BTreeMap<SpaceId, Calendar>,
 ) -> Result<()> {
     let db = &**transaction;
-    let Some(since) = plans.iter().filter_map(|plan| Some(plan.extent()?.start)).min() else { return Ok(()) };
-    let with_rows = plans.iter().filter(|plan| plan.extent().is_some());
-    let mut timelines: BTreeMap<&Key, Timeline> = with_rows.map(|plan| (plan.key, Timeline::default())).collect();
+    let Some(since) = plans.iter().map(touched_since).min() else { return Ok(()) };
+    let mut timelines: BTreeMap<&Key, Timeline> = plans.iter().map(|plan| (plan.key, Timeline::default())).collect();
     let visitors = Vec::from_iter(timelines.keys().map(|key| &key.user));
 
     let visits = visit::Entity::find()
@@ -173,18 +161,21 @@ async fn write_rows(
             timeline.sessions.insert(view.row.id, view);
         }
     }
-    for plan in plans {
-        if let Some(timeline) = timelines.get_mut(plan.key) {
-            plan.edit_rows(timeline, &latest[plan.key]);
-        }
-    }
 
+    let (stored_records, mut packer) = (records::newest(stored_visits.values()), Packer::new());
     let (mut visits, mut views) = (Vec::new(), Vec::new());
     let (mut online, mut summed) = (Vec::<(&SpaceId, Range<Time>)>::new(), Vec::new());
-    for (key, timeline) in &timelines {
-        for after in timeline.periods.values().map(|visit| visit_model(key, visit, timeline)) {
+    for plan in plans {
+        let (key, mut timeline) = (plan.key, timelines.remove(plan.key).unwrap_or_default());
+        let latest = stored_records.get(key).filter(|stored| !plan.supersedes(stored.version)).unwrap_or(plan.record());
+        if plan.extent().is_some() {
+            plan.edit_rows(&mut timeline, latest);
+        }
+        let home = home_of(latest, &timeline);
+        for visit in timeline.periods.values() {
+            let mut after = visit_model(key, visit, &timeline);
             let before = stored_visits.get(&after.id);
-            if before != Some(&after) {
+            if before.is_none_or(|before| after != visit::Model { record: None, ..before.clone() }) {
                 let whole = extent(after.started_at, after.ended_at);
                 let affected = affected_range(
                     before.map(|before| extent(before.started_at, before.ended_at)),
@@ -192,6 +183,11 @@ async fn write_rows(
                 );
                 online.extend(affected.iter().map(|affected| (&key.space, affected.clone())));
                 summed.extend(affected.into_iter().chain([whole]).map(|range| (&key.space, range)));
+            }
+            if home == Some(visit.row.id) {
+                after.record = Some(packer.pack(latest, &after)?);
+            }
+            if before != Some(&after) {
                 visits.push(after);
             }
         }

@@ -2,7 +2,7 @@
 
 use rollcall_entity::{
     alert, curve, day, department, event, former_department, month, period, position, session, site_day, space, span,
-    tombstone, user, view, visit, visitor,
+    tombstone, user, view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
@@ -136,7 +136,6 @@ impl History {
             erasure.delete::<site_day::Entity>(&*transaction, "id").await?;
             erasure.delete::<view::Entity>(&*transaction, "id").await?;
             erasure.delete::<visit::Entity>(&*transaction, "id").await?;
-            erasure.delete::<visitor::Entity>(&*transaction, "id").await?;
             erasure.delete::<department::Entity>(&*transaction, "id").await?;
             erasure.delete::<former_department::Entity>(&*transaction, "id").await?;
             erasure.delete::<position::Entity>(&*transaction, "id").await?;

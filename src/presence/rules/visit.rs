@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use super::transition::{Effect, Transition};
 use crate::{
     presence::{
-        client::Client,
+        client::{Client, Viewed},
         ids::{ConnectionId, SessionId},
         input::{Attached, Refusal},
         record::{ConnectionState, EndReason, Record, Session},
@@ -25,6 +25,27 @@ impl Attached {
 impl Record {
     pub fn online_since(&self) -> Option<Time> {
         self.period.as_ref().map(|period| period.started_at)
+    }
+
+    pub fn view_ids(&self) -> impl Iterator<Item = SessionId> {
+        self.sessions().iter().map(|session| session.id)
+    }
+
+    /// What history keeps of a visitor's record. Its views' rows have their pages, and it needs no tombstones, because
+    /// a beat never starts a view.
+    pub fn without_pages(&self) -> Self {
+        let mut record = Self { tombstones: Vec::new(), ..self.clone() };
+        record.set_pages(|_| Some(Viewed::default()));
+        record
+    }
+
+    /// Replaces the page of each view for which `page_of` has one.
+    pub fn set_pages(&mut self, mut page_of: impl FnMut(SessionId) -> Option<Viewed>) {
+        for session in self.sessions_mut() {
+            if let Some(page) = page_of(session.id) {
+                Arc::make_mut(&mut session.client).viewed = Some(Box::new(page));
+            }
+        }
     }
 
     /// The visitor's open page views, ordered by last input, the most recent last. If none is open, as between two

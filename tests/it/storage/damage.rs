@@ -11,7 +11,7 @@ async fn a_damaged_record_stops_no_start_and_leaves_no_period_open() {
     let stopping = now_ms() - CLOCK_SLACK_MS;
     server.stop("TERM").await;
     let stopped = now_ms() + CLOCK_SLACK_MS;
-    server.execute("UPDATE users SET record = '{' WHERE id = 'ada'; UPDATE visitors SET record = '{'").await;
+    server.execute("UPDATE users SET record = '{' WHERE id = 'ada'; UPDATE visits SET record = '{'").await;
     server.launch().await;
 
     let back = server.hello(&token("bob", json!({})), json!({"session": bob.welcome["session"]})).await;
