@@ -37,6 +37,7 @@ pub mod site_day;
 pub mod space;
 pub mod span;
 pub mod tombstone;
+pub mod unit_total;
 pub mod unmirrored;
 pub mod unsaved;
 pub mod user;

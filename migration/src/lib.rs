@@ -13,6 +13,8 @@ mod m0005_tombstones;
 mod m0006_unsaved;
 mod m0007_users_with_rowid;
 mod m0009_visit_records;
+mod m0011_unit_totals;
+mod m0012_spans_by_period;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -30,6 +32,8 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_unsaved::Migration),
             Box::new(m0007_users_with_rowid::Migration),
             Box::new(m0009_visit_records::Migration),
+            Box::new(m0011_unit_totals::Migration),
+            Box::new(m0012_spans_by_period::Migration),
         ]
     }
 }

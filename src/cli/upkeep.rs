@@ -38,14 +38,15 @@ pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
     let history = open_existing(&settings).await?;
     let (mut users, mut differences) = (0, 0);
     for space in history.space_ids().await? {
-        let report = |difference| {
+        let mut report = |difference: String| {
             differences += 1;
             if differences <= SHOWN {
                 // The exit status still tells, if nobody reads on.
                 _ = print(difference);
             }
         };
-        users += history.verify(&space, repair, Clock::wall(), report).await?;
+        users += history.verify(&space, repair, Clock::wall(), |difference| report(difference.to_string())).await?;
+        history.verify_unit_totals(&space, repair).await?.into_iter().for_each(report);
     }
     history.close().await;
     ensure!(repair || differences == 0, "differences found: {differences}; `rollcall verify --repair` mends them");

@@ -20,15 +20,23 @@ impl Tally {
         self.count(day, 1);
     }
 
+    pub fn add(&mut self, other: &Self) {
+        self.totals += other.totals;
+        self.sessions += other.sessions;
+        other.status_ms.iter().for_each(|(status, ms)| self.add_status(status, *ms));
+    }
+
     pub fn add_status(&mut self, status: &str, ms: i64) {
         match self.status_ms.get_mut(status) {
+            None if ms == 0 => {}
             Some(existing) if *existing + ms == 0 => _ = self.status_ms.remove(status),
             Some(existing) => *existing += ms,
             None => _ = self.status_ms.insert(StatusId::stored(status), ms),
         }
     }
 
-    fn count(&mut self, day: &Day, sign: i64) {
+    /// `sign` is 1 to add the day, and -1 to subtract it.
+    pub fn count(&mut self, day: &Day, sign: i64) {
         let Totals { active_ms, idle_ms, excluded_ms } = day.totals;
         self.totals += Totals { active_ms: sign * active_ms, idle_ms: sign * idle_ms, excluded_ms: sign * excluded_ms };
         self.sessions += sign * i64::from(day.sessions);

@@ -100,8 +100,6 @@ impl Site {
             (format!("group_by=position&{part}"), API_KEY),
             (format!("group_by=position&department={}&{EVER}", encoded("r'n\\d")), API_KEY),
             (format!("group_by=position&{EVER}"), boss.as_str()),
-            (format!("group_by=date&limit=1000&{EVER}"), API_KEY),
-            (format!("group_by=date&include_absent=true&department=support&limit=40&{part}"), API_KEY),
         ] {
             let (path, before) = (format!("/v1/reports/summary?{query}"), self.answered().await);
             let ask = async |server: &Server| {

@@ -23,6 +23,7 @@ mod roles;
 mod services;
 mod socket;
 mod storage;
+mod summaries;
 mod supervision;
 mod support;
 mod text;

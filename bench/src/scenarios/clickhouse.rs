@@ -72,9 +72,9 @@ pub async fn run(Options { users }: Options) -> Result<()> {
         (sql("SELECT count() FROM rollcall.days".into()).await?, sql("SELECT version()".into()).await?);
     println!("{days} days and {} months in ClickHouse {version}", months().await?);
 
-    for (group_by, runs) in [("department", RUNS), ("position", RUNS), ("date", 1)] {
+    for group_by in ["department", "position"] {
         let mut times = Vec::new();
-        for _ in 0..runs {
+        for _ in 0..RUNS {
             let began = Instant::now();
             let rows = server.items(&format!("/v1/reports/summary?group_by={group_by}&{YEAR}")).await?;
             times.push(began.elapsed());
@@ -82,7 +82,7 @@ pub async fn run(Options { users }: Options) -> Result<()> {
             ensure!(seconds == (users * DAYS + 2) as f64 * SHIFT_SECONDS, "the year adds up to {seconds} s");
         }
         times.sort_unstable();
-        println!("the year by {group_by:12}{:8.0} ms, the median of {runs}", times[runs / 2].as_secs_f64() * 1000.0);
+        println!("the year by {group_by:12}{:8.0} ms, the median of {RUNS}", times[RUNS / 2].as_secs_f64() * 1000.0);
     }
     Ok(())
 }

@@ -5,13 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::{ToSpan, civil::Date};
 use reqwest::Method;
 
 use crate::{
     client::{token, user_id},
     server::{Kind, Server},
+    services::database::Database,
 };
 
 const DEPARTMENTS: usize = 50;
@@ -29,20 +30,39 @@ pub struct Options {
     /// Working days, from the start of 2025
     #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u16).range(10..=261))]
     days: u16,
+    #[arg(long, value_enum, default_value = "sqlite")]
+    database: Backend,
+    /// Time only the questions: no smaller company first, and no exports
+    #[arg(long)]
+    questions_only: bool,
 }
 
-pub async fn run(Options { users, days }: Options) -> Result<()> {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Backend {
+    Sqlite,
+    Postgres,
+    Mariadb,
+}
+
+pub async fn run(Options { users, days, database, questions_only }: Options) -> Result<()> {
     let weekdays = Date::constant(2025, 1, 1).series(1.day()).filter(|date| date.weekday().to_monday_one_offset() <= 5);
     let days: Vec<Date> = weekdays.take(days.into()).collect();
     let tenth = &days[..days.len() / 10];
 
-    let small = company(users, tenth).await?;
-    for format in ["csv", "xlsx"] {
-        export(&small, format, users * tenth.len()).await?;
+    let database = match database {
+        Backend::Sqlite => None,
+        Backend::Postgres => Some(Database::postgres().context("PostgreSQL is not installed")?),
+        Backend::Mariadb => Some(Database::mariadb().context("MariaDB is not installed")?),
+    };
+    let formats: &[&str] = if questions_only { &[] } else { &["csv", "xlsx"] };
+    if !questions_only {
+        let small = company(database.as_ref(), users, tenth).await?;
+        for format in formats {
+            export(&small, format, users * tenth.len()).await?;
+        }
     }
-    drop(small);
 
-    let server = company(users, &days).await?;
+    let server = company(database.as_ref(), users, &days).await?;
     let year = server.items(&format!("/v1/reports/summary?group_by=department&{YEAR}")).await?;
     let seconds: f64 = year.iter().filter_map(|row| row["online_seconds"].as_f64()).sum();
     ensure!(seconds == (users * days.len()) as f64 * SHIFT_SECONDS, "the year adds up to {seconds} s");
@@ -55,26 +75,31 @@ pub async fn run(Options { users, days }: Options) -> Result<()> {
         ("the month by user, 1,000 rows", format!("summary?limit=1000&{MARCH}")),
         ("the month by date", format!("summary?group_by=date&{MARCH}")),
         ("30 days across two months", "summary?group_by=department&from=2025-03-16&to=2025-04-14".into()),
+        ("the year by date", format!("summary?group_by=date&limit=1000&{YEAR}")),
     ];
-    for (name, path) in questions {
+    let periods = format!("periods?department=team-7&from={}&to=2025-12-31", days[days.len() / 2]);
+    let reports = questions.into_iter().map(|(name, path)| (name, format!("reports/{path}")));
+    for (name, path) in reports.chain([("a department's periods, 100 rows", periods)]) {
         let mut times = Vec::new();
         for _ in 0..RUNS {
             let began = Instant::now();
-            server.get(&format!("/v1/reports/{path}")).await?;
+            server.get(&format!("/v1/{path}")).await?;
             times.push(began.elapsed());
         }
         times.sort_unstable();
         println!("{name:32}{:8.1} ms, the median of {RUNS}", times[RUNS / 2].as_secs_f64() * 1000.0);
     }
-    for format in ["csv", "xlsx"] {
+    for format in formats {
         export(&server, format, users * days.len()).await?;
     }
     Ok(())
 }
 
 /// A new server that has imported one shift for each user on each of the days, from one file in the order of time.
-async fn company(users: usize, days: &[Date]) -> Result<Server> {
-    let server = Server::start(Kind::Rollcall, &[("presence.timezone", "Europe/Berlin")]).await?;
+async fn company(database: Option<&Database>, users: usize, days: &[Date]) -> Result<Server> {
+    let url = database.map(Database::fresh_url);
+    let settings = url.iter().map(|url| ("database.url", url.as_str())).chain([("presence.timezone", "Europe/Berlin")]);
+    let server = Server::start(Kind::Rollcall, &Vec::from_iter(settings)).await?;
     let (mut staff, mut shifts) = ("id,name,department,position\n".to_owned(), "user,start,end\n".to_owned());
     for user in 0..users {
         writeln!(staff, "{},Person {user},team-{},grade-{}", user_id(user), user % DEPARTMENTS, user % 5)?;

@@ -37,8 +37,7 @@ pub struct CopiedSums {
     /// The first date that SQL must sum. `None` if ClickHouse has summed nothing.
     pub rest_from: Option<Date>,
     pub groups: BTreeMap<String, Group>,
-    /// The users already counted in each group, so that SQL's part does not count them again. The sets are empty for
-    /// groups by date, where the two parts share no group.
+    /// The users already counted in each group, so that SQL's part does not count them again.
     pub users: BTreeMap<String, HashSet<String>>,
 }
 
@@ -52,7 +51,6 @@ struct Sums {
     by_hash: (Vec<u64>, Vec<i64>),
     names: Vec<String>,
     hashes: Vec<u64>,
-    user_count: i64,
     user_ids: HashSet<String>,
     plain_days: i64,
     shared: Vec<(String, i32, i32)>,
@@ -63,7 +61,7 @@ impl ClickHouse {
     /// Sums the leading part of `dates` for which the copy agrees with `snapshot`. If ClickHouse fails, it sums
     /// nothing.
     ///
-    /// No open span may touch any of the dates. Unless grouping by date, they must start on the first of a month.
+    /// No open span may touch any of the dates. They must start on the first of a month.
     pub(in crate::history) async fn sums(
         &self,
         snapshot: &impl ConnectionTrait,
@@ -71,8 +69,9 @@ impl ClickHouse {
         group_by: GroupBy,
         dates: RangeInclusive<Date>,
     ) -> CopiedSums {
-        // SQL is fast enough for a page of users, or for one user, because it reads only those users' rows.
-        if group_by == GroupBy::User || filter.only_user().is_some() || !is_long(&dates) {
+        // SQL is fast enough for a page of users, or for one user, because it reads only those users' rows. By
+        // date it is faster, because it has each date's totals and ClickHouse would have to read every user's days.
+        if matches!(group_by, GroupBy::User | GroupBy::Date) || filter.only_user().is_some() || !is_long(&dates) {
             return CopiedSums::default();
         }
         let (outcome, copied) = match self.try_sums(snapshot, filter, group_by, dates).await {
@@ -99,9 +98,7 @@ impl ClickHouse {
         if let Some(pending) = pending.filter(|date| *date < date_number(rest_from)) {
             rest_from = date_of(pending.max(date_number(from)))?;
         }
-        if group_by != GroupBy::Date {
-            rest_from = rest_from.first_of_month();
-        }
+        rest_from = rest_from.first_of_month();
         let (dates, bounds) = (from..=rest_from.yesterday()?, LogBounds::of(snapshot).await?);
         let is_current = async || {
             let checkpoint = self.checkpoint().await?;
@@ -118,32 +115,24 @@ impl ClickHouse {
             return Ok(None);
         }
         let mut copied = CopiedSums { rest_from: Some(rest_from), ..CopiedSums::default() };
-        for row in rows.into_iter().filter(|row| row.user_count > 0) {
-            let key = if group_by == GroupBy::Date { date_of(row.key.parse()?)?.to_string() } else { row.key.clone() };
-            copied.groups.insert(key.clone(), row.group()?);
-            copied.users.insert(key, row.user_ids);
+        for row in rows.into_iter().filter(|row| !row.user_ids.is_empty()) {
+            copied.groups.insert(row.key.clone(), row.group()?);
+            copied.users.insert(row.key, row.user_ids);
         }
         Ok(Some(copied))
     }
 
     fn query(&self, filter: &Filter, group_by: GroupBy, dates: &RangeInclusive<Date>) -> String {
-        const BY_DATE: &str = "uniqExactIf(user, deleted = 0) AS user_count, emptyArrayString() AS user_ids, \
-                               user_count AS plain_days, emptyArrayUInt8() AS shared";
-        const BY_UNIT: &str = "groupUniqArrayIf(user, deleted = 0) AS user_ids, length(user_ids) AS user_count, \
-                               sum(own_days) AS plain_days, \
-                               groupArrayIf((user, date, shared_dates), shared_dates != 0) AS shared";
-        let (table, key, users) = match group_by {
-            GroupBy::Date => ("days", "date", BY_DATE),
-            GroupBy::Position => ("months", "position", BY_UNIT),
-            _ => ("months", "department", BY_UNIT),
-        };
+        let key = group_by.column();
         format!(
-            "SELECT toString({key}) AS key, {users}, max(version) AS newest, \
+            "SELECT {key} AS key, max(version) AS newest, \
+                    groupUniqArrayIf(user, deleted = 0) AS user_ids, sum(own_days) AS plain_days, \
+                    groupArrayIf((user, date, shared_dates), shared_dates != 0) AS shared, \
                     [sum(active_ms), sum(idle_ms), sum(excluded_ms), sum(sessions)] AS totals, \
                     sumMap(arrayMap(name -> cityHash64(name), statuses), status_ms) AS by_hash, \
                     groupUniqArrayArray(statuses) AS names, arrayMap(name -> cityHash64(name), names) AS hashes \
              FROM {} FINAL WHERE {} AND date >= {} AND date <= {} GROUP BY {key}",
-            self.table(table),
+            self.table("months"),
             condition(filter),
             date_number(*dates.start()),
             date_number(*dates.end()),
@@ -163,7 +152,7 @@ impl Sums {
         let mut shared = BTreeMap::<_, i32>::new();
         self.shared.iter().for_each(|(user, month, dates)| *shared.entry((user, month)).or_default() |= dates);
         let days = self.plain_days + shared.values().map(|dates| i64::from(dates.count_ones())).sum::<i64>();
-        Ok(Group { name: None, tally, users: self.user_count, days })
+        Ok(Group { name: None, tally, users: self.user_ids.len() as i64, days })
     }
 }
 

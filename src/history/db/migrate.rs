@@ -4,7 +4,7 @@
 
 use rollcall_entity::{
     alert, counter, curve, day, department, event, former_department, lease, month, node, period, position, session,
-    site_day, space, span, tombstone, unmirrored, unsaved, user, view, webhook,
+    site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -52,6 +52,8 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![unmirrored],
         tables![tombstone, former_department],
         tables![unsaved],
+        tables![],
+        tables![unit_total],
         tables![],
     ]
 }

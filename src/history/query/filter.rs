@@ -78,6 +78,22 @@ impl Filter {
         self.on_all(rollcall_entity::user::Entity.into_iden(), "id")
     }
 
+    /// The filter for a table that has no users. It leaves out [`Self::on_own_time_elsewhere`], and is of no use if
+    /// there is an [`Self::only_user`].
+    pub(super) fn on_units(&self, table: impl IntoIden) -> Condition {
+        let table = table.into_iden();
+        let supervised =
+            self.reach.as_ref().map(|reach| reach.departments.includes(Expr::col((table.clone(), "department"))));
+        Self { reach: None, ..self.clone() }.on(table).add_option(supervised)
+    }
+
+    /// A supervisor's own time outside the departments that they supervise.
+    pub(super) fn on_own_time_elsewhere(&self, table: impl IntoIden) -> Option<Condition> {
+        let (table, Reach { user, departments }) = (table.into_iden(), self.reach.as_ref()?);
+        let elsewhere = departments.includes(Expr::col((table.clone(), "department"))).not();
+        Some(Self { user: Some(user.clone()), reach: None, ..self.clone() }.on(table).add(elsewhere))
+    }
+
     fn on_ids(&self, table: DynIden, user: &'static str) -> Condition {
         let only_own = self.reach.iter().filter(|reach| reach.departments.is_empty()).map(|reach| &reach.user);
         let users = self.user.iter().chain(only_own).map(|id| Expr::col((table.clone(), user)).eq(&**id));

@@ -1,6 +1,6 @@
 //! The parameters of a summary report, and the groups in its result.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,20 @@ pub enum GroupBy {
     Position,
     Date,
 }
+
+impl GroupBy {
+    pub(in crate::history) fn column(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Department => "department",
+            Self::Position => "position",
+            Self::Date => "date",
+        }
+    }
+}
+
+/// The groups by their key: a user, department, position or date. Time with no department or position has the key "".
+pub type Groups = BTreeMap<String, Group>;
 
 pub struct Question {
     pub filter: Filter,

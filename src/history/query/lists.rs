@@ -6,7 +6,10 @@ use rollcall_entity::{OPEN, day, period, session, span};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     Select,
-    sea_query::{Expr, IntoIden, Query},
+    sea_query::{
+        Expr, IntoIden, Query,
+        extension::mysql::{IndexHintScope, MySqlSelectStatementExt},
+    },
 };
 
 use super::{
@@ -111,7 +114,13 @@ async fn page_of<E: EntityTrait>(
         }
         None => column("started_at").gte(earliest_start(db, filter, range.start).await?),
     };
-    Ok(E::find()
+    let mut rows = E::find();
+    if filter.only_user().is_none() {
+        // Only MySQL is given the hint. Without it, MariaDB reads this index from the space's first row on.
+        let by_start = format!("{}_by_space_started_at", E::default().table_name());
+        QueryTrait::query(&mut rows).force_index(by_start, IndexHintScope::All);
+    }
+    Ok(rows
         .filter(filter.on_users(E::default()))
         .filter(after.and(column("started_at").lt(range.end.0)).and(reaches))
         .filter(Pruning::of::<E>(db).await?.touching(range))
@@ -156,12 +165,14 @@ fn spans_overlap(table: impl IntoIden) -> Expr {
     let table = table.into_iden();
     let (row, span) =
         (|name: &'static str| Expr::col((table.clone(), name)), |name: &'static str| Expr::col((span::Entity, name)));
-    span("space")
+    let overlap = span("space")
         .eq(row("space"))
         .and(span("user").eq(row("user")))
         .and(span("started_at").gte(row("started_at").sub(DAY_MS)))
         .and(span("started_at").lt(row("ended_at")))
-        .and(span("ended_at").gt(row("started_at")))
+        .and(span("ended_at").gt(row("started_at")));
+    // MySQL finds a period's spans by an index of this column.
+    if table == period::Entity.into_iden() { overlap.and(span("period").eq(row("id"))) } else { overlap }
 }
 
 /// The test for rows of `E` that overlap `range`, if the filter needs one.

@@ -1,5 +1,6 @@
 //! Reads history for lists and reports.
 
+pub mod attendance;
 pub mod curves;
 pub mod daily;
 pub mod department_set;
@@ -8,3 +9,4 @@ pub mod groups;
 pub mod lists;
 pub mod open;
 pub mod summary;
+pub mod sums;

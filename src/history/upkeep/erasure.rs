@@ -2,7 +2,7 @@
 
 use rollcall_entity::{
     alert, curve, day, department, event, former_department, month, period, position, session, site_day, space, span,
-    tombstone, user, view, visit,
+    tombstone, unit_total, user, view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
@@ -23,7 +23,10 @@ use crate::{
             cursor::Cursor,
             events::{anonymised, erased_row},
         },
-        write::stale_curves::{self, Counted},
+        write::{
+            stale_curves::{self, Counted},
+            unit_totals,
+        },
     },
     presence::EventType,
     time::Time,
@@ -126,7 +129,12 @@ impl History {
         erasure.delete::<session::Entity>(&*transaction, "user").await?;
         erasure.delete::<period::Entity>(&*transaction, "user").await?;
         erasure.delete::<span::Entity>(&*transaction, "user").await?;
-        erasure.delete::<day::Entity>(&*transaction, "user").await?;
+        if erasure.user.is_some() {
+            unit_totals::delete_days(&*transaction, &erasure.space, erasure.rows("user")).await?;
+        } else {
+            erasure.delete::<day::Entity>(&*transaction, "user").await?;
+            erasure.delete::<unit_total::Entity>(&*transaction, "user").await?;
+        }
         erasure.delete::<month::Entity>(&*transaction, "user").await?;
         erasure.delete::<user::Entity>(&*transaction, "id").await?;
         stale_curves::mark_all(&*transaction, &erasure.space, &[Counted::Users, Counted::Sessions]).await?;

@@ -21,6 +21,7 @@ use crate::{
             values::date_number,
         },
         directory::spaces::stored_space,
+        write::unit_totals,
     },
     time::Time,
 };
@@ -124,7 +125,7 @@ impl Expired {
             Self::Days(before) => {
                 // A user's month goes in the same transaction as its days, so that the two always agree.
                 let (first, users) = month_and_users(&batch.days);
-                day::Entity::delete_many().filter(days_of(space, first, &users)).exec(db).await?;
+                unit_totals::delete_days(db, space, days_of(space, first, &users)).await?;
                 let month = month::Column::Space.eq(space).and(month::Column::Date.eq(first));
                 month::Entity::delete_many().filter(month.and(among(month::Column::User, &users))).exec(db).await?;
                 log::append(db, space, Work::Purge(Purge::DaysBefore(date_number(before)))).await

@@ -9,3 +9,4 @@ pub mod rebuild;
 pub mod retention;
 pub mod trusted_time;
 pub mod verify;
+pub mod verify_units;

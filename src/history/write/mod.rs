@@ -7,4 +7,5 @@ pub mod months;
 pub mod stale_curves;
 pub mod tails;
 pub mod timelines;
+pub mod unit_totals;
 pub mod users_archive;

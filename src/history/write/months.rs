@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rollcall_entity::month;
 use sea_orm::ConnectionTrait;
 
+use super::unit_totals;
 use crate::{
     directory::{Key, SpaceId, UserId},
     history::db::{
@@ -28,9 +29,11 @@ pub struct DayChange<'a> {
     pub after: Option<&'a Day>,
 }
 
-/// Updates the months of the changed days, by subtracting each day's old totals and adding its new ones. Each user's
-/// changes must be next to each other.
+/// Updates the months and unit totals of the changed days, by subtracting each day's old totals and adding its new
+/// ones. Each user's changes must be next to each other.
 pub async fn apply_day_changes(db: &impl ConnectionTrait, changes: &[DayChange<'_>]) -> Result<()> {
+    let days = Vec::from_iter(changes.iter().map(|day| (&day.user.space, day.key, day.before, day.after)));
+    unit_totals::apply(db, days).await?;
     let by_user = changes.chunk_by(|one, next| one.user == next.user).filter_map(|changes| {
         let (user, first) = (changes[0].user, changes.iter().map(|change| change.key.date).min()?);
         Some((&*user.space, &*user.user, date_number(first.first_of_month()).into()))
