@@ -17,7 +17,9 @@ const SHORT_READS: Sizes = Sizes { user: 2, api_key: 4, space: 6, node: 8 };
 pub struct WorkPools {
     pub reports: WorkPool,
     pub exports: WorkPool,
-    /// Imports, and the rebuild after a change of zone. One at a time, since both hold the write lock.
+    /// Reading, checking and storing an import's file. One at a time, since all its rows are in memory.
+    pub uploads: WorkPool,
+    /// Applying imports and changes of zone. They take turns at the write lock, so most of these threads are waiting.
     pub writes: WorkPool,
     /// Retention, and storing the sums of days that are over.
     pub upkeep: WorkPool,
@@ -38,7 +40,8 @@ impl WorkPools {
         Self {
             reports: pool(3),
             exports: pool(2),
-            writes: pool(1),
+            uploads: pool(1),
+            writes: pool(16),
             upkeep: pool(1),
             copies: pool(1),
             short_reads: Shares::new(SHORT_READS),
@@ -69,10 +72,6 @@ pub struct Reservation {
 }
 
 impl WorkPool {
-    pub fn is_busy(&self) -> bool {
-        self.running.is_full()
-    }
-
     /// For the node's own work.
     pub fn reserve(&self) -> Result<Reservation, PoolError> {
         Ok(Reservation { pool: self.clone(), owner: None, _held: self.reservations.try_take(None)? })

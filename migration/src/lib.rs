@@ -12,9 +12,10 @@ mod m0004_clickhouse;
 mod m0005_tombstones;
 mod m0006_unsaved;
 mod m0007_users_with_rowid;
+mod m0008_jobs;
 mod m0009_visit_records;
-mod m0011_unit_totals;
-mod m0012_spans_by_period;
+mod m0010_unit_totals;
+mod m0011_spans_by_period;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -31,9 +32,10 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_tombstones::Migration),
             Box::new(m0006_unsaved::Migration),
             Box::new(m0007_users_with_rowid::Migration),
+            Box::new(m0008_jobs::Migration),
             Box::new(m0009_visit_records::Migration),
-            Box::new(m0011_unit_totals::Migration),
-            Box::new(m0012_spans_by_period::Migration),
+            Box::new(m0010_unit_totals::Migration),
+            Box::new(m0011_spans_by_period::Migration),
         ]
     }
 }

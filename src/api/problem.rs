@@ -96,7 +96,7 @@ impl From<Error> for Problem {
             Error::OverLimit(_) | Error::Pool(PoolError::Full(Full::Caller(_) | Full::Space(_))) => {
                 StatusCode::TOO_MANY_REQUESTS
             }
-            Error::Pool(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Pool(_) | Error::Unfinished => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error)
     }

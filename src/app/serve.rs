@@ -20,8 +20,9 @@ impl Node {
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
         let services = wiring::services(&self);
         let sessions = wiring::session_parts(&self, &services);
+        let resume = wiring::resume_service(&self, &services);
         let server = server(services, sessions, listener)?;
-        let (handle, mut serving, mut tasks) = (server.handle(), actix::spawn(server), Tasks::start(&self));
+        let (handle, mut serving, mut tasks) = (server.handle(), actix::spawn(server), Tasks::start(&self, resume));
         let outcome = tokio::select! {
             () = stop => Ok(()),
             () = self.history.displaced() => Err(anyhow!("another node has taken the database over")),

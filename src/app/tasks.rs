@@ -6,7 +6,7 @@ use super::{node::Node, pipeline::Pipeline};
 use crate::{
     actors::reaper::reap,
     jobs::{AlertJob, AlertsAtStart, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
-    services::Signals,
+    services::{ResumeService, Signals},
 };
 
 /// Grouped by when they are stopped.
@@ -21,7 +21,7 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub fn start(node: &Node) -> Self {
+    pub fn start(node: &Node, resume: ResumeService) -> Self {
         let mut tasks = Self::default();
         // The users' reaper reads the clock at least once a second.
         node.clock.watch_for_freezes();
@@ -36,6 +36,7 @@ impl Tasks {
         // Signals travel only with the users' engine.
         tasks.start_pipeline(&node.visits, None);
         tasks.start_chores(node);
+        tasks.chores.push(node.supervisor.spawn("resuming jobs", async move || resume.run().await));
         tasks.start_leased_jobs(node);
         tasks
     }

@@ -8,9 +8,9 @@ use crate::{
     services::{
         AlertService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService, ExportService,
         FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService, ImportService, ListService, NoticeService,
-        OnlineService, Permissions, PositionService, ReportService, Services, SetStatusService, SignInService,
-        SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService, WatchService,
-        observer_shares,
+        OnlineService, Permissions, PositionService, ReportService, ResumeService, Services, SetStatusService,
+        SignInService, SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService,
+        WatchService, observer_shares,
     },
     shares::Shares,
 };
@@ -19,11 +19,7 @@ pub fn services(node: &Node) -> Services {
     let Node { history, settings, visitors, spaces, connections, pools, stopping, .. } = node;
     let (engine, signals) = (&node.users.engine, node.signals());
     let permissions = Permissions { reader: engine.reader.clone(), history: history.clone() };
-    let flusher = Flusher {
-        persistence: engine.persistence.clone(),
-        history: history.clone(),
-        long_writes: pools.writes.clone(),
-    };
+    let flusher = Flusher { persistence: engine.persistence.clone(), history: history.clone() };
     let sign_in = SignInService { engine: engine.clone(), verifier: node.verifier.clone(), spaces: spaces.clone() };
     Services {
         alerts: AlertService {
@@ -87,6 +83,7 @@ pub fn services(node: &Node) -> Services {
             engine: engine.clone(),
             history: history.clone(),
             flusher: flusher.clone(),
+            uploads: pools.uploads.clone(),
             long_writes: pools.writes.clone(),
             settings: settings.clone(),
         },
@@ -160,6 +157,17 @@ pub fn services(node: &Node) -> Services {
             stopping: stopping.clone(),
         },
         sign_in,
+    }
+}
+
+pub fn resume_service(node: &Node, services: &Services) -> ResumeService {
+    ResumeService {
+        history: node.history.clone(),
+        imports: services.imports.clone(),
+        spaces: services.spaces.clone(),
+        erasure: services.erasure.clone(),
+        supervisor: node.supervisor.clone(),
+        left_over: node.jobs_left_over.clone(),
     }
 }
 

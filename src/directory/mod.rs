@@ -13,7 +13,7 @@ pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId
 pub use origin::Origin;
 pub use profile::{Fact, Profile};
 pub use role::Role;
-pub use space::{DEPARTMENT_DEPTH, Department, Site, Space};
+pub use space::{DEPARTMENT_DEPTH, Department, Site, Space, ZoneChange};
 pub use status::{INITIAL, INVISIBLE, Status};
 pub use surrogates::replace_lone_surrogates;
 pub use tombstones::{Tombstone, Tombstones, key_hash};

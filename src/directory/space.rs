@@ -1,6 +1,6 @@
 //! A space: one tenant, with its settings, statuses, department tree and barred users.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,10 @@ pub struct Space {
     pub id: SpaceId,
     pub name: Option<Text>,
     pub calendar: Calendar,
+    /// A change of time zone that is under way.
+    pub zone_change: Option<ZoneChange>,
+    /// Whether an erasure of the space has begun, which bars all its users.
+    pub erasing: bool,
     pub public_availability: bool,
     pub site: Site,
     pub statuses: Vec<Status>,
@@ -42,6 +46,13 @@ pub struct Space {
     /// Users whose tokens were revoked, each with the time after which a token must have been issued to be accepted. It
     /// is `Time::NEVER` for a disabled user.
     pub barred: BTreeMap<UserId, Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ZoneChange {
+    pub calendar: Calendar,
+    /// The days of this user, and of those whose ids sort before it, are summed in the new zone.
+    pub done_through: UserId,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +79,8 @@ impl Space {
             id,
             name: None,
             calendar: Calendar(timezone),
+            zone_change: None,
+            erasing: false,
             public_availability: false,
             site: Site::default(),
             statuses: Status::defaults(),
@@ -82,7 +95,20 @@ impl Space {
     }
 
     pub fn timezone(&self) -> &str {
-        self.calendar.0.iana_name().unwrap_or("UTC")
+        self.calendar.name()
+    }
+
+    /// Whether a change of zone is under way, and has reached this user.
+    pub fn is_rezoned(&self, user: &UserId) -> bool {
+        self.zone_change.as_ref().is_some_and(|change| *user <= change.done_through)
+    }
+
+    /// The space, with the time zone in which this user's stored days are summed.
+    pub fn for_user(&self, user: &UserId) -> Cow<'_, Self> {
+        match self.zone_change.as_ref().filter(|_| self.is_rezoned(user)) {
+            Some(change) => Cow::Owned(Self { calendar: change.calendar.clone(), zone_change: None, ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     pub fn status(&self, id: &StatusId) -> Option<&Status> {
@@ -92,7 +118,7 @@ impl Space {
     /// The time after which a user's token must have been issued, if they are disabled, revoked or erased.
     pub fn barred_until(&self, user: &UserId) -> Option<Time> {
         let erased_at = self.tombstones.of(&self.id, user).map(|tombstone| tombstone.erased_at);
-        self.barred.get(user).copied().max(erased_at)
+        self.barred.get(user).copied().max(erased_at).max(self.erasing.then_some(Time::NEVER))
     }
 
     /// The department, followed by its ancestors up to the root.

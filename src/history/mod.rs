@@ -8,6 +8,8 @@
 //! | `db` | Connections, transactions, errors, leases and shared pieces of SQL. |
 //! | `directory` | Stores spaces, users, departments and positions, and caches spaces. |
 //! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
+//! | `import` | Imports users and past sessions. |
+//! | `jobs` | Stores long work, and does it in many short transactions. |
 //! | `query` | Reads those rows for lists and reports. |
 //! | `sites` | Writes and reads the history of anonymous site visitors. |
 //! | `feed` | Stores events in commit order, and the state of webhooks and alerts. |
@@ -26,6 +28,8 @@ mod clickhouse;
 mod db;
 mod directory;
 mod feed;
+mod import;
+mod jobs;
 mod partitions;
 mod query;
 mod sites;
@@ -54,6 +58,8 @@ pub use feed::{
     waiters::FeedWaiters,
     webhooks::Progress,
 };
+pub use import::parts::PastSession;
+pub use jobs::table::{Job, JobTask};
 pub use query::{
     daily::DayPosition,
     filter::{Filter, ListPosition, Page, Reach},
@@ -69,6 +75,5 @@ pub use sites::{
 pub use upkeep::{erasure::Erasure, retention::Keep, trusted_time::TrustedTime};
 pub use write::{
     archive::{Archive, StoredUser, WRITE_TIMEOUT},
-    import::PastSession,
     stale_curves::Counted,
 };

@@ -11,9 +11,8 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    clock::Clock,
-    directory::{Key, SpaceId, Tombstone, UserId},
-    history::{Erasure, History},
+    directory::{Key, SpaceId, UserId},
+    history::{Erasure, History, Job},
     presence::Input,
     visitors::Visitors,
     work_pools::to_the_end,
@@ -58,27 +57,29 @@ impl ErasureService {
             ));
         }
         let service = self.clone();
-        to_the_end(async move { service.erase_everywhere(&erasure).await }).await
+        to_the_end(async move {
+            let job = service.history.begin_erasure(&erasure).await?;
+            service.finish(&job, erasure.user.as_ref()).await.map_err(Error::unfinished)
+        })
+        .await
     }
 
-    /// If this fails midway, the users are left disabled, and it can be repeated.
-    async fn erase_everywhere(&self, erasure: &Erasure) -> Result<()> {
-        let space = &erasure.space;
-        let began = self.history.latest_cursor().await?;
-        self.history.bar(erasure).await?;
+    /// Does all that follows the storing of the job. It can be repeated, on any node.
+    pub(super) async fn finish(&self, job: &Job, user: Option<&UserId>) -> Result<()> {
+        let space = &job.space;
         self.signals.space_changed(space).await?;
-        let users = match &erasure.user {
+        let users = match user {
             Some(user) => vec![user.clone()],
             None => everyone(&self.engine, space).await?,
         };
         let live_version = erase_live(&self.engine, space, users).await?;
         // Versions follow the clock, so this also covers the records that only a spool or a snapshot still has.
         let version = (live_version + 1).max(self.engine.clock.now().0.unsigned_abs() * 1000);
-        self.history.erase(erasure, Tombstone { version, erased_at: Clock::wall() }, began).await?;
+        self.history.erase(job, version).await?;
         self.signals.space_changed(space).await?;
         self.signals.set_aside.remove_erased().await?;
-        if erasure.user.is_none() {
-            // Users who were new to the space could still join until now. The tombstone blanks their records.
+        if user.is_none() {
+            // The API key could still give users a status until now. The tombstone blanks their records.
             let key = |user| Key { space: space.clone(), user };
             let late = everyone(&self.engine, space).await?.into_iter();
             self.engine.each(late.map(|user| (key(user), Task::Restore(Input::Tick, None)))).await?;

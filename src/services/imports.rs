@@ -1,7 +1,6 @@
 //! Imports users or past sessions from a file.
 
 use std::{
-    collections::BTreeMap,
     fs::File,
     io::{Read, Seek},
     sync::Arc,
@@ -22,9 +21,8 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Text, UserId},
-    history::History,
-    presence::Input,
+    directory::{Key, Text},
+    history::{self, History, Job},
     settings::Settings,
     sheets::{self, DateOrder, Import, Upload},
     work_pools::{WorkPool, to_the_end},
@@ -49,14 +47,12 @@ pub struct IncomingFile {
     pub encoding: &'static Encoding,
 }
 
-/// What to tell the live record of each user whom an import has changed.
-type LiveUpdates = BTreeMap<UserId, Input>;
-
 #[derive(Clone)]
 pub struct ImportService {
     pub engine: Arc<Engine>,
     pub history: Arc<History>,
     pub flusher: Flusher,
+    pub uploads: WorkPool,
     pub long_writes: WorkPool,
     pub settings: Arc<Settings>,
 }
@@ -66,13 +62,12 @@ impl ImportService {
         let (Self { engine, history, .. }, space) = (self.clone(), access.space.id.clone());
         let store = async move |upload| {
             let Import { content, rows, ignored } = sheets::users(upload)?;
-            let mut updates = LiveUpdates::new();
+            let mut job = None;
             if !dry_run {
                 engine.persistence.flush().await?;
-                let edited = history.edit_users(&space, &content).await?.into_iter();
-                updates.extend(edited.map(|user| (user.id, Input::Directory(Box::new(user.profile)))));
+                job = Some(history.store_users(&space, content).await?);
             }
-            Ok(Import { content: updates, rows, ignored })
+            Ok(Import { content: job, rows, ignored })
         };
         self.import(access, file, store).await
     }
@@ -91,39 +86,39 @@ impl ImportService {
             // A period that this flush does not show begins after `now`, and so after every row.
             let now = engine.clock.now();
             engine.persistence.flush().await?;
-            let mut updates = LiveUpdates::new();
-            if dry_run {
-                history.check_sessions(&space, &content, now).await?;
+            let job = if dry_run {
+                history.check_sessions(&space, &content, now).await.map(|()| None)?
             } else {
-                let last_seen = history.import_sessions(&id, content, now).await?;
-                updates.extend(last_seen.into_iter().map(|(user, at)| (user, Input::Seen(at))));
-            }
-            Ok(Import { content: updates, rows, ignored })
+                Some(history.store_sessions(&space, content, now).await?)
+            };
+            Ok(Import { content: job, rows, ignored })
         };
         self.import(access, file, store).await
     }
 
-    /// Receives the file, has `store` deal with it in the pool for long writes, and then updates the live records.
+    /// Receives the file, has `store` check it and store it as a job, and then finishes that job.
     async fn import(
         &self,
         access: &Access,
         file: Submitted<IncomingFile>,
-        store: impl AsyncFnOnce(Upload) -> Result<Import<LiveUpdates>> + Send + 'static,
+        store: impl AsyncFnOnce(Upload) -> Result<Import<Option<Job>>> + Send + 'static,
     ) -> Result<Imported> {
         access.caller.may_administer()?;
         let (incoming, limit) = (file?, self.settings.limits.import);
         self.check_size(incoming.announced_bytes.unwrap_or_default())?;
-        let reservation = self.long_writes.reserve()?;
+        let reservation = self.uploads.reserve()?;
         let (encoding, mut file) = (incoming.encoding, self.receive(incoming.chunks).await?);
         let read_and_store = async move || {
             let mut bytes = Vec::new();
             file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
             store(Upload { bytes, encoding, limit }).await
         };
-        let (service, access) = (self.clone(), access.clone());
+        let service = self.clone();
         to_the_end(async move {
             let Import { content, rows, ignored } = reservation.run(read_and_store).await??;
-            service.update_live_records(&access, content).await?;
+            if let Some(job) = content {
+                service.finish_or_discard(&job).await?;
+            }
             Ok(Imported { rows, ignored_columns: ignored })
         })
         .await
@@ -153,11 +148,30 @@ impl ImportService {
         Ok(())
     }
 
-    async fn update_live_records(&self, access: &Access, mut updates: LiveUpdates) -> Result<()> {
-        let live = self.engine.store.roster(&access.space.id).await?.into_iter();
-        let updates = live.filter_map(|(user, _)| updates.remove_entry(&user));
-        self.engine.each(updates.map(|(user, input)| (access.key(user), Task::Amend(input)))).await?;
+    /// If the database refuses the very first rows, trying again cannot help, and nothing has been imported yet.
+    async fn finish_or_discard(&self, job: &Job) -> Result<()> {
+        match self.finish(job).await {
+            Err(error @ Error::History(history::Error::Refused(_) | history::Error::Unreadable(_)))
+                if self.history.discard_unapplied(job).await.unwrap_or(false) =>
+            {
+                Err(error)
+            }
+            finished => finished.map_err(Error::unfinished),
+        }
+    }
+
+    /// Does all that follows the storing of the job. It can be repeated, on any node.
+    pub(super) async fn finish(&self, job: &Job) -> Result<()> {
+        self.history.wait_for_turn(job).await?;
+        let (reservation, history, own_job) = (self.long_writes.reserve()?, self.history.clone(), job.clone());
+        reservation.run(async move || history.apply_import(&own_job).await).await??;
+
+        let live = self.engine.store.roster(&job.space).await?.into_iter().map(|(user, _)| user).collect();
+        let (history, own_job) = (self.history.clone(), job.clone());
+        let updates = reservation.run(async move || history.live_updates(&own_job, &live).await).await??;
+        let amend = |(user, input)| (Key { space: job.space.clone(), user }, Task::Amend(input));
+        self.engine.each(updates.into_iter().map(amend)).await?;
         self.flusher.flush_if_quick().await;
-        Ok(())
+        Ok(self.history.clear_import(job).await?)
     }
 }

@@ -16,7 +16,7 @@ use super::common::{
 use crate::{
     auth::Access,
     directory::{Origin, Site, Space, SpaceId, Text},
-    history::History,
+    history::{History, Job},
     time::Calendar,
     work_pools::{WorkPool, to_the_end},
 };
@@ -89,23 +89,32 @@ impl SpaceService {
         access.caller.may_name_space(id)?;
         let SpaceEdit { name, timezone, public_availability, visitors } = edit?;
         let calendar = timezone.map(|zone| self.calendar(zone.as_deref())).transpose()?;
-        let rebuilds_days = calendar.is_some();
         let edit = move |space: &mut Space| {
             update(&mut space.name, name);
-            update(&mut space.calendar, calendar);
             update(&mut space.public_availability, public_availability.map(Option::unwrap_or_default));
             let site = visitors.map(|edit| edit.map(|edit| edit.applied_to(space.site.clone())).unwrap_or_default());
             update(&mut space.site, site);
             Ok(())
         };
-        let (Self { history, signals, long_writes, .. }, id) = (self.clone(), id.clone());
+        let (service, id) = (self.clone(), id.clone());
         to_the_end(async move {
-            let store = async move || history.edit_space(&id, edit).await;
-            let space = if rebuilds_days { long_writes.reserve()?.run(store).await?? } else { store().await? };
-            signals.space_changed(&space.id).await?;
-            Ok(space)
+            let space = service.history.edit_space(&id, edit).await?;
+            service.signals.space_changed(&id).await?;
+            let Some(calendar) = calendar else { return Ok(space) };
+            if let Some(job) = service.history.begin_zone_change(&id, &calendar).await? {
+                service.finish_zone_change(&job).await.map_err(Error::unfinished)?;
+            }
+            Ok(Space { calendar, ..space })
         })
         .await
+    }
+
+    /// It can be repeated, on any node.
+    pub(super) async fn finish_zone_change(&self, job: &Job) -> Result<()> {
+        self.history.wait_for_turn(job).await?;
+        let (history, own_job) = (self.history.clone(), job.clone());
+        self.long_writes.reserve()?.run(async move || history.change_zone(&own_job).await).await??;
+        self.signals.space_changed(&job.space).await
     }
 
     fn calendar(&self, zone: Option<&str>) -> Result<Calendar> {

@@ -13,6 +13,10 @@ impl Calendar {
         found.map(Self).ok_or_else(|| format!("{zone:?} is not an IANA time zone such as Europe/Berlin"))
     }
 
+    pub fn name(&self) -> &str {
+        self.0.iana_name().unwrap_or("UTC")
+    }
+
     pub fn date_of(&self, time: Time) -> Date {
         self.0.to_datetime(time.timestamp()).date()
     }

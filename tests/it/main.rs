@@ -13,6 +13,7 @@ mod formats;
 mod fuzz;
 mod guests;
 mod import;
+mod jobs;
 mod kicks;
 mod layout;
 mod openapi;

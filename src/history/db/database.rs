@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     connect::{WAIT_TIMEOUT, connect},
-    error::{Error, Result},
+    error::{Error, Result, is_sqlite_busy},
     guard::{Guard, Pool, Transaction},
     migrate::check_current,
     nodes::{is_write_lock_free, live_store},
@@ -46,7 +46,9 @@ pub struct History {
     /// The same as `writer`, except on SQLite.
     unsynced_writer: Pool,
     /// Queues this node's writers. The lock on the `counters` row then excludes those of other nodes.
-    write_lock: Mutex<()>,
+    pub(super) write_lock: Mutex<()>,
+    /// Held through each [slice](super::slices) of long work, and the pause after it.
+    pub(super) slice_lock: Mutex<()>,
     /// When `write_lock` was last taken.
     locked_at: parking_lot::Mutex<Instant>,
     /// For lists and reports, which may be slow.
@@ -106,6 +108,7 @@ impl History {
             },
             writer,
             write_lock: Mutex::new(()),
+            slice_lock: Mutex::new(()),
             locked_at: Instant::now().into(),
             reader: open(8, Role::Reader, LONG_READ_LIMIT).await?,
             lookup: open(2, Role::Reader, SHORT_READ_LIMIT).await?,
@@ -227,13 +230,18 @@ impl History {
     }
 
     async fn lock_counter(&self, writer: &Pool) -> Result<Transaction> {
-        let transaction = writer.begin(None).await?;
-        counter::Entity::update_many()
-            .col_expr(counter::Column::Value, Expr::col(counter::Column::Value).add(1))
-            .filter(counter::Column::Name.eq("writes"))
-            .exec(&transaction)
-            .await?;
-        Ok(transaction)
+        let began = Instant::now();
+        loop {
+            let transaction = writer.begin(None).await?;
+            let lock = counter::Entity::update_many()
+                .col_expr(counter::Column::Value, Expr::col(counter::Column::Value).add(1))
+                .filter(counter::Column::Name.eq("writes"));
+            match lock.exec(&transaction).await {
+                Ok(_) => return Ok(transaction),
+                Err(error) if is_sqlite_busy(&error) && began.elapsed() < WAIT_TIMEOUT => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
     }
 
     /// A long write holds both this node's lock and the database's. If the database's is free, the server has given
@@ -253,18 +261,6 @@ impl History {
 }
 
 impl WriteTransaction<'_> {
-    /// Raises SQLite's page cache to 128 MB while `work` runs. With the usual 2 MB, a large transaction would evict and
-    /// rewrite the same pages many times.
-    pub async fn in_bulk<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        if self.get_database_backend() != DbBackend::Sqlite {
-            return work.await;
-        }
-        self.execute_unprepared("PRAGMA cache_size = -131072").await?;
-        let done = work.await;
-        self.execute_unprepared("PRAGMA cache_size = -2000").await?;
-        done
-    }
-
     pub(in crate::history) fn partitions(&self) -> &PartitionMaker {
         self.partitions
     }

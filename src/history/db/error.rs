@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sea_orm::{
     DbErr, RuntimeErr,
-    sqlx::{self, mysql::MySqlDatabaseError, postgres::PgDatabaseError},
+    sqlx::{self, error::DatabaseError, mysql::MySqlDatabaseError, postgres::PgDatabaseError, sqlite::SqliteError},
 };
 
 use super::statement_limit::is_too_large;
@@ -17,7 +17,7 @@ pub enum Error {
     Away(String),
     #[error("the database's disk is full: {0}")]
     DiskFull(String),
-    #[error("the database is busy with a long write, such as an import; try again")]
+    #[error("the database is busy with another write; try again")]
     Busy,
     /// Trying again with the same data cannot help.
     #[error("the database refused a row: {0}")]
@@ -73,6 +73,13 @@ pub fn is_disconnect(error: &DbErr) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether another process holds SQLite's write lock.
+pub fn is_sqlite_busy(error: &DbErr) -> bool {
+    let DbErr::Exec(RuntimeErr::SqlxError(cause)) = error else { return false };
+    let code = cause.as_database_error().and_then(|cause| cause.try_downcast_ref::<SqliteError>()?.code());
+    code.and_then(|code| code.parse::<u16>().ok()).is_some_and(|code| code & 0xff == 5)
 }
 
 /// Whether an error code means that the data itself was rejected. Any other error, such as a missing table,

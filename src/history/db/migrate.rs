@@ -3,8 +3,8 @@
 //! Migrations run under a lock, so that they run only once when several nodes start together.
 
 use rollcall_entity::{
-    alert, counter, curve, day, department, event, former_department, lease, month, node, period, position, session,
-    site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
+    alert, counter, curve, day, department, event, former_department, import_part, lease, month, node, pending_job,
+    period, position, session, site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -29,7 +29,7 @@ use crate::{
 const MIGRATIONS_OF_0_1: usize = 4;
 const POSTGRES_LOCK: &str = "SELECT pg_advisory_lock(hashtext('rollcall'))";
 
-/// The tables that each migration creates, each with a query that names all its columns.
+/// The tables that each migration creates, each with a query that names its columns.
 fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
     fn table<E: EntityTrait>(entity: E) -> (&'static str, SelectStatement) {
         (entity.table_name(), E::find().limit(0).into_query())
@@ -37,21 +37,24 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
     macro_rules! tables {
         ($($module:ident),*) => { vec![$(table($module::Entity)),*] };
     }
-    // A later migration changes these two, so no entity has their first columns.
+    // Later migrations change these tables, so no entity has their first columns.
     let first = |name: &'static str, columns: &[&'static str]| {
         (name, Query::select().columns(columns.iter().copied()).from(name).limit(0).take())
     };
+    let spaces = vec![first("spaces", &["id", "sealed_at", "sessions_since"])];
     let of_visitors = vec![
         first("visitors", &["id", "space", "record_version", "dormant_since", "record"]),
         first("visits", &["id", "space", "visitor", "started_at", "ended_at", "version", "end_reason", "marks"]),
     ];
     vec![
-        tables![space, user, department, position, period, span, session, month, day, node, counter],
+        [spaces, tables![user, department, position, period, span, session, month, day, node, counter]].concat(),
         [of_visitors, tables![view, site_day, curve]].concat(),
         tables![event, webhook, alert, lease],
         tables![unmirrored],
         tables![tombstone, former_department],
         tables![unsaved],
+        tables![],
+        tables![pending_job, import_part],
         tables![],
         tables![unit_total],
         tables![],

@@ -13,6 +13,7 @@ pub mod per_user;
 pub mod pools;
 pub mod postgres_insert;
 pub mod rows;
+pub mod slices;
 pub mod sql;
 pub mod sqlite_file;
 pub mod statement_limit;

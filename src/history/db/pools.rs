@@ -48,8 +48,10 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
         });
     // `temp_store`: a multi-row statement saves the pages that it changes in case it must roll back, by default to a
     // file. `wal_autocheckpoint`: with a 16 MB log, a page that every batch changes is copied to the database less
-    // often. `journal_size_limit`: the log shrinks back after an import.
-    let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864";
+    // often. `journal_size_limit`: the log shrinks back after an import. `busy_timeout`: a writer asks for the write
+    // lock again and again, because SQLite's own wait looks only every 100 ms and would miss the pause after a slice.
+    let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864; \
+                   PRAGMA busy_timeout = 3";
     options.map_sqlx_sqlite_pool_opts(move |pool| set_up_writer(pool, role, journal));
     // PostgreSQL and MySQL limit a writer's wait for the write lock, and close its connection if it goes idle inside a
     // transaction or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others.

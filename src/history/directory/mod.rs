@@ -9,3 +9,4 @@ pub mod spaces;
 pub mod tombstones;
 pub mod user_rows;
 pub mod users;
+pub mod zone_change;

@@ -7,17 +7,17 @@ use rollcall_entity::space;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::{
-    directory::{Space, SpaceId, Text},
+    directory::{Space, SpaceId, Text, ZoneChange},
     history::{
         db::{
             database::{History, WriteTransaction},
-            error::Result,
+            error::{Error, Result},
             sql::{among, ids_at_once, upsert},
             values::{date_number, date_of, from_json, parse, some_string, to_json, unreadable},
         },
         query::filter::Page,
     },
-    time::Time,
+    time::{Calendar, Time},
 };
 
 impl History {
@@ -70,6 +70,16 @@ impl History {
         spaces.extend(missing.into_iter().map(|space| (space.id.clone(), space)));
         Ok(spaces)
     }
+
+    /// Like [`Self::ensure_space`], but fails while the space is being erased, since that would cancel a job.
+    pub(in crate::history) async fn space_for_job(
+        &self,
+        transaction: &WriteTransaction<'_>,
+        id: &SpaceId,
+    ) -> Result<Space> {
+        let space = Some(self.ensure_space(transaction, id).await?).filter(|space| !space.erasing);
+        space.ok_or_else(|| Error::InUse("the space is being erased; try again when that is done".into()))
+    }
 }
 
 /// Loads a space's own row, without its departments or users.
@@ -78,7 +88,12 @@ pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Opt
 }
 
 pub fn space_of(row: &space::Model) -> Result<Space> {
+    let zone_change = |(zone, user): (&String, &String)| {
+        Result::<_>::Ok(ZoneChange { calendar: Calendar::named(zone).map_err(unreadable)?, done_through: parse(user)? })
+    };
     Ok(Space {
+        zone_change: row.next_timezone.as_ref().zip(row.rezoned_through.as_ref()).map(zone_change).transpose()?,
+        erasing: row.erasing,
         name: row.name.as_deref().map(Text::from),
         public_availability: row.public_availability,
         site: from_json(&row.site)?,
@@ -101,5 +116,8 @@ pub fn space_model(space: &Space) -> space::Model {
         sealed_before: date_number(space.sealed_before),
         sealed_at: space.sealed_at.0,
         sessions_since: space.sessions_since.0,
+        next_timezone: space.zone_change.as_ref().map(|change| change.calendar.name().to_owned()),
+        rezoned_through: space.zone_change.as_ref().map(|change| change.done_through.to_string()),
+        erasing: space.erasing,
     }
 }

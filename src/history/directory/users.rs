@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_entity::user;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 
 use super::user_rows::{self, blank, load, save};
 use crate::{
     directory::{DepartmentId, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
     history::{
         db::{
-            database::History,
+            database::{History, WriteTransaction},
             error::Result,
             sql::{CHUNK, among},
             values::parse,
@@ -33,11 +35,15 @@ impl User {
     }
 }
 
-/// `None` leaves a field as it is, and `Some(None)` clears it.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// `None` leaves a field as it is, and `Some(None)` clears it. A pending import stores these as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UserEdit {
+    #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub name: Option<Option<Text>>,
+    #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub department: Option<Option<DepartmentId>>,
+    #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub position: Option<Option<PositionId>>,
     pub enabled: Option<bool>,
 }
@@ -102,18 +108,26 @@ impl History {
     pub async fn edit_users(&self, space: &SpaceId, edits: &BTreeMap<UserId, UserEdit>) -> Result<Vec<User>> {
         let transaction = self.begin_write().await?;
         self.ensure_space(&transaction, space).await?;
-        let mut edited = Vec::with_capacity(edits.len());
-        for ids in Vec::from_iter(edits.keys().cloned()).chunks(CHUNK) {
-            let (stored, mut rows) = (user_rows::load(&*transaction, space, ids).await?, Vec::new());
-            for id in ids {
-                let mut row = stored.get(id).cloned().unwrap_or_else(|| user_rows::blank(space, id));
-                edits[id].apply(&mut row)?;
-                edited.push(User::of(&row)?);
-                rows.extend((stored.get(id) != Some(&row)).then_some(row));
-            }
-            user_rows::save(&transaction, rows).await?;
-        }
+        let edited = apply_edits(&transaction, space, edits).await?;
         transaction.commit().await?;
         Ok(edited)
     }
+}
+
+/// Creates or changes users, and returns them as edited.
+pub async fn apply_edits(
+    transaction: &WriteTransaction<'_>,
+    space: &SpaceId,
+    edits: &BTreeMap<UserId, UserEdit>,
+) -> Result<Vec<User>> {
+    let stored = load(&**transaction, space, &Vec::from_iter(edits.keys().cloned())).await?;
+    let (mut edited, mut rows) = (Vec::new(), Vec::new());
+    for (id, edit) in edits {
+        let mut row = stored.get(id).cloned().unwrap_or_else(|| blank(space, id));
+        edit.apply(&mut row)?;
+        edited.push(User::of(&row)?);
+        rows.extend((stored.get(id) != Some(&row)).then_some(row));
+    }
+    save(transaction, rows).await?;
+    Ok(edited)
 }

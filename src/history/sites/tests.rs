@@ -223,11 +223,7 @@ async fn a_new_zone_moves_visits_to_its_own_days() {
     shop.write(&mut late).await;
     let now = MIDNIGHT + DAY * 5;
     shop.tend(DAY * 90, now).await;
-    let moved = shop.sites.history.edit_space(&shop.space.id, |space| {
-        space.calendar = Calendar::named("Asia/Kolkata").unwrap();
-        Ok(())
-    });
-    shop.space = moved.await.unwrap();
+    shop.space = shop.sites.history.set_zone(&shop.space.id, &Calendar::named("Asia/Kolkata").unwrap()).await.unwrap();
     let days = shop.sites.daily(&shop.space, FIRST..=date(2026, 3, 8), now).await.unwrap();
     assert_eq!(Vec::from_iter(days.iter().map(|(date, day)| (date.day(), day.traffic.views))), [(3, 1)]);
 }
@@ -240,11 +236,7 @@ async fn a_new_zone_neither_loses_nor_doubles_time_at_the_seal() {
     let now = at(24, 30) + DAY * 90;
     shop.tend(DAY * 90, now).await;
     for zone in ["America/New_York", "Asia/Kolkata", "UTC"] {
-        let moved = shop.sites.history.edit_space(&shop.space.id, |space| {
-            space.calendar = Calendar::named(zone).unwrap();
-            Ok(())
-        });
-        shop.space = moved.await.unwrap();
+        shop.space = shop.sites.history.set_zone(&shop.space.id, &Calendar::named(zone).unwrap()).await.unwrap();
         let week = shop.week(1000, now).await;
         assert_eq!((week.visits, week.total_ms), (1, 180_000), "{zone}");
     }

@@ -1,27 +1,36 @@
-//! Erases a user, or a whole space. Every table that refers to either must be listed in [`History::erase`].
+//! Erases a user, or a whole space, as a [job](crate::history::jobs). Every table that refers to either must be listed
+//! in [`LARGE_TABLES`] or in [`Erasure::delete_the_rest`].
+//!
+//! The users are barred from the first transaction to the last. The last one goes through all tables again, for the few
+//! rows that were written meanwhile.
 
 use rollcall_entity::{
-    alert, curve, day, department, event, former_department, month, period, position, session, site_day, space, span,
-    tombstone, unit_total, user, view, visit,
+    alert, curve, day, department, event, former_department, import_part, month, period, position, session, site_day,
+    space, span, tombstone, unit_total, user, view, visit,
 };
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QueryOrder, QuerySelect,
+    TryGetable, Value,
     sea_query::{Expr, Func},
 };
 
 use crate::{
-    directory::{SpaceId, Tombstone, UserId, key_hash},
+    clock::Clock,
+    directory::{SpaceId, UserId, key_hash},
     history::{
         clickhouse::log::{self, Purge, Work},
         db::{
-            database::History,
+            database::{History, WriteTransaction},
             error::Result,
+            slices::Slice,
             sql::{insert_missing, upsert},
             values::{to_json, to_word},
         },
-        feed::{
-            cursor::Cursor,
-            events::{anonymised, erased_row},
+        feed::events::{anonymised, erased_row},
+        import::job::note_erased,
+        jobs::{
+            run::Next,
+            table::{self, ErasureTask, Job, JobTask},
         },
         write::{
             stale_curves::{self, Counted},
@@ -29,8 +38,33 @@ use crate::{
         },
     },
     presence::EventType,
-    time::Time,
 };
+
+/// About how many rows one step deletes.
+const ROWS_AT_ONCE: u64 = 2048;
+/// Each part of an import holds many rows.
+const PARTS_AT_ONCE: u64 = 32;
+
+/// The tables whose rows are deleted in batches, in that order.
+const LARGE_TABLES: [Table; 11] = {
+    use Table::*;
+    [Events, Sessions, Periods, Spans, Days, Months, UnitTotals, ImportParts, Users, Views, Visits]
+};
+
+#[derive(Clone, Copy)]
+enum Table {
+    Events,
+    Sessions,
+    Periods,
+    Spans,
+    Days,
+    Months,
+    UnitTotals,
+    ImportParts,
+    Users,
+    Views,
+    Visits,
+}
 
 /// Whom to erase.
 #[derive(Clone, Debug)]
@@ -48,31 +82,156 @@ impl Erasure {
         Condition::all().add(Expr::col("space").eq(&*self.space)).add_option(user)
     }
 
-    async fn delete<E: EntityTrait>(&self, db: &impl ConnectionTrait, user: &'static str) -> Result<()> {
-        E::delete_many().filter(self.rows(user)).exec(db).await?;
+    async fn delete<E: EntityTrait>(&self, db: &impl ConnectionTrait) -> Result<()> {
+        E::delete_many().filter(self.rows("user")).exec(db).await?;
         Ok(())
     }
 
+    /// Disables the user or bars the space's users, and keeps the space's other `jobs` from writing their rows.
+    async fn bar(&self, transaction: &WriteTransaction<'_>, jobs: Vec<Job>) -> Result<()> {
+        if let Some(user) = &self.user {
+            let disabled = user::Entity::update_many().col_expr(user::Column::Enabled, Expr::val(false));
+            disabled.filter(self.rows("id")).exec(&**transaction).await?;
+            return note_erased(transaction, jobs, user).await;
+        }
+        let erasing = space::Entity::update_many().col_expr(space::Column::Erasing, Expr::val(true));
+        erasing.filter(space::Column::Id.eq(&*self.space)).exec(&**transaction).await?;
+        for job in jobs.iter().filter(|job| !matches!(job.task, JobTask::Erasure(_))) {
+            table::delete(transaction, job.id).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes a batch of a table's rows, and returns whether there may be more.
+    async fn delete_batch(
+        &self,
+        slice: &mut Slice<'_>,
+        table: Table,
+        task: &mut ErasureTask,
+        version: i64,
+    ) -> Result<bool> {
+        let db = &***slice;
+        // A user's rows are indexed by their end, and a space's by their start.
+        let time = if self.user.is_some() { "ended_at" } else { "started_at" };
+        match (table, &self.user) {
+            (Table::Events, _) => self.delete_events(db, task).await,
+            (Table::Sessions, _) => self.delete_first::<session::Entity, i64>(db, time, ROWS_AT_ONCE).await,
+            (Table::Periods, _) => self.delete_first::<period::Entity, i64>(db, time, ROWS_AT_ONCE).await,
+            (Table::Spans, _) => self.delete_first::<span::Entity, i64>(db, "started_at", ROWS_AT_ONCE).await,
+            (Table::Days, Some(_)) => {
+                let (days, more) = self.first_rows::<day::Entity, i32>(db, "date", ROWS_AT_ONCE).await?;
+                unit_totals::delete_days(db, &self.space, days).await.map(|()| more)
+            }
+            (Table::Days, None) => self.delete_first::<day::Entity, i32>(db, "date", ROWS_AT_ONCE).await,
+            (Table::Months, _) => self.delete_first::<month::Entity, String>(db, "user", ROWS_AT_ONCE).await,
+            (_, Some(_)) => Ok(false),
+            (Table::UnitTotals, _) => self.delete_first::<unit_total::Entity, i32>(db, "date", ROWS_AT_ONCE).await,
+            (Table::ImportParts, _) => self.delete_first::<import_part::Entity, i64>(db, "number", PARTS_AT_ONCE).await,
+            (Table::Users, _) => self.delete_users(slice, version).await,
+            (Table::Views, _) => self.delete_first::<view::Entity, i64>(db, time, ROWS_AT_ONCE).await,
+            (Table::Visits, _) => self.delete_first::<visit::Entity, i64>(db, time, ROWS_AT_ONCE).await,
+        }
+    }
+
+    /// Deletes the [first rows](Self::first_rows), and returns whether there may be more.
+    async fn delete_first<E: EntityTrait, V: TryGetable + Into<Value>>(
+        &self,
+        db: &impl ConnectionTrait,
+        column: &'static str,
+        count: u64,
+    ) -> Result<bool> {
+        let (rows, more) = self.first_rows::<E, V>(db, column, count).await?;
+        E::delete_many().filter(rows).exec(db).await?;
+        Ok(more)
+    }
+
+    /// The condition for the first `count` rows in the order of `column`, which has the type `V`, and those that tie
+    /// with them; and whether there may be more.
+    async fn first_rows<E: EntityTrait, V: TryGetable + Into<Value>>(
+        &self,
+        db: &impl ConnectionTrait,
+        column: &'static str,
+        count: u64,
+    ) -> Result<(Condition, bool)> {
+        let sorted = E::find().select_only().expr(Expr::col(column)).filter(self.rows("user"));
+        let last: Option<V> =
+            sorted.order_by(Expr::col(column), Order::Asc).offset(count - 1).into_tuple().one(db).await?;
+        let more = last.is_some();
+        Ok((self.rows("user").add_option(last.map(|last| Expr::col(column).lte(Expr::val(last)))), more))
+    }
+
+    /// Keeps the `user.erased` events, and the `user.offline` events since the erasure began, which may not have been
+    /// delivered yet.
+    async fn delete_events(&self, db: &impl ConnectionTrait, task: &mut ErasureTask) -> Result<bool> {
+        use event::Column::{Cursor, Kind};
+
+        let left = self.rows("user").add(Cursor.gt(task.events_done)).add(Kind.ne(to_word(EventType::UserErased)));
+        let cursors = event::Entity::find().select_only().column(Cursor).filter(left.clone()).order_by_asc(Cursor);
+        let cursors: Vec<i64> = cursors.limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
+        let Some(&last) = cursors.last() else { return Ok(false) };
+        let batch = left.add(Cursor.lte(last));
+        let offline = Cursor.gt(task.began).and(Kind.eq(to_word(EventType::UserOffline)));
+        let kept = event::Entity::find().filter(batch.clone()).filter(offline).all(db).await?;
+        event::Entity::delete_many().filter(batch).exec(db).await?;
+        insert_missing::<event::Entity>(db, kept.into_iter().map(anonymised).collect::<Result<_>>()?).await?;
+        task.events_done = last;
+        Ok(cursors.len() as u64 == ROWS_AT_ONCE)
+    }
+
+    /// Replaces a batch of users with the tombstone, and announces `user.erased` for each.
+    async fn delete_users(&self, slice: &mut Slice<'_>, version: i64) -> Result<bool> {
+        use user::Column::{Id, RecordVersion, RevokedAt};
+
+        let db = &***slice;
+        let users = user::Entity::find().select_only().columns([Id, RecordVersion, RevokedAt]).filter(self.rows("id"));
+        let users: Vec<(String, i64, Option<i64>)> =
+            users.order_by_asc(Id).limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
+        let version = users.iter().map(|(_, stored, _)| stored + 1).fold(version, Ord::max);
+        let now = Clock::wall();
+        let erased_at = users.iter().filter_map(|(.., revoked_at)| *revoked_at).fold(now.0, Ord::max);
+        let version = self.leave_tombstone(db, version, erased_at).await?;
+        if let Some((last, ..)) = users.last() {
+            user::Entity::delete_many().filter(self.rows("id").add(Id.lte(last))).exec(db).await?;
+        }
+        // A user whose changes were all set aside has no row.
+        let ids = match &self.user {
+            Some(user) => vec![&**user],
+            None => users.iter().map(|(id, ..)| id.as_str()).collect(),
+        };
+        slice.events.extend(ids.into_iter().map(|id| erased_row(&self.space, id, version, now)));
+        Ok(users.len() as u64 == ROWS_AT_ONCE)
+    }
+
     /// Returns the tombstone's version. Neither it nor the time goes back, even if the clock has.
-    async fn leave_tombstone(&self, db: &impl ConnectionTrait, version: i64, at: Time) -> Result<i64> {
+    async fn leave_tombstone(&self, db: &impl ConnectionTrait, version: i64, erased_at: i64) -> Result<i64> {
         let (key_hash, space_hash) = (key_hash(&self.space, self.user.as_ref()), key_hash(&self.space, None));
-        let earlier = tombstone::Entity::find_by_id(&key_hash).one(db).await?;
-        let revocations =
-            user::Entity::find().select_only().expr(ColumnTrait::max(&user::Column::RevokedAt)).filter(self.rows("id"));
-        let revoked_at = revocations.into_tuple::<Option<i64>>().one(db).await?.flatten();
-        let version = earlier.as_ref().map_or(version, |earlier| Ord::max(version, earlier.version + 1));
-        let erased_at = earlier.map(|earlier| earlier.erased_at).into_iter().chain(revoked_at).fold(at.0, Ord::max);
+        let (version, erased_at) = match tombstone::Entity::find_by_id(&key_hash).one(db).await? {
+            Some(earlier) => (Ord::max(version, earlier.version + 1), Ord::max(erased_at, earlier.erased_at)),
+            None => (version, erased_at),
+        };
         upsert::<tombstone::Entity>(db, vec![tombstone::Model { key_hash, space_hash, version, erased_at }]).await?;
         Ok(version)
     }
 
-    /// Keeps the `user.offline` events after `began`, and the `user.erased` events of earlier erasures.
-    async fn delete_events(&self, db: &impl ConnectionTrait, began: Cursor) -> Result<()> {
-        let offline = event::Column::Cursor.gt(began.0).and(event::Column::Kind.eq(to_word(EventType::UserOffline)));
-        let kept = event::Entity::find().filter(self.rows("user")).filter(offline).all(db).await?;
-        let others = event::Column::Kind.ne(to_word(EventType::UserErased));
-        event::Entity::delete_many().filter(self.rows("user")).filter(others).exec(db).await?;
-        insert_missing::<event::Entity>(db, kept.into_iter().map(anonymised).collect::<Result<_>>()?).await
+    /// The last step, which also lifts the ban.
+    async fn delete_the_rest(&self, slice: &mut Slice<'_>, task: &mut ErasureTask, version: i64) -> Result<()> {
+        for table in LARGE_TABLES {
+            while self.delete_batch(slice, table, task, version).await? {}
+        }
+        let db = &***slice;
+        log::append(db, &self.space, Work::Purge(Purge::Erasure(self.user.clone()))).await?;
+        if self.user.is_some() {
+            stale_curves::mark_all(db, &self.space, &[Counted::Users, Counted::Sessions]).await?;
+            return self.delete_users(slice, version).await.map(drop);
+        }
+        self.delete::<alert::Entity>(db).await?;
+        self.delete::<curve::Entity>(db).await?;
+        self.delete::<site_day::Entity>(db).await?;
+        self.delete::<department::Entity>(db).await?;
+        self.delete::<former_department::Entity>(db).await?;
+        self.delete::<position::Entity>(db).await?;
+        space::Entity::delete_by_id(&*self.space).exec(db).await?;
+        Ok(())
     }
 }
 
@@ -85,18 +244,24 @@ impl History {
             || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }
 
-    /// Disables the users, so that none comes back while the erasure is under way.
-    pub async fn bar(&self, erasure: &Erasure) -> Result<()> {
+    /// Bars the users, and stores a job for [`Self::erase`]. If that erasure has begun already, returns its job.
+    pub async fn begin_erasure(&self, erasure: &Erasure) -> Result<Job> {
+        let began = self.latest_cursor().await?.0;
         let transaction = self.begin_write().await?;
-        let disabled = user::Entity::update_many().col_expr(user::Column::Enabled, Expr::val(false));
-        disabled.filter(erasure.rows("id")).exec(&*transaction).await?;
-        transaction.commit().await
+        let jobs = table::in_space(&*transaction, &erasure.space).await?;
+        let is_same = |job: &&Job| matches!(&job.task, JobTask::Erasure(task) if task.user == erasure.user);
+        if let Some(job) = jobs.iter().find(is_same) {
+            return Ok(job.clone());
+        }
+        erasure.bar(&transaction, jobs).await?;
+        let task = ErasureTask { user: erasure.user.clone(), began, tables_done: 0, events_done: 0 };
+        let job = table::create(&transaction, &erasure.space, JobTask::Erasure(task)).await?;
+        transaction.commit().await.map(|()| job)
     }
 
     /// Finds the events in which this user set someone else's status. Returns the cursor of each, and its `data` with
     /// the user's id removed. The search is too slow to run under the write lock.
-    async fn statuses_set_by(&self, Erasure { space, user }: &Erasure) -> Result<Vec<(i64, String)>> {
-        let Some(user) = user else { return Ok(Vec::new()) };
+    async fn statuses_set_by(&self, space: &SpaceId, user: &UserId) -> Result<Vec<(i64, String)>> {
         let named = format!(r#""by":{}"#, to_json(user));
         let data = || Expr::col(event::Column::Data);
         let unnamed: Expr = Func::cust("REPLACE").args([data(), named.into(), r#""by":null"#.into()]).into();
@@ -109,52 +274,39 @@ impl History {
         Ok(found.into_tuple().all(&self.reader).await?)
     }
 
-    /// Deletes the rows, leaves `tombstone`, and appends `user.erased` for each user. `began` is where the feed stood
-    /// before the users were disconnected. Their `user.offline` events since then stay, since they may not have been
-    /// delivered yet.
-    pub async fn erase(&self, erasure: &Erasure, tombstone: Tombstone, began: Cursor) -> Result<()> {
-        let mentions = self.statuses_set_by(erasure).await?;
-        let transaction = self.begin_write().await?;
-        for (cursor, data) in mentions {
+    async fn remove_mentions(&self, job: &Job, user: &UserId) -> Result<()> {
+        let mut mentions = self.statuses_set_by(&job.space, user).await?;
+        if mentions.is_empty() {
+            return Ok(());
+        }
+        self.advance(job.id, "erasing mentions", async |slice, _| {
+            let Some((cursor, data)) = mentions.pop() else { return Ok(Next::Stop) };
             let rewritten = event::Entity::update_many().col_expr(event::Column::Data, data.into());
-            rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&*transaction).await?;
+            rewritten.filter(event::Column::Cursor.eq(cursor)).exec(&***slice).await?;
+            Ok(Next::Step)
+        })
+        .await
+    }
+
+    /// Deletes the rows, leaves a tombstone of at least `version`, and appends `user.erased` for each user. The users
+    /// must have been disconnected, and their last changes written.
+    pub async fn erase(&self, job: &Job, version: u64) -> Result<()> {
+        let JobTask::Erasure(task) = &job.task else { return Ok(()) };
+        let (erasure, version) = (Erasure { space: job.space.clone(), user: task.user.clone() }, version.cast_signed());
+        if let Some(user) = &erasure.user {
+            self.remove_from_imports(job, user).await?;
+            self.remove_mentions(job, user).await?;
         }
-        log::append(&*transaction, &erasure.space, Work::Purge(Purge::Erasure(erasure.user.clone()))).await?;
-        let users = user::Entity::find().select_only().columns([user::Column::Id, user::Column::RecordVersion]);
-        let users: Vec<(String, i64)> = users.filter(erasure.rows("id")).into_tuple().all(&*transaction).await?;
-        let stored_version = users.iter().map(|(_, version)| *version).max().unwrap_or_default();
-        let version = Ord::max(tombstone.version.cast_signed(), stored_version + 1);
-        let version = erasure.leave_tombstone(&*transaction, version, tombstone.erased_at).await?;
-        erasure.delete_events(&*transaction, began).await?;
-        erasure.delete::<session::Entity>(&*transaction, "user").await?;
-        erasure.delete::<period::Entity>(&*transaction, "user").await?;
-        erasure.delete::<span::Entity>(&*transaction, "user").await?;
-        if erasure.user.is_some() {
-            unit_totals::delete_days(&*transaction, &erasure.space, erasure.rows("user")).await?;
-        } else {
-            erasure.delete::<day::Entity>(&*transaction, "user").await?;
-            erasure.delete::<unit_total::Entity>(&*transaction, "user").await?;
-        }
-        erasure.delete::<month::Entity>(&*transaction, "user").await?;
-        erasure.delete::<user::Entity>(&*transaction, "id").await?;
-        stale_curves::mark_all(&*transaction, &erasure.space, &[Counted::Users, Counted::Sessions]).await?;
-        if erasure.user.is_none() {
-            erasure.delete::<alert::Entity>(&*transaction, "id").await?;
-            erasure.delete::<curve::Entity>(&*transaction, "id").await?;
-            erasure.delete::<site_day::Entity>(&*transaction, "id").await?;
-            erasure.delete::<view::Entity>(&*transaction, "id").await?;
-            erasure.delete::<visit::Entity>(&*transaction, "id").await?;
-            erasure.delete::<department::Entity>(&*transaction, "id").await?;
-            erasure.delete::<former_department::Entity>(&*transaction, "id").await?;
-            erasure.delete::<position::Entity>(&*transaction, "id").await?;
-            space::Entity::delete_by_id(&*erasure.space).exec(&*transaction).await?;
-        }
-        let ids = match &erasure.user {
-            Some(user) => vec![&**user],
-            None => users.iter().map(|(id, _)| id.as_str()).collect(),
-        };
-        let events =
-            Vec::from_iter(ids.into_iter().map(|id| erased_row(&erasure.space, id, version, tombstone.erased_at)));
-        self.commit_with_events(transaction, events).await
+        self.advance(job.id, "erasing", async |slice, job| {
+            let JobTask::Erasure(task) = &mut job.task else { return Ok(Next::Stop) };
+            let Some(&table) = LARGE_TABLES.get(task.tables_done) else {
+                return erasure.delete_the_rest(slice, task, version).await.map(|()| Next::Finish);
+            };
+            if !erasure.delete_batch(slice, table, task, version).await? {
+                task.tables_done += 1;
+            }
+            Ok(Next::Step)
+        })
+        .await
     }
 }

@@ -24,6 +24,7 @@ use crate::{
     history::{
         db::{database::History, error::Result, sql::upsert, values::date_number},
         directory::spaces::{space_model, stored_space},
+        jobs,
         query::{filter::Filter, open::open_spans},
         write::stale_curves::Counted,
     },
@@ -88,6 +89,10 @@ impl History {
         };
         let transaction = self.begin_write().await?;
         let Some(mut space) = stored_space(&*transaction, id).await? else { return Ok(None) };
+        // A pending import or change of zone has yet to write to days that are not sealed.
+        if !jobs::table::in_space(&*transaction, id).await?.is_empty() {
+            return Ok(None);
+        }
         // The daily totals do not include open spans yet, so no cutoff may pass the start of one.
         let open = open_spans(&*transaction, &Filter::all(id.clone()), None).await?;
         let date = |kept| space.calendar.date_of(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));

@@ -1,10 +1,14 @@
 //! Recomputes what is derived from spans, to check it and to repair it.
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    time::Duration,
+};
 
 use sea_orm::ConnectionTrait;
 
-use super::rebuild::{users_after, whole_histories};
+use super::rebuild::{USERS_AT_ONCE, users_after, whole_histories};
 use crate::{
     directory::{Key, SpaceId, UserId},
     history::{
@@ -15,6 +19,7 @@ use crate::{
             sql::upsert,
         },
         directory::{spaces::stored_space, user_rows},
+        jobs,
         write::{
             months::{self, Months},
             timelines,
@@ -43,7 +48,7 @@ impl fmt::Display for Difference {
 
 impl History {
     /// Reports each difference in a space, and returns the number of users checked. It reads from snapshots, and takes
-    /// the write lock only to repair, for a few users at a time.
+    /// the write lock only to repair, for one user at a time.
     pub async fn verify(
         &self,
         space: &SpaceId,
@@ -53,21 +58,30 @@ impl History {
     ) -> Result<usize> {
         let (mut after, mut checked) = (None, 0);
         loop {
-            let users = users_after(&self.reader, space, after.as_ref()).await?;
+            let users = users_after(&self.reader, space, after.as_ref(), USERS_AT_ONCE).await?;
             if users.is_empty() {
                 return Ok(checked);
             }
-            let mut verification = Verification::of(&self.snapshot().await?, space, &users, now).await?;
-            if repair && !verification.differences.is_empty() {
-                let transaction = self.begin_write().await?;
-                verification = Verification::of(&*transaction, space, &users, now).await?;
-                verification.repair(&transaction, space).await?;
-                transaction.commit().await?;
+            let mut differences = Verification::of(&self.snapshot().await?, space, &users, now).await?.differences;
+            if repair && !differences.is_empty() {
+                let damaged = BTreeSet::from_iter(differences.drain(..).map(|difference| difference.key.user));
+                for user in damaged {
+                    differences.extend(self.repair(space, user, now).await?);
+                }
+                self.sync_to_disk().await?;
             }
-            verification.differences.into_iter().for_each(&mut report);
+            differences.into_iter().for_each(&mut report);
             checked += users.len();
             after = users.into_iter().next_back();
         }
+    }
+
+    /// Checks the user again under the write lock, and returns the differences that it repaired.
+    async fn repair(&self, space: &SpaceId, user: UserId, now: Time) -> Result<Vec<Difference>> {
+        let slice = self.begin_slice().await?;
+        let verification = Verification::of(&**slice, space, &[user], now).await?;
+        verification.repair(&slice, space).await?;
+        slice.commit().await.map(|()| verification.differences)
     }
 }
 
@@ -84,6 +98,9 @@ struct Verification {
 impl Verification {
     async fn of(db: &impl ConnectionTrait, id: &SpaceId, users: &[UserId], now: Time) -> Result<Self> {
         let Some(space) = stored_space(db, id).await? else { return Ok(Self::default()) };
+        // An erasure deletes one table after another. Repairing what is left would bring rows back.
+        let jobs = jobs::table::in_space(db, id).await?;
+        let users = &Vec::from_iter(users.iter().filter(|user| !jobs.iter().any(|job| job.erases(user))).cloned());
         let mut drafts = whole_histories(db, &space, users).await?;
         let stored_months = months::load(db, id, &Vec::from_iter(users), 0).await?;
         let listed = user_rows::load(db, id, users).await?;
@@ -98,7 +115,7 @@ impl Verification {
             draft.timeline.reconcile(now - SETTLES_IN);
             draft.timeline.tile(now);
             draft.timeline.clip_sessions();
-            draft.sum_days(&space);
+            draft.sum_days(&space.for_user(user));
             let (stored, expected) = (&draft.stored, &draft.timeline);
             for (id, ..) in differences(&stored.periods, &expected.periods) {
                 note(user, format!("period {id} is missing, overlaps the next or has no spans"));

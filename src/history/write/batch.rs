@@ -125,15 +125,17 @@ async fn write_rows(
 ) -> Result<()> {
     let users = plans.iter().zip(records.iter().map(|record| &*record.latest));
     let users = Vec::from_iter(users.filter(|(plan, _)| plan.extent().is_some()));
+    let space_of = |key: &Key| spaces[&key.space].for_user(&key.user);
     let (mut edited, mut rest) = (Vec::new(), Vec::new());
     for (mut tail, user) in tails::edit(&**transaction, spaces, &users).await?.into_iter().zip(&users) {
-        match tail.edit_days(&spaces[&tail.plan.key.space]) {
+        match tail.edit_days(&space_of(tail.plan.key)) {
             Ok(()) => edited.push((tail.plan.key, tail.stored, tail.timeline)),
             Err(NeedsWholeDays) => rest.push(user),
         }
     }
-    for users in rest.chunk_by(|(one, _), (next, _)| one.key.space == next.key.space) {
-        let space = &spaces[&users[0].0.key.space];
+    let zone_of = |key: &Key| (key.space.clone(), spaces[&key.space].is_rezoned(&key.user));
+    for users in rest.chunk_by(|(one, _), (next, _)| zone_of(one.key) == zone_of(next.key)) {
+        let space = &*space_of(users[0].0.key);
         let extents = users.iter().filter_map(|(plan, _)| Some((plan.key.user.clone(), plan.extent()?))).collect();
         let drafts = timelines::load(&**transaction, space, &extents).await?;
         for (mut draft, (plan, latest)) in drafts.into_values().zip(users) {

@@ -1,8 +1,7 @@
-//! Writes users' history: batches of live changes, and imports.
+//! Writes users' history, from batches of live changes.
 
 pub mod archive;
 pub mod batch;
-pub mod import;
 pub mod months;
 pub mod stale_curves;
 pub mod tails;

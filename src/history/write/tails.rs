@@ -55,7 +55,10 @@ pub async fn edit<'a>(
         tails[batch.place(&model.space, &model.user)].add_session(session_of(&model)?);
     }
 
-    let days_from = |tail: &mut Tail<'_>| Some(date_number(tail.sum_spans(&spaces[&tail.plan.key.space])?).into());
+    let days_from = |tail: &mut Tail<'_>| {
+        let Key { space, user } = tail.plan.key;
+        Some(date_number(tail.sum_spans(&spaces[space].for_user(user))?).into())
+    };
     let days = batch.wanted(tails.iter_mut().map(days_from));
     for model in rows_from::<day::Entity>(db, DAYS, &days).await? {
         tails[batch.place(&model.space, &model.user)].stored.days.extend([day_of(&model)?]);

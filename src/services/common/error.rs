@@ -40,6 +40,9 @@ pub enum Error {
     /// The client stopped sending.
     #[error("{0}")]
     Stalled(&'static str),
+    /// An import, a change of zone or an erasure failed after its job was stored.
+    #[error("the work was interrupted, but it is stored, and will be finished without another request")]
+    Unfinished,
     /// One room of a heartbeat was refused.
     #[error("{1}")]
     InRoom(RoomId, Box<Error>),
@@ -63,6 +66,11 @@ impl Error {
 
     pub fn invalid(detail: impl ToString) -> Self {
         Self::Invalid(detail.to_string())
+    }
+
+    pub fn unfinished(cause: Self) -> Self {
+        tracing::warn!(error = ?cause.to_string(), "a job has to wait");
+        Self::Unfinished
     }
 
     pub fn not_found(kind: &'static str, id: &str) -> Self {

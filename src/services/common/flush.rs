@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use crate::{actors::persistence::Persistence, history::History, work_pools::WorkPool};
+use crate::{actors::persistence::Persistence, history::History};
 
 const WAIT_AT_MOST: Duration = Duration::from_secs(1);
 
@@ -12,14 +12,13 @@ const WAIT_AT_MOST: Duration = Duration::from_secs(1);
 pub struct Flusher {
     pub persistence: Persistence,
     pub history: Arc<History>,
-    pub long_writes: WorkPool,
 }
 
 impl Flusher {
     /// For a change to presence, which has taken effect whether or not history can show it yet. So this never fails,
-    /// and does not wait while the database is away or an import is running.
+    /// and does not wait while the database is away.
     pub async fn flush_if_quick(&self) {
-        if self.history.is_writable() && !self.long_writes.is_busy() {
+        if self.history.is_writable() {
             _ = timeout(WAIT_AT_MOST, self.persistence.flush()).await;
         }
     }
@@ -27,7 +26,7 @@ impl Flusher {
     /// As [`Self::flush_if_quick`], for what an admin or a supervisor has done: it also survives a power cut.
     pub async fn sync_if_quick(&self) {
         self.flush_if_quick().await;
-        if self.history.is_writable() && !self.long_writes.is_busy() {
+        if self.history.is_writable() {
             _ = timeout(WAIT_AT_MOST, self.history.sync_to_disk()).await;
         }
     }

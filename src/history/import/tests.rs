@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{Timestamp, ToSpan, civil::Date};
 use proptest::{collection::vec, prelude::*, sample::select};
 
-use super::*;
+use super::parts::PastSession;
 use crate::{
-    directory::{Space, SpaceId, UserId},
+    directory::{SpaceId, UserId},
     history::{
         db::{database::History, error::Result},
         directory::users::UserEdit,
@@ -13,7 +13,7 @@ use crate::{
             filter::{Filter, Page},
             groups::{GroupBy, Question},
         },
-        write::{archive::Archive, import::PastSession},
+        write::{archive::Archive, timelines},
     },
     ledger::{Entry, Timeline, tests::jumbled},
     presence::{
@@ -55,6 +55,12 @@ async fn open(folder: &tempfile::TempDir, calendar: &Calendar) -> Result<History
     History::create(&format!("sqlite:{}/db", folder.path().display()), calendar.0.clone()).await
 }
 
+async fn import_sessions(history: &History, space: &SpaceId, sessions: Vec<PastSession>) -> Result<()> {
+    let job = history.store_sessions(&history.new_space(space), sessions, NOW).await?;
+    history.apply_import(&job).await?;
+    history.clear_import(&job).await
+}
+
 async fn differences(history: &History) -> Result<Vec<String>> {
     let mut found = Vec::new();
     history.verify(&SpaceId::default(), false, NOW, |difference| found.push(difference.to_string())).await?;
@@ -85,13 +91,9 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
                 device: None,
             });
         }
-        history.import_sessions(&space, sessions, NOW).await?;
+        import_sessions(&history, &space, sessions).await?;
     }
-    let rezone = |space: &mut Space| {
-        space.calendar = calendar.clone();
-        Ok(())
-    };
-    history.edit_space(&space, rezone).await?;
+    history.set_zone(&space, &calendar).await?;
 
     let mut counted = BTreeMap::<(Date, String, String), i64>::new();
     for ((user, minute), department) in minutes {
@@ -164,7 +166,7 @@ proptest! {
             let history = open(&folder, &Calendar::named("Asia/Kolkata").unwrap()).await?;
             history.write(&Vec::from_iter(changes.iter().cloned().map(|change| Entry::Change(change.into())))).await?;
             let import = async || {
-                history.import_sessions(&key.space, sessions.clone(), NOW).await?;
+                import_sessions(&history, &key.space, sessions.clone()).await?;
                 let (space, extents) = (history.new_space(&key.space), [(key.user.clone(), Time(0)..Time::NEVER)].into());
                 Result::<_>::Ok(timelines::load(&history.reader, &space, &extents).await?.remove(&key.user).unwrap().timeline)
             };

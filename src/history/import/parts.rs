@@ -1,0 +1,120 @@
+//! Cuts an import into parts, and stores them. A part is small enough to be applied in one short step, and to be stored
+//! by one statement. Field names are stored as JSON, so they must not change.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use rollcall_entity::import_part;
+use sea_orm::{ConnectionTrait, EntityTrait};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    directory::{SpaceId, Text, UserId},
+    history::{
+        db::{
+            error::{Error, Result},
+            sql::upsert,
+            values::{from_json, to_json},
+        },
+        directory::users::UserEdit,
+    },
+    time::Time,
+};
+
+const DAY_MS: i64 = 86_400_000;
+/// Sessions are applied in bands of this many days, and by user within a band. Half of the indexes are ordered by time
+/// and half by user, so either order alone would make each transaction write a page for nearly every row.
+const BAND_DAYS: i64 = 16;
+const MOST_USERS: usize = 128;
+const MOST_SESSIONS: usize = if cfg!(test) { 3 } else { 2048 };
+/// A step loads its part's whole range of days for each of the part's users.
+const MOST_USER_DAYS: i64 = 4096;
+const MOST_DEVICE_BYTES: usize = 32 << 10;
+
+/// One row of an import.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PastSession {
+    /// The row's number in the file, for error messages.
+    pub row: u32,
+    pub user: UserId,
+    pub start: Time,
+    pub end: Time,
+    pub device: Option<Text>,
+}
+
+/// A start, an end and a device.
+pub type StoredSession = (Time, Time, Option<Text>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Users(BTreeMap<UserId, UserEdit>),
+    /// Each user has at least one session, and they are in the order of their starts.
+    Sessions(BTreeMap<UserId, Vec<StoredSession>>),
+}
+
+impl Part {
+    /// Keeps only the rows of some users.
+    pub fn retain(&mut self, keep: impl Fn(&UserId) -> bool) {
+        match self {
+            Self::Users(users) => users.retain(|user, _| keep(user)),
+            Self::Sessions(users) => users.retain(|user, _| keep(user)),
+        }
+    }
+
+    fn first_and_last_user(&self) -> (String, String) {
+        let (first, last) = match self {
+            Self::Users(users) => (users.keys().next(), users.keys().next_back()),
+            Self::Sessions(users) => (users.keys().next(), users.keys().next_back()),
+        };
+        [first, last].map(|user| user.map(UserId::to_string).unwrap_or_default()).into()
+    }
+}
+
+pub fn of_users(users: BTreeMap<UserId, UserEdit>) -> impl Iterator<Item = Part> {
+    let mut users = users.into_iter().peekable();
+    std::iter::from_fn(move || users.peek().is_some().then(|| Part::Users(users.by_ref().take(MOST_USERS).collect())))
+}
+
+pub fn of_sessions(sessions: &mut [PastSession]) -> impl Iterator<Item = Part> {
+    let band = |session: &PastSession| session.start.0.div_euclid(BAND_DAYS * DAY_MS);
+    sessions.sort_unstable_by_key(band);
+    sessions.chunk_by_mut(move |one, next| band(one) == band(next)).flat_map(|band| {
+        band.sort_unstable_by(|one, other| (&one.user, one.start, one.row).cmp(&(&other.user, other.start, other.row)));
+        let mut rest = &*band;
+        std::iter::from_fn(move || {
+            let part = rest.split_off(..part_length(rest)?)?;
+            let row = |session: &PastSession| (session.start, session.end, session.device.clone());
+            let users = part.chunk_by(|one, next| one.user == next.user);
+            Some(Part::Sessions(users.map(|rows| (rows[0].user.clone(), rows.iter().map(row).collect())).collect()))
+        })
+    })
+}
+
+/// How many of `sessions`, which are sorted by user, fit in the next part. `None` if there are none.
+fn part_length(sessions: &[PastSession]) -> Option<usize> {
+    let first = sessions.first()?;
+    let (mut users, mut device_bytes, Range { mut start, mut end }) = (1, 0, first.start..first.end);
+    let fits = |[before, session]: &&[PastSession; 2]| {
+        users += usize::from(session.user != before.user);
+        device_bytes += session.device.as_deref().map_or(0, str::len);
+        (start, end) = (start.min(session.start), end.max(session.end));
+        let user_days = users as i64 * ((end.0 - start.0) / DAY_MS);
+        users <= MOST_USERS && user_days <= MOST_USER_DAYS && device_bytes <= MOST_DEVICE_BYTES
+    };
+    Some(1 + sessions.array_windows().take(MOST_SESSIONS - 1).take_while(fits).count())
+}
+
+pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, job: i64, number: i64, part: &Part) -> Result<()> {
+    let (first_user, last_user) = part.first_and_last_user();
+    let row =
+        import_part::Model { job, number, space: space.to_string(), first_user, last_user, content: to_json(part) };
+    upsert::<import_part::Entity>(db, vec![row]).await
+}
+
+pub async fn find(db: &impl ConnectionTrait, job: i64, number: i64) -> Result<Option<Part>> {
+    import_part::Entity::find_by_id((job, number)).one(db).await?.map(|row| from_json(&row.content)).transpose()
+}
+
+pub async fn load(db: &impl ConnectionTrait, job: i64, number: i64) -> Result<Part> {
+    find(db, job, number).await?.ok_or_else(|| Error::Unreadable(format!("part {number} of import {job} is missing")))
+}

@@ -1,0 +1,115 @@
+//! Checks past sessions, and merges them into history.
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use rollcall_entity::{OPEN, period};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
+use uuid::Uuid;
+
+use super::{
+    drafts::{self, covering},
+    parts::{PastSession, StoredSession},
+};
+use crate::{
+    directory::{Space, UserId},
+    history::{
+        db::{
+            database::WriteTransaction,
+            error::{Error, Result},
+        },
+        directory::user_rows,
+        write::timelines,
+    },
+    presence::{Choice, Client, End, EndReason, SessionId, SessionRow, SpanKind, State, Transport},
+    time::{Stamp, Time},
+};
+
+/// Fails with the number of the first row that ends in the future, overlaps an open period or starts on a sealed day.
+pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
+    let open = period::Column::Space.eq(&*space.id).and(period::Column::EndedAt.eq(OPEN));
+    let open = period::Entity::find().filter(open).all(db).await?;
+    let online: BTreeMap<&str, Time> = open.iter().map(|period| (&*period.user, Time(period.started_at))).collect();
+    let unsealed = first_unsealed(space);
+    let local = |time: Time| {
+        format!("{} ({})", space.calendar.0.to_datetime(time.timestamp()).strftime("%F %T"), space.timezone())
+    };
+    let fault = |PastSession { row, user, start, end, .. }: &PastSession| {
+        let fault = if *end > now {
+            format!("end {} is in the future; import only sessions that are over", local(*end))
+        } else if let Some(since) = online.get(&**user).filter(|since| end > since) {
+            format!(
+                "end {} lies in the period that {:?} has had open since {}; import the row once they are offline",
+                local(*end),
+                &**user,
+                Stamp(*since)
+            )
+        } else if *start < unsealed {
+            format!(
+                "start {} is on a day that retention has sealed; remove the rows before {}",
+                local(*start),
+                local(unsealed)
+            )
+        } else {
+            return None;
+        };
+        Some((*row, fault))
+    };
+    let first = sessions.iter().filter_map(fault).min();
+    first.map_or(Ok(()), |(row, fault)| Err(Error::Invalid(format!("row {row}: {fault}"))))
+}
+
+pub fn first_unsealed(space: &Space) -> Time {
+    Ord::max(space.sealed_at, space.calendar.start_of(space.sealed_before))
+}
+
+/// From the first start to the last end.
+pub fn extent(sessions: &[StoredSession]) -> Range<Time> {
+    sessions.iter().map(|(start, end, _)| *start..*end).reduce(covering).unwrap_or_default()
+}
+
+/// Adds one part's sessions to history, and its new users to the directory.
+pub async fn apply(
+    transaction: &WriteTransaction<'_>,
+    space: &Space,
+    sessions: &BTreeMap<UserId, Vec<StoredSession>>,
+    checked_at: Time,
+) -> Result<()> {
+    let extents = BTreeMap::from_iter(sessions.iter().map(|(user, sessions)| (user, extent(sessions))));
+    let stored = user_rows::load(&**transaction, &space.id, &Vec::from_iter(sessions.keys().cloned())).await?;
+    let mut drafts = drafts::load(&**transaction, space, &extents).await?;
+    // Ids count up from one fresh UUID, so that inserts go to the end of the primary key's index.
+    let mut ids = (Uuid::now_v7().as_u128()..).map(|id| SessionId(Uuid::from_u128(id)));
+    let mut entries = Vec::new();
+    for (user, draft) in &mut drafts {
+        let mut entry = stored.get(user).cloned().unwrap_or_else(|| user_rows::blank(&space.id, user));
+        let profile = user_rows::profile_of(&entry)?;
+        let kind = SpanKind {
+            state: State::Active,
+            excluded: None,
+            status: Choice::default().id,
+            department: profile.department().cloned(),
+            position: profile.position().cloned(),
+        };
+        let rows = sessions[user].iter().zip(&mut ids).map(|(session, id)| row_of(session, id, &kind));
+        draft.timeline.fill(rows, &kind, checked_at.0.unsigned_abs() * 1000);
+        draft.timeline.tile(checked_at);
+        draft.sum_days(space);
+
+        user_rows::edit_record(&mut entry, |record| _ = record.note_seen(extents[user].end))?;
+        entries.extend((stored.get(user) != Some(&entry)).then_some(entry));
+    }
+    user_rows::save(transaction, entries).await?;
+    timelines::save(transaction, &space.id, &drafts).await
+}
+
+fn row_of((start, end, device): &StoredSession, id: SessionId, kind: &SpanKind) -> SessionRow {
+    SessionRow {
+        id,
+        started_at: *start,
+        end: Some(End { at: *end, reason: EndReason::Imported }),
+        last_input: *end,
+        client: Arc::new(Client { device: device.clone(), ..Client::new(Transport::Import) }),
+        department: kind.department.clone(),
+        position: kind.position.clone(),
+    }
+}
