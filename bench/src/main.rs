@@ -14,7 +14,7 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    busy_day, clickhouse, compare, cost, faults, flood, latency, nodes, redis, reports, roster, rounds, scale, siege,
+    busy_day, clickhouse, compare, cost, faults, flood, import, latency, nodes, redis, reports, roster, rounds, scale, siege,
     storm, visitors,
 };
 
@@ -41,6 +41,8 @@ enum Scenario {
     Storm(storm::Options),
     /// Importing, reporting and exporting a year of hours
     Reports(reports::Options),
+    /// An import, a change of zone and an erasure, and how late other history is meanwhile
+    Import(import::Options),
     /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
     Visitors(visitors::Options),
     /// Staff online through a flood of views and a restart; fails if a period is cut or a view is lost
@@ -76,6 +78,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Siege(options) => siege::run(options).await,
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
+            Scenario::Import(options) => import::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
             Scenario::Flood(options) => flood::run(options).await,
             Scenario::Clickhouse(options) => clickhouse::run(options).await,

@@ -6,6 +6,7 @@ pub mod compare;
 pub mod cost;
 pub mod faults;
 pub mod flood;
+pub mod import;
 pub mod latency;
 pub mod nodes;
 pub mod redis;
