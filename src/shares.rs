@@ -62,10 +62,6 @@ impl Shares {
         Arc::new(Self { sizes, node: Arc::new(Semaphore::new(sizes.node)), holders: Mutex::default() })
     }
 
-    pub fn is_full(&self) -> bool {
-        self.node.available_permits() == 0
-    }
-
     /// Takes a place now. The node's own work has no owner.
     pub fn try_take(&self, owner: Option<&Owner>) -> Result<Place, Full> {
         let take = |(semaphore, full): (Arc<Semaphore>, Full)| semaphore.try_acquire_owned().map_err(|_| full);

@@ -106,7 +106,7 @@ impl ImportService {
         access.caller.may_administer()?;
         let (incoming, limit) = (file?, self.settings.limits.import);
         self.check_size(incoming.announced_bytes.unwrap_or_default())?;
-        let reservation = self.uploads.reserve()?;
+        let reservation = self.uploads.reserve_for(access.caller.owner())?;
         let (encoding, mut file) = (incoming.encoding, self.receive(incoming.chunks).await?);
         let read_and_store = async move || {
             let mut bytes = Vec::new();

@@ -96,8 +96,11 @@ impl SpaceService {
             update(&mut space.site, site);
             Ok(())
         };
+        // Held until the change is done, so that one caller cannot queue any number of them.
+        let place = calendar.as_ref().map(|_| self.long_writes.reserve_for(access.caller.owner())).transpose()?;
         let (service, id) = (self.clone(), id.clone());
         to_the_end(async move {
+            let _place = place;
             let space = service.history.edit_space(&id, edit).await?;
             service.signals.space_changed(&id).await?;
             let Some(calendar) = calendar else { return Ok(space) };
