@@ -4,14 +4,11 @@
 //! reads that mark, so each user's days are always wholly in one zone, and no hour counts twice meanwhile. The space
 //! itself gets the new zone in the last step.
 
-use std::time::Duration;
-
 use rollcall_entity::space;
-use tokio::time::Instant;
 
 use super::spaces::space_model;
 use crate::{
-    directory::{Space, SpaceId, ZoneChange},
+    directory::{Space, SpaceId, UserId, ZoneChange},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -34,8 +31,8 @@ use crate::{
 };
 
 /// A step loads its users' whole histories, which may be of any size. So the first step takes one user, and the next
-/// takes twice as many if this time was enough, or else half as many.
-const QUICK_STEP: Duration = Duration::from_millis(150);
+/// takes twice as many if it loaded fewer spans than this, or else half as many.
+const SPANS_AT_ONCE: usize = 4096;
 
 impl History {
     /// Stores a job for [`Self::change_zone`], unless the space has that zone and is to keep it.
@@ -60,10 +57,16 @@ impl History {
             if space.timezone() == timezone {
                 return Ok(Next::Finish);
             }
-            let began = Instant::now();
-            let next = convert_next_users(slice, space, &calendar, at_once).await?;
-            at_once = if began.elapsed() < QUICK_STEP { at_once * 2 } else { at_once / 2 }.clamp(1, USERS_AT_ONCE);
-            Ok(next)
+            let after = space.zone_change.as_ref().map(|change| &change.done_through);
+            let users = users_after(&***slice, &space.id, after, at_once).await?;
+            let changed = Space { calendar: calendar.clone(), zone_change: None, ..space.clone() };
+            let Some(last) = users.last() else { return switch_to(slice, &changed).await.map(|()| Next::Finish) };
+
+            let spans = sum_days_again(slice, &changed, &users).await?;
+            at_once = if spans < SPANS_AT_ONCE { at_once * 2 } else { at_once / 2 }.clamp(1, USERS_AT_ONCE);
+            let zone_change = Some(ZoneChange { calendar: calendar.clone(), done_through: last.clone() });
+            upsert::<space::Entity>(&***slice, vec![space_model(&Space { zone_change, ..space })]).await?;
+            Ok(Next::Step)
         })
         .await
     }
@@ -77,26 +80,18 @@ impl History {
     }
 }
 
-async fn convert_next_users(
-    transaction: &WriteTransaction<'_>,
-    space: Space,
-    calendar: &Calendar,
-    at_once: usize,
-) -> Result<Next> {
-    let db = &**transaction;
-    let after = space.zone_change.as_ref().map(|change| &change.done_through);
-    let users = users_after(db, &space.id, after, at_once).await?;
-    let changed = Space { calendar: calendar.clone(), zone_change: None, ..space.clone() };
-    let Some(last) = users.last() else {
-        stale_days::mark_for_new_zone(db, &changed).await?;
-        stale_curves::mark_all(db, &space.id, &[Counted::Users, Counted::Sessions, Counted::Visitors]).await?;
-        upsert::<space::Entity>(db, vec![space_model(&changed)]).await?;
-        return Ok(Next::Finish);
-    };
-    let mut drafts = whole_histories(db, &changed, &users).await?;
-    drafts.values_mut().for_each(|draft| draft.sum_days(&changed));
+/// Returns how many spans that took.
+async fn sum_days_again(transaction: &WriteTransaction<'_>, space: &Space, users: &[UserId]) -> Result<usize> {
+    let mut drafts = whole_histories(&**transaction, space, users).await?;
+    drafts.values_mut().for_each(|draft| draft.sum_days(space));
     timelines::save(transaction, &space.id, &drafts).await?;
-    let zone_change = Some(ZoneChange { calendar: calendar.clone(), done_through: last.clone() });
-    upsert::<space::Entity>(db, vec![space_model(&Space { zone_change, ..space })]).await?;
-    Ok(Next::Step)
+    Ok(drafts.values().map(|draft| draft.stored.spans.len()).sum())
+}
+
+/// Stores the space with its new zone, and marks as stale the caches that follow the zone.
+async fn switch_to(transaction: &WriteTransaction<'_>, space: &Space) -> Result<()> {
+    let db = &**transaction;
+    stale_days::mark_for_new_zone(db, space).await?;
+    stale_curves::mark_all(db, &space.id, &[Counted::Users, Counted::Sessions, Counted::Visitors]).await?;
+    upsert::<space::Entity>(db, vec![space_model(space)]).await
 }

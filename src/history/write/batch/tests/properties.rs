@@ -78,11 +78,7 @@ fn batches(changes: &[Arc<Change>], workload: &mut Workload) -> Vec<Vec<Entry>> 
 
 async fn create_spaces(history: &History, workload: &Workload) -> Result<()> {
     for wanted in &workload.spaces {
-        let set_zone = |space: &mut Space| {
-            space.calendar = wanted.calendar.clone();
-            Ok(())
-        };
-        history.edit_space(&wanted.id, set_zone).await?;
+        history.set_zone(&wanted.id, &wanted.calendar).await?;
     }
     Ok(())
 }
