@@ -14,8 +14,8 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    busy_day, clickhouse, compare, cost, faults, flood, import, latency, nodes, redis, reports, roster, rounds, scale, siege,
-    storm, visitors,
+    busy_day, clickhouse, compare, cost, faults, flood, import, latency, nodes, redis, reports, roster, rounds, scale,
+    siege, storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
