@@ -4,7 +4,7 @@
 
 use rollcall_entity::{
     alert, counter, curve, day, department, event, former_department, import_part, lease, month, node, pending_job,
-    period, position, session, site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
+    period, position, session, site_day, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{

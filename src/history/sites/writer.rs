@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use rollcall_entity::{OPEN, view, visit};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{
     records::{self, Packer, RECORDS_KEPT},
@@ -22,7 +22,7 @@ use crate::{
         db::{
             database::WriteTransaction,
             error::{Error, Result},
-            sql::{CHUNK, among, in_any_space, upsert},
+            sql::{CHUNK, among, in_any_space},
             values::key_of,
         },
         directory::tombstones,
