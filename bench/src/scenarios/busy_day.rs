@@ -30,7 +30,8 @@ pub async fn run(Options { users }: Options) -> Result<()> {
     let mut clients = try_join_all((0..users).map(join)).await?;
     measure("a status change", &server, users, async |round| {
         let change = async |client: &mut Client| {
-            client.send(json!({"type": "status", "status": ["busy", "break"][round % 2], "ref": round})).await?;
+            let status = ["busy", "break"][round % 2];
+            client.send(json!({"type": "status", "status": status, "ref": round})).await?;
             ensure!(client.frame().await?.kind == "ok", "a status was refused");
             Ok(())
         };

@@ -103,7 +103,7 @@ async fn measure(server: &Server, name: &str, rows: usize, request: reqwest::Req
     };
     let (began, cpu_before) = (Instant::now(), server.process.meter().cpu()?);
     tokio::select! {
-        answer = request.send() => _ = answer?.error_for_status()?,
+        answer = request.send() => drop(answer?.error_for_status()?),
         failed = others => return failed,
     }
     let (took, cpu) = (began.elapsed(), server.process.meter().cpu()? - cpu_before);
