@@ -22,7 +22,12 @@ pub struct Options {
 }
 
 pub async fn run(Options { users }: Options) -> Result<()> {
-    let settings = [("presence.heartbeat", "10m"), ("presence.timeout", "1h"), ("limits.frames_per_second", "10000")];
+    let settings = [
+        ("presence.heartbeat", "10m"),
+        ("presence.timeout", "1h"),
+        ("presence.http_timeout", "1h"),
+        ("limits.frames_per_second", "10000"),
+    ];
     let server = Server::start(Kind::Rollcall, &settings).await?;
     let join = |user| Client::join(server.endpoint, user, None);
     println!("{:24}{:>8}{:>8}{:>8}", "CPU µs", "first", "last", "ratio");

@@ -18,8 +18,8 @@ use crate::{
 
 const HEARTBEAT: Duration = Duration::from_secs(25);
 const FIRST_REPORT: u64 = 100_000;
-/// The most joins that are under way or unwritten.
-const AHEAD: u64 = 2048;
+/// The most joins that are under way or unwritten. It is several batches, so that the writer never rests.
+const AHEAD: u64 = 16_384;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -23,6 +23,15 @@ pub async fn upsert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
+    // Before a statement that may update, SQLite copies each page that it changes. That is a fifth of the work of an
+    // import or a rush of joins. So many rows are first inserted as new, unless the first few show that they are not.
+    if db.get_database_backend() == DbBackend::Sqlite
+        && let Some((first, rest)) = rows.split_at_checked(SQLITE_ROWS)
+        && insert_in_chunks::<E>(db, first, keep_stored::<E>()).await? == first.len()
+        && insert_in_chunks::<E>(db, rest, keep_stored::<E>()).await? == rest.len()
+    {
+        return Ok(());
+    }
     let values = E::Column::iter().filter(|column| key::<E>().all(|key| key.as_str() != column.as_str()));
     upsert_columns::<E>(db, rows, Vec::from_iter(values)).await
 }
@@ -44,14 +53,17 @@ pub async fn insert_missing<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
 {
-    insert::<E>(db, rows, OnConflict::columns(key::<E>()).do_nothing_on(key::<E>()).to_owned()).await
+    insert::<E>(db, rows, keep_stored::<E>()).await
+}
+
+fn keep_stored<E: EntityTrait>() -> OnConflict {
+    OnConflict::columns(key::<E>()).do_nothing_on(key::<E>()).to_owned()
 }
 
 fn key<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
     E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column)
 }
 
-/// Halves the number of rows in a statement for as long as it has too many bytes.
 pub async fn insert<E>(db: &impl ConnectionTrait, rows: Vec<E::Model>, on_conflict: OnConflict) -> Result<()>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
@@ -59,24 +71,34 @@ where
     if db.get_database_backend() == DbBackend::Postgres {
         return postgres_insert::insert::<E>(db, &rows, on_conflict).await;
     }
+    insert_in_chunks::<E>(db, &rows, on_conflict).await.map(drop)
+}
+
+/// Halves the number of rows in a statement for as long as it has too many bytes. Returns how many rows were affected.
+async fn insert_in_chunks<E>(db: &impl ConnectionTrait, rows: &[E::Model], on_conflict: OnConflict) -> Result<usize>
+where
+    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>,
+{
     let mut most = if db.get_database_backend() == DbBackend::Sqlite { SQLITE_ROWS } else { CHUNK };
-    let (backend, mut rest, mut sql) = (db.get_database_backend(), rows.as_slice(), (0, String::new()));
+    let (backend, mut rest, mut sql, mut affected) = (db.get_database_backend(), rows, (0, String::new()), 0);
+    // An error ends the whole transaction, so SQLite need not be able to undo the one statement.
+    let verb = if backend == DbBackend::Sqlite { "INSERT OR FAIL" } else { "INSERT" };
     while let Some(power) = rest.len().min(most).checked_ilog2() {
         let (chunk, later) = rest.split_at(1 << power);
         // Building the text costs more than binding the values, so chunks of one size share it.
         if sql.0 != chunk.len() {
             let models = chunk.iter().cloned().map(IntoActiveModel::into_active_model);
             let insert = E::insert_many::<E::ActiveModel, _>(models).on_conflict(on_conflict.clone());
-            sql = (chunk.len(), insert.build(backend).sql);
+            sql = (chunk.len(), insert.build(backend).sql.replacen("INSERT", verb, 1));
         }
         let values = chunk.iter().flat_map(|row| E::Column::iter().map(|column| row.get(column)));
         match db.execute_raw(Statement::from_sql_and_values(backend, &sql.1, values)).await {
-            Ok(_) => rest = later,
+            Ok(done) => (rest, affected) = (later, affected + done.rows_affected() as usize),
             Err(error) if is_too_large(&error) && chunk.len() > 1 => most = chunk.len() / 2,
             Err(error) => return Err(error.into()),
         }
     }
-    Ok(())
+    Ok(affected)
 }
 
 /// Loads the stored rows that have the same primary keys as these.
