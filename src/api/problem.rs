@@ -139,7 +139,9 @@ impl From<history::Error> for Problem {
             history::Error::Away(_) | history::Error::DiskFull(_) | history::Error::File { .. } => {
                 (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable")
             }
-            history::Error::Refused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "the database refused the data"),
+            history::Error::Refused(_) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, error.public_cause().unwrap_or("the database refused the data"))
+            }
             history::Error::Unreadable(_) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "the database holds an unreadable value")
             }

@@ -51,6 +51,11 @@ impl ErasureService {
     }
 
     async fn erase(&self, erasure: Erasure, confirmed: bool) -> Result<()> {
+        if !confirmed && self.history.is_importing(&erasure.space).await? {
+            return Err(Error::Conflict(
+                "an import is under way, and may bring history; wait for it, or confirm with erase=true",
+            ));
+        }
         if !confirmed && self.history.has_history(&erasure).await? {
             return Err(Error::Conflict(
                 "there is history, which deleting would erase for good; confirm that with erase=true",

@@ -81,7 +81,7 @@ impl ImportService {
     ) -> Result<Imported> {
         let (Self { engine, history, .. }, id) = (self.clone(), access.space.id.clone());
         let store = async move |upload| {
-            let space = history.space(&id).await?.unwrap_or_else(|| history.new_space(&id));
+            let space = history.space_after_jobs(&id).await?;
             let Import { content, rows, ignored } = sheets::sessions(upload, &space.calendar, date_order)?;
             // A period that this flush does not show begins after `now`, and so after every row.
             let now = engine.clock.now();

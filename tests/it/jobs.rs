@@ -159,6 +159,7 @@ async fn an_erased_user_leaves_a_pending_import() {
         let server = start(&[]).await;
         server.put("/v1/users/bob", json!({})).await;
         let import = server.hold(stage, server.import_of_shifts("default")).await;
+        assert_eq!(in_background(server.request("DELETE", "/v1/users/bob")).await.unwrap(), 409);
         server.ok("DELETE", "/v1/users/bob?erase=true", None).await;
         assert_eq!(server.count(r#"import_parts WHERE content LIKE '%"bob"%'"#).await, 0);
         assert_eq!(server.count(r#"pending_jobs WHERE task LIKE '%"bob"%'"#).await, 0);
@@ -195,6 +196,20 @@ async fn a_change_of_zone_waits_for_a_pending_import() {
     server.until_no_job_is_left().await;
     assert_eq!(server.imported("default").await, whole(&STAFF));
     assert_eq!(server.first_date_of("cyd").await, "2025-01-02");
+}
+
+#[tokio::test]
+async fn an_import_behind_a_change_of_zone_is_read_in_the_new_zone() {
+    let server = start(&[]).await;
+    server.load(&shifts()).await;
+    server.hold(REZONING, server.request("PUT", "/v1/spaces/default").json(&json!({"timezone": "Asia/Tokyo"}))).await;
+    let file = "user,start,end\ndee,2025-05-05 09:00,2025-05-05 17:00";
+    let import = in_background(server.request("POST", "/v1/import/sessions").body(file));
+    until("both are pending", async || server.count("pending_jobs").await == 2).await;
+    server.release(REZONING);
+    assert_eq!(import.await.unwrap(), 200);
+    let periods = server.items(&format!("/v1/periods?user=dee&{EVER}")).await;
+    assert_eq!(fields(&periods, "started_at"), json!([["2025-05-05T00:00:00.000Z"]]));
 }
 
 #[tokio::test]

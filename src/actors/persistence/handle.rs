@@ -71,7 +71,10 @@ impl Persistence {
     /// Waits until all that has been queued so far is in the database. It gives up after a few seconds.
     pub async fn flush(&self) -> history::Result<()> {
         let flushed = timeout(FLUSH_TIMEOUT, self.hurry(false)).await;
-        flushed.ok().and_then(Result::ok).ok_or(history::Error::Busy)
+        flushed.ok().and_then(Result::ok).ok_or_else(|| match self.progress.borrow().error.as_deref() {
+            Some(WriteError::Database(history::Error::Away(cause))) => history::Error::Away(cause.clone()),
+            _ => history::Error::Busy,
+        })
     }
 
     /// As [`Self::flush`], but it waits however long it takes, and gives up at the first error.

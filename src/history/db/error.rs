@@ -7,7 +7,7 @@ use sea_orm::{
     sqlx::{self, error::DatabaseError, mysql::MySqlDatabaseError, postgres::PgDatabaseError, sqlite::SqliteError},
 };
 
-use super::statement_limit::is_too_large;
+use super::statement_limit::{TOO_LARGE, is_too_large};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +34,13 @@ pub enum Error {
     File { path: PathBuf, cause: std::io::Error },
 }
 
+impl Error {
+    /// The cause of a refusal, if it is in our own words and so may be shown to a caller.
+    pub fn public_cause(&self) -> Option<&'static str> {
+        matches!(self, Self::Refused(cause) if cause == TOO_LARGE).then_some(TOO_LARGE)
+    }
+}
+
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
         let cause = match &error {
@@ -54,7 +61,7 @@ impl From<DbErr> for Error {
                 Self::Away(error.to_string())
             }
             (Some(code), _) if is_data_error(code) => Self::Refused(error.to_string()),
-            _ if is_too_large(&error) => Self::Refused(error.to_string()),
+            _ if is_too_large(&error) => Self::Refused(TOO_LARGE.into()),
             _ => Self::Away(if let DbErr::Custom(cause) = error { cause } else { error.to_string() }),
         }
     }

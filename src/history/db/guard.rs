@@ -193,11 +193,13 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
     }
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+        self.guard.statement_limit.check(&statement)?;
         let row = self.run_repeatable(statement, |statement| self.inner.query_one_raw(statement)).await;
         row.inspect(|_| self.guard.count(1))
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
+        self.guard.statement_limit.check(&statement)?;
         let rows = self.run_repeatable(statement, |statement| self.inner.query_all_raw(statement)).await;
         rows.inspect(|rows| self.guard.count(rows.len() as u64))
     }

@@ -3,6 +3,10 @@
 //!
 //! SQLite and PostgreSQL get the users as one JSON parameter to loop over. MySQL would read each user's whole history
 //! in such a join, so it gets a condition for each user.
+//!
+//! PostgreSQL's statistics may be from when a table was nearly empty, as with a new partition, or the open rows before
+//! the morning's rush. It then thinks every index equally good, and one by time would read all recent rows for each
+//! user. So each query asks for an order that only the index by user has, and a writer's connection avoids sorting.
 
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, FromQueryResult, JoinType, Order,
@@ -47,7 +51,7 @@ pub async fn matching_rows_from<E: EntityTrait>(
                 // A bound that is known when the query is planned lets PostgreSQL leave out older partitions.
                 select.and_where_option(some.iter().map(|(.., bound)| *bound).min().map(|least| bounded.gte(least)));
                 // The offset keeps the planner from turning the loop into a join that reads the whole table.
-                let inner = select.cond_where(matching(of_list())).offset(0).take();
+                let inner = select.cond_where(matching(of_list())).order_by(id, Order::Asc).offset(0).take();
                 select = Query::select();
                 select.column(("found", Asterisk)).from_subquery(list(backend, some), "wanted");
                 select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE"));
@@ -78,6 +82,9 @@ pub async fn last_before<E: EntityTrait>(
         last.expr(bounded.into_expr()).from(E::default());
         last.cond_where(belongs_to(backend, (space, in_space), (id, with_id)));
         last.and_where(bounded.into_expr().lt(bound)).and_where(condition.clone());
+        if backend == DbBackend::Postgres {
+            last.order_by(id, Order::Desc);
+        }
         Expr::from(last.order_by_expr(bounded.into_expr(), Order::Desc).limit(1).take())
     };
     let mut values = Vec::new();
@@ -105,10 +112,12 @@ fn at_once(backend: DbBackend) -> usize {
 }
 
 fn belongs_to(backend: DbBackend, space: (impl ColumnTrait, Expr), id: (impl ColumnTrait, Expr)) -> Condition {
-    // If PostgreSQL's statistics are from a time with few users, it thinks that the index by time is as good as the
-    // index by user. It takes any range with unknown ends to be narrow, so this redundant one settles the choice.
-    let range = (backend == DbBackend::Postgres).then(|| id.0.into_expr().between(id.1.clone(), id.1.clone()));
-    Condition::all().add(space.0.into_expr().eq(space.1)).add(id.0.into_expr().eq(id.1)).add_option(range)
+    // With `=`, PostgreSQL would know that any index is in the order of this one id.
+    let is_id = match backend {
+        DbBackend::Postgres => id.0.into_expr().between(id.1.clone(), id.1),
+        _ => id.0.into_expr().eq(id.1),
+    };
+    Condition::all().add(space.0.into_expr().eq(space.1)).add(is_id)
 }
 
 /// A table with a row for each of `wanted`. [`of_list`] names its columns.

@@ -57,8 +57,13 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     // transaction or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others.
     let limits =
         "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '10s'";
-    // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush.
-    let (plans, shared) = ("SET plan_cache_mode = force_custom_plan", guard.clone());
+    // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush. For `enable_sort`,
+    // see `per_user.rs`. A sort that remains then looks so costly that it would be compiled, were `jit` on.
+    let plans = match role {
+        Role::Reader => "SET plan_cache_mode = force_custom_plan",
+        _ => "SET plan_cache_mode = force_custom_plan; SET enable_sort = off; SET jit = off",
+    };
+    let shared = guard.clone();
     options.map_sqlx_postgres_pool_opts(move |pool| {
         let guard = shared.clone();
         let pool = pool.after_connect(move |connection, _| {

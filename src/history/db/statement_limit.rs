@@ -11,7 +11,7 @@ use sea_orm::{DbErr, Statement, Value};
 const MOST_BYTES: usize = 64 << 20;
 /// An allowance for a value's type and length, which also covers a number.
 const BYTES_PER_VALUE: usize = 12;
-const TOO_LARGE: &str = "the statement is larger than the database accepts; raise max_allowed_packet";
+pub const TOO_LARGE: &str = "the statement is larger than the database accepts; raise max_allowed_packet";
 
 pub struct StatementLimit(AtomicUsize);
 

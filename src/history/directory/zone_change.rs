@@ -48,6 +48,19 @@ impl History {
         transaction.commit().await.map(|()| job)
     }
 
+    /// The space, with the zone that it will have once its pending jobs are done.
+    pub async fn space_after_jobs(&self, id: &SpaceId) -> Result<Space> {
+        // In this order, so that a job which ends meanwhile is seen in one or the other.
+        let jobs = table::in_space(&self.reader, id).await?;
+        let mut space = self.space(id).await?.unwrap_or_else(|| self.new_space(id));
+        for job in jobs {
+            if let JobTask::ZoneChange { timezone } = job.task {
+                space.calendar = Calendar::named(&timezone).map_err(unreadable)?;
+            }
+        }
+        Ok(space)
+    }
+
     /// Sums the days that are not sealed in the new zone. Call [`Self::wait_for_turn`] first.
     pub async fn change_zone(&self, job: &Job) -> Result<()> {
         let JobTask::ZoneChange { timezone } = &job.task else { return Ok(()) };

@@ -1,9 +1,9 @@
 //! Checks past sessions, and merges them into history.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
 
 use rollcall_entity::{OPEN, period};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use super::{
@@ -24,7 +24,13 @@ use crate::{
     time::{Stamp, Time},
 };
 
-/// Fails with the number of the first row that ends in the future, overlaps an open period or starts on a sealed day.
+/// The periods that a row covers are merged in one step, under the write lock. This many take about a second.
+const MOST_MERGED: u64 = if cfg!(test) { 300 } else { 10_000 };
+/// Only longer rows are checked for that, since it takes a query for each.
+const LONG_ROW: Duration = Duration::from_secs(2 * 86_400);
+
+/// Fails with the number of a row that ends in the future, overlaps an open period, starts on a sealed day, or covers
+/// too many periods.
 pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
     let open = period::Column::Space.eq(&*space.id).and(period::Column::EndedAt.eq(OPEN));
     let open = period::Entity::find().filter(open).all(db).await?;
@@ -55,7 +61,19 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSes
         Some((*row, fault))
     };
     let first = sessions.iter().filter_map(fault).min();
-    first.map_or(Ok(()), |(row, fault)| Err(Error::Invalid(format!("row {row}: {fault}"))))
+    if let Some((row, fault)) = first {
+        return Err(Error::Invalid(format!("row {row}: {fault}")));
+    }
+    for PastSession { row, user, start, end, .. } in sessions.iter().filter(|it| it.end.since(it.start) > LONG_ROW) {
+        let covered = period::Entity::find()
+            .filter(period::Column::Space.eq(&*space.id).and(period::Column::User.eq(&**user)))
+            .filter(period::Column::EndedAt.between(start.0, end.0));
+        if covered.offset(MOST_MERGED).one(db).await?.is_some() {
+            let fault = format!("it would merge more than {MOST_MERGED} periods of {:?}; check its times", &**user);
+            return Err(Error::Invalid(format!("row {row}: {fault}")));
+        }
+    }
+    Ok(())
 }
 
 pub fn first_unsealed(space: &Space) -> Time {

@@ -185,3 +185,17 @@ proptest! {
         }
     }
 }
+
+#[actix::test]
+async fn a_row_that_covers_too_many_periods_is_refused() -> Result<()> {
+    let (folder, space) = (tempfile::tempdir().unwrap(), SpaceId::default());
+    let history = open(&folder, &Calendar(jiff::tz::TimeZone::UTC)).await?;
+    let at = |hour: i64| Time(1_700_000_000_000 + hour * 60 * MINUTE_MS);
+    let row = |start, end| PastSession { row: 2, user: key("ada").user, start: at(start), end: at(end), device: None };
+    import_sessions(&history, &space, Vec::from_iter((0..301).map(|number| row(2 * number, 2 * number + 1)))).await?;
+    let refusal = import_sessions(&history, &space, vec![row(0, 601)]).await.unwrap_err();
+    assert_eq!(refusal.to_string(), r#"row 2: it would merge more than 300 periods of "ada"; check its times"#);
+    import_sessions(&history, &space, vec![row(0, 600)]).await?;
+    assert_eq!(differences(&history).await?, Vec::<String>::new());
+    Ok(())
+}

@@ -53,16 +53,18 @@ pub async fn convert(db: &impl ConnectionTrait, table: Table, now: Time) -> Resu
     Ok(rows)
 }
 
-/// Fails if the table has anything that would be lost without an error.
+/// Fails if the table has anything that would be lost, or that keeps it from being dropped.
 async fn owner_if_convertible(db: &impl ConnectionTrait, Table { name, .. }: Table) -> Result<String> {
     let sql = format!(
         "SELECT relowner::regrole::text FROM pg_class WHERE oid = '{name}'::regclass AND NOT relrowsecurity \
          AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = pg_class.oid) \
-         AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND contype IN ('f', 'x'))"
+         AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND contype IN ('f', 'x')) \
+         AND NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = pg_class.oid) \
+         AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = pg_class.oid AND classid = 'pg_rewrite'::regclass)"
     );
     select(db, sql).await?.pop().ok_or_else(|| {
         Error::InUse(format!(
-            "`{name}` has row security, a foreign key or an exclusion constraint, or is in a publication; \
+            "`{name}` has row security, a foreign key or an exclusion constraint, or is in a view or a publication; \
              remove that, and add it again afterwards"
         ))
     })

@@ -244,6 +244,11 @@ impl History {
             || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }
 
+    /// Whether an import is under way in the space. It may yet give anyone history.
+    pub async fn is_importing(&self, space: &SpaceId) -> Result<bool> {
+        Ok(table::in_space(&self.reader, space).await?.iter().any(|job| matches!(job.task, JobTask::Import(_))))
+    }
+
     /// Bars the users, and stores a job for [`Self::erase`]. If that erasure has begun already, returns its job.
     pub async fn begin_erasure(&self, erasure: &Erasure) -> Result<Job> {
         let began = self.latest_cursor().await?.0;

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::tz::TimeZone;
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use tempfile::TempDir;
 
 use crate::{
@@ -131,4 +132,39 @@ async fn sixty_spaces_take_as_many_round_trips_as_one() -> Result<()> {
     statements(&history, 2).await?;
     assert_eq!(statements(&history, 60).await?, statements(&history, 1).await?);
     Ok(())
+}
+
+/// A new database's tables have no statistics, and nor has each new partition.
+#[actix::test]
+async fn a_rush_reads_only_its_users_rows_before_postgres_has_statistics() -> Result<()> {
+    const USERS: u64 = 600;
+    let Some(database) = Database::postgres() else { return Ok(()) };
+    let url = database.fresh_url();
+    let history = History::create(&url, TimeZone::UTC).await?;
+    let mut users = Vec::from_iter((0..USERS).map(|number| Rig::new(&format!("user-{number}")).numbered(number)));
+    let tabs = Vec::from_iter(users.iter_mut().map(Rig::connect));
+    for some in users.chunks_mut(200) {
+        write(&history, some).await?;
+    }
+    for (user, tab) in users.iter_mut().zip(tabs) {
+        user.wait(minutes(1));
+        user.bye(tab);
+    }
+    for some in users.chunks_mut(200) {
+        write(&history, some).await?;
+    }
+    // A connection reports what it has read as it closes.
+    history.close().await;
+    let db = sea_orm::Database::connect(&url).await?;
+    let sql = "SELECT SUM(n_tup_del)::bigint, SUM(seq_tup_read + idx_tup_fetch)::bigint FROM pg_stat_user_tables";
+    for _ in 0..1000 {
+        let row = db.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await?.unwrap();
+        let (deleted, read): (i64, i64) = row.try_get_many_by_index()?;
+        if deleted >= 2 * USERS as i64 {
+            assert!(read < 50 * USERS as i64, "{read} rows were read");
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    panic!("PostgreSQL has not counted the rows that moved when they ended");
 }
