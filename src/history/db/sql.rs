@@ -6,7 +6,7 @@
 use rollcall_entity::{counter, space};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QueryFilter, QueryTrait, Select, Statement,
+    PrimaryKeyToColumn, QueryFilter, QuerySelect, QueryTrait, Select, Statement,
     sea_query::{Expr, OnConflict, Query},
 };
 
@@ -157,6 +157,13 @@ pub fn cross_join<Outer: EntityTrait, Inner: EntityTrait>() -> Select<Inner> {
     let mut select = Inner::find();
     QueryTrait::query(&mut select).from_clear().from(Outer::default()).cross_join(Inner::default());
     select
+}
+
+/// The earliest `started_at` of these rows. Without the `+ 0`, SQLite would go through the whole index of starts until
+/// it found one of them.
+pub async fn first_start<E: EntityTrait>(db: &impl ConnectionTrait, rows: Select<E>) -> Result<Option<i64>> {
+    let first = rows.select_only().expr(Expr::cust("MIN(started_at + 0)"));
+    Ok(first.into_tuple::<Option<i64>>().one(db).await?.flatten())
 }
 
 /// A column's sum as a 64-bit integer. Left alone, PostgreSQL and MySQL would give a decimal.

@@ -17,10 +17,11 @@ use crate::{
         db::{
             database::History,
             error::{Error, Result},
+            sql::first_start,
             values::{from_json, from_word},
         },
         partitions::pruning::Pruning,
-        sites::overlap::{first_start, overlapping},
+        sites::overlap::overlapping,
         write::stale_curves::{Counted, DAY, curves_of},
     },
     ledger::{Bucket, Curve, Resolution},

@@ -24,7 +24,7 @@ use crate::{
             database::History,
             error::Result,
             rows::{period_of, session_of, span_of},
-            sql::{CHUNK, among, cross_join},
+            sql::{CHUNK, among, cross_join, first_start},
             values::parse,
         },
         partitions::pruning::Pruning,
@@ -148,13 +148,8 @@ pub async fn earliest_start(db: &impl ConnectionTrait, filter: &Filter, at: Time
     ];
     let mut earliest = at.0;
     for periods in under_way {
-        let start = period::Entity::find().select_only().expr(period::Column::StartedAt.min()).filter(periods);
-        earliest = start
-            .into_tuple::<Option<i64>>()
-            .one(db)
-            .await?
-            .flatten()
-            .map_or(earliest, |start| Ord::min(start, earliest));
+        let start = first_start(db, period::Entity::find().filter(periods)).await?;
+        earliest = start.map_or(earliest, |start| Ord::min(start, earliest));
     }
     Ok(earliest)
 }

@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use rollcall_entity::visit;
-use sea_orm::{ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select, sea_query::Expr};
+use sea_orm::{ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, Select, sea_query::Expr};
 
 use crate::{
     directory::SpaceId,
-    history::{db::error::Result, partitions::pruning::Pruning},
+    history::{
+        db::{error::Result, sql::first_start},
+        partitions::pruning::Pruning,
+    },
     time::Time,
 };
 
@@ -26,9 +29,4 @@ pub async fn overlapping<E: EntityTrait>(
     let earliest = first_start(db, visit::Entity::find().filter(under_way)).await?.unwrap_or(range.start.0);
     let reaches = end().add(0).gt(range.start.0).or(start().add(0).gte(range.start.0));
     Ok(E::find().filter(rows.add(start().between(earliest, range.end.0 - 1)).add(reaches)))
-}
-
-pub async fn first_start<E: EntityTrait>(db: &impl ConnectionTrait, rows: Select<E>) -> Result<Option<i64>> {
-    let first = rows.select_only().expr(Expr::cust("MIN(started_at + 0)"));
-    Ok(first.into_tuple::<Option<i64>>().one(db).await?.flatten())
 }

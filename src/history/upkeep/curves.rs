@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rollcall_entity::curve;
+use rollcall_entity::{curve, pending_job};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::Expr,
 };
 
 use crate::{
@@ -35,8 +36,12 @@ const DOWNSAMPLING: [(Resolution, Option<u32>); 3] =
 
 impl History {
     /// Stores the stale days that are over, and downsamples old ones. When nothing is due, it costs one index read.
+    ///
+    /// A space is left alone while it has a job. An import marks the same days stale again and again, and reading them
+    /// all the while would keep SQLite from ever emptying its log.
     pub async fn store_due_curves(&self, now: Time) -> Result<()> {
-        self.store_curves(curve::Column::DueAt.lte(now.0), now).await
+        let busy = pending_job::Entity::find().select_only().column(pending_job::Column::Space).into_query();
+        self.store_curves(curve::Column::DueAt.lte(now.0).and(curve::Column::Space.not_in_subquery(busy)), now).await
     }
 
     /// Brings the buckets before `before` up to date and seals them, so that they are never recomputed. Retention calls
