@@ -1,6 +1,6 @@
 //! One user's socket. Users are numbered; the peers send Rollcall's frames, Socket.IO inside its own packets.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::{SinkExt, StreamExt};
 use jsonwebtoken::{EncodingKey, Header};
 use serde::Deserialize;
@@ -21,6 +21,8 @@ pub struct Client {
     pub user: usize,
     /// What Rollcall's `welcome` named, to resume with.
     pub session: Option<String>,
+    /// Of all the text frames so far.
+    pub bytes_read: usize,
     kind: Kind,
     socket: WebSocketStream<TcpStream>,
 }
@@ -32,12 +34,14 @@ pub struct Frame {
     pub kind: String,
     session: Option<String>,
     #[serde(default)]
-    users: Vec<Presence>,
+    pub users: Vec<Presence>,
 }
 
 #[derive(Deserialize)]
-struct Presence {
+pub struct Presence {
     user: String,
+    #[serde(default)]
+    pub meta: Value,
 }
 
 impl Frame {
@@ -52,8 +56,13 @@ pub fn user_id(user: usize) -> String {
 
 /// Good for a day, with a name, one of 50 departments and one of 5 positions.
 pub fn token(user: usize) -> Result<String> {
+    token_with(user, json!({}))
+}
+
+/// As [`token`], with more claims or other ones.
+pub fn token_with(user: usize, more: Value) -> Result<String> {
     let now = jiff::Timestamp::now().as_second();
-    let claims = json!({
+    let mut claims = json!({
         "sub": user_id(user),
         "name": format!("Agent Number {user}"),
         "department": format!("team-{}", user % 50),
@@ -61,6 +70,7 @@ pub fn token(user: usize) -> Result<String> {
         "iat": now,
         "exp": now + 86_400,
     });
+    more.as_object().into_iter().flatten().for_each(|(name, value)| claims[name] = value.clone());
     Ok(jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(SECRET.as_bytes())?)?)
 }
 
@@ -74,12 +84,22 @@ impl Client {
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
         let (socket, _) =
             client_async_with_config(request.with_header("User-Agent", USER_AGENT), stream, Some(config)).await?;
-        let mut client = Self { user, session: None, kind, socket };
+        let mut client = Self { user, session: None, bytes_read: 0, kind, socket };
         let hello = json!({"type": "hello", "token": token(user)?, "session": session});
         let hello = if kind == Kind::SocketIo { format!("40{hello}") } else { hello.to_string() };
         client.socket.send(hello.into()).await?;
         client.session = client.frame().await.context("no welcome came")?.session;
         Ok(client)
+    }
+
+    /// Enters a room, with a token that grants it and has this department.
+    pub async fn enter(&mut self, room: &str, department: &str) -> Result<()> {
+        let token = token_with(self.user, json!({"rooms": [room], "department": department}))?;
+        for frame in [json!({"type": "refresh", "token": token}), json!({"type": "join", "room": room, "ref": 0})] {
+            self.send(frame).await?;
+            ensure!(self.frame().await?.kind != "error", "the room was refused");
+        }
+        Ok(())
     }
 
     pub async fn send(&mut self, frame: Value) -> Result<()> {
@@ -88,14 +108,18 @@ impl Client {
         Ok(self.socket.send(text.into()).await?)
     }
 
+    /// Asks for the fields that the peers send.
     pub async fn watch_all(&mut self) -> Result<()> {
-        self.send(json!({"type": "watch", "id": "all", "scope": {"all": true}})).await
+        let fields = ["name", "department", "position", "state", "since"];
+        self.send(json!({"type": "watch", "id": "all", "scope": {"all": true}, "fields": fields})).await
     }
 
     /// The next frame. Pings are answered meanwhile.
     pub async fn frame(&mut self) -> Result<Frame> {
         loop {
-            match self.socket.next().await.context("the socket was closed")?? {
+            let message = self.socket.next().await.context("the socket was closed")??;
+            self.bytes_read += if message.is_text() { message.len() } else { 0 };
+            match message {
                 Message::Text(text) if self.kind != Kind::SocketIo => return Ok(serde_json::from_str(&text)?),
                 Message::Text(text) if text == "2" => self.socket.send("3".into()).await?,
                 Message::Text(text) if text.starts_with("42") => {

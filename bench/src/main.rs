@@ -14,8 +14,8 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    busy_day, clickhouse, compare, cost, faults, flood, import, latency, nodes, redis, reports, roster, rounds, scale,
-    siege, storm, visitors,
+    busy_day, clickhouse, compare, cost, cursors, faults, flood, import, latency, nodes, reads, redis, reports, roster,
+    rounds, scale, siege, storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
@@ -43,6 +43,10 @@ enum Scenario {
     Reports(reports::Options),
     /// An import, a change of zone and an erasure, and how late other history is meanwhile
     Import(import::Options),
+    /// Questions about a few people, with some online and with ten times as many
+    Reads(reads::Options),
+    /// How soon cursors are seen in rooms across two nodes; fails if any is queued for the database
+    Cursors(cursors::Options),
     /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
     Visitors(visitors::Options),
     /// Staff online through a flood of views and a restart; fails if a period is cut or a view is lost
@@ -80,6 +84,8 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Reports(options) => reports::run(options).await,
             Scenario::Import(options) => import::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
+            Scenario::Reads(options) => reads::run(options).await,
+            Scenario::Cursors(options) => cursors::run(options).await,
             Scenario::Flood(options) => flood::run(options).await,
             Scenario::Clickhouse(options) => clickhouse::run(options).await,
             Scenario::Scale(options) => scale::run(options).await,

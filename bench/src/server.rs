@@ -26,6 +26,7 @@ pub enum Kind {
     Rollcall,
     Ws,
     SocketIo,
+    Bun,
 }
 
 /// Where clients connect, and what they speak there.
@@ -49,8 +50,9 @@ impl Server {
         let folder = TempDir::new()?;
         let mut command = match kind {
             Kind::Rollcall => rollcall(folder.path(), settings)?,
-            Kind::Ws => peer("ws.js")?,
-            Kind::SocketIo => peer("socket-io.js")?,
+            Kind::Ws => peer("node", "ws.js")?,
+            Kind::SocketIo => peer("node", "socket-io.js")?,
+            Kind::Bun => peer("node_modules/.bin/bun", "bun.js")?,
         };
         let (process, address) = launch(&mut command).await?;
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
@@ -135,10 +137,10 @@ pub fn environment(settings: &[(&str, &str)]) -> Vec<(String, String)> {
     usual.iter().chain(settings).map(variable).collect()
 }
 
-fn peer(script: &str) -> Result<Command> {
+fn peer(runtime: &str, script: &str) -> Result<Command> {
     let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers");
     ensure!(peers.join("node_modules").exists(), "the peers need `npm ci --prefix bench/peers`");
-    let mut command = Command::new("node");
+    let mut command = Command::new(Some(peers.join(runtime)).filter(|own| own.exists()).unwrap_or(runtime.into()));
     command.arg(peers.join(script)).env("TOKEN_SECRET", SECRET);
     Ok(command)
 }

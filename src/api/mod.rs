@@ -4,6 +4,7 @@
 
 mod access;
 mod assets;
+mod connection;
 mod event_stream;
 mod extract;
 mod list;

@@ -5,7 +5,7 @@ use std::{future::ready, io, net::TcpListener, num::NonZeroUsize, panic::AssertU
 use actix_cors::Cors;
 use actix_http::HttpService;
 use actix_server::Server;
-use actix_service::{fn_service, map_config};
+use actix_service::{ServiceFactoryExt, fn_service, map_config};
 use actix_web::{
     App, HttpResponse,
     body::MessageBody,
@@ -15,11 +15,13 @@ use actix_web::{
     web::{self, Data},
 };
 use futures_util::FutureExt;
+use tokio::net::TcpStream;
 use tracing::Instrument;
 use utoipa_actix_web::AppExt;
 
 use super::{
     assets,
+    connection::Connection,
     openapi::{self, ApiDescription},
     problem::Problem,
     routes,
@@ -55,11 +57,11 @@ pub fn server(services: Services, sessions: Arc<SessionParts>, listener: TcpList
             .wrap(from_fn(supervise))
             .wrap(cors(settings.server.allowed_origins.clone()));
         let (sessions, stopping) = (sessions.clone(), stopping.clone());
-        HttpService::build()
+        let http = HttpService::build()
             .keep_alive(KEEP_ALIVE)
             .client_request_timeout(HEAD_TIMEOUT)
             .client_disconnect_timeout(DISCONNECT_TIMEOUT)
-            .tcp_nodelay(true)
+            .on_connect_ext(|connection: &Connection, data| _ = data.insert(connection.stream.clone()))
             // So that an event stream whose client has gone is noticed at once.
             .h1_allow_half_closed(false)
             .graceful_shutdown_signal(move || {
@@ -69,8 +71,12 @@ pub fn server(services: Services, sessions: Arc<SessionParts>, listener: TcpList
             .upgrade(fn_service(move |(request, framed)| {
                 ready(upgrade(&sessions, &request, framed).map_err(actix_web::Error::from))
             }))
-            .h1(map_config(app, |()| AppConfig::default()))
-            .tcp()
+            .h1(map_config(app, |()| AppConfig::default()));
+        let connect = |tcp: TcpStream| {
+            let peer = tcp.peer_addr().ok();
+            ready(Ok((Connection::new(tcp), peer)))
+        };
+        fn_service(connect).and_then(http)
     };
     Ok(builder.listen("rollcall", listener, service)?.run())
 }

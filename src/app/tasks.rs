@@ -58,7 +58,7 @@ impl Tasks {
     fn start_chores(&mut self, node: &Node) {
         let Node { supervisor, history, settings, visitors, .. } = node;
         let engine = &node.users.engine;
-        let housekeeping = HousekeepingJob { rosters: node.rosters.clone(), visitors: visitors.clone() };
+        let housekeeping = HousekeepingJob { rosters: engine.rosters.clone(), visitors: visitors.clone() };
         let timekeeping = TimekeepingJob {
             clock: node.clock.clone(),
             trusted_time: node.trusted_time.clone(),

@@ -73,12 +73,7 @@ pub fn services(node: &Node) -> Services {
             memberships: node.memberships(),
             stopping: stopping.clone(),
         },
-        heartbeat: HeartbeatService {
-            engine: engine.clone(),
-            rosters: node.rosters.clone(),
-            visitors: visitors.clone(),
-            sign_in: sign_in.clone(),
-        },
+        heartbeat: HeartbeatService { engine: engine.clone(), visitors: visitors.clone(), sign_in: sign_in.clone() },
         imports: ImportService {
             engine: engine.clone(),
             history: history.clone(),
@@ -91,7 +86,6 @@ pub fn services(node: &Node) -> Services {
         notices: NoticeService { signals: signals.clone(), frame_limit: settings.limits.frame },
         online: OnlineService {
             engine: engine.clone(),
-            rosters: node.rosters.clone(),
             spaces: spaces.clone(),
             history: history.clone(),
             visitors: visitors.clone(),

@@ -18,6 +18,8 @@ use crate::{
 /// Room for a whole office to reconnect at once. The kernel may lower it.
 const LISTEN_BACKLOG: u32 = 8192;
 #[cfg(target_os = "linux")]
+const KERNEL_UNSENT_BYTES: u32 = 128 << 10;
+#[cfg(target_os = "linux")]
 const STALLED_BESIDES: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
@@ -57,7 +59,10 @@ pub fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
     let address = settings.server.listen;
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
-    // HTTP cannot cut off an event stream or a download whose reader has stopped, so the kernel is asked to. It waits
+    // Otherwise the kernel would hold megabytes for a client that has stopped reading, unseen by `limits.unsent`.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_notsent_lowat(KERNEL_UNSENT_BYTES)?;
+    // HTTP cannot cut off a quiet event stream or a download whose reader has stopped, so the kernel is asked to. It waits
     // longer than a socket's own timeout, which has to come first to date the session's end.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(settings.presence.timeout + STALLED_BESIDES))?;

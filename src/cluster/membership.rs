@@ -69,6 +69,8 @@ struct State {
     claimed: BTreeSet<NodeId>,
     /// Reconciling is due once history has all that was queued before this time.
     reconcile_after: Time,
+    /// Whether nothing but time has made that due, so that one node can do it for all.
+    is_routine: bool,
     /// Set if this node found no other, until it has restored the sessions: when that was, and who had a lease.
     restart: Option<(Time, BTreeMap<NodeId, Time>)>,
 }
@@ -202,6 +204,7 @@ impl Membership {
             .map_or(true, |members| members.disturbed || state.away || members.held && !state.members.held)
         {
             self.engine.outage.note_outage(state.renewed_at, renewed.is_ok());
+            self.engine.rosters.clear();
         }
         match renewed {
             Ok(members) => {
@@ -210,7 +213,11 @@ impl Membership {
                     state.disturbances += 1;
                 }
                 if members.held {
-                    state.reconcile_after = self.engine.clock.now();
+                    state.reconcile_from(self.engine.clock.now());
+                }
+                if members.lost.keys().any(|node| !state.members.lost.contains_key(node)) {
+                    // The store may have lost that node's last changes, and nobody else would notice.
+                    self.engine.rosters.clear();
                 }
                 state.claimed.extend(&members.claimed);
                 (state.members, state.renewed_at, state.away) = (members, began, false);
@@ -224,17 +231,24 @@ impl Membership {
     async fn on_event(&self, event: ClusterEvent, signals: &mpsc::Sender<Option<Signal>>) {
         match event {
             ClusterEvent::Changed(change) => {
-                self.engine.hubs.note(&change.key, &change.record);
+                self.engine.announce(&change.key, &change.record);
                 if self.engine.has_actor(&change.key) {
                     self.engine.tell(&change.key, Task::Amend(Input::Tick));
                 }
             }
+            ClusterEvent::Metas(change) => self.engine.hubs.note_metas(&change),
+            ClusterEvent::Mark(handled) => _ = handled.send(()),
             ClusterEvent::Signal(Signal::Answer(number)) => _ = self.answers.send(number),
             ClusterEvent::Signal(signal) => _ = signals.send(Some(signal)).await,
-            ClusterEvent::Gap => self.state.lock().missed_events = true,
+            ClusterEvent::Gap => {
+                self.engine.rosters.clear();
+                self.state.lock().missed_events = true;
+            }
             ClusterEvent::Unreadable => {
+                self.engine.rosters.clear();
                 let mut state = self.state.lock();
-                (state.missed_events, state.reconcile_after) = (true, self.engine.clock.now());
+                state.missed_events = true;
+                state.reconcile_from(self.engine.clock.now());
             }
         }
     }
@@ -269,7 +283,8 @@ impl Membership {
         }
 
         let (settled, claimed, reconcile_after) = {
-            let state = self.state.lock();
+            let mut state = self.state.lock();
+            state.skip_others_turn(self.cluster.node(), self.engine.clock.now());
             (!state.members.held && !state.is_restoring(), !state.claimed.is_empty(), state.reconcile_after)
         };
         let reconciling = reconcile_after < self.engine.persistence.written_until();
@@ -281,7 +296,8 @@ impl Membership {
         }
         let mut state = self.state.lock();
         if settled && reconciling && state.reconcile_after == reconcile_after {
-            state.reconcile_after = self.engine.clock.now() + RECONCILE_EVERY;
+            let rest = if state.is_routine { Duration::ZERO } else { RECONCILE_EVERY };
+            (state.reconcile_after, state.is_routine) = (next_routine(self.engine.clock.now() + rest), true);
             state.reconciled = disturbances;
             self.engine.outage.note_reconciled();
             self.reconciled.notify_one();
@@ -346,6 +362,26 @@ impl State {
     fn is_restoring(&self) -> bool {
         self.restored != self.disturbances
     }
+
+    fn reconcile_from(&mut self, time: Time) {
+        (self.reconcile_after, self.is_routine) = (time, false);
+    }
+
+    /// The live nodes take the routine in turns, in the order of their ids.
+    fn skip_others_turn(&mut self, own: NodeId, now: Time) {
+        if self.is_routine && self.reconcile_after <= now && self.reconciled == self.disturbances {
+            let turn = (self.reconcile_after.0 / RECONCILE_EVERY.as_millis() as i64) as usize;
+            if self.members.live.keys().nth(turn % self.members.live.len().max(1)).is_some_and(|node| *node != own) {
+                self.reconcile_after = next_routine(now);
+            }
+        }
+    }
+}
+
+/// The same time on all nodes.
+fn next_routine(now: Time) -> Time {
+    let every_ms = RECONCILE_EVERY.as_millis() as i64;
+    Time((now.0 / every_ms + 1) * every_ms)
 }
 
 fn between_renewals(lease: Duration) -> Duration {

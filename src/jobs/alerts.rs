@@ -13,10 +13,11 @@ use crate::{
     actors::user::Engine,
     alerts::{Condition, Evaluator, Population, Rule},
     cluster::Membership,
-    directory::{Space, UserId},
+    directory::Space,
     failpoint::failpoint,
     history::{self, Alert, History, SpaceCache},
-    presence::Record,
+    live::SharedRoster,
+    presence::{Sight, roster::Selection},
     settings::Settings,
     visitors::Visitors,
 };
@@ -179,14 +180,14 @@ async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::R
 }
 
 struct Headcount {
-    roster: Vec<(UserId, Arc<Record>)>,
+    roster: Arc<SharedRoster>,
     /// `None` while they are being restored, which must not hold up the alerts about users.
     visitors: Option<usize>,
 }
 
 impl Headcount {
     async fn take(job: &AlertJob, space: &Space) -> anyhow::Result<Self> {
-        let roster = job.engine.store.roster(&space.id).await?;
+        let roster = job.engine.rosters.current(&space.id).await?;
         let visitors = job.visitors.online_now(space).await.ok();
         // A store that is being restored lacks users who never left.
         if let Some(fault) = job.memberships.iter().find_map(|membership| membership.fault()) {
@@ -195,17 +196,15 @@ impl Headcount {
         Ok(Self { roster, visitors })
     }
 
-    fn under(&self, Alert { rule, firing, .. }: &Alert, space: &Space) -> Option<u32> {
-        let users = self.roster.iter().map(|(_, record)| record).filter(|record| {
-            rule.department.as_ref().is_none_or(|top| space.is_within(record.profile.department(), top))
-        });
+    fn under(&self, Alert { rule, firing, .. }: &Alert, space: &Arc<Space>) -> Option<u32> {
+        let users = Selection { department: rule.department.as_ref(), ..Selection::default() };
+        let (counts, expected_back) =
+            self.roster.ask(|roster| (roster.counts(space, users, Sight::Full), roster.expected_back(space, users)));
         let count = match rule.condition {
             // Those whom a restart has cut off fire no alert while they may still resume, and resolve none either.
-            Condition::Coverage { .. } => {
-                users.filter(|record| record.is_available() || firing.is_none() && record.is_expected_back()).count()
-            }
+            Condition::Coverage { .. } => counts.available + if firing.is_none() { expected_back } else { 0 },
             Condition::Drop(swing) | Condition::Spike(swing) => match swing.of {
-                Population::Users => users.filter(|record| record.is_online()).count(),
+                Population::Users => counts.users,
                 Population::Visitors => self.visitors?,
             },
         };

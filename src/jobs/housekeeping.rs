@@ -4,23 +4,23 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use crate::{live::RosterCache, visitors::Visitors};
+use crate::{live::Rosters, visitors::Visitors};
 
 const EVERY: Duration = Duration::from_secs(2);
 
 pub struct HousekeepingJob {
-    pub rosters: Arc<RosterCache>,
+    pub rosters: Arc<Rosters>,
     pub visitors: Arc<Visitors>,
 }
 
 impl HousekeepingJob {
-    /// Drops cached rosters, stores the count of bots, and shares what visitors have stored. Runs for ever.
+    /// Tidies the rosters, stores the count of bots, and shares what visitors have stored. Runs for ever.
     pub async fn run(&self) {
         let Self { rosters, visitors } = self;
         loop {
             sleep(EVERY).await;
-            rosters.drop_stale();
-            visitors.rosters.drop_stale();
+            rosters.tidy();
+            visitors.engine.rosters.tidy();
             if let Err(error) = visitors.sites.write_bots().await {
                 tracing::debug!("some bots go uncounted: {error}");
             }

@@ -6,12 +6,12 @@ use std::{
 };
 
 use async_trait::async_trait;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use super::{error::Result, signal::Signal, store::Store};
 use crate::{
     directory::{Key, SpaceId},
-    presence::{Change, NodeId, Record},
+    presence::{Change, MetaChange, NodeId, Record},
     time::Time,
 };
 
@@ -35,7 +35,10 @@ pub struct Members {
 /// What other nodes have done.
 pub enum ClusterEvent {
     Changed(Arc<Change>),
+    Metas(MetaChange),
     Signal(Signal),
+    /// To be answered once the events before it have been acted on.
+    Mark(oneshot::Sender<()>),
     /// Events before this one may have been missed.
     Gap,
     /// An entry or a record could not be read, and is being set aside. So the store or history may lack a change.

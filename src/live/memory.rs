@@ -4,10 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicI64, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -23,9 +20,9 @@ use super::{
     store::{CLAIM_LASTS, Store, Stored, Write, WriteId},
 };
 use crate::{
-    directory::{Key, SpaceId, UserId},
+    directory::{Key, RoomId, SpaceId, UserId},
     ledger::Entry,
-    presence::{NodeId, Record},
+    presence::{MetaChange, MetaEdit, NodeId, RoomMetas, UserMetas, roster::Member},
     time::Time,
 };
 
@@ -48,6 +45,9 @@ pub struct Memory {
 struct Shard {
     spaces: HashMap<SpaceId, HashMap<UserId, (Stored, Time)>>,
     wakes: BTreeSet<(Time, Key)>,
+    metas: HashMap<Key, UserMetas>,
+    /// The order of the latest edit of `meta`.
+    order: u64,
 }
 
 impl Memory {
@@ -84,6 +84,7 @@ impl Shard {
     }
 
     fn remove(&mut self, key: &Key) -> Option<()> {
+        self.metas.remove(key);
         let users = self.spaces.get_mut(&key.space)?;
         let (_, wake_at) = users.remove(&key.user)?;
         if users.is_empty() {
@@ -101,6 +102,10 @@ impl Store for Memory {
 
     fn is_vacant(&self) -> bool {
         self.shards.iter().all(|shard| shard.lock().spaces.is_empty())
+    }
+
+    fn is_remote(&self) -> bool {
+        false
     }
 
     async fn load(&self, key: &Key) -> Result<Option<Stored>> {
@@ -132,7 +137,7 @@ impl Store for Memory {
         Ok(())
     }
 
-    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
+    async fn records_of(&self, space: &SpaceId) -> Result<Vec<Member>> {
         let mut roster = Vec::new();
         for shard in &self.shards {
             let shard = shard.lock();
@@ -140,6 +145,25 @@ impl Store for Memory {
             roster.extend(users.map(|(user, (stored, _))| (user.clone(), stored.record.clone())));
         }
         Ok(roster)
+    }
+
+    async fn edit_metas(&self, key: &Key, mut edits: Vec<MetaEdit>) -> Result<MetaChange> {
+        let Shard { metas, order, .. } = &mut *self.shard(key);
+        *order += 1;
+        let of_user = metas.entry(key.clone()).or_default();
+        edits.retain(|edit| of_user.apply(edit, *order));
+        if of_user.is_empty() {
+            metas.remove(key);
+        }
+        Ok(MetaChange { key: key.clone(), order: *order, edits })
+    }
+
+    async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>> {
+        let of = |(user, _): &Member| {
+            let key = Key { space: space.clone(), user: user.clone() };
+            self.shard(&key).metas.get(&key).and_then(|metas| metas.in_room(room)).cloned().unwrap_or_default()
+        };
+        Ok(members.iter().map(of).collect())
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {

@@ -13,7 +13,7 @@ use crate::{
     clock::Clock,
     directory::{Key, SpaceId, UserId},
     history::{Archive, StoredUser},
-    presence::{Counts, Input, Record, RuleContext, Sight, Timings, apply},
+    presence::{Input, Record, RuleContext, Timings, apply},
     time::Time,
 };
 
@@ -77,9 +77,5 @@ impl RecordReader {
             blind: None,
             frozen: self.clock.last_freeze(),
         }
-    }
-
-    pub fn count<'a>(&self, records: impl IntoIterator<Item = &'a Record>, sight: Sight) -> Counts {
-        Counts::of(records, sight, self.clock.now() - self.timings.recent_window)
     }
 }

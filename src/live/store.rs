@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use super::{error::Result, queue::Queue, signal::Signal};
 use crate::{
-    directory::{Key, SpaceId, UserId},
-    presence::{Change, NodeId, Record},
+    directory::{Key, RoomId, SpaceId},
+    presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -28,6 +28,9 @@ pub struct Write {
     pub id: WriteId,
     /// The write that the change was made from; `None` if the store had no record.
     pub replaces: Option<WriteId>,
+    /// Whether the writer has not read the record, and only guesses that there is none. A store that has any doubt
+    /// may then report a conflict.
+    pub guessed: bool,
     pub change: Arc<Change>,
     /// Whether only timestamps changed. Such a write is neither queued nor sent to other nodes.
     pub quiet: bool,
@@ -56,16 +59,33 @@ pub trait Store: Queue {
         false
     }
 
+    /// Whether a read costs a round trip, so that it pays to guess that a record is missing.
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     async fn load(&self, key: &Key) -> Result<Option<Stored>>;
 
     /// False if another write came first. After an error, the same write may be tried again.
     async fn commit(&self, write: &Write) -> Result<bool>;
 
-    /// Removes a record, unless it was written since.
+    /// Removes a record, and any `meta` that is left of its user, unless it was written since.
     async fn forget(&self, key: &Key, write: WriteId) -> Result<()>;
 
     /// Every record of a space, in no order: the online users, and those who have not been offline for long.
-    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>>;
+    async fn records_of(&self, space: &SpaceId) -> Result<Vec<Member>>;
+
+    /// Waits until this node has acted on every change that other nodes have committed. False if it may have missed
+    /// some, or the store may have lost some.
+    async fn catch_up(&self, _space: &SpaceId) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Edits sessions' `meta`, and tells the other nodes. The result has the edits that did anything.
+    async fn edit_metas(&self, key: &Key, edits: Vec<MetaEdit>) -> Result<MetaChange>;
+
+    /// What the sessions of each of `members` have set in the room.
+    async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>>;
 
     /// Claims some of the records whose wake time has come.
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;

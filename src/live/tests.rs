@@ -14,9 +14,9 @@ use super::{
     store::{CLAIM_LASTS, Store, Write, WriteId},
 };
 use crate::{
-    directory::{Key, SpaceId, UserId},
+    directory::{Key, RoomId, SpaceId, UserId},
     ledger::Entry,
-    presence::{Change, NodeId, Record},
+    presence::{Change, Meta, MetaAction, MetaEdit, NodeId, Record, Sight, tests::Rig},
     settings::Settings,
     test_services as services,
     time::Time,
@@ -48,6 +48,7 @@ fn write(key: &Key, version: u64) -> Write {
     Write {
         id: WriteId(version),
         replaces,
+        guessed: false,
         change: Arc::new(change),
         quiet: false,
         needs_room: false,
@@ -117,13 +118,53 @@ async fn contract(store: &dyn Store, space: &str) {
         assert!(store.commit(&write(&key(space, user), 1)).await.unwrap());
     }
     assert!(store.commit(&write(&key(&format!("{space}}}:records:"), "ada"), 1)).await.unwrap());
-    let roster = store.roster(&ada.space).await.unwrap();
+    let roster = store.records_of(&ada.space).await.unwrap();
     assert_eq!(roster.iter().map(|(user, _)| user.to_string()).collect::<BTreeSet<_>>(), users);
     assert_eq!(taken(store).await.len(), 41);
     store.acknowledge(Batch::default()).await.unwrap();
 
+    // A guess that there is no record succeeds once, in a space that has others, and its repeat is recognised.
+    let guess = Write { guessed: true, needs_room: false, ..write(&ada, 1) };
+    if !store.is_out_of_memory() {
+        for _ in 0..2 {
+            assert!(store.commit(&guess).await.unwrap());
+        }
+        assert!(!store.commit(&Write { id: WriteId(99), ..guess }).await.unwrap());
+        assert_eq!(taken(store).await, [(ada.clone(), 1)]);
+        store.acknowledge(Batch::default()).await.unwrap();
+    }
+    keeps_metas(store, space).await;
+
     store.note_alive(NOW).await;
     assert_eq!(store.take(NOW, BATCH).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
+    store.acknowledge(Batch::default()).await.unwrap();
+}
+
+/// `meta` is kept for each session and room, a repeat changes nothing, and none of it is queued.
+async fn keeps_metas(store: &dyn Store, space: &str) {
+    let (mut rig, key, room) = (Rig::new("bob"), key(space, "bob"), RoomId::stored("a \"room\""));
+    let tabs = [rig.connect(), rig.connect()];
+    tabs.into_iter().for_each(|tab| rig.join(tab, &room, 0).unwrap());
+    let meta = |text: &str| Meta::new(&text.into()).unwrap();
+    let edit = async |tab: usize, action| {
+        let edits = vec![MetaEdit { session: tabs[tab].session, room: room.clone(), action }];
+        store.edit_metas(&key, edits).await.unwrap().edits.len()
+    };
+    let shown = async || {
+        let metas = store.metas(&key.space, &room, &[(key.user.clone(), rig.record.clone())]).await.unwrap();
+        rig.record.presence_in(&key.user, Sight::Full, &room, metas.first()).meta.flatten()
+    };
+    assert_eq!((edit(0, MetaAction::Set(meta("one 1"))).await, shown().await), (1, meta("one 1")));
+    assert_eq!((edit(1, MetaAction::Repeat(meta("two"))).await, shown().await), (1, meta("two")));
+    assert_eq!((edit(0, MetaAction::Repeat(meta("one 1"))).await, shown().await), (0, meta("two")));
+    assert_eq!((edit(1, MetaAction::Set(None)).await, shown().await), (1, None));
+    assert_eq!((edit(1, MetaAction::Remove).await, shown().await), (1, meta("one 1")));
+    assert_eq!(taken(store).await, []);
+    store.acknowledge(Batch::default()).await.unwrap();
+
+    assert!(store.commit(&write(&key, 1)).await.unwrap());
+    store.forget(&key, WriteId(1)).await.unwrap();
+    assert_eq!((shown().await, taken(store).await.len()), (None, 1));
     store.acknowledge(Batch::default()).await.unwrap();
 }
 
@@ -244,14 +285,20 @@ async fn a_node_hears_what_others_do_and_not_itself() {
         (joined(&server.url(), "standalone", "1h").await, joined(&server.url(), "standalone", "1h").await);
     let (sender, mut events) = mpsc::channel(64);
     let hearing = async {
+        let mut next = async || loop {
+            match events.recv().await {
+                Some(ClusterEvent::Mark(_)) => {}
+                event => return event,
+            }
+        };
         for _ in 0..8 {
-            assert!(matches!(events.recv().await, Some(ClusterEvent::Gap)));
+            assert!(matches!(next().await, Some(ClusterEvent::Gap)));
         }
         one.commit(&write(&key("shop", "ada"), 1)).await.unwrap();
         other.commit(&write(&key("shop", "ada"), 2)).await.unwrap();
-        assert!(matches!(events.recv().await, Some(ClusterEvent::Changed(change)) if change.record.version == 2));
+        assert!(matches!(next().await, Some(ClusterEvent::Changed(change)) if change.record.version == 2));
         other.broadcast(&Signal::Space(SpaceId::default())).await.unwrap();
-        assert!(matches!(events.recv().await, Some(ClusterEvent::Signal(Signal::Space(_)))));
+        assert!(matches!(next().await, Some(ClusterEvent::Signal(Signal::Space(_)))));
     };
     tokio::select! {
         () = one.listen(sender) => unreachable!(),

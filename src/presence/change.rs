@@ -24,8 +24,7 @@ use crate::{
 pub struct Change {
     pub key: Key,
     pub record: Arc<Record>,
-    /// Whether the change must be written to history. Some changes, such as doubt or a room's `meta`, only go to
-    /// watchers.
+    /// Whether the change must be written to history. Some changes, such as doubt, only go to watchers.
     pub durable: bool,
     pub events: Vec<Event>,
     pub periods: Vec<PeriodRow>,

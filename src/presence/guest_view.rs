@@ -6,8 +6,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
+    meta::Meta,
     record::State,
-    room::Meta,
     view::{Counts, Presence, Sight},
 };
 use crate::directory::{Text, UserId};

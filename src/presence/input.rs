@@ -8,8 +8,9 @@ use super::{
     change::OpenPeriod,
     client::Client,
     ids::{ConnectionId, NodeId, PeriodId, SessionId},
+    meta::Meta,
     record::{End, Record},
-    room::{Grants, Meta, ROOMS_PER_SESSION, ROOMS_PER_USER},
+    room::{Grants, ROOMS_PER_SESSION, ROOMS_PER_USER},
     status::Choice,
 };
 use crate::{

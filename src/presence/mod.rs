@@ -15,11 +15,14 @@
 mod change;
 mod client;
 mod event;
+mod fields;
 mod guest_view;
 mod ids;
 mod input;
+mod meta;
 mod record;
 mod room;
+pub mod roster;
 mod rules;
 mod scope;
 mod status;
@@ -31,11 +34,13 @@ mod view;
 pub use change::{Change, OpenPeriod, PeriodRow, SessionRow, SpanStart};
 pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
+pub use fields::Fields;
 pub use guest_view::{ShownCounts, ShownPresence};
 pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
 pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Outage, Refusal, TokenRole, Unsaved};
+pub use meta::{Meta, MetaAction, MetaChange, MetaEdit, RoomMetas, SessionMeta, UserMetas};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
-pub use room::{Grants, Meta};
+pub use room::Grants;
 pub use rules::{
     apply::apply,
     transition::{Effect, RuleContext},

@@ -16,7 +16,7 @@ use super::{
     timings::Timings,
 };
 use crate::{
-    directory::{DepartmentId, PositionId, Profile, Role, StatusId},
+    directory::{DepartmentId, PositionId, Profile, Role, RoomId, StatusId},
     time::Time,
 };
 
@@ -256,6 +256,24 @@ impl Record {
         Some(session.made_at()) <= self.kicked_at
     }
 
+    /// Each room that each session is in.
+    pub fn memberships(&self) -> impl Iterator<Item = (SessionId, &RoomId)> {
+        self.sessions().iter().flat_map(|session| session.memberships.iter().map(|joined| (session.id, &joined.room)))
+    }
+
+    /// The rooms that the user is in, once for each session that is there.
+    pub fn rooms(&self) -> impl Iterator<Item = &RoomId> {
+        self.memberships().map(|(_, room)| room)
+    }
+
+    pub fn sessions_in(&self, room: &RoomId) -> impl Iterator<Item = SessionId> {
+        self.sessions().iter().filter(|session| session.is_in(room)).map(|session| session.id)
+    }
+
+    pub fn is_in(&self, room: &RoomId) -> bool {
+        self.sessions_in(room).next().is_some()
+    }
+
     /// The nodes that hold this user's sockets.
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.sessions().iter().filter_map(|session| match session.connection_state {
@@ -327,6 +345,12 @@ impl Period {
             department: profile.department().cloned(),
             position: profile.position().cloned(),
         }
+    }
+}
+
+impl Session {
+    pub fn is_in(&self, room: &RoomId) -> bool {
+        self.memberships.iter().any(|membership| membership.room == *room)
     }
 }
 

@@ -36,7 +36,7 @@ impl Scope {
             Self::All => true,
             Self::Users(users) => users.contains(user),
             Self::Department(top) => is_within(record.profile.department(), top),
-            Self::Room(room) => record.meta_in(room).is_some(),
+            Self::Room(room) => record.is_in(room),
         }
     }
 }

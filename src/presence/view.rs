@@ -7,8 +7,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
+    meta::{Meta, RoomMetas},
     record::{EndReason, Level, Period, Record, Session, State},
-    room::Meta,
 };
 use crate::{
     directory::{DepartmentId, PositionId, Role, RoomId, StatusId, Text, UserId},
@@ -76,7 +76,7 @@ impl Record {
         self.period.as_ref().filter(|_| !self.is_hidden(sight))
     }
 
-    fn seen_last(&self, sight: Sight) -> Option<Time> {
+    pub(super) fn seen_last(&self, sight: Sight) -> Option<Time> {
         match &self.status_state.public_appearance {
             Some(appearance) if sight != Sight::Full => appearance.last_seen,
             _ => self.last_seen(),
@@ -85,7 +85,7 @@ impl Record {
 
     /// Whether the viewer sees the user in the room. An invisible user appears offline, and so appears in no room.
     pub fn is_seen_in(&self, room: &RoomId, sight: Sight) -> bool {
-        !self.is_hidden(sight) && self.meta_in(room).is_some()
+        !self.is_hidden(sight) && self.is_in(room)
     }
 
     pub fn status(&self) -> &StatusId {
@@ -112,8 +112,14 @@ impl Record {
             && self.sessions().iter().any(|session| lost(session) && session.attention.level == Level::Active)
     }
 
-    /// With a `room`, the presence carries the user's `meta` there.
-    pub fn presence(&self, user: &UserId, sight: Sight, room: Option<&RoomId>) -> Presence {
+    /// The presence, with the `meta` that was set last by any of the user's sessions that are in the room.
+    pub fn presence_in(&self, user: &UserId, sight: Sight, room: &RoomId, metas: Option<&RoomMetas>) -> Presence {
+        let latest = self.sessions_in(room).filter_map(|session| metas?.get(&session)).max_by_key(|set| set.order);
+        let meta = self.is_seen_in(room, sight).then(|| latest.and_then(|set| set.meta.clone()));
+        Presence { meta, ..self.presence(user, sight) }
+    }
+
+    pub fn presence(&self, user: &UserId, sight: Sight) -> Presence {
         let period = self.seen_period(sight);
         let sessions = period.map_or(&[][..], |period| &period.sessions);
         let (choice, status_since) = match &self.status_state.public_appearance {
@@ -135,7 +141,7 @@ impl Record {
             last_seen: self.seen_last(sight).map(Stamp),
             sessions: sessions.len(),
             devices: sessions.iter().filter_map(|session| session.client.device.clone()).collect(),
-            meta: room.filter(|_| period.is_some()).and_then(|room| self.meta_in(room)).map(|meta| meta.cloned()),
+            meta: None,
         }
     }
 }
@@ -143,19 +149,38 @@ impl Record {
 impl Counts {
     pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>, sight: Sight, recent_since: Time) -> Self {
         let mut counts = Self::default();
-        for record in records {
-            let Some(period) = record.seen_period(sight) else {
-                counts.recent += usize::from(record.seen_last(sight).is_some_and(|seen| seen >= recent_since));
-                continue;
-            };
-            counts.users += 1;
-            counts.recent += 1;
-            *if record.state(sight) == State::Idle { &mut counts.idle } else { &mut counts.active } += 1;
-            counts.available += usize::from(record.is_available());
-            *counts.by_status.entry(record.status().clone()).or_default() += 1;
-            counts.sessions += period.sessions.len();
-            counts.connections += period.sessions.iter().filter(|session| session.dropped().is_none()).count();
-        }
+        records.into_iter().for_each(|record| counts.count(record, sight, recent_since, 1));
         counts
+    }
+
+    /// `sign` is 1 to add the record, and -1 to take it out again.
+    pub(super) fn count(&mut self, record: &Record, sight: Sight, recent_since: Time, sign: isize) {
+        let count = |sum: &mut usize, number: usize| *sum = sum.wrapping_add_signed(sign * number.cast_signed());
+        let Some(period) = record.seen_period(sight) else {
+            return count(&mut self.recent, record.seen_last(sight).is_some_and(|seen| seen >= recent_since).into());
+        };
+        count(&mut self.users, 1);
+        count(&mut self.recent, 1);
+        count(if record.state(sight) == State::Idle { &mut self.idle } else { &mut self.active }, 1);
+        count(&mut self.available, record.is_available().into());
+        count(&mut self.sessions, period.sessions.len());
+        count(&mut self.connections, period.sessions.iter().filter(|session| session.dropped().is_none()).count());
+        let with_status = self.by_status.entry(record.status().clone()).or_default();
+        count(with_status, 1);
+        if *with_status == 0 {
+            self.by_status.remove(record.status());
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        let Self { users, active, idle, available, by_status, sessions, connections, recent, visitors: _ } = other;
+        self.users += users;
+        self.active += active;
+        self.idle += idle;
+        self.available += available;
+        self.sessions += sessions;
+        self.connections += connections;
+        self.recent += recent;
+        by_status.iter().for_each(|(status, users)| *self.by_status.entry(status.clone()).or_default() += users);
     }
 }

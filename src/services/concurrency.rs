@@ -113,8 +113,8 @@ impl ConcurrencyService {
         let lease = if redis.url.is_empty() { Duration::ZERO } else { redis.lease };
         let usually = engine.persistence.written_until() - (silence.max(lease) + engine.timings.grace);
         // After an outage, sessions wait to be resumed with ends from before it.
-        let Ok(roster) = engine.store.roster(space).await else { return Time::default() };
-        roster.iter().flat_map(|(_, record)| record.pending_ends()).fold(usually, Time::min)
+        let Ok(roster) = engine.rosters.current(space).await else { return Time::default() };
+        roster.ask(|roster| roster.earliest_pending_end()).map_or(usually, |end| end.min(usually))
     }
 }
 

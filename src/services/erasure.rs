@@ -98,7 +98,7 @@ impl ErasureService {
 }
 
 async fn everyone(engine: &Engine, space: &SpaceId) -> Result<Vec<UserId>> {
-    Ok(engine.store.roster(space).await?.into_iter().map(|(user, _)| user).collect())
+    Ok(engine.store.records_of(space).await?.into_iter().map(|(user, _)| user).collect())
 }
 
 /// Ends the users' sessions, blanks their records, and waits until history has their last changes. Returns the highest

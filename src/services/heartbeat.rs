@@ -18,8 +18,7 @@ use crate::{
     actors::user::{Applied, Engine, Task, fresh_ids},
     auth::{Access, Caller},
     directory::{RoomId, Text},
-    live::RosterCache,
-    presence::{Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, Peer, Transport},
+    presence::{Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, Peer, Transport, roster::Selection},
     visitors::Visitors,
 };
 
@@ -60,7 +59,6 @@ pub struct HeartbeatAnswer {
 #[derive(Clone)]
 pub struct HeartbeatService {
     pub engine: Arc<Engine>,
-    pub rosters: Arc<RosterCache>,
     pub visitors: Arc<Visitors>,
     pub sign_in: SignInService,
 }
@@ -107,8 +105,9 @@ impl HeartbeatService {
     async fn counts(&self, access: &Access) -> Option<Counts> {
         access.caller.may_see_space().ok()?;
         let visitors = self.visitors.online(&access.space).await.unwrap_or_default();
-        let roster = self.rosters.of(&self.engine.reader, &access.space.id).await.ok()?;
-        Some(Counts { visitors, ..roster.counts(access.caller.sight()).clone() })
+        let roster = self.engine.rosters.as_heard(&access.space.id).await.ok()?;
+        let counts = roster.ask(|roster| roster.counts(&access.space, Selection::default(), access.caller.sight()));
+        Some(Counts { visitors, ..counts })
     }
 }
 

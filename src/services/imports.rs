@@ -166,7 +166,7 @@ impl ImportService {
         let (reservation, history, own_job) = (self.long_writes.reserve()?, self.history.clone(), job.clone());
         reservation.run(async move || history.apply_import(&own_job).await).await??;
 
-        let live = self.engine.store.roster(&job.space).await?.into_iter().map(|(user, _)| user).collect();
+        let live = self.engine.store.records_of(&job.space).await?.into_iter().map(|(user, _)| user).collect();
         let (history, own_job) = (self.history.clone(), job.clone());
         let updates = reservation.run(async move || history.live_updates(&own_job, &live).await).await??;
         let amend = |(user, input)| (Key { space: job.space.clone(), user }, Task::Amend(input));

@@ -1,15 +1,13 @@
 //! Says who is here now.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::common::{
     error::{Error, Result},
+    online_pages::OnlineUsers,
     paging::{List, Paging},
     permissions::{Permissions, Who},
     search::Search,
@@ -19,13 +17,10 @@ use crate::{
     auth::{Access, Caller, Forbidden},
     directory::{DepartmentId, Role, RoomId, SpaceId, StatusId, Text, UserId},
     history::{History, SpaceCache},
-    live::{RecordReader, RosterCache},
-    presence::{Counts, Presence, Record, Scope, ShownCounts, ShownPresence, State},
+    live::SharedRoster,
+    presence::{Counts, Presence, Scope, ShownCounts, ShownPresence, Sight, State, roster::Member},
     visitors::Visitors,
 };
-
-/// A roster up to this size is cheap enough to read afresh for callers who have no credential.
-const SMALL_ROSTER: usize = 256;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -58,7 +53,6 @@ pub struct Me {
 #[derive(Clone)]
 pub struct OnlineService {
     pub engine: Arc<Engine>,
-    pub rosters: Arc<RosterCache>,
     pub spaces: Arc<SpaceCache>,
     pub history: Arc<History>,
     pub visitors: Arc<Visitors>,
@@ -78,24 +72,27 @@ impl OnlineService {
             access.caller.may_filter_by_details()?;
         }
         let (sight, search) = (access.caller.sight(), wanted.q.as_deref().map(Search::new));
-        let found = self.roster(access, who, room).await?.into_iter().filter(|(user, record)| {
+        let is_wanted = |(user, record): &Member| {
             let names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
             record.state(sight) != State::Offline
                 && wanted.state.is_none_or(|state| record.state(sight) == state)
                 && wanted.status.as_ref().is_none_or(|status| record.status() == status)
                 && wanted.available.is_none_or(|wanted| record.is_available() == wanted)
                 && search.as_ref().is_none_or(|search| search.matches(names))
-        });
-        Ok(paging
-            .slice(found, |(user, _)| user)?
-            .map(|(user, record)| record.presence(&user, sight, room).shown(sight)))
+        };
+        let (roster, space) = (&*self.roster_for(access, who, room).await?, &access.space);
+        let (selection, only_available) = (who.in_room(room), wanted.available == Some(true));
+        let page = OnlineUsers { roster, space, selection, only_available }.page(paging, is_wanted).await?;
+        let Some(room) = room else { return Ok(page.map(|(user, record)| record.presence(&user, sight).shown(sight))) };
+        let mut metas = self.engine.store.metas(&space.id, room, &page.items).await?.into_iter();
+        Ok(page.map(|(user, record)| record.presence_in(&user, sight, room, metas.next().as_ref()).shown(sight)))
     }
 
     pub async fn counts(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<ShownCounts> {
-        let roster = self.roster(access, who, room).await?;
-        let counts = self.engine.reader.count(roster.iter().map(|(_, record)| &**record), access.caller.sight());
+        let (roster, sight) = (self.roster_for(access, who, room).await?, access.caller.sight());
+        let counts = roster.ask(|roster| roster.counts(&access.space, who.in_room(room), sight));
         let visitors = if room.is_none() { self.visitors.online_now(&access.space).await? } else { 0 };
-        Ok(Counts { visitors, ..counts }.shown(access.caller.sight()))
+        Ok(Counts { visitors, ..counts }.shown(sight))
     }
 
     /// Whether anyone can take work. `access` need not be good if the space has `public_availability`.
@@ -106,38 +103,39 @@ impl OnlineService {
         if !space.public_availability || who.user.is_some() {
             access?.caller.may_see_space()?;
         }
-        let cached = self.rosters.of(self.reader().await, &id).await?;
-        let fresh =
-            if cached.roster.len() <= SMALL_ROSTER { Some(self.reader().await.store.roster(&id).await?) } else { None };
-        let mut roster = fresh.as_ref().unwrap_or(&cached.roster).iter();
-        Ok(roster.any(|(user, record)| record.is_available() && who.includes(&space, user, &record.profile)))
+        Ok(self.roster(&id).await?.ask(|roster| roster.counts(&space, who.in_room(None), Sight::Full)).available > 0)
     }
 
     /// The rooms in `names`, which is comma-separated, or else all that have anyone in them and that the caller may enter.
     pub async fn rooms(&self, access: &Access, who: &Who, names: Option<&str>, paging: &Paging) -> Result<List<Room>> {
         let Access { caller, space, .. } = access;
         check_filters(caller, who)?;
-        let mut counted = BTreeMap::<RoomId, usize>::new();
+        let mut named = BTreeSet::<RoomId>::new();
         for name in names.iter().flat_map(|names| names.split(',')) {
             let room = name.parse().map_err(|error| Error::Malformed(format!("names: {error}")))?;
             caller.may_enter(&room)?;
-            counted.insert(room, 0);
+            named.insert(room);
         }
-        for (user, record) in self.reader().await.store.roster(&space.id).await? {
-            if record.state(caller.sight()) != State::Offline && who.includes(space, &user, &record.profile) {
-                for room in record.rooms().collect::<BTreeSet<_>>() {
-                    if counted.contains_key(room) || names.is_none() && caller.may_enter(room).is_ok() {
-                        *counted.entry(room.clone()).or_default() += 1;
-                    }
-                }
-            }
+        let (roster, page) = (self.roster(&space.id).await?, paging.page::<RoomId>()?);
+        let (mut rooms, mut after) = (Vec::new(), page.after.clone());
+        while rooms.len() < page.limit {
+            let next = match names {
+                Some(_) => named.iter().find(|room| Some(*room) > after.as_ref()).cloned(),
+                None => roster
+                    .ask(|roster| roster.rooms(after.as_ref()).find(|room| caller.may_enter(room).is_ok()).cloned()),
+            };
+            let Some(room) = next else { break };
+            let users = roster.ask(|roster| roster.counts(space, who.in_room(Some(&room)), caller.sight())).users;
+            rooms.extend((users > 0 || names.is_some()).then(|| Room { room: room.clone(), users }));
+            after = Some(room);
         }
-        Ok(paging.slice(counted, |(room, _)| room)?.map(|(room, users)| Room { room, users }))
+        Ok(List::of(rooms, &page, |listed| listed.room.clone()))
     }
 
     pub async fn presence(&self, access: &Access, user: &UserId) -> Result<Presence> {
         access.caller.may_see_space()?;
-        Ok(self.reader().await.record(&access.space.id, user).await?.presence(user, access.caller.sight(), None))
+        self.engine.outage.until_restored().await;
+        Ok(self.engine.reader.record(&access.space.id, user).await?.presence(user, access.caller.sight()))
     }
 
     pub async fn me(&self, access: Access) -> Result<Me> {
@@ -147,21 +145,16 @@ impl OnlineService {
         Ok(Me { space: caller.space, user: caller.user, role: caller.role, name, department, api_key })
     }
 
-    async fn reader(&self) -> &RecordReader {
+    async fn roster(&self, space: &SpaceId) -> Result<Arc<SharedRoster>> {
         self.engine.outage.until_restored().await;
-        &self.engine.reader
+        Ok(self.engine.rosters.current(space).await?)
     }
 
-    /// The records that the filters select, online or not.
-    async fn roster(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Vec<(UserId, Arc<Record>)>> {
+    /// The caller's roster, if they may ask this of it.
+    async fn roster_for(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<Arc<SharedRoster>> {
         access.caller.may_see(&room.cloned().map_or(Scope::All, Scope::Room))?;
         check_filters(&access.caller, who)?;
-        let mut roster = self.reader().await.store.roster(&access.space.id).await?;
-        roster.retain(|(user, record)| {
-            who.includes(&access.space, user, &record.profile)
-                && room.is_none_or(|room| record.is_seen_in(room, access.caller.sight()))
-        });
-        Ok(roster)
+        self.roster(&access.space.id).await
     }
 }
 

@@ -47,7 +47,7 @@ impl SetStatusService {
         } else {
             self.flusher.sync_if_quick().await
         }
-        Ok(record.presence(user, Sight::Full, None))
+        Ok(record.presence(user, Sight::Full))
     }
 
     /// The input that sets a status. A socket commits it itself, to keep it in order with its other frames.

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::common::{
     error::Result,
+    online_pages::OnlineUsers,
     paging::{List, Paging},
 };
 use crate::{
@@ -14,7 +15,10 @@ use crate::{
     directory::{Space, Text, UserId},
     history::{Counted, Filter, History},
     ledger::Resolution,
-    presence::{Record, Sight, State, Viewed},
+    presence::{
+        Sight, State, Viewed,
+        roster::{Member, Selection},
+    },
     time::Stamp,
     visitors::Visitors,
     work_pools::WorkPool,
@@ -78,7 +82,14 @@ impl SiteNowService {
 
     pub async fn online(&self, access: &Access, paging: &Paging) -> Result<List<Visitor>> {
         access.caller.may_administer()?;
-        Ok(paging.slice(self.present(&access.space).await?, |(visitor, _)| visitor)?.map(|(visitor, record)| {
+        let (engine, space) = (&self.visitors.engine, &access.space);
+        let roster = &*engine.rosters.current(&space.id).await?;
+        let online = OnlineUsers { roster, space, selection: Selection::default(), only_available: false };
+        let List { items, next } = online.page(paging, |_| true).await?;
+        // Only the store knows of the input that came with other nodes' heartbeats.
+        let items = engine.reader.records(&space.id, &Vec::from_iter(items.into_iter().map(|(id, _)| id))).await?;
+        let items = Vec::from_iter(items.into_iter().filter(|(_, record)| record.is_online()));
+        Ok(List { items, next }.map(|(visitor, record)| {
             let views = record.viewing();
             Visitor {
                 visitor,
@@ -90,7 +101,7 @@ impl SiteNowService {
         }))
     }
 
-    async fn glance(&self, space: &Space) -> Result<Now> {
+    async fn glance(&self, space: &Arc<Space>) -> Result<Now> {
         let (now, roster) = (self.visitors.engine.clock.now(), self.present(space).await?);
         let (filter, today) = (Filter::all(space.id.clone()), Resolution::Day.around(now, &space.calendar));
         let curve =
@@ -106,15 +117,14 @@ impl SiteNowService {
         })
     }
 
-    async fn present(&self, space: &Space) -> Result<Vec<(UserId, Arc<Record>)>> {
-        let mut roster = self.visitors.engine.store.roster(&space.id).await?;
-        roster.retain(|(_, record)| record.is_online());
-        Ok(roster)
+    async fn present(&self, space: &Arc<Space>) -> Result<Vec<Member>> {
+        let roster = self.visitors.engine.rosters.current(&space.id).await?;
+        Ok(roster.ask(|roster| roster.candidates(space, Selection::default(), false, None, usize::MAX)))
     }
 }
 
 /// Views with the same `page` are one page, and so are those without one that have the same URL.
-fn open_pages(roster: &[(UserId, Arc<Record>)]) -> Vec<OpenPage> {
+fn open_pages(roster: &[Member]) -> Vec<OpenPage> {
     let mut pages = BTreeMap::<&str, (&Viewed, usize)>::new();
     for (_, record) in roster {
         let views = record.viewing().into_iter().filter_map(|client| client.viewed.as_deref());

@@ -105,7 +105,8 @@ impl StatusService {
         let space = self.history.edit_space(&access.space.id, edit).await?;
         self.signals.space_changed(&space.id).await?;
         let input = Input::Statuses(space.statuses.as_slice().into());
-        let chosen = self.engine.store.roster(&space.id).await?.into_iter().filter(|(_, record)| !record.is_dormant());
+        let chosen =
+            self.engine.store.records_of(&space.id).await?.into_iter().filter(|(_, record)| !record.is_dormant());
         self.engine.each(chosen.map(|(user, _)| (access.key(user), Task::Amend(input.clone())))).await?;
         Ok(space)
     }

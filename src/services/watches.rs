@@ -3,7 +3,10 @@
 use std::{future::poll_fn, sync::Arc, task::Poll};
 
 use futures_util::{Stream, StreamExt, stream};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -18,7 +21,6 @@ use crate::{
     auth::Caller,
     clock::Clock,
     history::SpaceCache,
-    presence::Scope,
     settings::Settings,
     shares::{Place, Shares, Sizes},
 };
@@ -53,41 +55,54 @@ impl WatchService {
     }
 
     /// Frames go to `sender` until the watch is dropped.
-    pub async fn start(&self, caller: &Caller, scope: Scope, counts: bool, sender: &WatchSender) -> Result<Watch> {
-        caller.may_see(&scope)?;
+    pub async fn start(&self, caller: &Caller, audience: Audience, sender: &WatchSender) -> Result<Watch> {
+        caller.may_see(&audience.scope)?;
         self.sign_in.note_admin(caller).await;
-        let audience = Audience { scope, sight: caller.sight(), counts };
+        let audience = Audience { sight: caller.sight(), ..audience };
         Ok(self.engine.hubs.watch(&self.spaces.get(&caller.space).await?, audience, sender).await?)
     }
 
-    /// A watch's frames, with `None` for each heartbeat in which there was none. It ends when the token expires or is
+    /// A watch's outbox, and its frames, with `None` for each heartbeat in which there was none. It ends when the token expires or is
     /// refused, when the reader is too slow, and when the node stops.
     pub async fn stream(
         &self,
         caller: Caller,
-        scope: Scope,
-        counts: bool,
-    ) -> Result<impl Stream<Item = Option<String>> + use<>> {
-        caller.may_see(&scope)?;
+        audience: Audience,
+    ) -> Result<(Arc<Outbox>, impl Stream<Item = Option<String>> + use<>)> {
+        caller.may_see(&audience.scope)?;
         let permit = self.connections.permit().ok_or_else(|| Error::OverLimit("over limits.connections".into()))?;
         let place = self.place_to_observe(&caller)?;
         let outbox = Outbox::new(self.settings.limits.unsent.0);
-        let watch = self.start(&caller, scope, counts, &WatchSender::new(outbox.clone(), "stream", None)).await?;
+        let watch = self.start(&caller, audience, &WatchSender::new(outbox.clone(), "stream", None)).await?;
 
         let expired = sleep(caller.refused_from().since(Clock::wall()));
-        let frames = stream::unfold((self.clone(), caller, outbox, watch, permit, place), |held| async {
-            let (service, caller, outbox, ..) = &held;
+        let open = OpenStream { service: self.clone(), caller, outbox: outbox.clone(), _held: (watch, permit, place) };
+        let frames = stream::unfold(open, |open| async {
+            let OpenStream { service, caller, outbox, .. } = &open;
             let frame = match timeout(service.settings.presence.heartbeat, next_frame(outbox)).await {
-                Ok(None) => {
-                    service.engine.metrics.dropped("unsent");
-                    return None;
-                }
-                frame => frame.ok().flatten(),
+                Ok(frame) => Some(frame?),
+                Err(_) => None,
             };
             service.sign_in.recheck(caller).ok()?;
-            Some((frame, held))
+            Some((frame, open))
         });
-        Ok(frames.take_until(expired).take_until(self.stopping.clone().cancelled_owned()))
+        Ok((outbox, frames.take_until(expired).take_until(self.stopping.clone().cancelled_owned())))
+    }
+}
+
+struct OpenStream {
+    service: WatchService,
+    caller: Caller,
+    outbox: Arc<Outbox>,
+    _held: (Watch, OwnedSemaphorePermit, Place),
+}
+
+/// A slow reader is cut off by the stream or by its connection, whichever notices first.
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        if self.outbox.has_overflowed() {
+            self.service.engine.metrics.dropped("unsent");
+        }
     }
 }
 

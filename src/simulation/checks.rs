@@ -1,7 +1,8 @@
 //! What must hold once the faults have stopped.
 
-use std::{collections::BTreeSet, ops::Range, time::Duration};
+use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use jiff::civil::Date;
 
 use super::{
@@ -9,7 +10,11 @@ use super::{
     settings::{GRACE, HTTP_TIMEOUT, LEASE},
     world::World,
 };
-use crate::{directory::Key, presence::State, time::Time};
+use crate::{
+    directory::Key,
+    presence::{State, roster::tests::assert_indexes_agree},
+    time::Time,
+};
 
 /// Every span, without the ids that differ from run to run.
 pub type Ledger = Vec<(Key, Range<Time>, State)>;
@@ -28,6 +33,16 @@ pub fn exactly_those_here_are_online(world: &World) {
     assert_eq!(BTreeSet::from_iter(open.keys()), here, "history");
     for (key, record) in online.iter().filter(|(_, record)| record.changed_at + LEASE < world.clock.now()) {
         assert!(record.agrees_with(open.get(key)), "{key:?} is credited as {:?}, but is {record:?}", open[key]);
+    }
+}
+
+/// Every node's counts and indexes are those of a full scan of the store.
+pub fn every_roster_is_true(world: &World) {
+    let (space, members) = (Arc::new(space()), world.shared.lock().members());
+    for (_, engine) in world.machines.iter().filter_map(|machine| machine.serving()) {
+        let roster = engine.rosters.as_heard(&space.id).now_or_never().expect("the roster is loaded").unwrap();
+        let recent_since = engine.clock.now() - engine.timings.recent_window;
+        roster.ask(|roster| assert_indexes_agree(roster, &space, &members, recent_since));
     }
 }
 

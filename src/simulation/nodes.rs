@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::task::{JoinHandle, LocalSet};
 
 use super::{
-    archive::Database,
+    archive::{Database, space},
     settings::{LEASE, timings},
     store::{Handle, Shared},
 };
@@ -112,7 +112,15 @@ impl Machine {
                     engine.clock.follow(Time(true_clock.now().0 + error_ms.get()), false);
                 }
             };
-            tokio::join!(membership.run(async |_| {}), engine.persistence.keep_alive(), reap(&engine), keep_time);
+            // Keeps a roster loaded, so that every fault can leave it wrong.
+            let read = async {
+                loop {
+                    tokio::time::sleep(Duration::from_millis(500)).await;
+                    _ = engine.rosters.current(&space().id).await;
+                }
+            };
+            let membership = membership.run(async |_| {});
+            tokio::join!(membership, engine.persistence.keep_alive(), reap(&engine), keep_time, read);
         });
         self.running = Some(Running { process, tasks, engine: serving, main, supervisor });
     }

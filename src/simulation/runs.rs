@@ -30,10 +30,12 @@ impl World {
 
         self.pass(Duration::from_millis(LONGEST_FAULT_MS) + SETTLING).await;
         checks::exactly_those_here_are_online(&self);
+        checks::every_roster_is_true(&self);
         let now = self.clock.now();
         self.tabs.iter_mut().for_each(|tab| tab.leave(now, &self.machines, false));
         self.pass(GRACE + Duration::from_secs(2)).await;
         checks::exactly_those_here_are_online(&self);
+        checks::every_roster_is_true(&self);
         checks::the_ledger_is_sound(&self)
     }
 }

@@ -9,18 +9,18 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
 use super::settings::LEASE;
 use crate::{
     clock::Clock,
-    directory::{Key, SpaceId, UserId},
+    directory::{Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
         Away, Backlog, Batch, Cluster, ClusterEvent, Members, Queue, Result, Signal, Store, Stored, Write, WriteId,
     },
-    presence::{Change, NodeId, Record},
+    presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -123,6 +123,10 @@ impl Shared {
     pub fn online(&self) -> BTreeMap<Key, Arc<Record>> {
         let records = self.data.records.iter().map(|(key, (stored, _))| (key.clone(), stored.record.clone()));
         records.filter(|(_, record)| record.is_online()).collect()
+    }
+
+    pub fn members(&self) -> Vec<Member> {
+        self.data.records.iter().map(|(key, (stored, _))| (key.user.clone(), stored.record.clone())).collect()
     }
 
     fn append(&mut self, origin: usize, change: &Arc<Change>) {
@@ -257,9 +261,26 @@ impl Store for Handle {
             .await
     }
 
-    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
+    async fn records_of(&self, space: &SpaceId) -> Result<Vec<Member>> {
         let all = self.scan().await?.into_iter();
         Ok(all.filter(|(key, _)| key.space == *space).map(|(key, record)| (key.user, record)).collect())
+    }
+
+    async fn catch_up(&self, _: &SpaceId) -> Result<bool> {
+        let Some(news) = self.call(|shared, _| shared.processes[self.process].news.clone()).await? else {
+            return Ok(false);
+        };
+        let (handled, when_handled) = oneshot::channel();
+        _ = news.send(ClusterEvent::Mark(handled)).await;
+        Ok(when_handled.await.is_ok() && !self.is_disturbed())
+    }
+
+    async fn edit_metas(&self, _: &Key, _: Vec<MetaEdit>) -> Result<MetaChange> {
+        unreachable!("simulated tabs enter no rooms")
+    }
+
+    async fn metas(&self, _: &SpaceId, _: &RoomId, _: &[Member]) -> Result<Vec<RoomMetas>> {
+        unreachable!("simulated tabs enter no rooms")
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {
@@ -329,7 +350,8 @@ impl Cluster for Handle {
     }
 
     async fn listen(&self, news: mpsc::Sender<ClusterEvent>) {
-        self.own(|process| process.news = Some(news));
+        self.own(|process| process.news = Some(news.clone()));
+        _ = news.send(ClusterEvent::Gap).await;
         std::future::pending().await
     }
 }

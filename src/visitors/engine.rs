@@ -20,8 +20,7 @@ use crate::{
     },
     directory::{Key, Profile, Space, SpaceId, Text},
     history::Sites,
-    live::RosterCache,
-    presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Sight, Transport, Viewed},
+    presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Transport, Viewed},
     settings::{self, Addresses, Settings},
     shares::{Shares, Sizes},
 };
@@ -41,7 +40,6 @@ pub struct Visitors {
     pub quota: Quota,
     /// Here an address stands for the user.
     pub streams: Arc<Shares>,
-    pub rosters: RosterCache,
     /// False until the last run's visits are restored, and again once the node has begun to stop.
     serving: AtomicBool,
     settings: settings::Visitors,
@@ -60,7 +58,6 @@ impl Visitors {
             beats: Throttle::new(settings.beats_per_minute),
             quota: Quota::new(&settings, address_key.clone()),
             streams: Shares::new(Sizes { user, api_key: user, space: node - node / 10, node }),
-            rosters: RosterCache::default(),
             serving: AtomicBool::new(false),
             address_key,
             settings,
@@ -136,9 +133,7 @@ impl Visitors {
         }));
         let task =
             if new { Task::Restore(attach, Some(Backup::FromHistory(Box::default()))) } else { Task::Apply(attach) };
-        self.ask(key, task).await?;
-        self.rosters.forget_if_small(&key.space);
-        Ok(())
+        self.ask(key, task).await.map(drop)
     }
 
     /// How many spans the beat started, or `None` if the view has ended.
@@ -154,12 +149,12 @@ impl Visitors {
         self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await.map(drop)
     }
 
-    /// Up to a second old. A space that takes no visitors costs no reading.
+    /// It may lack other nodes' changes of the last moment. A space that takes no visitors costs no reading.
     pub async fn online(&self, space: &Space) -> Result<usize, Failure> {
         if !space.site.enabled {
             return Ok(0);
         }
-        Ok(self.rosters.of(&self.engine.reader, &space.id).await?.counts(Sight::Full).users)
+        Ok(self.engine.rosters.as_heard(&space.id).await?.ask(|roster| roster.online().len()))
     }
 
     pub async fn online_now(&self, space: &Space) -> Result<usize, Failure> {
@@ -169,7 +164,7 @@ impl Visitors {
         if !self.is_serving() {
             return Err(Failure::Backlog);
         }
-        Ok(self.engine.store.roster(&space.id).await?.iter().filter(|(_, record)| record.is_online()).count())
+        Ok(self.engine.rosters.current(&space.id).await?.ask(|roster| roster.online().len()))
     }
 }
 

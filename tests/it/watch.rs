@@ -30,18 +30,54 @@ async fn watchers_who_start_amid_churn_end_with_the_true_roster() {
 }
 
 #[tokio::test]
-async fn a_crowd_that_watches_itself_gets_at_most_ten_diffs_a_second() {
+async fn a_crowd_that_watches_itself_ends_with_everyone_in_the_fields_that_it_named() {
     let server = Server::start(&[]).await;
-    let (began, mut crowd) = (now_ms(), Vec::new());
+    let mut crowd = Vec::new();
     for number in 0..100 {
         crowd.push(server.connect(&format!("user-{number}")).await);
-        crowd[number].watch(json!({"all": true})).await;
+        crowd[number].ask(json!({"type": "watch", "id": "all", "scope": {"all": true}, "fields": ["state"]})).await;
     }
     for user in &mut crowd {
         user.until(|user| user.roster().len() == 100).await;
-        let diffs = user.frames.iter().filter(|frame| frame["type"] == "diff").count() as i64;
-        assert!(diffs <= 1 + (now_ms() - began) / 100, "{diffs} diffs");
+        assert!(user.roster().into_iter().all(|(id, entry)| *entry == json!({"user": id, "state": "active"})));
     }
+}
+
+#[tokio::test]
+async fn a_change_in_other_fields_sends_nothing_and_an_unknown_field_is_refused() {
+    let server = Server::start(&[]).await;
+    let (mut ada, mut watcher) = (server.connect("ada").await, server.hello(API_KEY, json!({})).await);
+    let watch = |fields| json!({"type": "watch", "id": "w", "scope": {"all": true}, "fields": fields});
+    let refusal = watcher.ask(watch(json!(["state", "colour"]))).await;
+    assert!(refusal["code"] == "bad_frame" && refusal["detail"].as_str().unwrap().contains("colour"), "{refusal}");
+    assert_eq!(server.call("GET", "/v1/stream?fields=colour", Some(API_KEY), None).await.status, 400);
+    watcher.ask(watch(json!(["state"]))).await;
+    ada.ask(json!({"type": "status", "status": "busy"})).await;
+    ada.bye().await;
+    assert_eq!(watcher.next().await["users"], json!([{"user": "ada", "state": "offline", "removed": true}]));
+}
+
+#[tokio::test]
+async fn a_stream_that_stops_reading_is_cut_off_at_the_limit() {
+    let server =
+        Server::start(&[("limits.unsent", "64 KiB"), ("presence.heartbeat", "1m"), ("presence.timeout", "2m")]).await;
+    let stream = server.request("GET", "/v1/stream?watch=room:ticket:7").bearer_auth(API_KEY);
+    let _stalled = stream.send().await.unwrap().error_for_status().unwrap();
+    let mut typists =
+        join_all((0..20).map(async |number| server.hello(&in_rooms(&number.to_string()), json!({})).await)).await;
+    let mut reader = server.hello(API_KEY, json!({})).await;
+    reader.watch(json!({"room": "ticket:7"})).await;
+    let mut round = 0;
+    while server.metric("drops_total{bound=\"unsent\"}").await == 0 {
+        // Each round is at least 20 KB. Most of what it takes goes into the client's own buffers.
+        round += 1;
+        assert!(round < 100, "the stream was never closed");
+        let meta = json!(format!("{round:1000}"));
+        join_all(typists.iter_mut().map(|typist| typist.ask(join(meta.clone())))).await;
+        reader.frames.clear();
+        reader.until(|reader| reader.roster().values().filter(|entry| entry["meta"] == meta).count() == 20).await;
+    }
+    until("its place is free", async || server.metric("connections").await == 21).await;
 }
 
 #[tokio::test]

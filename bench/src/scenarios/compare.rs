@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 
-use super::{cost, roster};
+use super::{cost, latency, roster};
 use crate::{crowd::Load, server::Kind};
 
-const ROWS: [&str; 6] = [
+const ROWS: [&str; 9] = [
     "resident bytes a user",
     "resident MB in all",
     "CPU µs a join",
     "CPU µs a heartbeat",
     "CPU ms for 1,000 who all watch",
     "diff frames for them",
+    "MB sent to them",
+    "ms from join to seen, median",
+    "ms from join to seen, p99",
 ];
 
 #[derive(clap::Args)]
@@ -23,14 +26,12 @@ pub struct Options {
 pub async fn run(Options { load }: Options) -> Result<()> {
     let rollcall = column(Kind::Rollcall, load).await?;
     let ws = column(Kind::Ws, load).await?;
+    let bun = column(Kind::Bun, load).await?;
     let socket_io = column(Kind::SocketIo, load).await?;
-    println!(
-        "{:32}{:>10}{:>10}{:>11}{:>12}{:>19}",
-        "", "Rollcall", "ws", "Socket.IO", "against ws", "against Socket.IO"
-    );
+    println!("{:32}{:>10}{:>10}{:>10}{:>11}{:>12}", "", "Rollcall", "ws", "Bun", "Socket.IO", "against ws");
     for (row, name) in ROWS.iter().enumerate() {
-        let (own, ws, io) = (rollcall[row], ws[row], socket_io[row]);
-        println!("{name:32}{own:10.0}{ws:10.0}{io:11.0}{:11.2}x{:18.2}x", own / ws, own / io);
+        let (own, ws, bun, io) = (rollcall[row], ws[row], bun[row], socket_io[row]);
+        println!("{name:32}{own:10.1}{ws:10.1}{bun:10.1}{io:11.1}{:11.2}x", own / ws);
     }
     Ok(())
 }
@@ -39,5 +40,7 @@ async fn column(kind: Kind, load: Load) -> Result<[f64; ROWS.len()]> {
     eprintln!("Measuring {kind:?}");
     let (cost, roster) = (cost::measure(kind, load).await?, roster::measure(kind).await?);
     let (roster_ms, diffs) = (roster.cpu.as_millis() as f64, roster.diffs as f64);
-    Ok([cost.bytes_a_user, cost.resident_mb, cost.join_us, cost.heartbeat_us, roster_ms, diffs])
+    let [median, p99, _] = latency::measure(kind, latency::QUIET).await?;
+    let cost::Cost { bytes_a_user, resident_mb, join_us, heartbeat_us, .. } = cost;
+    Ok([bytes_a_user, resident_mb, join_us, heartbeat_us, roster_ms, diffs, roster.megabytes, median, p99])
 }

@@ -1,6 +1,6 @@
 //! One user watches everyone else join. Each delay runs from when a user was due to open their connection.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
 
@@ -19,8 +19,23 @@ pub struct Options {
     server: Kind,
 }
 
+/// A server that is not busy.
+pub const QUIET: Load = Load { users: 200, rate: 25 };
+
 pub async fn run(Options { load, server }: Options) -> Result<()> {
-    let server = Server::start(server, &[]).await?;
+    let [median, p99, slowest] = measure(server, load).await?;
+    println!("ms from join to seen: median {median:.1}, 99th percentile {p99:.1}, slowest {slowest:.1}");
+    Ok(())
+}
+
+/// In milliseconds: the median, the 99th percentile and the longest.
+pub fn percentiles(mut delays: Vec<Duration>) -> [f64; 3] {
+    delays.sort();
+    [50, 99, 100].map(|percentile| delays[(delays.len() * percentile).div_ceil(100) - 1].as_secs_f64() * 1000.0)
+}
+
+pub async fn measure(kind: Kind, load: Load) -> Result<[f64; 3]> {
+    let server = Server::start(kind, &[]).await?;
     let mut watcher = Client::join(server.endpoint, load.users, None).await?;
     watcher.watch_all().await?;
     watcher.frame().await?;
@@ -34,11 +49,6 @@ pub async fn run(Options { load, server }: Options) -> Result<()> {
         }
         Ok(delays)
     });
-    let (_crowd, mut delays) = tokio::try_join!(Crowd::gather(server.endpoint, arrivals), watching)?;
-    delays.sort();
-    for percentile in [50, 99, 100] {
-        let delay = delays[(delays.len() * percentile).div_ceil(100) - 1];
-        println!("ms from join to seen, p{percentile:<3}   {}", delay.as_millis());
-    }
-    Ok(())
+    let (_crowd, delays) = tokio::try_join!(Crowd::gather(server.endpoint, arrivals), watching)?;
+    Ok(percentiles(delays))
 }

@@ -21,12 +21,14 @@ pub struct Options {
 
 pub struct Roster {
     pub diffs: usize,
+    pub megabytes: f64,
     pub cpu: Duration,
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let Roster { diffs, cpu } = measure(options.server).await?;
+    let Roster { diffs, megabytes, cpu } = measure(options.server).await?;
     println!("diff frames   {diffs}");
+    println!("MB sent       {megabytes:.0}");
     println!("CPU s         {:.2}", cpu.as_secs_f64());
     Ok(())
 }
@@ -34,8 +36,10 @@ pub async fn run(options: Options) -> Result<()> {
 pub async fn measure(kind: Kind) -> Result<Roster> {
     let server = Server::start(kind, &[]).await?;
     let before = server.process.meter().cpu()?;
-    let (_crowd, diffs) = Crowd::gather_doing(server.endpoint, LOAD.schedule(), see_everyone).await?;
-    Ok(Roster { diffs: diffs.iter().sum(), cpu: server.process.meter().cpu()? - before })
+    let (crowd, diffs) = Crowd::gather_doing(server.endpoint, LOAD.schedule(), see_everyone).await?;
+    let cpu = server.process.meter().cpu()? - before;
+    let bytes: usize = crowd.disperse().await?.iter().map(|client| client.bytes_read).sum();
+    Ok(Roster { diffs: diffs.iter().sum(), megabytes: bytes as f64 / 1e6, cpu })
 }
 
 /// Counts the diffs that it takes.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 
+use super::latency::percentiles;
 use crate::{
     client::{USER_AGENT, token},
     process::Meter,
@@ -43,7 +44,7 @@ async fn measure(node: &Harness, users: u64) -> Result<()> {
     let counts = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
     let counts = || counts.get(format!("http://{}/v1/counts", node.address)).bearer_auth(API_KEY).send();
     let (empty_bytes, mut joined) = (meter.resident_bytes()?, 0);
-    println!("    users  joins a second  CPU µs a join  CPU µs a heartbeat  bytes a user  /v1/counts ms");
+    println!("    users  joins a second  CPU µs a join  CPU µs a heartbeat  bytes a user  /v1/counts ms  slowest");
     while joined < users {
         let (began, began_cpu, goal) = (Instant::now(), meter.cpu()?, users.min(FIRST_REPORT.max(joined * 10)));
         for user in joined..goal {
@@ -58,10 +59,14 @@ async fn measure(node: &Harness, users: u64) -> Result<()> {
 
         sleep(HEARTBEAT).await;
         let heartbeat_us = (meter.cpu()? - joined_cpu).as_micros() as f64 / joined as f64;
-        let (bytes, asked) = ((meter.resident_bytes()? - empty_bytes) / joined as f64, Instant::now());
-        ensure!(counts().await?.json::<Value>().await?["available"] == joined, "not everyone is available");
-        let counts_ms = asked.elapsed().as_millis();
-        println!("{joined:9}{rate:16.0}{join_us:15.0}{heartbeat_us:20.1}{bytes:14.0}{counts_ms:15}");
+        let (bytes, mut times) = ((meter.resident_bytes()? - empty_bytes) / joined as f64, Vec::new());
+        for _ in 0..101 {
+            let asked = Instant::now();
+            ensure!(counts().await?.json::<Value>().await?["available"] == joined, "not everyone is available");
+            times.push(asked.elapsed());
+        }
+        let [counts_ms, _, slowest] = percentiles(times);
+        println!("{joined:9}{rate:16.0}{join_us:15.0}{heartbeat_us:20.1}{bytes:14.0}{counts_ms:15.2}{slowest:9.0}");
     }
     Ok(())
 }

@@ -103,6 +103,7 @@ impl Setup {
             let change = Arc::new(user.changes.remove(0));
             store
                 .commit(&Write {
+                    guessed: false,
                     id: WriteId(1),
                     replaces: None,
                     change,

@@ -8,7 +8,7 @@ use crate::{
     actors::user::Failure,
     auth::{self, Forbidden},
     directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId, replace_lone_surrogates},
-    presence::{Attached, ConnectionId, Record, Refusal, Scope, SessionId},
+    presence::{Attached, ConnectionId, Fields, Record, Refusal, Scope, SessionId},
     services::{self, Idle, StatusRequest},
     settings,
     time::Stamp,
@@ -28,6 +28,7 @@ pub enum Request {
         id: WatchId,
         scope: Scope,
         counts: Option<bool>,
+        fields: Option<Fields>,
     },
     Unwatch {
         id: WatchId,

@@ -10,7 +10,10 @@ use super::{
     frames::{CloseCode, Closing, ErrorCode, Frame, FrameError, Reply, Request},
 };
 use crate::{
-    actors::user::{Failure, Task},
+    actors::{
+        user::{Failure, Task},
+        watch::Audience,
+    },
     auth::{Caller, Forbidden},
     presence::{ConnectionId, End, EndReason, Input, Meta},
     services::{Idle, StatusRequest},
@@ -68,8 +71,9 @@ impl Session {
                 self.must_be_present()?;
                 self.set_status(caller, request, reference, context);
             }
-            Request::Watch { id, scope, counts } => {
-                self.watch(caller, id, scope, counts == Some(true), reference, context)?
+            Request::Watch { id, scope, counts, fields } => {
+                let audience = Audience { scope, sight: caller.sight(), counts: counts == Some(true), fields };
+                self.watch(caller, id, audience, reference, context)?
             }
             Request::Unwatch { id } => {
                 self.unwatch(&id);

@@ -11,7 +11,6 @@ use crate::{
     actors::watch::{Audience, WatchSender},
     auth::Caller,
     directory::WatchId,
-    presence::Scope,
 };
 
 const WATCHES_PER_SOCKET: usize = 32;
@@ -21,14 +20,13 @@ impl Session {
         &mut self,
         caller: &Caller,
         id: WatchId,
-        scope: Scope,
-        counts: bool,
+        audience: Audience,
         reference: Option<Value>,
         context: &mut Context,
     ) -> Result<(), FrameError> {
         self.unwatch(&id);
         let refuse = |fault| FrameError { id: Some(id.clone()), ..fault };
-        caller.may_see(&scope).map_err(|forbidden| refuse(forbidden.into()))?;
+        caller.may_see(&audience.scope).map_err(|forbidden| refuse(forbidden.into()))?;
         if self.watches.len() >= WATCHES_PER_SOCKET {
             self.parts.engine.metrics.dropped("watches");
             return Err(refuse(FrameError::new(
@@ -37,7 +35,7 @@ impl Session {
             )));
         }
         let sender = WatchSender::new(self.outbox.clone(), &id, reference.as_ref());
-        self.start_watch(caller, id, Audience { scope, sight: caller.sight(), counts }, sender, reference, context);
+        self.start_watch(caller, id, audience, sender, reference, context);
         Ok(())
     }
 
@@ -73,7 +71,7 @@ impl Session {
     ) {
         let (parts, caller) = (self.parts.clone(), caller.clone());
         let started = async move {
-            match parts.watches.start(&caller, audience.scope.clone(), audience.counts, &sender).await {
+            match parts.watches.start(&caller, audience.clone(), &sender).await {
                 Ok(watch) => Ok(OpenWatch { id, audience, sender, _watch: watch }),
                 Err(error) => Err(FrameError { id: Some(id), ..error.into() }),
             }

@@ -15,7 +15,7 @@ use crate::{
     failpoint::failpoint,
     history::StoredUser,
     live::{self, OTHERS_FOLLOW, Stored, Write, WriteId},
-    presence::{Change, Effect, End, EndReason, Event, EventData, Input, LocalSocket, Record, RuleContext, apply},
+    presence::{Effect, End, EndReason, Event, EventData, Input, LocalSocket, MetaAction, Record, RuleContext, apply},
     time::Time,
 };
 
@@ -62,6 +62,17 @@ struct HistoryLookup {
     stored_user: Option<StoredUser>,
     failed: bool,
     took: Duration,
+    /// Set if history has just been asked, ahead of the commit's first try.
+    is_unused: bool,
+}
+
+impl HistoryLookup {
+    async fn ask(&mut self, shared: &Environment, key: &Key) {
+        let began = shared.clock.now();
+        let found = shared.lookups.find(key).await;
+        (self.failed, self.stored_user) = (found.is_err(), found.unwrap_or_default());
+        self.took += shared.clock.now().since(began);
+    }
 }
 
 impl RecordHandle {
@@ -78,13 +89,16 @@ impl RecordHandle {
         mut source: Source,
         abandoned: impl Fn() -> bool,
     ) -> Answer {
-        let mut lookup = HistoryLookup::default();
+        let (mut lookup, mut may_guess) = (HistoryLookup::default(), source == Source::Directory);
         loop {
             failpoint("user");
             if shared.uncommitted.is_open() {
                 return self.apply_without_store(shared, input, at, held);
             }
-            let Ok(stored) = self.load(shared, &source).await else {
+            let guessed = std::mem::take(&mut may_guess) && self.seems_missing(shared, &mut lookup).await;
+            let Ok(stored) = (if guessed { Ok(None) } else { self.load(shared, &source).await }) else {
+                // What history has said may be out of date by the time that the store is back.
+                (lookup.stored_user, lookup.is_unused) = (None, false);
                 sleep(RETRY_AFTER).await;
                 continue;
             };
@@ -135,18 +149,23 @@ impl RecordHandle {
             }
             let started = |event: &Event| matches!(event.what, EventData::SessionOnline { .. });
             let starts_session = outcome.change.events.iter().any(started);
+            let needs_room = starts_session && !base.record.is_online();
+            if guessed && !(needs_room && outcome.answer.is_ok()) {
+                // Only a write would show whether the guess was right.
+                continue;
+            }
             // No client would know of it, so none would end it.
             let pointless = || starts_session && abandoned();
             if pointless() {
                 return Err(Failure::Unavailable);
             }
-            if (starts_session || matches!(input, Input::SetStatus { .. } | Input::Join { .. }))
+            let enters_room = matches!(input, Input::Join { .. }) && outcome.effect == Effect::Durable;
+            if (starts_session || enters_room || matches!(input, Input::SetStatus { .. }))
                 && shared.store.backlog().full
             {
                 shared.metrics.dropped("backlog");
                 return Err(Failure::Backlog);
             }
-            let needs_room = starts_session && !base.record.is_online();
             let no_room = || needs_room && shared.store.is_out_of_memory();
             if no_room() {
                 shared.metrics.dropped("redis_memory");
@@ -158,9 +177,22 @@ impl RecordHandle {
             let restores =
                 (matches!(source, Source::Everywhere(_)) || base.erased) && !base.live && base.record.version > 0;
             self.found_erased |= base.erased;
+            // A user enters a room with their `meta`, and keeps it until they have left.
+            let (removed, set) = outcome.metas.into_iter().partition(|edit| edit.action == MetaAction::Remove);
+            shared.edit_metas(&self.key, set).await;
+            let write = Write {
+                id: WriteId(rand::random()),
+                replaces: base.write,
+                guessed,
+                wake_at: wake_time(shared, &outcome.change.record),
+                change: Arc::new(outcome.change),
+                quiet: outcome.effect == Effect::Quiet,
+                needs_room,
+            };
             if outcome.effect == Effect::None && !restores {
                 self.known = base.write.filter(|_| base.live).map(|write| Stored { record: base.record, write });
-            } else if self.write(shared, outcome.change, outcome.effect, base.write, needs_room, give_up).await {
+            } else if self.write(shared, &write, give_up).await {
+                shared.edit_metas(&self.key, removed).await;
                 shared.metrics.joins.inc_by(starts_session.into());
             } else {
                 source = if source == Source::Known { Source::Live } else { source };
@@ -184,6 +216,19 @@ impl RecordHandle {
             shared.uncommitted.push(base_version, outcome.change);
         }
         Ok(Applied { record: known.record.clone(), attached: outcome.answer?, new_spans })
+    }
+
+    /// Whether history suggests that the live store has no record, which saves a user who comes online a read.
+    async fn seems_missing(&self, shared: &Environment, lookup: &mut HistoryLookup) -> bool {
+        let is_calm = || shared.outage.blind().is_none_or(|(_, until)| until < shared.clock.now() - SAFELY_WRITTEN);
+        if !shared.store.is_remote() || self.known.is_some() || !is_calm() {
+            return false;
+        }
+        lookup.ask(shared, &self.key).await;
+        lookup.is_unused = true;
+        let record = lookup.stored_user.as_ref().and_then(|stored_user| stored_user.record.as_ref());
+        let is_forgotten = |record: &Record| record.is_dormant() && forgettable_at(shared, record) < shared.clock.now();
+        !lookup.failed && record.is_none_or(is_forgotten) && is_calm() && shared.outage.unreconciled_since().is_none()
     }
 
     async fn load(&self, shared: &Environment, source: &Source) -> live::Result<Option<Stored>> {
@@ -217,11 +262,8 @@ impl RecordHandle {
             Source::Everywhere(_) | Source::Directory => true,
             _ => stored.is_none() || behind || shared.outage.unreconciled_since().is_some(),
         };
-        if needs_history && lookup.stored_user.is_none() {
-            let began = shared.clock.now();
-            let found = shared.lookups.find(&self.key).await;
-            (lookup.failed, lookup.stored_user) = (found.is_err(), found.unwrap_or_default());
-            lookup.took += shared.clock.now().since(began);
+        if needs_history && lookup.stored_user.is_none() && !std::mem::take(&mut lookup.is_unused) {
+            lookup.ask(shared, &self.key).await;
         }
         let known = self.known.as_ref().map(|known| &*known.record);
         let copies = [known, backup, lookup.stored_user.as_ref().and_then(|stored_user| stored_user.record.as_ref())];
@@ -244,30 +286,21 @@ impl RecordHandle {
     }
 
     /// False if another write came first, or if the store failed and this one is no longer worth waiting for.
-    async fn write(
-        &mut self,
-        shared: &Environment,
-        change: Change,
-        effect: Effect,
-        replaces: Option<WriteId>,
-        needs_room: bool,
-        give_up: impl Fn() -> bool,
-    ) -> bool {
-        let record = change.record.clone();
-        let wake_at = wake_time(shared, &record);
-        let quiet = effect == Effect::Quiet;
-        let write =
-            Write { id: WriteId(rand::random()), replaces, change: Arc::new(change), quiet, needs_room, wake_at };
+    async fn write(&mut self, shared: &Environment, write: &Write, give_up: impl Fn() -> bool) -> bool {
         let written = loop {
-            match shared.store.commit(&write).await {
+            match shared.store.commit(write).await {
                 Ok(written) => break written,
                 Err(_) if give_up() || shared.uncommitted.is_open() => break false,
                 Err(_) => sleep(RETRY_AFTER).await,
             }
         };
         if written {
-            if !quiet {
-                shared.hubs.note(&self.key, &record);
+            let record = write.change.record.clone();
+            // A roster takes even a quiet write, so that it shares the store's copy of the record.
+            if write.quiet {
+                shared.rosters.note(&self.key, &record)
+            } else {
+                shared.announce(&self.key, &record)
             }
             self.known = Some(Stored { record, write: write.id });
         }

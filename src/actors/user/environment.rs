@@ -12,10 +12,11 @@ use crate::{
         watch::{HubParts, Hubs, VisitorCount},
     },
     clock::Clock,
+    directory::Key,
     history::Archive,
-    live::{OutageTracker, RecordReader, Store},
+    live::{OutageTracker, RecordReader, Rosters, Store},
     metrics::Metrics,
-    presence::Timings,
+    presence::{MetaEdit, Record, Timings},
     supervisor::Supervisor,
 };
 
@@ -26,6 +27,7 @@ pub struct Environment {
     pub archive: Arc<dyn Archive>,
     pub reader: RecordReader,
     pub persistence: Persistence,
+    pub rosters: Arc<Rosters>,
     pub hubs: Hubs,
     pub lookups: Lookups,
     pub outage: OutageTracker,
@@ -62,9 +64,13 @@ impl Environment {
             failed_in_a_row: Mutex::default(),
             size: Mutex::default(),
         };
+        let rosters = Arc::new(Rosters::new(clock.clone(), store.clone(), timings.recent_window));
+        let hubs =
+            HubParts { reader: reader.clone(), rosters: rosters.clone(), visitors, supervisor: supervisor.clone() };
         Self {
             persistence: Persistence::start(writer, writer_thread.as_ref()),
-            hubs: Hubs::new(HubParts { reader: reader.clone(), visitors, supervisor: supervisor.clone() }),
+            hubs: Hubs::new(hubs),
+            rosters,
             lookups: Lookups::start(archive.clone(), supervisor.clone()),
             outage: OutageTracker::new(clock.clone(), store.clone()),
             pending_ends: PendingEnds::default(),
@@ -76,6 +82,22 @@ impl Environment {
             reader,
             metrics,
             supervisor,
+        }
+    }
+
+    /// Tells this node's rosters and watchers of a new version of a record.
+    pub fn announce(&self, key: &Key, record: &Arc<Record>) {
+        self.rosters.note(key, record);
+        self.hubs.note(key, record);
+    }
+
+    /// If the live store is away, the edits are not tried again: `meta` must not hold up what counts. Sockets' is
+    /// restored after the outage, and heartbeats repeat theirs.
+    pub async fn edit_metas(&self, key: &Key, edits: Vec<MetaEdit>) {
+        if !edits.is_empty()
+            && let Ok(change) = self.store.edit_metas(key, edits).await
+        {
+            self.hubs.note_metas(&change);
         }
     }
 }

@@ -3,7 +3,7 @@
 //! After every task it compares its sockets with the record, and closes those whose sessions have moved or ended, on
 //! whichever node that was decided.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use actix::Recipient;
 use tokio::time::sleep;
@@ -14,10 +14,11 @@ use super::{
     task::{Answer, Applied, Failure, SocketCommand, Task, fresh_ids},
 };
 use crate::{
-    directory::{Key, Profile, Role, Space},
+    directory::{Key, Profile, Role, RoomId, Space},
     live::Notice,
     presence::{
-        Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, SessionId, TokenRole,
+        Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Meta, MetaAction, MetaEdit, Record,
+        SessionFate, SessionId, TokenRole,
     },
     supervisor::Panicked,
     time::Time,
@@ -36,6 +37,16 @@ struct Socket {
     actor: Recipient<SocketCommand>,
     /// When it was attached, or last reported that it is alive.
     confirmed_at: Time,
+    /// The `meta` that it last set in each room, in case the live store loses that. It may have left some of them.
+    metas: BTreeMap<RoomId, Option<Meta>>,
+}
+
+impl Socket {
+    /// The rooms that `record` has this socket in.
+    fn rooms(&self, record: &Record) -> BTreeMap<RoomId, Option<Meta>> {
+        let rooms = record.memberships().filter(|(session, _)| *session == self.session);
+        rooms.map(|(_, room)| (room.clone(), self.metas.get(room).cloned().flatten())).collect()
+    }
 }
 
 /// A task as the commit loop needs it.
@@ -80,6 +91,7 @@ impl UserState {
         let (input, source, adopted) = match task {
             Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
             Task::Apply(input @ Input::Activity { .. }) => (input, Source::Known, None),
+            Task::Apply(input) if self.only_sets_meta(&input) => (input, Source::Known, None),
             Task::Apply(Input::Attach(attach)) if attach.continues.is_none() => {
                 (Input::Attach(attach), Source::Directory, None)
             }
@@ -99,7 +111,7 @@ impl UserState {
                 Ok(answer) if earlier_tries == 0 => return answer,
                 Ok(answer) => {
                     // The panic may have come between the commit and the word to the watchers.
-                    self.record.known.iter().for_each(|known| self.shared.hubs.note(&self.record.key, &known.record));
+                    self.record.known.iter().for_each(|known| self.shared.announce(&self.record.key, &known.record));
                     return answer;
                 }
                 Err(Panicked { pause }) => {
@@ -133,6 +145,7 @@ impl UserState {
                     role: attach.role.role,
                     actor: actor.clone(),
                     confirmed_at: at,
+                    metas: BTreeMap::new(),
                 });
             }
             (input, Err(failure), _) if failure.is_over_rate() => self.note_over_rate(input),
@@ -147,9 +160,15 @@ impl UserState {
                 sockets.for_each(|socket| socket.confirmed_at = woke_at.map_or(at, |woke_at| woke_at.max(at)));
             }
             (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
+            (Input::Join { connection, room, meta }, Ok(applied), _) => {
+                self.hold_meta(*connection, room, meta, &applied.record)
+            }
             _ => {}
         }
         self.supervise(input, &before, at).await;
+        if matches!(command.source, Source::Everywhere(_)) {
+            self.restore_metas().await;
+        }
         if command.from_reaper {
             self.record.forget_if_dormant(&self.shared).await;
         }
@@ -172,6 +191,7 @@ impl UserState {
         // Most input changes nothing, and must not wait for the store.
         if self.sockets.is_empty()
             || matches!(next, Input::Activity { connection, .. } if before.is_attentive(*connection))
+            || self.only_sets_meta(next)
         {
             return;
         }
@@ -199,6 +219,30 @@ impl UserState {
         for socket in self.sockets.iter_mut().filter(|socket| socket.held.connection == connection) {
             socket.held.last_input = socket.held.last_input.max(last_input);
         }
+    }
+
+    fn only_sets_meta(&self, input: &Input) -> bool {
+        let Input::Join { connection, room, .. } = input else { return false };
+        let socket = self.sockets.iter().find(|socket| socket.held.connection == *connection);
+        socket.is_some_and(|socket| self.record.current().sessions_in(room).any(|session| session == socket.session))
+    }
+
+    fn hold_meta(&mut self, connection: ConnectionId, room: &RoomId, meta: &Option<Meta>, record: &Record) {
+        for Socket { session, metas, .. } in self.sockets.iter_mut().filter(|it| it.held.connection == connection) {
+            if metas.insert(room.clone(), meta.clone()).is_none() {
+                metas.retain(|room, _| record.sessions_in(room).any(|member| member == *session));
+            }
+        }
+    }
+
+    async fn restore_metas(&self) {
+        let (record, mut edits) = (self.record.current(), Vec::new());
+        for socket in &self.sockets {
+            for (room, meta) in socket.rooms(&record).into_iter().filter(|(room, _)| socket.metas.contains_key(room)) {
+                edits.push(MetaEdit { session: socket.session, room, action: MetaAction::Repeat(meta) });
+            }
+        }
+        self.shared.edit_metas(&self.record.key, edits).await;
     }
 
     async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {
@@ -240,7 +284,7 @@ impl UserState {
             claims: Profile::default(),
             role: TokenRole { role: socket.role, issued: i64::MIN },
             grants: Grants::everything(),
-            rooms: Some(before.rooms_of(socket.session)),
+            rooms: Some(socket.rooms(before)),
         };
         match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
             Ok(applied) => self.sockets.push(Socket { session: applied.attached.unwrap_or(new).session, ..socket }),

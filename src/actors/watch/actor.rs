@@ -1,4 +1,4 @@
-//! The hub actor: keeps one space's board up to date, and sends its diffs at most ten times a second.
+//! The hub actor: keeps one space's board up to date, and sends its diffs when they are due.
 //!
 //! After a panic the board may be half changed. So the actor stops, `actix::Supervisor` starts it again, and it builds
 //! a new board from the live store. Each watcher then gets a new snapshot.
@@ -10,55 +10,31 @@ use std::{
 };
 
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, Supervised, WrapFuture};
-use async_trait::async_trait;
 use tokio::time::sleep;
 
 use super::{
-    board::{Audience, Board, WatcherId},
+    audience::Audience,
+    board::{Board, WatcherId},
     inbox::Inbox,
     outbox::WatchSender,
+    sources::HubParts,
 };
 use crate::{
-    directory::{Space, SpaceId, UserId},
+    directory::{Space, UserId},
     failpoint::failpoint,
-    live::{self, RecordReader},
-    presence::{Record, Scope},
-    supervisor::{Panicked, Supervisor},
+    live,
+    presence::Scope,
+    supervisor::Panicked,
     time::Time,
 };
 
 const PART: &str = "watch hub";
-/// Changes within this time go out as one diff.
-const MERGE: Duration = Duration::from_millis(100);
+/// While a group is in a pause, the hub looks at its inbox this often, and is not woken for each change.
+const LONGEST_REST: Duration = Duration::from_millis(10);
 /// How often the hub counts visitors, drops users who are no longer recent, and checks that anyone still watches.
 const UPKEEP_EVERY: Duration = Duration::from_millis(500);
 
-/// Counts of users include the number of visitors, which another engine has.
-#[async_trait]
-pub trait VisitorCount: Send + Sync {
-    async fn count(&self, space: &Space) -> Option<usize>;
-}
-
-/// What all the hubs of a node share.
-pub struct HubParts {
-    pub reader: RecordReader,
-    pub visitors: Option<Arc<dyn VisitorCount>>,
-    pub supervisor: Arc<Supervisor>,
-}
-
-impl HubParts {
-    /// The records of the users whom a scope names. They are listed even if they are offline.
-    pub async fn named_in(&self, space: &SpaceId, scope: &Scope) -> live::Result<Vec<(UserId, Arc<Record>)>> {
-        let Scope::Users(users) = scope else { return Ok(Vec::new()) };
-        self.reader.records(space, &Vec::from_iter(users.iter().cloned())).await
-    }
-
-    pub async fn count_visitors(&self, space: &Space) -> Option<usize> {
-        self.visitors.as_ref()?.count(space).await
-    }
-}
-
-/// The inbox has records.
+/// The inbox has something new.
 #[derive(Message)]
 #[rtype("()")]
 pub struct Changed;
@@ -75,7 +51,6 @@ pub struct Subscribe {
     pub id: u64,
     pub audience: Audience,
     pub sender: WatchSender,
-    pub named: Vec<(UserId, Arc<Record>)>,
     pub visitors: Option<usize>,
 }
 
@@ -83,10 +58,10 @@ pub struct Subscribe {
 #[rtype("()")]
 pub struct Unsubscribe(pub u64);
 
-/// Asks whom the hub believes to be online.
+/// Changes may have been missed. The hub reads its rooms' `meta` again, and answers whom it believes to be online.
 #[derive(Message)]
 #[rtype("Vec<UserId>")]
-pub struct ListOnline;
+pub struct Resynchronise;
 
 struct Subscription {
     audience: Audience,
@@ -101,8 +76,10 @@ pub struct HubActor {
     inbox: Arc<Inbox>,
     board: Board,
     subscriptions: HashMap<u64, Subscription>,
-    /// Set for `MERGE` after diffs were sent, and then says whether more are due.
-    merging: Option<bool>,
+    /// Whether a timer is set for the next flush.
+    resting: bool,
+    /// The scopes whose members have to be read again.
+    outdated: HashSet<Scope>,
     /// Set from a panic until the restart.
     panicked: Option<Panicked>,
 }
@@ -110,7 +87,16 @@ pub struct HubActor {
 impl HubActor {
     pub fn new(parts: Arc<HubParts>, space: Arc<Space>, inbox: Arc<Inbox>) -> Self {
         let board = Board::new(space.clone(), parts.reader.timings.recent_window);
-        Self { parts, space, inbox, board, subscriptions: HashMap::new(), merging: None, panicked: None }
+        Self {
+            parts,
+            space,
+            inbox,
+            board,
+            subscriptions: HashMap::new(),
+            resting: false,
+            outdated: HashSet::new(),
+            panicked: None,
+        }
     }
 
     /// Runs `edit` on a board that has every change so far. A panic stops the actor, for its supervisor to restart.
@@ -121,7 +107,7 @@ impl HubActor {
         let parts = self.parts.clone();
         let edited = parts.supervisor.catch_now(PART, || {
             failpoint("hub");
-            self.inbox.take().into_iter().for_each(|(user, record)| self.board.note(user, record));
+            self.inbox.empty_onto(&mut self.board);
             edit(self, parts.reader.clock.now())
         });
         edited.unwrap_or_else(|panicked| {
@@ -133,19 +119,47 @@ impl HubActor {
         })
     }
 
-    /// Sends diffs now, or when the current merge interval ends.
+    /// Sends what is due, unless a timer is set to do that.
     fn flush(&mut self, context: &mut Context<Self>) {
-        if let Some(due) = &mut self.merging {
-            *due = true;
+        if self.resting {
             return;
         }
-        // Counts change with time alone, so they are always due again.
-        self.merging = Some(self.on_board(context, |hub, now| hub.board.flush(now)));
-        context.run_later(MERGE, |hub, context| {
-            if hub.merging.take() == Some(true) {
+        if let Some(rest) = self.on_board(context, |hub, now| Some(hub.board.flush(now)?.since(now))) {
+            self.resting = true;
+            context.run_later(rest.min(LONGEST_REST), |hub, context| {
+                hub.resting = false;
                 hub.flush(context);
-            }
-        });
+            });
+        }
+    }
+
+    fn scopes(&self) -> HashSet<Scope> {
+        self.subscriptions.values().map(|watch| watch.audience.scope.clone()).collect()
+    }
+
+    /// Puts the members of these scopes in the inbox, and gives whether it could.
+    fn load(&self, scopes: HashSet<Scope>) -> impl Future<Output = bool> + use<> {
+        let (parts, space, inbox) = (self.parts.clone(), self.space.clone(), self.inbox.clone());
+        async move {
+            let load = async {
+                for scope in &scopes {
+                    parts.load(&space, scope, &inbox).await?;
+                }
+                live::Result::Ok(())
+            };
+            matches!(parts.supervisor.catch(PART, load).await, Ok(Ok(())))
+        }
+    }
+
+    /// Reads the outdated scopes. If that fails, the next upkeep tries again.
+    fn reload(&mut self, context: &mut Context<Self>) {
+        let scopes = std::mem::take(&mut self.outdated);
+        if !scopes.is_empty() {
+            context.spawn(self.load(scopes.clone()).into_actor(self).map(|loaded, hub, context| {
+                hub.outdated.extend(scopes.into_iter().filter(|_| !loaded));
+                hub.flush(context);
+            }));
+        }
     }
 
     fn upkeep(&mut self, context: &mut Context<Self>) {
@@ -153,6 +167,7 @@ impl HubActor {
             return context.stop();
         }
         self.on_board(context, |hub, now| hub.board.age(now));
+        self.reload(context);
         self.flush(context);
         // Spawned, so that counting a crowd of visitors holds up no diff.
         let (parts, space, counting) = (self.parts.clone(), self.space.clone(), self.board.is_counting());
@@ -166,21 +181,12 @@ impl HubActor {
         }));
     }
 
-    /// Reads the roster again, and puts every watcher back on the board. Messages wait meanwhile.
+    /// Reads every scope again, and puts every watcher back on the board. Messages wait meanwhile.
     fn rebuild(&mut self, pause: Duration, context: &mut Context<Self>) {
-        let (parts, space, inbox) = (self.parts.clone(), self.space.id.clone(), self.inbox.clone());
-        let scopes = HashSet::<Scope>::from_iter(self.subscriptions.values().map(|watch| watch.audience.scope.clone()));
+        let load = self.load(self.scopes());
         let loaded = async move {
             sleep(pause).await;
-            let load = async {
-                let mut records = parts.reader.store.roster(&space).await?;
-                for scope in &scopes {
-                    records.extend(parts.named_in(&space, scope).await?);
-                }
-                records.into_iter().for_each(|(user, record)| _ = inbox.put(user, record));
-                live::Result::Ok(())
-            };
-            matches!(parts.supervisor.catch(PART, load).await, Ok(Ok(())))
+            load.await
         };
         context.wait(loaded.into_actor(self).map(|loaded, hub, context| {
             if !loaded {
@@ -188,7 +194,7 @@ impl HubActor {
             }
             hub.on_board(context, |hub, now| {
                 for Subscription { audience, sender, on_board } in hub.subscriptions.values_mut() {
-                    *on_board = Some(hub.board.add(audience.clone(), sender.clone(), Vec::new(), now));
+                    *on_board = Some(hub.board.add(audience.clone(), sender.clone(), now));
                 }
             });
             hub.upkeep(context);
@@ -200,7 +206,7 @@ impl Actor for HubActor {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        self.merging = None;
+        self.resting = false;
         match self.panicked.take() {
             Some(Panicked { pause }) => self.rebuild(pause, context),
             None => self.upkeep(context),
@@ -223,7 +229,10 @@ impl Handler<SpaceChanged> for HubActor {
 
     fn handle(&mut self, SpaceChanged(space): SpaceChanged, context: &mut Context<Self>) {
         self.space = space.clone();
-        self.on_board(context, |hub, _| hub.board.note_space(space));
+        if self.on_board(context, |hub, _| hub.board.note_space(space)) {
+            self.outdated.extend(self.scopes().into_iter().filter(|scope| matches!(scope, Scope::Department(_))));
+            self.reload(context);
+        }
         self.flush(context);
     }
 }
@@ -231,11 +240,11 @@ impl Handler<SpaceChanged> for HubActor {
 impl Handler<Subscribe> for HubActor {
     type Result = ();
 
-    fn handle(&mut self, Subscribe { id, audience, sender, named, visitors }: Subscribe, context: &mut Context<Self>) {
+    fn handle(&mut self, Subscribe { id, audience, sender, visitors }: Subscribe, context: &mut Context<Self>) {
         let subscription = Subscription { audience: audience.clone(), sender: sender.clone(), on_board: None };
         let on_board = self.on_board(context, |hub, now| {
             visitors.into_iter().for_each(|online| hub.board.note_visitors(online));
-            Some(hub.board.add(audience, sender, named, now))
+            Some(hub.board.add(audience, sender, now))
         });
         self.subscriptions.insert(id, Subscription { on_board, ..subscription });
         self.flush(context);
@@ -252,10 +261,12 @@ impl Handler<Unsubscribe> for HubActor {
     }
 }
 
-impl Handler<ListOnline> for HubActor {
+impl Handler<Resynchronise> for HubActor {
     type Result = Vec<UserId>;
 
-    fn handle(&mut self, _: ListOnline, context: &mut Context<Self>) -> Vec<UserId> {
+    fn handle(&mut self, _: Resynchronise, context: &mut Context<Self>) -> Vec<UserId> {
+        self.outdated.extend(self.scopes().into_iter().filter(|scope| scope.room().is_some()));
+        self.reload(context);
         self.on_board(context, |hub, _| hub.board.online().cloned().collect())
     }
 }

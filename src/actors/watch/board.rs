@@ -1,5 +1,4 @@
-//! A hub's copy of one space's records, with the watchers of that space. It decides what each watcher is sent; the hub
-//! decides when.
+//! A hub's watchers, and what it knows of their space. It finds the groups that each change concerns.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -10,50 +9,16 @@ use std::{
 use slab::Slab;
 
 use super::{
-    outbox::{Body, WatchSender},
-    watched::WatchedRecord,
+    audience::{Audience, Topic},
+    group::Group,
+    outbox::WatchSender,
+    presences::Presences,
 };
 use crate::{
     directory::{RoomId, Space, UserId},
-    presence::{Counts, Record, Scope, Sight, State},
+    presence::{MetaAction, MetaEdit, Record, RoomMetas, Scope},
     time::Time,
 };
-
-const COUNTS_EVERY: Duration = Duration::from_secs(1);
-/// Some clients refuse frames above 1 MiB.
-const DIFF_FRAME_BYTES: usize = 512 << 10;
-
-/// What a watcher asks for and may see. Watchers with equal audiences share a [`Group`], and get the same frames.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Audience {
-    pub scope: Scope,
-    pub sight: Sight,
-    pub counts: bool,
-}
-
-/// Finds the audiences that a change may concern, without trying them all.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Topic {
-    Anyone,
-    User(UserId),
-    Room(RoomId),
-}
-
-/// The watchers of one audience.
-struct Group {
-    audience: Audience,
-    watchers: Slab<Watcher>,
-    /// The next diff.
-    pending: HashMap<UserId, Arc<str>>,
-    /// The latest counts, unless a change has outdated them.
-    counts: Option<Arc<str>>,
-}
-
-struct Watcher {
-    sender: WatchSender,
-    /// The counts that were last sent, and when.
-    counted: Option<(Time, Arc<str>)>,
-}
 
 /// A watcher's place on the board.
 #[derive(Clone, Copy)]
@@ -63,101 +28,22 @@ pub struct WatcherId {
 }
 
 pub struct Board {
-    space: Arc<Space>,
-    recent_window: Duration,
-    visitors: usize,
-    users: HashMap<UserId, WatchedRecord>,
+    presences: Presences,
     groups: Slab<Group>,
     by_audience: HashMap<Audience, usize>,
     by_topic: HashMap<Topic, BTreeSet<usize>>,
-}
-
-impl Audience {
-    fn topics(&self) -> Vec<Topic> {
-        match &self.scope {
-            Scope::All | Scope::Department(_) => vec![Topic::Anyone],
-            Scope::Users(users) => users.iter().cloned().map(Topic::User).collect(),
-            Scope::Room(room) => vec![Topic::Room(room.clone())],
-        }
-    }
-
-    fn includes(&self, space: &Space, user: &UserId, record: &Record) -> bool {
-        match &self.scope {
-            Scope::Room(room) => record.is_seen_in(room, self.sight),
-            scope => scope.includes(user, record, |department, top| space.is_within(department, top)),
-        }
-    }
-
-    /// The user's entry in this audience's roster, if they have one. Users who were named have one even offline.
-    fn entry(&self, space: &Space, user: &UserId, watched: &WatchedRecord) -> Option<Arc<str>> {
-        let shown = matches!(self.scope, Scope::Users(_)) || watched.record.state(self.sight) != State::Offline;
-        (shown && self.includes(space, user, &watched.record))
-            .then(|| watched.json(user, self.sight, self.scope.room()))
-    }
-
-    /// The users who may be in the scope.
-    fn candidates<'a>(
-        &'a self,
-        users: &'a HashMap<UserId, WatchedRecord>,
-    ) -> Box<dyn Iterator<Item = (&'a UserId, &'a WatchedRecord)> + 'a> {
-        match &self.scope {
-            Scope::Users(named) => Box::new(named.iter().filter_map(|user| users.get_key_value(user))),
-            _ => Box::new(users.iter()),
-        }
-    }
-}
-
-impl Group {
-    /// Notes what to tell of a user whose record, or whose place in the tree, has changed.
-    fn compare(&mut self, user: &UserId, before: (&Space, Option<&WatchedRecord>), after: (&Space, &WatchedRecord)) {
-        if self.audience.counts {
-            self.counts = None;
-            return;
-        }
-        let was = before.1.and_then(|watched| self.audience.entry(before.0, user, watched));
-        let is = self.audience.entry(after.0, user, after.1);
-        if is != was {
-            self.pending.insert(user.clone(), is.unwrap_or_else(|| after.1.removed(user, self.audience.sight)));
-        }
-    }
-
-    fn send_diff(&mut self) {
-        let mut entries = std::mem::take(&mut self.pending).into_values();
-        while let Some(first) = entries.next() {
-            let mut users = first.to_string();
-            while users.len() < DIFF_FRAME_BYTES
-                && let Some(entry) = entries.next()
-            {
-                users.extend([",", &entry]);
-            }
-            let users: Arc<str> = users.into();
-            self.watchers.iter().for_each(|(_, watcher)| watcher.sender.send(Body::Diff(users.clone())));
-        }
-    }
-
-    fn send_counts(&mut self, now: Time, count: impl Fn(&Audience) -> Counts) {
-        for (_, Watcher { sender, counted }) in &mut self.watchers {
-            if counted.as_ref().is_none_or(|(at, _)| *at + COUNTS_EVERY <= now) {
-                let shown = || count(&self.audience).shown(self.audience.sight);
-                let serialise = || serde_json::to_string(&shown()).unwrap_or_default().into();
-                let counts = self.counts.get_or_insert_with(serialise);
-                if counted.as_ref().is_none_or(|(_, told)| told != counts) {
-                    sender.send(Body::Counts(counts.clone()));
-                    *counted = Some((now, counts.clone()));
-                }
-            }
-        }
-    }
+    /// The groups that may have something to send.
+    waiting: BTreeSet<usize>,
 }
 
 impl Board {
     pub fn new(space: Arc<Space>, recent_window: Duration) -> Self {
-        let (users, groups, by_audience, by_topic) = Default::default();
-        Self { space, recent_window, visitors: 0, users, groups, by_audience, by_topic }
+        let (groups, by_audience, by_topic, waiting) = Default::default();
+        Self { presences: Presences::new(space, recent_window), groups, by_audience, by_topic, waiting }
     }
 
     pub fn online(&self) -> impl Iterator<Item = &UserId> {
-        self.users.iter().filter(|(_, watched)| watched.record.is_online()).map(|(user, _)| user)
+        self.presences.roster().online()
     }
 
     pub fn is_counting(&self) -> bool {
@@ -165,71 +51,69 @@ impl Board {
     }
 
     pub fn note_visitors(&mut self, online: usize) {
-        if std::mem::replace(&mut self.visitors, online) != online {
-            self.groups.iter_mut().for_each(|(_, group)| group.counts = None);
+        if std::mem::replace(&mut self.presences.visitors, online) != online {
+            self.note_everyone_in(|audience| audience.counts);
         }
     }
 
-    /// Takes in a record, unless a later one is known.
-    pub fn note(&mut self, user: UserId, record: Arc<Record>) {
-        let before = self.users.get(&user);
-        if before.is_some_and(|before| before.record.version >= record.version) {
-            return;
-        }
-        let after = WatchedRecord::new(record);
-        let rooms = before.into_iter().chain([&after]).flat_map(|watched| watched.record.rooms());
-        let topics = rooms.cloned().map(Topic::Room).chain([Topic::Anyone, Topic::User(user.clone())]);
-        let concerned: BTreeSet<usize> =
-            topics.filter_map(|topic| self.by_topic.get(&topic)).flatten().copied().collect();
-        for group in concerned {
-            self.groups[group].compare(&user, (&self.space, before), (&self.space, &after));
-        }
-        self.users.insert(user, after);
-    }
-
-    /// Moves users into and out of departments' scopes as a new tree has them.
-    pub fn note_space(&mut self, space: Arc<Space>) {
-        let before = std::mem::replace(&mut self.space, space);
-        let moved = before.departments != self.space.departments;
-        for (_, group) in
-            self.groups.iter_mut().filter(|(_, group)| moved && matches!(group.audience.scope, Scope::Department(_)))
-        {
-            for (user, watched) in &self.users {
-                group.compare(user, (&before, Some(watched)), (&self.space, watched));
-            }
+    /// Takes in a record, unless it or a later one is known.
+    pub fn note(&mut self, user: &UserId, record: Arc<Record>) {
+        let (before, space) = (self.presences.roster().record(user), &self.presences.space);
+        if before.is_none_or(|before| before.version < record.version) {
+            let topics = before.into_iter().chain([&record]).flat_map(|record| Topic::of(space, user, record));
+            self.note_topics(user, Vec::from_iter(topics));
+            self.presences.note(user, record);
         }
     }
 
-    /// Sends the snapshot, or the first counts. `named` has a record for each user that the scope names.
-    pub fn add(
-        &mut self,
-        audience: Audience,
-        sender: WatchSender,
-        named: Vec<(UserId, Arc<Record>)>,
-        now: Time,
-    ) -> WatcherId {
-        for (user, record) in named {
-            // A user who is not on the board is dormant, and no watcher has named them.
-            self.users.entry(user).or_insert_with(|| WatchedRecord::new(record));
+    /// A removal sends nothing by itself. The record of the same change does, and may not have arrived yet.
+    pub fn note_meta(&mut self, user: &UserId, edit: &MetaEdit, order: u64) {
+        let metas = self.presences.metas.entry(user.clone()).or_default();
+        let is_shown = metas.apply(edit, order) && edit.action != MetaAction::Remove;
+        if metas.is_empty() {
+            self.presences.metas.remove(user);
         }
-        if !audience.counts {
-            let entries = audience
-                .candidates(&self.users)
-                .filter_map(|(user, watched)| audience.entry(&self.space, user, watched));
-            sender.send(Body::Snapshot(entries.collect()));
+        self.note_topics(user, is_shown.then(|| Topic::Room(edit.room.clone())));
+    }
+
+    /// Takes in what was read from the live store.
+    pub fn merge_metas(&mut self, user: &UserId, room: &RoomId, read: RoomMetas) {
+        if !read.is_empty() {
+            self.presences.metas.entry(user.clone()).or_default().merge(room, read);
+            self.note_topics(user, [Topic::Room(room.clone())]);
         }
+    }
+
+    fn note_topics(&mut self, user: &UserId, topics: impl IntoIterator<Item = Topic>) {
+        for group in topics.into_iter().filter_map(|topic| self.by_topic.get(&topic)).flatten() {
+            self.groups[*group].note(user);
+            self.waiting.insert(*group);
+        }
+    }
+
+    fn note_everyone_in(&mut self, concerned: impl Fn(&Audience) -> bool) {
+        for (key, group) in self.groups.iter_mut().filter(|(_, group)| concerned(&group.audience)) {
+            group.note_everyone(&mut self.presences);
+            self.waiting.insert(key);
+        }
+    }
+
+    /// Moves users into and out of departments' scopes as a new tree has them. Returns whether the tree has changed,
+    /// in which case those scopes may have members that the board lacks.
+    pub fn note_space(&mut self, space: Arc<Space>) -> bool {
+        let moved = std::mem::replace(&mut self.presences.space, space).departments != self.presences.space.departments;
+        self.note_everyone_in(|audience| moved && matches!(audience.scope, Scope::Department(_)));
+        moved
+    }
+
+    /// Sends the snapshot, or the first counts. The board must have the members of the audience's scope.
+    pub fn add(&mut self, audience: Audience, sender: WatchSender, now: Time) -> WatcherId {
         let group = *self.by_audience.entry(audience).or_insert_with_key(|audience| {
-            let group =
-                Group { audience: audience.clone(), watchers: Slab::new(), pending: HashMap::new(), counts: None };
-            let group = self.groups.insert(group);
+            let group = self.groups.insert(Group::new(audience.clone(), &mut self.presences));
             audience.topics().into_iter().for_each(|topic| _ = self.by_topic.entry(topic).or_default().insert(group));
             group
         });
-        let watcher = self.groups[group].watchers.insert(Watcher { sender, counted: None });
-        if self.groups[group].audience.counts {
-            self.send_counts(group, now);
-        }
-        WatcherId { group, watcher }
+        WatcherId { group, watcher: self.groups[group].add(sender, &mut self.presences, now) }
     }
 
     pub fn remove(&mut self, WatcherId { group, watcher }: WatcherId) {
@@ -242,39 +126,25 @@ impl Board {
                 }
             }
             self.by_audience.remove(&audience);
+            self.waiting.remove(&group);
         }
     }
 
-    /// Sends each audience what it has not been told. Returns whether any counts are watched, which time alone changes.
-    pub fn flush(&mut self, now: Time) -> bool {
-        self.groups.iter_mut().for_each(|(_, group)| group.send_diff());
-        let counting: Vec<usize> =
-            self.groups.iter().filter(|(_, group)| group.audience.counts).map(|(key, _)| key).collect();
-        counting.iter().for_each(|group| self.send_counts(*group, now));
-        !counting.is_empty()
-    }
-
-    fn send_counts(&mut self, group: usize, now: Time) {
-        let Self { space, users, groups, visitors, .. } = self;
-        let since = now - self.recent_window;
-        groups[group].send_counts(now, |audience| {
-            let included =
-                audience.candidates(users).filter(|(user, watched)| audience.includes(space, user, &watched.record));
-            let counts = Counts::of(included.map(|(_, watched)| &*watched.record), audience.sight, since);
-            Counts { visitors: if audience.scope.room().is_none() { *visitors } else { 0 }, ..counts }
+    /// Sends each group what it has not been told, unless it is in a pause. Returns when the first of those ends.
+    pub fn flush(&mut self, now: Time) -> Option<Time> {
+        self.waiting.retain(|group| {
+            let group = &mut self.groups[*group];
+            // A pause is far shorter than a second, unless the clock has been set back.
+            (now..now + Duration::from_secs(1)).contains(&(group.paused_until - Duration::from_millis(1)))
+                || group.flush(&mut self.presences, now)
         });
+        self.waiting.iter().map(|group| self.groups[*group].paused_until).min()
     }
 
     /// Drops the users who no longer count as `recent`, unless a watcher names them.
     pub fn age(&mut self, now: Time) {
-        let mut recent = false;
-        self.users.retain(|user, WatchedRecord { record, .. }| {
-            let lately = record.changed_at + self.recent_window.max(Duration::from_secs(60)) > now;
-            recent |= record.state(Sight::Public) == State::Offline;
-            lately || !record.is_dormant() || self.by_topic.contains_key(&Topic::User(user.clone()))
-        });
-        for (_, group) in self.groups.iter_mut().filter(|(_, group)| recent && group.audience.scope.room().is_none()) {
-            group.counts = None;
+        if self.presences.age(now, |user| self.by_topic.contains_key(&Topic::User(user.clone()))) {
+            self.note_everyone_in(|audience| audience.counts);
         }
     }
 }

@@ -14,15 +14,16 @@ use parking_lot::RwLock;
 use tokio::{sync::OnceCell, time::timeout};
 
 use super::{
-    actor::{Changed, HubActor, HubParts, ListOnline, SpaceChanged, Subscribe, Unsubscribe},
-    board::Audience,
+    actor::{Changed, HubActor, Resynchronise, SpaceChanged, Subscribe, Unsubscribe},
+    audience::Audience,
     inbox::Inbox,
     outbox::WatchSender,
+    sources::HubParts,
 };
 use crate::{
     directory::{Key, Space, SpaceId, UserId},
     live::{Away, Result},
-    presence::Record,
+    presence::{MetaChange, Record, Scope},
 };
 
 /// A hub is slow to answer only while it is being rebuilt and the live store is away.
@@ -37,7 +38,8 @@ pub struct Hubs {
 struct Hub {
     actor: Addr<HubActor>,
     inbox: Arc<Inbox>,
-    loaded: OnceCell<()>,
+    /// Set once the hub has been given everyone in its space.
+    has_everyone: OnceCell<()>,
 }
 
 impl Hub {
@@ -74,6 +76,12 @@ impl Hubs {
         }
     }
 
+    pub fn note_metas(&self, change: &MetaChange) {
+        if let Some(hub) = self.find(&change.key.space).filter(|hub| hub.inbox.put_edits(change)) {
+            hub.actor.do_send(Changed);
+        }
+    }
+
     pub fn note_space(&self, space: &Arc<Space>) {
         if let Some(hub) = self.find(&space.id) {
             hub.actor.do_send(SpaceChanged(space.clone()));
@@ -88,18 +96,16 @@ impl Hubs {
     /// Returns once the snapshot is in the sender's outbox.
     pub async fn watch(&self, space: &Arc<Space>, audience: Audience, sender: &WatchSender) -> Result<Watch> {
         let hub = self.find_or_start(space);
-        // The hub hears of changes before the roster is read, and versions sort out the overlap.
-        let load = || async {
-            let roster = self.parts.reader.store.roster(&space.id).await?;
-            roster.into_iter().for_each(|(user, record)| hub.note(user, record));
-            Result::Ok(())
-        };
-        hub.loaded.get_or_try_init(load).await?;
+        let load = || self.parts.load(space, &audience.scope, &hub.inbox);
+        match audience.scope {
+            Scope::All if !hub.has_everyone.initialized() => *hub.has_everyone.get_or_try_init(load).await?,
+            Scope::All => drop(self.parts.reader.store.catch_up(&space.id).await?),
+            _ => load().await?,
+        }
         let visitors = if audience.counts { self.parts.count_visitors(space).await } else { None };
-        let named = self.parts.named_in(&space.id, &audience.scope).await?;
 
         let watch = Watch { hub, id: self.next_watch.fetch_add(1, Relaxed), sender: sender.renewed() };
-        let subscribe = Subscribe { id: watch.id, audience, sender: watch.sender.clone(), named, visitors };
+        let subscribe = Subscribe { id: watch.id, audience, sender: watch.sender.clone(), visitors };
         answer(watch.hub.actor.send(subscribe)).await.map(|()| watch)
     }
 
@@ -109,8 +115,8 @@ impl Hubs {
     pub async fn resynchronise(&self) -> Result<()> {
         for space in self.spaces() {
             let Some(hub) = self.find(&space) else { continue };
-            let roster: HashMap<_, _> = self.parts.reader.store.roster(&space).await?.into_iter().collect();
-            let mut missing = answer(hub.actor.send(ListOnline)).await?;
+            let roster: HashMap<_, _> = self.parts.reader.store.records_of(&space).await?.into_iter().collect();
+            let mut missing = answer(hub.actor.send(Resynchronise)).await?;
             missing.retain(|user| !roster.contains_key(user));
             let stored = self.parts.reader.records(&space, &missing).await?;
             roster.into_iter().chain(stored).for_each(|(user, record)| hub.note(user, record));
@@ -132,7 +138,7 @@ impl Hubs {
         }
         let inbox = Arc::<Inbox>::default();
         let actor = HubActor::new(self.parts.clone(), space.clone(), inbox.clone());
-        let hub = Arc::new(Hub { actor: actix::Supervisor::start(|_| actor), inbox, loaded: OnceCell::new() });
+        let hub = Arc::new(Hub { actor: actix::Supervisor::start(|_| actor), inbox, has_everyone: OnceCell::new() });
         hubs.insert(space.id.clone(), Arc::downgrade(&hub));
         hub
     }

@@ -4,24 +4,55 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use crate::{directory::UserId, presence::Record};
+use super::board::Board;
+use crate::{
+    directory::{RoomId, UserId},
+    presence::{MetaChange, MetaEdit, Record, RoomMetas, SessionId},
+};
 
-/// Holds only the latest record of each user, so unlike a mailbox it never grows beyond the size of the space.
+/// Holds only the latest of each record and `meta`, so unlike a mailbox it never grows beyond the size of the space.
 #[derive(Default)]
-pub struct Inbox(Mutex<HashMap<UserId, Arc<Record>>>);
+pub struct Inbox(Mutex<Unread>);
 
+#[derive(Default)]
+struct Unread {
+    records: HashMap<UserId, Arc<Record>>,
+    edits: HashMap<(UserId, SessionId, RoomId), (MetaEdit, u64)>,
+    loaded_metas: Vec<(UserId, RoomId, RoomMetas)>,
+    /// Whether anything was put in since the hub last looked.
+    is_new: bool,
+}
+
+/// Each `put` returns true if the inbox was empty, in which case the hub has to be woken.
 impl Inbox {
-    /// Returns true if the inbox was empty, in which case the hub has to be woken.
     pub fn put(&self, user: UserId, record: Arc<Record>) -> bool {
-        let mut records = self.0.lock();
-        let was_empty = records.is_empty();
-        if records.get(&user).is_none_or(|waiting| waiting.version < record.version) {
-            records.insert(user, record);
-        }
-        was_empty
+        self.edit(|Unread { records, .. }| {
+            if records.get(&user).is_none_or(|waiting| waiting.version < record.version) {
+                records.insert(user, record);
+            }
+        })
     }
 
-    pub fn take(&self) -> HashMap<UserId, Arc<Record>> {
-        std::mem::take(&mut *self.0.lock())
+    pub fn put_edits(&self, MetaChange { key, order, edits }: &MetaChange) -> bool {
+        let entry = |edit: &MetaEdit| ((key.user.clone(), edit.session, edit.room.clone()), (edit.clone(), *order));
+        self.edit(|unread| unread.edits.extend(edits.iter().map(entry)))
+    }
+
+    /// For what was read from the live store.
+    pub fn put_metas(&self, user: UserId, room: RoomId, metas: RoomMetas) -> bool {
+        self.edit(|unread| unread.loaded_metas.push((user, room, metas)))
+    }
+
+    fn edit(&self, edit: impl FnOnce(&mut Unread)) -> bool {
+        let mut unread = self.0.lock();
+        edit(&mut unread);
+        !std::mem::replace(&mut unread.is_new, true)
+    }
+
+    pub fn empty_onto(&self, board: &mut Board) {
+        let Unread { records, edits, loaded_metas, .. } = std::mem::take(&mut *self.0.lock());
+        records.into_iter().for_each(|(user, record)| board.note(&user, record));
+        edits.into_iter().for_each(|((user, ..), (edit, order))| board.note_meta(&user, &edit, order));
+        loaded_metas.into_iter().for_each(|(user, room, metas)| board.merge_metas(&user, &room, metas));
     }
 }

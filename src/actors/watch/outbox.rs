@@ -129,7 +129,11 @@ impl Outbox {
     /// Ready once the reader has been too slow. From then on nothing is queued.
     pub fn poll_overflow(&self, task: &Context<'_>) -> Poll<()> {
         self.waker.register(task.waker());
-        if self.waiting.lock().overflowed { Poll::Ready(()) } else { Poll::Pending }
+        if self.has_overflowed() { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.waiting.lock().overflowed
     }
 
     /// The next frame's text. `poll_overflow` arranges the wake-up for this too.

@@ -7,13 +7,15 @@ use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
 use super::{
-    board::{Audience, Board, WatcherId},
+    audience::Audience,
+    board::{Board, WatcherId},
     outbox::{Body, Outbox, WatchSender},
 };
 use crate::{
     directory::{Department, DepartmentId, Fact, Profile, Space, SpaceId},
     presence::{
-        Attached, Counts, Input, Record, Scope, Sight,
+        Attached, Choice, Counts, Input, Record, Scope, Sight,
+        roster::{Roster, tests::assert_indexes_agree},
         tests::{Rig, at, default_timings, seconds, seeded},
     },
     time::Time,
@@ -103,6 +105,8 @@ struct World {
     users: Vec<(Rig, Vec<Attached>)>,
     nested: bool,
     board: Board,
+    /// Told of the same changes as the board.
+    roster: Roster,
     clients: Vec<Client>,
 }
 
@@ -119,14 +123,16 @@ impl World {
         let users =
             USERS.iter().chain(&["nobody"]).map(|user| (Rig::with(user, at(9, 0), timings.clone()), Vec::new()));
         let board = Board::new(space(true), timings.recent_window);
-        let mut world = Self { now: at(9, 0), users: users.collect(), nested: true, board, clients: Vec::new() };
+        let roster = Roster::new(timings.recent_window);
+        let mut world =
+            Self { now: at(9, 0), users: users.collect(), nested: true, board, roster, clients: Vec::new() };
         for scope in SCOPES {
             for (sight, counts) in
                 [Sight::Public, Sight::Full].into_iter().flat_map(|sight| [(sight, false), (sight, true)])
             {
                 // Two of a kind, so that one may join an audience that has a diff waiting.
-                for _ in 0..2 {
-                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, counts });
+                for fields in [None, None, Some("state,meta".parse().unwrap())] {
+                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, counts, fields });
                     world.clients.push(client);
                 }
             }
@@ -137,9 +143,9 @@ impl World {
     fn watch(&mut self, audience: Audience) -> Client {
         let rigs = self.users.iter().map(|(rig, _)| rig);
         let named = rigs.filter(|rig| matches!(&audience.scope, Scope::Users(users) if users.contains(&rig.key.user)));
-        let named = named.map(|rig| (rig.key.user.clone(), rig.record.clone())).collect();
+        named.for_each(|rig| self.board.note(&rig.key.user, rig.record.clone()));
         let outbox = Outbox::new(u64::MAX);
-        let watcher_id = self.board.add(audience.clone(), WatchSender::new(outbox.clone(), "w", None), named, self.now);
+        let watcher_id = self.board.add(audience.clone(), WatchSender::new(outbox.clone(), "w", None), self.now);
         Client { audience, watcher_id, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
     }
 
@@ -152,7 +158,8 @@ impl World {
                 let lately: Vec<_> =
                     changes.iter().filter(|old| old.record.changed_at + seconds(60) > self.now).collect();
                 if !lately.is_empty() {
-                    self.board.note(key.user.clone(), which.get(&lately).record.clone());
+                    self.board.note(&key.user, which.get(&lately).record.clone());
+                    self.roster.note(&key.user, which.get(&lately).record.clone());
                 }
                 return;
             }
@@ -172,8 +179,12 @@ impl World {
             }
             Turn::Check => return self.check(),
         }
-        for (rig, _) in &self.users {
-            self.board.note(rig.key.user.clone(), rig.record.clone());
+        for (rig, _) in &mut self.users {
+            self.board.note(&rig.key.user, rig.record.clone());
+            self.roster.note(&rig.key.user, rig.record.clone());
+            for (edit, order) in rig.meta_edits.drain(..) {
+                self.board.note_meta(&rig.key.user, &edit, order);
+            }
         }
     }
 
@@ -194,6 +205,10 @@ impl World {
         self.take(&Turn::Wait(1));
         self.board.age(self.now);
         self.board.flush(self.now);
+        self.roster.advance_to(self.now);
+        self.roster.drop_dormant(self.now, |_| false);
+        let all = Vec::from_iter(self.users.iter().map(|(rig, _)| (rig.key.user.clone(), rig.record.clone())));
+        assert_indexes_agree(&mut self.roster, &space(self.nested), &all, self.now - seconds(300));
         self.clients.iter_mut().for_each(Client::read);
         for Client { audience: audience @ Audience { scope, sight, .. }, roster, counts, .. } in &self.clients {
             let members = self.users.iter().map(|(rig, _)| rig).filter(|rig| self.belongs(rig, audience));
@@ -203,8 +218,14 @@ impl World {
             } else {
                 let listed =
                     members.filter(|rig| matches!(scope, Scope::Users(_)) || seems_online(&rig.record, *sight));
-                let entry = |Rig { key, record, .. }: &Rig| {
-                    (key.user.to_string(), json!(record.presence(&key.user, *sight, scope.room())))
+                let entry = |Rig { key, record, metas, .. }: &Rig| {
+                    let mut entry = json!(match scope.room() {
+                        Some(room) => record.presence_in(&key.user, *sight, room, metas.in_room(room)),
+                        None => record.presence(&key.user, *sight),
+                    });
+                    let is_kept = |name: &str| audience.fields.is_none() || ["user", "state", "meta"].contains(&name);
+                    entry.as_object_mut().unwrap().retain(|name, _| is_kept(name));
+                    (key.user.to_string(), entry)
                 };
                 assert_eq!(*roster, listed.map(entry).collect(), "{audience:?}");
             }
@@ -223,7 +244,8 @@ impl Act {
             (Self::Status(status), _) => rig.set_status(status, None),
             (Self::Move(department), _) => {
                 let department = Some(Fact { value: department.parse().unwrap(), issued: None });
-                rig.tell(Input::Directory(Box::new(Profile { department, ..Profile::default() })));
+                let position = Some(Fact { value: tabs.len().min(1).to_string().parse().unwrap(), issued: None });
+                rig.tell(Input::Directory(Box::new(Profile { department, position, ..Profile::default() })));
             }
             (_, None) => {}
             (Self::Close, Some(_)) => rig.close(tabs.remove(0)),
@@ -251,18 +273,40 @@ fn changes_between_two_flushes_are_one_diff() {
     let (mut board, mut ada) = (Board::new(space(true), Duration::ZERO), Rig::new("ada"));
     let outboxes = [(); 3].map(|()| Outbox::new(u64::MAX));
     for outbox in &outboxes {
-        let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false };
-        board.add(audience, WatchSender::new(outbox.clone(), "w", None), Vec::new(), ada.now);
+        let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+        board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
         outbox.pop();
     }
     ada.connect();
-    board.note(ada.key.user.clone(), ada.record.clone());
+    board.note(&ada.key.user, ada.record.clone());
     ada.set_status("busy", None);
-    board.note(ada.key.user.clone(), ada.record.clone());
+    board.note(&ada.key.user, ada.record.clone());
     board.flush(ada.now);
     for outbox in outboxes {
         assert!(outbox.pop().unwrap().contains("busy") && outbox.pop().is_none());
     }
+}
+
+#[test]
+fn a_lone_change_is_sent_at_once_and_a_rush_in_few_diffs() {
+    let (mut board, mut ada, outbox) =
+        (Board::new(space(true), Duration::ZERO), Rig::new("ada"), Outbox::new(u64::MAX));
+    let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+    board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
+    outbox.pop();
+    ada.connect();
+    let mut diffs = |changes: usize, apart_ms| {
+        for number in 0..changes {
+            ada.wait(Duration::from_millis(apart_ms));
+            let choice = Choice { text: Some(number.to_string().as_str().into()), ..Choice::default() };
+            ada.tell(Input::SetStatus { choice, lasts: None, by: None });
+            board.note(&ada.key.user, ada.record.clone());
+            board.flush(ada.now);
+        }
+        std::iter::from_fn(|| outbox.pop()).count()
+    };
+    assert_eq!(diffs(10, 20), 10);
+    assert!((10..18).contains(&diffs(1000, 1)));
 }
 
 #[test]

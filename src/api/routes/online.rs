@@ -58,7 +58,7 @@ struct Availability {
 
 /// Ask whether anyone can take work
 ///
-/// Needs no credential where the space has `public_availability`. In a large space the answer may be a second old.
+/// Needs no credential where the space has `public_availability`.
 #[utoipa::path(tag = "Presence", params(Who), security((), ("bearer" = [])), responses((status = OK, body = Availability)))]
 #[get("/v1/available")]
 pub async fn available(

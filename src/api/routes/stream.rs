@@ -5,8 +5,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::{
+    actors::watch::Audience,
     api::{
         access::access_of,
+        connection::StreamOutbox,
         event_stream::event_stream,
         extract::Query,
         problem::{Problem, Result},
@@ -23,6 +25,8 @@ struct Streaming {
     /// `all` (the default), `users:a,b`, `department:id` or `room:name`.
     watch: Option<String>,
     counts: Option<bool>,
+    /// Comma-separated. Each presence then has only these, and `user`.
+    fields: Option<String>,
 }
 
 /// Watch through server-sent events
@@ -44,7 +48,12 @@ pub async fn stream(
     let access = access_of(&request, wanted.token.as_deref()).await?;
     let scope = wanted.watch.map_or(Ok(Scope::All), |watch| watch.parse());
     let scope = scope.map_err(|error| Problem::bad_request(format!("watch: {error}")))?;
-    Ok(event_stream(services.watches.stream(access.caller, scope, wanted.counts == Some(true)).await?))
+    let fields = wanted.fields.map(|fields| fields.parse()).transpose();
+    let fields = fields.map_err(|error| Problem::bad_request(format!("fields: {error}")))?;
+    let audience = Audience { scope, sight: access.caller.sight(), counts: wanted.counts == Some(true), fields };
+    let (outbox, frames) = services.watches.stream(access.caller, audience).await?;
+    request.conn_data().into_iter().for_each(|StreamOutbox(slot)| _ = slot.set(outbox.clone()));
+    Ok(event_stream(frames))
 }
 
 /// Open a WebSocket

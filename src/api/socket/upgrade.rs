@@ -9,7 +9,6 @@ use actix_codec::{Encoder, Framed, FramedParts};
 use actix_http::{Request, Response, StatusCode, body::BodySize, h1, header, ws};
 use bytes::BytesMut;
 use futures_util::FutureExt;
-use tokio::net::TcpStream;
 use tracing::Instrument;
 
 use super::{inbound::Inbound, pump::Pump};
@@ -18,13 +17,13 @@ use crate::{
         session::{Session, SessionParts},
         watch::Outbox,
     },
-    api::{peer::peer, problem::Problem},
+    api::{connection::Connection, peer::peer, problem::Problem},
     directory::Origin,
 };
 
-pub fn upgrade(parts: &Arc<SessionParts>, request: &Request, framed: Framed<TcpStream, h1::Codec>) -> io::Result<()> {
+pub fn upgrade(parts: &Arc<SessionParts>, request: &Request, framed: Framed<Connection, h1::Codec>) -> io::Result<()> {
     let FramedParts { io, mut codec, read_buf, write_buf, .. } = framed.into_parts();
-    let tcp = Rc::new(RefCell::new(io));
+    let tcp = Rc::new(RefCell::new(io.tcp));
     let mut unsent = BytesMut::from(&write_buf[..]);
     let outbox = Outbox::new(parts.settings.limits.unsent.0);
     match accept(parts, request) {

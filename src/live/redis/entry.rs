@@ -1,8 +1,14 @@
 //! Reads the entries of a shard's stream.
 
+use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{directory::Key, live::cluster::ClusterEvent};
+use super::shard::to_json;
+use crate::{
+    directory::Key,
+    live::cluster::ClusterEvent,
+    presence::{Change, Event, PeriodRow, SessionRow, SpanStart},
+};
 
 /// An entry as Redis gives it: its id, and its fields unless it was deleted. Ours are `origin` with the process that
 /// added the entry, and then its kind, such as `change`, with JSON.
@@ -12,11 +18,28 @@ pub fn is_from((_, fields): &RawEntry, origin: &str) -> bool {
     matches!(fields.as_deref(), Some([_, found, ..]) if found == origin.as_bytes())
 }
 
-/// A change, a signal, or else [`ClusterEvent::Unreadable`].
+/// A change as JSON, without its key and its record. See `change.lua`.
+pub fn rest_of(change: &Change) -> String {
+    #[derive(Serialize)]
+    struct Rest<'a> {
+        durable: bool,
+        events: &'a [Event],
+        periods: &'a [PeriodRow],
+        sessions: &'a [SessionRow],
+        marks: &'a [SpanStart],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        spare_mark: &'a Option<SpanStart>,
+    }
+    let Change { key: _, record: _, durable, events, periods, sessions, marks, spare_mark } = change;
+    to_json(&Rest { durable: *durable, events, periods, sessions, marks, spare_mark })
+}
+
+/// A change, edits of `meta`, a signal, or else [`ClusterEvent::Unreadable`].
 pub fn parse((_, fields): &RawEntry) -> ClusterEvent {
     let event = match fields.as_deref() {
         Some([_, _, kind, json]) if kind == b"change" => serde_json::from_slice(json).map(ClusterEvent::Changed),
         Some([_, _, kind, json]) if kind == b"signal" => serde_json::from_slice(json).map(ClusterEvent::Signal),
+        Some([_, _, kind, json]) if kind == b"meta" => serde_json::from_slice(json).map(ClusterEvent::Metas),
         _ => return ClusterEvent::Unreadable,
     };
     event.unwrap_or(ClusterEvent::Unreadable)

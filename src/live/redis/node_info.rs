@@ -12,7 +12,7 @@ use crate::{
     time::Time,
 };
 
-/// The format of the keys, records and entries in Redis. Release 0.1's is the same.
+/// The format of the keys, records and entries in Redis. It can read all that release 0.1 wrote.
 ///
 /// It rises only for a change that an older node would misread. A release that adds a format must go on writing the
 /// old one until every live lease lists the new one, and only then raise the number in the key `format`.

@@ -9,7 +9,8 @@ use futures_util::future::try_join_all;
 
 use super::{
     client::Redis,
-    scripts::{CHECK_RECORDS, CLAIM, COMMIT, FORGET},
+    entry,
+    scripts::{CHECK_RECORDS, CLAIM, COMMIT, CREATE, FORGET},
     shard::{Shard, to_json},
 };
 use crate::{
@@ -71,17 +72,23 @@ impl Redis {
         self.require_lease()?;
         let (change, key) = (&write.change, &write.change.key);
         let shard = self.shard(key);
-        let mut script = COMMIT.key(shard.records(&key.space));
-        script
-            .key([&shard.spaces, &shard.wakes, &shard.changes, &shard.waiting, &shard.epoch].as_slice())
-            .arg((&*key.user, &*key.space, to_json(key)))
-            .arg((
-                write.replaces.map(write_id_text).unwrap_or_default(),
-                write_id_text(write.id),
-                to_json(&change.record),
-            ))
-            .arg(if write.wake_at == Time::NEVER { String::new() } else { write.wake_at.0.to_string() })
-            .arg((&self.origin, if write.quiet { String::new() } else { to_json(change) }, write.needs_room));
+        let (id, record) = (write_id_text(write.id), to_json(&change.record));
+        let wake_at = if write.wake_at == Time::NEVER { String::new() } else { write.wake_at.0.to_string() };
+        let rest = if write.quiet { String::new() } else { entry::rest_of(change) };
+        let mut script;
+        if write.guessed {
+            script = CREATE.key(shard.records(&key.space));
+            script.key([&shard.wakes, &shard.changes, &shard.waiting, &shard.epoch].as_slice());
+            let epoch = shard.status.lock().epoch.clone().unwrap_or_default();
+            script.arg((&*key.user, to_json(key), id, record, wake_at, &self.origin, rest, epoch));
+        } else {
+            let stream = if change.durable { &shard.changes } else { &shard.news };
+            script = COMMIT.key(shard.records(&key.space));
+            script
+                .key([&shard.spaces, &shard.wakes, stream, &shard.waiting, &shard.epoch].as_slice())
+                .arg((&*key.user, &*key.space, to_json(key), write.replaces.map(write_id_text).unwrap_or_default()))
+                .arg((id, record, wake_at, &self.origin, rest, write.needs_room, change.durable));
+        }
         let Some(entry) = self.connection.run::<Option<String>>(&script).await? else { return Ok(false) };
         if entry == "full" {
             self.note_memory(shard, true);
@@ -100,7 +107,7 @@ impl Redis {
         let shard = self.shard(key);
         let mut script = FORGET.key(shard.records(&key.space));
         self.connection
-            .run(script.key(&shard.spaces).key(&shard.wakes).arg((
+            .run(script.key(&shard.spaces).key(&shard.wakes).key(shard.metas(key)).arg((
                 &*key.user,
                 &*key.space,
                 to_json(key),

@@ -31,8 +31,10 @@ impl Redis {
 
     /// Returns whether the shard's epoch is new to this node.
     async fn check_shard(&self, shard: &Shard) -> Result<bool> {
-        let (keys, offered) =
-            ([&shard.changes, &shard.epoch, &shard.waiting, &shard.wakes, &shard.spaces], Uuid::now_v7().to_string());
+        let (keys, offered) = (
+            [&shard.changes, &shard.epoch, &shard.waiting, &shard.wakes, &shard.spaces, &shard.news],
+            Uuid::now_v7().to_string(),
+        );
         let mut script = CHECK_SHARD.key(keys.as_slice());
         script.arg((&offered, KEEP_ENTRIES_FOR.as_millis() as u64));
         let (epoch, waiting, unwritten, earliest, deadlines, full): (String, u64, String, f64, u64, bool) =

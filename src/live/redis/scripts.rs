@@ -22,7 +22,9 @@ scripts! {
     CHECK_RECORDS = "check_records.lua" + "memory.lua" + "lost_records.lua",
     CHECK_SHARD = "check_shard.lua" + "memory.lua",
     CLAIM = "claim.lua" + "memory.lua",
-    COMMIT = "commit.lua" + "memory.lua" + "lost_records.lua",
+    COMMIT = "commit.lua" + "memory.lua" + "lost_records.lua" + "change.lua",
+    CREATE = "create.lua" + "change.lua",
+    EDIT_META = "edit_meta.lua" + "memory.lua",
     EVICTION_POLICY = "eviction_policy.lua",
     FORGET = "forget.lua",
     LIST_LEASES = "list_leases.lua" + "leases.lua",
@@ -33,5 +35,6 @@ scripts! {
     RESTORE_DEADLINES = "restore_deadlines.lua" + "memory.lua",
     SET_ASIDE_DEADLINE = "set_aside_deadline.lua",
     SET_ASIDE_RECORD = "set_aside_record.lua",
+    STREAM_ENDS = "stream_ends.lua" + "lost_records.lua",
     TAKE = "take.lua",
 }

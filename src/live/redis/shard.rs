@@ -11,9 +11,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::{
-    directory::SpaceId,
+    directory::{Key, SpaceId},
     live::error::{Away, Result},
     presence::Change,
 };
@@ -26,6 +27,8 @@ pub struct Shard {
     pub wakes: String,
     /// A stream, read by the consumer group `history` and tailed by every node.
     pub changes: String,
+    /// A stream of what history does not need, which is only tailed: `meta`, and changes such as doubt.
+    pub news: String,
     /// How many of the stream's entries are unacknowledged.
     pub waiting: String,
     /// Names the node that is writing the stream's entries to history. No other may read them meanwhile.
@@ -34,6 +37,8 @@ pub struct Shard {
     pub epoch: String,
 
     pub status: Mutex<ShardStatus>,
+    /// The last entry of `news` and of `changes` that this node has acted on. `None` while it is not following them.
+    pub followed: watch::Sender<Option<[EntryId; 2]>>,
     /// Copies of this node's changes, oldest first. Each is kept until history has it, in case Redis loses the entry.
     pub copies: Mutex<VecDeque<(EntryId, Arc<Change>)>>,
     /// Whether there may be entries for history. Idle shards are not polled.
@@ -60,18 +65,20 @@ pub struct ShardStatus {
 impl Shard {
     pub fn new(prefix: &str, number: u16) -> Self {
         let tag = format!("{{{prefix}:{number}}}");
-        let [spaces, wakes, changes, waiting, read_lock, epoch] =
-            ["spaces", "wakes", "changes", "waiting", "turn", "epoch"].map(|name| format!("{tag}:{name}"));
+        let [spaces, wakes, changes, news, waiting, read_lock, epoch] =
+            ["spaces", "wakes", "changes", "news", "waiting", "turn", "epoch"].map(|name| format!("{tag}:{name}"));
         let (status, copies, backlog, earliest_wake) = Default::default();
         Self {
             tag,
             spaces,
             wakes,
             changes,
+            news,
             waiting,
             read_lock,
             epoch,
             status,
+            followed: watch::Sender::new(None),
             copies,
             unread: true.into(),
             backlog,
@@ -85,6 +92,11 @@ impl Shard {
     /// A hash from each user to the id of their latest write, followed by their record.
     pub fn records(&self, space: &SpaceId) -> String {
         format!("{}:records:{space}", self.tag)
+    }
+
+    /// A hash of what the user's sessions have set in their rooms.
+    pub fn metas(&self, key: &Key) -> String {
+        format!("{}:meta:{}", self.tag, to_json(&(&key.space, &key.user)))
     }
 }
 

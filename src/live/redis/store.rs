@@ -1,15 +1,12 @@
 //! Implements [`Store`] and [`Queue`] for Redis.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use async_trait::async_trait;
 
 use super::{client::Redis, shard::to_json};
 use crate::{
-    directory::{Key, SpaceId, UserId},
+    directory::{Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
         error::Result,
@@ -17,7 +14,7 @@ use crate::{
         signal::Signal,
         store::{Store, Stored, Write, WriteId},
     },
-    presence::{NodeId, Record},
+    presence::{MetaChange, MetaEdit, NodeId, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -55,9 +52,21 @@ impl Store for Redis {
         self.forget_record(key, write).await
     }
 
-    async fn roster(&self, space: &SpaceId) -> Result<Vec<(UserId, Arc<Record>)>> {
+    async fn records_of(&self, space: &SpaceId) -> Result<Vec<Member>> {
         let shards = futures_util::future::try_join_all(self.shards.iter().map(|shard| self.records_in(shard, space)));
         Ok(shards.await?.into_iter().flatten().map(|(user, stored)| (user, stored.record)).collect())
+    }
+
+    async fn catch_up(&self, space: &SpaceId) -> Result<bool> {
+        self.follow_to_the_end(space).await
+    }
+
+    async fn edit_metas(&self, key: &Key, edits: Vec<MetaEdit>) -> Result<MetaChange> {
+        self.write_metas(key, edits).await
+    }
+
+    async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>> {
+        self.read_metas(space, room, members).await
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {

@@ -11,48 +11,22 @@ use crate::{
     presence::{
         ids::{ConnectionId, SessionId},
         input::{Attach, Refusal},
-        record::Record,
-        room::{Meta, ROOMS_PER_SESSION, ROOMS_PER_USER, RoomMembership},
+        meta::{Meta, MetaAction, MetaEdit},
+        room::{ROOMS_PER_SESSION, ROOMS_PER_USER, RoomMembership},
     },
 };
-
-impl Record {
-    /// The rooms that the user is in, once for each session that is there.
-    pub fn rooms(&self) -> impl Iterator<Item = &RoomId> {
-        self.sessions().iter().flat_map(|session| &session.memberships).map(|membership| &membership.room)
-    }
-
-    /// The rooms that one session is in, with its `meta`.
-    pub fn rooms_of(&self, session: SessionId) -> BTreeMap<RoomId, Option<Meta>> {
-        let memberships =
-            self.sessions().iter().filter(|found| found.id == session).flat_map(|found| &found.memberships);
-        memberships.map(|membership| (membership.room.clone(), membership.meta.clone())).collect()
-    }
-
-    /// The `meta` that the user last set in the room. `None` if they are not in it, and `Some(None)` if they are in it
-    /// without `meta`.
-    pub fn meta_in(&self, room: &RoomId) -> Option<Option<&Meta>> {
-        self.latest_membership(room).map(|membership| membership.meta.as_ref())
-    }
-
-    fn latest_membership(&self, room: &RoomId) -> Option<&RoomMembership> {
-        let memberships = self.sessions().iter().flat_map(|session| &session.memberships);
-        memberships.filter(|membership| membership.room == *room).max_by_key(|membership| membership.sequence)
-    }
-}
 
 impl Transition<'_> {
     pub fn join(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) -> Result<(), Refusal> {
         let of_user = self.record.rooms().count();
-        let memberships = &self.record.on_connection(connection).ok_or(Refusal::Detached)?.memberships;
-        let full = memberships.len() >= ROOMS_PER_SESSION || of_user >= ROOMS_PER_USER;
-        if memberships.iter().all(|membership| membership.room != *room) {
-            if full {
+        let session = self.record.on_connection(connection).ok_or(Refusal::Detached)?;
+        if !session.is_in(room) {
+            if session.memberships.len() >= ROOMS_PER_SESSION || of_user >= ROOMS_PER_USER {
                 return Err(Refusal::TooManyRooms);
             }
             self.spend_on_room(room)?;
         }
-        self.set_membership(connection, room, meta);
+        self.enter(connection, room, MetaAction::Set(meta));
         Ok(())
     }
 
@@ -60,19 +34,14 @@ impl Transition<'_> {
         self.spend(Priority::Low).map_err(|_| Refusal::TooManyChanges { room: Some(room.clone()) })
     }
 
-    fn set_membership(&mut self, connection: ConnectionId, room: &RoomId, meta: Option<Meta>) {
-        let latest = self.record.latest_membership(room).cloned();
+    /// For a session that is in the room already, this changes nothing in the record.
+    fn enter(&mut self, connection: ConnectionId, room: &RoomId, action: MetaAction) {
         let Some(session) = self.record.on_connection(connection) else { return };
-        if latest.as_ref().is_some_and(|latest| latest.meta == meta && session.memberships.contains(latest)) {
-            return;
+        self.metas.push(MetaEdit { session: session.id, room: room.clone(), action });
+        if !session.is_in(room) {
+            session.memberships.push(RoomMembership { room: room.clone() });
+            self.raise(Effect::Live);
         }
-        session.memberships.retain(|membership| membership.room != *room);
-        session.memberships.push(RoomMembership {
-            room: room.clone(),
-            meta,
-            sequence: latest.map_or(0, |latest| latest.sequence + 1),
-        });
-        self.raise(Effect::Live);
     }
 
     pub fn keep_rooms(&mut self, connection: ConnectionId, keep: impl Fn(&RoomId) -> bool) {
@@ -84,14 +53,12 @@ impl Transition<'_> {
 
     pub fn check_rooms(&self, session: SessionId, attach: &Attach) -> Result<(), Refusal> {
         let Some(rooms) = &attach.rooms else { return Ok(()) };
-        let others = self.record.sessions().iter().filter(|other| other.id != session);
-        let elsewhere: usize = others.map(|other| other.memberships.len()).sum();
+        let elsewhere = self.record.memberships().filter(|(other, _)| *other != session).count();
         let fits = rooms.len() <= ROOMS_PER_SESSION && rooms.len() + elsewhere <= ROOMS_PER_USER;
         if fits { Ok(()) } else { Err(Refusal::TooManyRooms) }
     }
 
-    /// Replaces the session's rooms. Every heartbeat repeats the list, so a room whose `meta` is unchanged is left
-    /// alone. Otherwise two tabs with different `meta` would keep overriding each other.
+    /// Replaces the session's rooms.
     ///
     /// The rate limit refuses rooms only to a heartbeat that `continues` its connection. Any other must succeed, or
     /// the client would not learn of its new connection.
@@ -104,13 +71,12 @@ impl Transition<'_> {
         self.keep_rooms(connection, |room| rooms.contains_key(room));
         for (room, meta) in rooms {
             let Some(session) = self.record.on_connection(connection) else { break };
-            match session.memberships.iter().find(|membership| membership.room == *room) {
-                Some(membership) if membership.meta == *meta => continue,
-                Some(_) => {}
-                None if continues => self.spend_on_room(room)?,
-                None => self.charge(),
+            match session.is_in(room) {
+                true => {}
+                false if continues => self.spend_on_room(room)?,
+                false => self.charge(),
             }
-            self.set_membership(connection, room, meta.clone());
+            self.enter(connection, room, MetaAction::Repeat(meta.clone()));
         }
         Ok(())
     }

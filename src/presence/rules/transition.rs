@@ -12,6 +12,7 @@ use crate::{
         event::{Event, EventData},
         ids::{ConnectionId, NodeId},
         input::{Attached, LocalSocket, Refusal},
+        meta::{MetaAction, MetaEdit},
         record::{Attention, End, Exclusion, Record, Session, State},
         timings::Timings,
     },
@@ -56,6 +57,8 @@ pub enum Effect {
 pub struct Outcome {
     pub change: Change,
     pub effect: Effect,
+    /// These are to be made whatever the effect.
+    pub metas: Vec<MetaEdit>,
     /// The reply for the client. It holds an [`Attached`] only for an `Input::Attach`.
     pub answer: Result<Option<Attached>, Refusal>,
 }
@@ -66,7 +69,8 @@ pub(super) struct Transition<'a> {
     /// The time of what is being handled: the time at which a deadline was due, or `now` for the input.
     pub at: Time,
     pub effect: Effect,
-    was_blank: bool,
+    pub metas: Vec<MetaEdit>,
+    before: &'a Record,
     periods: Vec<PeriodRow>,
     /// The user's rooms as last reported by events. `settle_rooms` compares the record with this.
     rooms: BTreeSet<RoomId>,
@@ -77,14 +81,15 @@ pub(super) struct Transition<'a> {
 }
 
 impl<'a> Transition<'a> {
-    pub fn new(record: &Record, rule_context: RuleContext<'a>) -> Self {
+    pub fn new(record: &'a Record, rule_context: RuleContext<'a>) -> Self {
         Self {
             rooms: record.rooms().cloned().collect(),
             record: record.clone(),
             context: rule_context,
             at: record.changed_at,
             effect: Effect::None,
-            was_blank: record.is_blank(),
+            metas: Vec::new(),
+            before: record,
             events: Vec::new(),
             periods: Vec::new(),
             sessions: Vec::new(),
@@ -229,8 +234,12 @@ impl<'a> Transition<'a> {
             // dropped the record or rolled it back.
             self.record.version = (self.record.version + 1).max(self.at.0.unsigned_abs() * 1000);
             self.record.changed_at = self.at;
-            if self.was_blank {
+            if self.before.is_blank() {
                 self.record.first_version = self.record.version;
+            }
+            let kept = BTreeSet::from_iter(self.record.memberships());
+            for (session, room) in self.before.memberships().filter(|membership| !kept.contains(membership)) {
+                self.metas.push(MetaEdit { session, room: room.clone(), action: MetaAction::Remove });
             }
         }
         let change = Change {
@@ -243,6 +252,6 @@ impl<'a> Transition<'a> {
             marks: self.marks,
             spare_mark: self.spare_mark,
         };
-        Outcome { change, effect: self.effect, answer }
+        Outcome { change, effect: self.effect, metas: self.metas, answer }
     }
 }

@@ -22,7 +22,7 @@ use super::{
     ids::{ConnectionId, NodeId, SessionId},
     input::{Attach, Attached, Input, LocalSocket, Refusal},
     record::{End, EndReason, Record, State},
-    room::{Grants, Meta},
+    room::Grants,
     rules::transition::{Effect, RuleContext},
     status::Choice,
     timings::Timings,
@@ -103,6 +103,10 @@ pub struct Rig {
     pub record: Arc<Record>,
     /// All that watchers would have heard of.
     pub changes: Vec<Change>,
+    pub metas: UserMetas,
+    /// Each edit that did anything, with its order.
+    pub meta_edits: Vec<(MetaEdit, u64)>,
+    order: u64,
     held: Vec<LocalSocket>,
     blind: Option<(Time, Time)>,
     unchecked_since: Option<Time>,
@@ -123,6 +127,9 @@ impl Rig {
             timings,
             record: Arc::default(),
             changes: Vec::new(),
+            metas: UserMetas::default(),
+            meta_edits: Vec::new(),
+            order: 0,
             held: Vec::new(),
             blind: None,
             unchecked_since: None,
@@ -151,6 +158,12 @@ impl Rig {
             frozen: self.frozen,
         };
         let outcome = apply(&self.record, &input, given);
+        for edit in outcome.metas {
+            self.order += 1;
+            if self.metas.apply(&edit, self.order) {
+                self.meta_edits.push((edit, self.order));
+            }
+        }
         if outcome.effect > Effect::None {
             self.record = outcome.change.record.clone();
         }

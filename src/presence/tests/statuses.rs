@@ -17,7 +17,7 @@ fn an_idle_desk_does_not_vouch_for_a_vanished_phone() {
 }
 
 #[test]
-fn new_text_or_meta_is_one_change_and_no_break() {
+fn new_text_is_one_change_and_no_break_and_new_meta_is_none() {
     let mut ada = Rig::new("ada");
     let tab = ada.connect();
     ada.join(tab, "ticket:7", 1).unwrap();
@@ -27,7 +27,7 @@ fn new_text_or_meta_is_one_change_and_no_break() {
     let choice = Choice { text: Some("Back soon".into()), ..Choice::default() };
     ada.tell(Input::SetStatus { choice, lasts: None, by: None });
     assert_eq!(ada.events(""), ["SessionOnline", "UserOnline", "RoomJoined", "UserStatus"]);
-    assert_eq!((ada.changes.len(), ada.timeline().spans.len()), (4, 1));
+    assert_eq!((ada.changes.len(), ada.timeline().spans.len()), (3, 1));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_timed_status_runs_out_offline_or_during_a_restart() {
         ada.set_status("break", Some(minutes(30)));
         ada.bye(tab);
         pass(&mut ada, minutes(45));
-        let presence = ada.record.presence(&ada.key.user, Sight::Full, None);
+        let presence = ada.record.presence(&ada.key.user, Sight::Full);
         assert_eq!((&*presence.status, presence.status_since), ("busy", Some(Stamp(at(9, 30)))));
     }
 }
@@ -68,7 +68,7 @@ fn a_timed_status_outlasts_a_long_absence_and_the_one_beneath_it_does_not() {
         ada.bye(tab);
         pass(&mut ada, minutes(23 * 60));
         ada.connect();
-        let presence = ada.record.presence(&ada.key.user, Sight::Full, None);
+        let presence = ada.record.presence(&ada.key.user, Sight::Full);
         assert_eq!((&*presence.status, presence.status_since), ("break", Some(Stamp(at(9, 0)))));
         ada.wait_until(at(24 + 9, 0));
         assert_eq!(&**ada.record.status(), "available");
@@ -103,18 +103,20 @@ fn an_invisible_user_seems_to_have_left_then() {
     let tab = ada.connect();
     ada.wait_until(at(9, 1));
     ada.set_status("invisible", None);
-    let seen = ada.record.presence(&ada.key.user, Sight::Public, None);
+    let seen = ada.record.presence(&ada.key.user, Sight::Public);
     assert_eq!((seen.state, &*seen.status, seen.last_seen), (State::Offline, "available", Some(Stamp(at(9, 1)))));
     ada.wait_until(at(10, 0));
     ada.bye(tab);
     ada.connect();
-    assert_eq!(ada.record.presence(&ada.key.user, Sight::Public, None), seen);
+    assert_eq!(ada.record.presence(&ada.key.user, Sight::Public), seen);
 }
 
 #[test]
 fn a_user_is_in_a_room_while_any_session_is() {
     let (mut ada, room) = (Rig::new("ada"), RoomId::stored("ticket:7"));
-    let meta = |rig: &Rig| serde_json::to_string(&rig.record.meta_in(&room)).unwrap();
+    let meta = |Rig { key, record, metas, .. }: &Rig| {
+        serde_json::to_string(&record.presence_in(&key.user, Sight::Full, &room, metas.in_room(&room)).meta).unwrap()
+    };
     let (first, second) = (ada.connect(), ada.connect());
     ada.join(first, &room, 1).unwrap();
     ada.join(second, &room, 2).unwrap();
@@ -130,6 +132,7 @@ fn a_user_is_in_a_room_while_any_session_is() {
         grants: Grants::default(),
     });
     assert_eq!(ada.events("Room"), ["RoomJoined", "RoomLeft"]);
+    assert!(ada.metas.is_empty());
 }
 
 #[test]

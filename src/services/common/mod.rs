@@ -4,6 +4,7 @@ pub mod edits;
 pub mod error;
 pub mod flush;
 pub mod idle;
+pub mod online_pages;
 pub mod pages;
 pub mod paging;
 pub mod permissions;

@@ -8,10 +8,10 @@ use utoipa::IntoParams;
 use super::error::Result;
 use crate::{
     auth::Access,
-    directory::{DepartmentId, PositionId, Profile, Role, Space, UserId},
+    directory::{DepartmentId, PositionId, Profile, Role, RoomId, UserId},
     history::{Filter, History, Reach},
     live::RecordReader,
-    presence::Record,
+    presence::{Record, roster::Selection},
 };
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -24,10 +24,13 @@ pub struct Who {
 }
 
 impl Who {
-    pub fn includes(&self, space: &Space, user: &UserId, profile: &Profile) -> bool {
-        self.user.as_ref().is_none_or(|wanted| wanted == user)
-            && self.department.as_ref().is_none_or(|top| space.is_within(profile.department(), top))
-            && self.position.as_ref().is_none_or(|wanted| profile.position() == Some(wanted))
+    pub fn in_room<'a>(&'a self, room: Option<&'a RoomId>) -> Selection<'a> {
+        Selection {
+            user: self.user.as_ref(),
+            department: self.department.as_ref(),
+            position: self.position.as_ref(),
+            room,
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod forks;
 mod losses;
 mod memory;
 mod outages;
+mod reading;
 mod sharing;
 mod unreadable;
 

@@ -1,5 +1,5 @@
 -- Creates whatever a shard lacks, and trims the entries that are acknowledged and no longer recent.
--- KEYS: changes, epoch, waiting, wakes, spaces
+-- KEYS: changes, epoch, waiting, wakes, spaces, news
 -- ARGV: a new epoch, which is used if anything was missing; how long entries stay for watchers in ms
 -- Returns the epoch, the number of unacknowledged entries, an id below which all are acknowledged, the
 -- earliest deadline, the number of deadlines, and whether Redis is out of memory.
@@ -36,6 +36,7 @@ local unwritten = pending[2] or first_undelivered()
 local recent = redis.call('TIME')[1] * 1000 - ARGV[2]
 local older = tonumber(string.match(unwritten, '%d+')) < recent
 redis.call('XTRIM', KEYS[1], 'MINID', older and unwritten or string.format('%d', recent))
+redis.call('XTRIM', KEYS[6], 'MINID', string.format('%d', recent))
 
 -- If the counter was lost, it restarts from the stream's length. It is exact again once the queue has been empty.
 local counted, waiting = redis.call('GET', KEYS[3]), 0

@@ -1,7 +1,8 @@
 -- Replaces a record if the writer has seen the one before, and queues its change in the same step.
--- KEYS: the space's records, spaces, wakes, changes, waiting, epoch
+-- KEYS: the space's records, spaces, wakes, the stream (changes, or else news), waiting, epoch
 -- ARGV: user, space, key, the write replaced ('' for none), this write, record, wake time ('' for never),
---       origin, change ('' if quiet), whether to refuse the write if Redis is out of memory
+--       origin, the rest of the change ('' if quiet), whether to refuse the write if Redis is out of memory,
+--       whether history needs the change
 -- Returns nil on a conflict, and 'full' if refused; otherwise the entry's id, or '' if this call added none.
 local last = string.sub(redis.call('HGET', KEYS[1], ARGV[1]) or '', 1, #ARGV[5])
 if last == ARGV[5] then
@@ -27,5 +28,7 @@ end
 if ARGV[9] == '' then
   return ''
 end
-redis.call('INCR', KEYS[5])
-return redis.call('XADD', KEYS[4], '*', 'origin', ARGV[8], 'change', ARGV[9])
+if ARGV[11] == '1' then
+  redis.call('INCR', KEYS[5])
+end
+return append_change(KEYS[4], ARGV[8], ARGV[3], ARGV[6], ARGV[9])

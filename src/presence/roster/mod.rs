@@ -1,0 +1,12 @@
+//! The records of one space, with counts and indexes that are changed as the records change. So a question costs what
+//! its answer holds, however many others are online.
+
+mod group;
+mod index;
+mod selection;
+#[cfg(test)]
+pub mod tests;
+mod tree;
+
+pub use index::{Member, Roster};
+pub use selection::Selection;
