@@ -1,7 +1,6 @@
-// What both peers share: a JWT for each socket, and a map of users to their sockets.
+// What all peers share: a JWT for each socket, and a map of users to their sockets.
 
 import { createSecretKey } from "node:crypto";
-import { createServer } from "node:http";
 import jwt from "jsonwebtoken";
 
 export const HEARTBEAT_MS = 25_000;
@@ -49,13 +48,4 @@ export function remove({ user }, socket) {
 
 export function snapshot() {
   return { type: "snapshot", users: Array.from(users.values(), (entry) => entry.presence) };
-}
-
-/** Listens on a free port of loopback, with Rollcall's backlog, and prints the URL. */
-export function listen() {
-  const server = createServer();
-  return server.listen({ host: "127.0.0.1", port: 0, backlog: 8192 }, () => {
-    const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-    console.log(`http://127.0.0.1:${port}/`);
-  });
 }

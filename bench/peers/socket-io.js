@@ -1,7 +1,8 @@
 // Presence on Socket.IO. Clients go straight to the WebSocket transport, its cheapest.
 
 import { Server } from "socket.io";
-import { HEARTBEAT_MS, add, listen, remove, snapshot, verify } from "./roster.js";
+import { listen } from "./listen.js";
+import { HEARTBEAT_MS, add, remove, snapshot, verify } from "./roster.js";
 
 const server = new Server(listen(), { pingInterval: HEARTBEAT_MS, transports: ["websocket"] });
 

@@ -1,7 +1,8 @@
 // Presence on `ws`.
 
 import { WebSocketServer } from "ws";
-import { HEARTBEAT_MS, add, listen, remove, snapshot, verify } from "./roster.js";
+import { listen } from "./listen.js";
+import { HEARTBEAT_MS, add, remove, snapshot, verify } from "./roster.js";
 
 /** @typedef {import("ws").WebSocket & {silent?: boolean, presence?: import("./roster.js").Presence}} Socket */
 
