@@ -25,8 +25,8 @@ export interface Options {
 
 export interface Client {
   connection: Store<Connection>;
-  /** Follows who is online in a scope, or with `counts` only how many. Equal watches share one on the server. */
-  watch(scope: Scope, options?: { counts?: boolean }): Watch;
+  /** Follows who is online in a scope. Equal watches share one on the server. */
+  watch<F extends Field = Field>(scope: Scope, options?: WatchOptions<F>): Watch<PresenceWith<F>>;
   /** Puts this session in a room that the token grants. */
   join(room: string, meta?: unknown): Room;
   /** Sets the user's status. Waits up to 10 s for a connection, and rejects with a {@link Failure}. */
@@ -75,13 +75,25 @@ export interface Failure extends Error {
 
 export type Scope = { all: true } | { users: string[] } | { department: string } | { room: string };
 
-export interface Watch extends Store<Roster> {
+export interface WatchOptions<F extends Field = Field> {
+  /** Follow only how many are online. */
+  counts?: boolean;
+  /** Each presence has only these fields and `user`, and a change in the others sends nothing. By default it has all. */
+  fields?: readonly F[];
+}
+
+export type Field = keyof Presence;
+
+/** A presence as a watch with these `fields` gives it. */
+export type PresenceWith<F extends Field> = Pick<Presence, F | "user">;
+
+export interface Watch<User = Presence> extends Store<Roster<User>> {
   close(): void;
 }
 
-export interface Roster {
+export interface Roster<User = Presence> {
   /** The scope's online users; for a `users` scope, all that were named. A presence is replaced, never changed. */
-  users: Presence[];
+  users: User[];
   /** True until the first answer, and while what is shown may be out of date. */
   stale: boolean;
   /** For a watch with `counts`. */

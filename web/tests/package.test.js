@@ -30,6 +30,12 @@ test("the packed SDK installs alone, has types, and is inert without a browser",
     const users: Presence[] = client.watch({ all: true }).getSnapshot().users;
     // @ts-expect-error: not a scope
     client.watch({ team: "support" });
+    const named = client.watch({ all: true }, { fields: ["name"] }).getSnapshot().users;
+    named.map(({ user, name }) => name ?? user);
+    // @ts-expect-error: not among the fields named
+    named.map(({ state }) => state);
+    // @ts-expect-error: not a field
+    client.watch({ all: true }, { fields: ["age"] });
     console.log(client.connection.getSnapshot().state, users.length);
     client.close();`;
   writeFileSync(join(cwd, "app.ts"), app);

@@ -32,6 +32,29 @@ for (const transport of ["websocket", "http"]) {
     );
   });
 
+  test(`${transport}: each watch gets the fields that it names`, async (t) => {
+    const server = await startServer(t, { http_timeout: "5m" });
+    const tab = await (await startApp(t, server, { name: "Ada" })).open("ada", { transport });
+    const named = await watch(tab, { all: true }, { fields: ["name"] });
+    const bare = await watch(tab, { all: true }, { fields: [] });
+    const whole = await watch(tab, { all: true });
+    const ada = { user: "ada", name: "Ada" };
+    assert.deepEqual(await named.holds("ada"), [ada]);
+    assert.deepEqual(await bare.holds("ada"), [{ user: "ada" }]);
+    assert.equal((await whole.holds("ada"))[0].sessions, 1);
+
+    // Without `state`, a roster must still lose a user who goes offline.
+    const leave = await server.arrive("bob", { name: "Bob" });
+    assert.deepEqual(await named.holds("ada", "bob"), [ada, { user: "bob", name: "Bob" }]);
+    await leave();
+    await named.holds("ada");
+
+    const unknown = await watch(tab, { all: true }, { fields: ["age"] });
+    const reason = () => unknown.handle.evaluate((roster) => roster.getSnapshot().error?.message);
+    assert.match(await until("the watch is refused", reason), /"age"/);
+    await whole.holds("ada");
+  });
+
   test(`${transport}: rooms carry meta, and one that is refused costs nothing else`, async (t) => {
     const server = await startServer(t);
     const app = await startApp(t, server, { rooms: ["ticket:*"] });
@@ -182,4 +205,15 @@ test("Vue renders a roster, and gives it up on unmounting", async (t) => {
   await tab.getByText("ada").waitFor();
   await app.evaluate((app) => app.unmount());
   await server.reaches("ada", "offline");
+});
+
+test("watches that name the same fields in another order share one on the server", async (t) => {
+  const tab = await (await startApp(t, await startServer(t))).open("ada");
+  const lists = [["state", "name"], ["name", "user", "state", "name"], ["name"]];
+  for (const fields of lists) await (await watch(tab, { all: true }, { fields })).holds("ada");
+  await until("the last watch is sent", () => sent(tab, "watch").at(-1)?.fields.length === 2);
+  assert.deepEqual(
+    sent(tab, "watch").map(({ fields }) => `${fields}`),
+    ["name,state,user", "name,user"],
+  );
 });

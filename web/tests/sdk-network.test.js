@@ -27,6 +27,32 @@ test("a socket that dies without a word is noticed, and its watches and rooms ar
   await connection(tab, { state: "online", session });
 });
 
+for (const transport of ["websocket", "http"]) {
+  test(`${transport}: a session resumed after a restart has each room's latest meta, and its watches' fields`, async (t) => {
+    const server = await startServer(t, { timeout: "5m", http_timeout: "5m", grace: "2m" });
+    const tab = await (await startApp(t, server, { rooms: ["*"] })).open("ada", { transport });
+    const { session } = await connection(tab);
+    const rooms = await tab.evaluateHandle(() => ["a", "b"].map((name) => rollcall.client.join(name, { caret: 0 })));
+    const [a, b] = [await watch(tab, { room: "a" }, { fields: ["meta"] }), await watch(tab, { room: "b" })];
+    const shows = (roster, caret) =>
+      until(`the caret is at ${caret}`, async () => (await roster.holds("ada"))[0].meta?.caret === caret);
+    await rooms.evaluate(([a]) => a.update({ caret: 1 }));
+    await shows(a, 1);
+    await shows(b, 0);
+
+    await server.stop();
+    await connection(tab, { state: "reconnecting" });
+    await rooms.evaluate(([, b]) => b.update({ caret: 2 }));
+    await server.start();
+    // A long grace means long delays between retries, and this event cuts them short.
+    await tab.evaluate(() => dispatchEvent(new Event("online")));
+    assert.equal((await connection(tab, { state: "online" })).session, session);
+    await shows(a, 1);
+    await shows(b, 2);
+    assert.deepEqual(await a.holds("ada"), [{ user: "ada", meta: { caret: 1 } }]);
+  });
+}
+
 test("with sockets blocked it falls back to HTTP, and moves the same session back later", async (t) => {
   const server = await startServer(t, { http_timeout: "5m" });
   const relay = await startRelay(t, server);

@@ -41,8 +41,8 @@ export function connect(options) {
 
   return {
     connection: session.connection,
-    watch(scope, { counts = false } = {}) {
-      const wanted = new Watch(scope, counts);
+    watch(scope, { counts = false, fields } = {}) {
+      const wanted = new Watch(scope, counts, fields);
       const watch = [...session.watches.values()].find(({ key }) => key === wanted.key) ?? wanted;
       if (!watch.holders) session.setWatch(watch.id, watch);
       return { ...watch.roster, close: share(watch, () => session.setWatch(watch.id)) };

@@ -79,8 +79,9 @@ class SocketLink {
   /** @param {string} id */
   syncWatch(id) {
     const watch = this.#session.watches.get(id);
-    if (watch) this.#outbox.send({ type: "watch", id, ref: id, scope: watch.scope, counts: watch.counts }, id);
-    else this.#outbox.send({ type: "unwatch", id }, id);
+    if (!watch) return this.#outbox.send({ type: "unwatch", id }, id);
+    const { scope, counts, fields } = watch;
+    this.#outbox.send({ type: "watch", id, ref: id, scope, counts, fields }, id);
   }
 
   syncToken() {
@@ -138,6 +139,7 @@ class SocketLink {
     else giveUp(session, error);
   }
 
+  /** Joins even the rooms that a resumed session is still in, because a server that restarted has lost their `meta`. */
   #syncRooms() {
     const { joinedRooms, rooms } = this.#session;
     for (const name of new Set([...joinedRooms, ...rooms.keys()])) this.syncRoom(name);

@@ -76,9 +76,10 @@ async function readStream(session, watch, signal, mode) {
 }
 
 /** @param {Watch} watch */
-function pathOf({ scope, counts }) {
+function pathOf({ scope, counts, fields }) {
   const [[kind, value]] = Object.entries(scope);
-  return `stream?watch=${encodeURIComponent(kind === "all" ? kind : `${kind}:${value}`)}&counts=${counts}`;
+  const path = `stream?watch=${encodeURIComponent(kind === "all" ? kind : `${kind}:${value}`)}&counts=${counts}`;
+  return fields ? `${path}&fields=${encodeURIComponent(`${fields}`)}` : path;
 }
 
 /** @param {Response} response @returns {AsyncGenerator<string>} */

@@ -1,4 +1,4 @@
-/** @import { Presence, Roster, Scope } from "../rollcall.js" */
+/** @import { Field, Presence, Roster, Scope } from "../rollcall.js" */
 import { failure } from "./failure.js";
 import { store } from "./store.js";
 
@@ -15,10 +15,12 @@ export class Watch {
   /** A large snapshot comes in several frames, and only the first of them replaces the old users. */
   #midSnapshot = false;
 
-  /** @param {Scope} scope @param {boolean} counts */
-  constructor(scope, counts) {
+  /** @param {Scope} scope @param {boolean} counts @param {readonly Field[]} [fields] left out for all of them */
+  constructor(scope, counts, fields) {
+    /** The server always sends `user`, so naming it, like order and repeats, must not make a different key. */
+    this.fields = fields && [...new Set(["user", ...fields])].sort();
     /** Watches with the same key are interchangeable. */
-    this.key = JSON.stringify([scope, counts]);
+    this.key = JSON.stringify([scope, counts, this.fields]);
     this.scope = scope;
     this.counts = counts;
   }
@@ -28,20 +30,18 @@ export class Watch {
   }
 
   /** @param {any} frame */
-  receive({ type, ...fields }) {
+  receive({ type, ...body }) {
     if (type === "snapshot" && !this.#midSnapshot) this.#users.clear();
-    this.#midSnapshot = fields.more;
-    if (type === "error") this.roster.set({ users: [], stale: true, error: failure(fields.detail, fields.code) });
-    if (type === "counts") this.roster.set({ users: [], stale: false, counts: fields });
+    this.#midSnapshot = body.more;
+    if (type === "error") this.roster.set({ users: [], stale: true, error: failure(body.detail, body.code) });
+    if (type === "counts") this.roster.set({ users: [], stale: false, counts: body });
     if (type !== "snapshot" && type !== "diff") return;
 
-    // A scope that names its users shows them even while they are offline.
-    const keepsOffline = "users" in this.scope;
-    for (const presence of fields.users) {
-      if (presence.removed || (presence.state === "offline" && !keepsOffline)) this.#users.delete(presence.user);
+    for (const presence of body.users) {
+      if (presence.removed) this.#users.delete(presence.user);
       else this.#users.set(presence.user, presence);
     }
-    if (!fields.more) this.roster.set({ users: [...this.#users.values()], stale: false });
+    if (!body.more) this.roster.set({ users: [...this.#users.values()], stale: false });
   }
 
   /** The roster keeps its users, so that a short outage does not empty the page. */
