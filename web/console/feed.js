@@ -1,5 +1,5 @@
 // The console's live connection. It only observes, so having it open adds to nobody's hours.
-/** @import { Page, Presence, Roster, Scope } from "./types.js" */
+/** @import { Field, Page, PresenceWith, Roster, Scope, Watch } from "./types.js" */
 import { connect } from "../sdk/rollcall.js";
 import { authority, credential } from "./api.js";
 import { loadDirectory } from "./directory.js";
@@ -18,13 +18,15 @@ export function openFeed() {
 
 /**
  * Draws a scope's roster until the page is left: soon after each change, and every second for its timers.
+ * @template {Field} F
  * @param {Page} page
  * @param {() => Scope} scope asked again when the `department` filter changes
- * @param {(roster: Roster) => void} draw
+ * @param {readonly F[]} fields those that `draw` reads, besides `user`
+ * @param {(roster: Roster<PresenceWith<F>>) => void} draw
  * @returns {() => void} draws now
  */
-export function followRoster(page, scope, draw) {
-  /** @type {ReturnType<typeof client.watch> | undefined} */
+export function followRoster(page, scope, fields, draw) {
+  /** @type {Watch<PresenceWith<F>> | undefined} */
   let watch;
   let [changed, drawnAt] = [false, 0];
 
@@ -34,7 +36,7 @@ export function followRoster(page, scope, draw) {
   }
   function open() {
     watch?.close();
-    watch = client.watch(scope());
+    watch = client.watch(scope(), { fields });
     watch.subscribe(() => (performance.now() - drawnAt < REDRAW_MS ? (changed = true) : redraw()));
     redraw();
   }
@@ -53,7 +55,7 @@ export function followRoster(page, scope, draw) {
 export const departmentScope = (page) =>
   page.get("department") ? { department: page.get("department") } : { all: true };
 
-/** @param {Presence[]} users */
+/** @param {PresenceWith<"available" | "state" | "status">[]} users */
 export function tally(users) {
   /** @type {Map<string, number>} */
   const byStatus = new Map();
@@ -66,6 +68,9 @@ export function tally(users) {
   return { online: users.length, available, active: users.length - idle, idle, byStatus };
 }
 
-/** A status can be older than the stretch online, and the night in between is not time in it. @param {Presence} user */
+/**
+ * A status can be older than the stretch online, and the night in between is not time in it.
+ * @param {PresenceWith<"status_since" | "since">} user
+ */
 export const inStatusSince = ({ status_since, since }) =>
   status_since && since && status_since > since ? status_since : since;

@@ -1,6 +1,6 @@
 /** The shapes of the REST API that the console reads, and the contract between the shell and a page. */
 
-export type { Presence, Roster, Scope } from "../sdk/rollcall.js";
+export type { Field, Presence, PresenceWith, Roster, Scope, Watch } from "../sdk/rollcall.js";
 
 export type Role = "guest" | "member" | "viewer" | "supervisor" | "admin";
 

@@ -148,6 +148,42 @@ test("the live page follows changes, and keeps its filters and order in the addr
   await reads(names(tab), ["Ada Okafor"]);
 });
 
+test("each view watches only the fields that it shows", async (t) => {
+  const server = await startCompany(t);
+  await server.call("PUT", "users/ada/status", { status: "break", text: "Lunch" });
+  const tab = await openConsole(t, server, "reports");
+  let received;
+  tab.on("websocket", (socket) =>
+    socket.on("framereceived", ({ payload }) => {
+      const { type, users } = JSON.parse(payload);
+      if (type === "snapshot") received = Object.keys(users[0]).sort().join(" ");
+    }),
+  );
+  await tab.reload();
+  async function fieldsOf(path) {
+    received = undefined;
+    await tab.goto(`${server.url}/#/${path}`);
+    return until(`the snapshot of ${path}`, () => received);
+  }
+
+  assert.equal(
+    await fieldsOf("live"),
+    "available department devices name position since state status status_since status_text user",
+  );
+  await tab
+    .getByRole("row", { name: /Ada Okafor Agent Support Active On a break Lunch [\d:]+ [\d:]+ Laptop/ })
+    .waitFor();
+
+  assert.equal(await fieldsOf("wallboard"), "available name since state status status_since user");
+  await reads(tab.locator(".seats strong"), EVERYONE);
+  await reads(figures(tab), ["3", "1", "2", "1"]);
+
+  assert.equal(await fieldsOf("person?id=ada"), "department last_seen name position state status user");
+  await tab.getByText("Agent · Support · ada").waitFor();
+  await server.leave.ada();
+  await tab.getByText(/^Last seen/).waitFor();
+});
+
 test("status, broadcast and disconnect reach the person, by keyboard too", async (t) => {
   const server = await startCompany(t);
   const bob = await (await startApp(t, server)).open("bob");

@@ -1,5 +1,5 @@
 // Who is online now.
-/** @import { Page, Presence, Roster } from "../types.js" */
+/** @import { Page, PresenceWith, Roster } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { departmentName, manages, me, positionName, statusChoices, statusLabel } from "../directory.js";
 import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
@@ -15,10 +15,24 @@ import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/
 import { STATES, countTiles, person, stateBadge, statusBadge, statusParts } from "../ui/presence.js";
 import { createTable } from "../ui/table.js";
 
+const FIELDS = /** @type {const} */ ([
+  "name",
+  "department",
+  "position",
+  "state",
+  "status",
+  "status_text",
+  "status_since",
+  "available",
+  "since",
+  "devices",
+]);
+/** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
+
 /** Longest first when descending. @param {string | null} since */
 const age = (since) => (since ? -Date.parse(since) : -Infinity);
 
-/** @type {Column<Presence>[]} */
+/** @type {Column<User>[]} */
 const COLUMNS = [
   {
     id: "name",
@@ -88,7 +102,7 @@ export default function live(page) {
   });
   const body = h("div", { class: "stack" });
 
-  /** @param {Roster} roster */
+  /** @param {Roster<User>} roster */
   function vacancy({ users, stale, error }) {
     if (error) return failed(error);
     if (stale && !users.length) return loading();
@@ -97,7 +111,7 @@ export default function live(page) {
     return empty("search", t("Nobody matches"), undefined, clear);
   }
 
-  /** @param {Roster} roster */
+  /** @param {Roster<User>} roster */
   function draw(roster) {
     const counts = tally(roster.users);
     const byStatus = breakdown(statusParts(counts.byStatus), formatNumber);
@@ -133,7 +147,7 @@ export default function live(page) {
   body.append(figures, card({ flush: true }, filters, table.node));
   page.on(
     ["q", "state", "status"],
-    followRoster(page, () => departmentScope(page), draw),
+    followRoster(page, () => departmentScope(page), FIELDS, draw),
   );
 
   const notice =

@@ -1,5 +1,5 @@
 // One person: a day in full, and the days around it.
-/** @import { Page, Presence, Summary } from "../types.js" */
+/** @import { Page, PresenceWith, Summary } from "../types.js" */
 import { href } from "../address.js";
 import { list } from "../api.js";
 import { departmentName, me, positionName } from "../directory.js";
@@ -16,7 +16,10 @@ import { dayOf, dayToolbar } from "../ui/range.js";
 
 const CHART_DAYS = 30;
 
-/** @param {string} id @param {Presence} [user] */
+const FIELDS = /** @type {const} */ (["name", "department", "position", "state", "status", "last_seen"]);
+/** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
+
+/** @param {string} id @param {User} [user] */
 function heading(id, user) {
   const name = user?.name || id;
   const about = [positionName(user?.position), departmentName(user?.department), id].filter(Boolean).join(" · ");
@@ -41,6 +44,7 @@ export default function personPage(page) {
   followRoster(
     page,
     () => ({ users: [user] }),
+    FIELDS,
     ({ users }) => patch(header, [heading(user, users[0])]),
   );
 

@@ -1,5 +1,5 @@
 // The team on a wall: large figures, and a card for everyone online, a screenful at a time.
-/** @import { Page, Presence, Roster } from "../types.js" */
+/** @import { Page, PresenceWith, Roster } from "../types.js" */
 import { href } from "../address.js";
 import { now } from "../api.js";
 import { collator, departmentName, me, space, statusLabel } from "../directory.js";
@@ -16,7 +16,10 @@ import { countTiles, stateBadge, statusLook, statusParts } from "../ui/presence.
 
 const TURN_MS = 10_000;
 
-/** @param {Presence} user */
+const FIELDS = /** @type {const} */ (["name", "state", "status", "status_since", "available", "since"]);
+/** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
+
+/** @param {User} user */
 function seat(user) {
   const { tone, mark } = statusLook(user.status ?? "");
   return h(
@@ -39,7 +42,7 @@ export default function wallboard(page) {
   const seats = h("ul", { class: "seats", "aria-label": t("People online") });
   const body = h("div", { class: "board" }, figures, byStatus, vacancy, seats, turns);
 
-  /** @type {{ from: Presence[], users: Presence[] }} */
+  /** @type {{ from: User[], users: User[] }} */
   let sorted = { from: [], users: [] };
   let turn = 0;
 
@@ -49,7 +52,7 @@ export default function wallboard(page) {
     return seats.isConnected ? gridTemplateColumns.split(" ").length * gridTemplateRows.split(" ").length : 1;
   }
 
-  /** @param {Roster} roster */
+  /** @param {Roster<User>} roster */
   function draw({ users, stale, error }) {
     title.textContent = departmentName(page.get("department") || null) || space.name || space.id;
     date.textContent = formatDate(today(), { dateStyle: "full" });
@@ -75,7 +78,7 @@ export default function wallboard(page) {
     turns.textContent = count > 1 ? t("Page {page} of {count}", { page: at + 1, count }) : "";
   }
 
-  const redraw = followRoster(page, () => departmentScope(page), draw);
+  const redraw = followRoster(page, () => departmentScope(page), FIELDS, draw);
   page.every(TURN_MS, () => turn++);
   const observer = new ResizeObserver(redraw);
   observer.observe(body);

@@ -1,5 +1,5 @@
 // What can be done to people who are online.
-/** @import { Presence } from "../types.js" */
+/** @import { Presence, PresenceWith } from "../types.js" */
 import { call, get, item } from "../api.js";
 import { departmentChoices, manages, me, statusChoices } from "../directory.js";
 import { t } from "../i18n.js";
@@ -44,7 +44,10 @@ function disconnect(id, name) {
   });
 }
 
-/** The buttons that the signed-in role has for a user. @param {Presence} presence */
+/**
+ * The buttons that the signed-in role has for a user.
+ * @param {PresenceWith<"name" | "department" | "state">} presence
+ */
 export function presenceActions(presence) {
   const { user, state } = presence;
   const name = presence.name || user;
