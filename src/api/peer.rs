@@ -1,6 +1,8 @@
 //! A client's address and user agent.
 
 use std::{
+    cell::RefCell,
+    collections::BTreeSet,
     convert::Infallible,
     future::{Ready, ready},
     net::{IpAddr, SocketAddr},
@@ -10,10 +12,27 @@ use actix_http::{RequestHead, header};
 use actix_web::{FromRequest, HttpRequest, dev::Payload, web::Data};
 
 use crate::{
+    directory::Text,
     presence::Peer,
     services::Sender,
     settings::{self, Settings},
 };
+
+/// A company's people use only so many browsers.
+const USER_AGENTS_KEPT: usize = 256;
+
+/// One copy of each user agent serves all the sessions that have it.
+fn shared(user_agent: &str) -> Text {
+    thread_local!(static KNOWN: RefCell<BTreeSet<Text>> = const { RefCell::new(BTreeSet::new()) });
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() > USER_AGENTS_KEPT {
+            known.clear();
+        }
+        let text = known.get(user_agent).cloned().unwrap_or_else(|| user_agent.into());
+        known.insert(text.clone());
+        text
+    })
+}
 
 /// Each trusted proxy vouches for the address before it in `X-Forwarded-For`; the first untrusted one is the client.
 pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
@@ -27,7 +46,7 @@ pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
         ip = Some(earlier);
     }
     let user_agent =
-        head.headers.get(header::USER_AGENT).map(|agent| (*String::from_utf8_lossy(agent.as_bytes())).into());
+        head.headers.get(header::USER_AGENT).map(|agent| shared(&String::from_utf8_lossy(agent.as_bytes())));
     Peer { ip, user_agent }
 }
 

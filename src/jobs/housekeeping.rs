@@ -14,7 +14,7 @@ pub struct HousekeepingJob {
 }
 
 impl HousekeepingJob {
-    /// Tidies the rosters, stores the count of bots, and shares what visitors have stored. Runs for ever.
+    /// Tidies the rosters, stores the count of bots, shares what visitors have stored, and frees memory. Runs for ever.
     pub async fn run(&self) {
         let Self { rosters, visitors } = self;
         loop {
@@ -25,6 +25,8 @@ impl HousekeepingJob {
                 tracing::debug!("some bots go uncounted: {error}");
             }
             visitors.share_usage().await;
+            // The allocator gives pages back only as it is used, so after a burst it would keep them.
+            mimalloc::collect(true);
         }
     }
 }

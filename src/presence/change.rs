@@ -64,6 +64,7 @@ impl Change {
 pub struct PeriodRow {
     pub id: PeriodId,
     pub started_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
 }
 
@@ -71,6 +72,7 @@ pub struct PeriodRow {
 pub struct SessionRow {
     pub id: SessionId,
     pub started_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
     pub last_input: Time,
     pub client: Arc<Client>,

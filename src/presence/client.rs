@@ -10,6 +10,7 @@ use crate::directory::Text;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Client {
     pub transport: Transport,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<Text>,
     pub ip: Option<IpAddr>,
     pub user_agent: Option<Text>,

@@ -32,8 +32,10 @@ pub struct Record {
     pub profile: Profile,
     #[serde(rename = "standing")]
     pub(super) status_state: StatusState,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) last_seen: Option<Time>,
     pub(super) period: Option<Period>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) tombstones: Vec<Tombstone>,
     /// The time of the latest kick, to compare with the time in a session's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,9 +63,11 @@ pub(super) struct Period {
     /// The sessions that have not ended.
     pub sessions: Vec<Session>,
     /// The latest end among the sessions that have ended. It becomes the period's end when no session is left.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_end: Option<End>,
     /// The latest input among the sessions that have ended. It still counts, so closing the tab in which the user was
     /// typing does not make them idle at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub past_attention: Option<Attention>,
     /// The open span's kind; `None` only while the period is being opened.
     pub span: Option<SpanKind>,
@@ -71,6 +75,7 @@ pub(super) struct Period {
     /// When the user came online or last stopped being unattended. `overlong_after` is measured from here.
     pub stretch_since: Time,
     /// Whether `overlong_after` has passed since `stretch_since`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub overlong: bool,
 }
 
@@ -91,11 +96,12 @@ pub(super) struct Session {
     /// When the client was last heard from. For a socket this is the time it attached, because pongs are not committed.
     pub last_proof: Time,
     pub attention: Attention,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
     /// While the connection is open but in doubt, when the client was last heard from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub silent_since: Option<Time>,
-    #[serde(rename = "seats")]
+    #[serde(rename = "seats", default, skip_serializing_if = "Vec::is_empty")]
     pub memberships: Vec<RoomMembership>,
 }
 
@@ -176,6 +182,7 @@ pub enum Exclusion {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SpanKind {
     pub state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub excluded: Option<Exclusion>,
     pub status: StatusId,
     pub department: Option<DepartmentId>,

@@ -1,6 +1,8 @@
 //! A user's chosen status, with the state needed to expire it, to reset it after a long absence, and to hide an
 //! invisible user.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::timings::Timings;
@@ -13,8 +15,10 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub id: StatusId,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<Text>,
     pub takes_work: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub holds_active: bool,
 }
 
@@ -35,7 +39,9 @@ impl Choice {
 
 impl Default for Choice {
     fn default() -> Self {
-        Self { id: StatusId::stored(INITIAL), text: None, takes_work: true, holds_active: false }
+        // Shared, since most records have it.
+        static ID: LazyLock<StatusId> = LazyLock::new(|| StatusId::stored(INITIAL));
+        Self { id: ID.clone(), text: None, takes_work: true, holds_active: false }
     }
 }
 
@@ -43,9 +49,10 @@ impl Default for Choice {
 pub(super) struct StatusState {
     pub choice: Choice,
     pub since: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timer: Option<Box<StatusTimer>>,
     /// Set while the status is `invisible`.
-    #[serde(rename = "veil")]
+    #[serde(rename = "veil", skip_serializing_if = "Option::is_none")]
     pub public_appearance: Option<Box<PublicAppearance>>,
 }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Pings fall on this many instants of each heartbeat, so that one wake-up of a thread serves many sockets.
-const PING_SLOTS: i64 = 64;
+const PING_SLOTS: i64 = 16;
 
 pub struct Liveness {
     pub last_proof: Time,

@@ -32,21 +32,20 @@ fn dictionary(visit::Model { id, started_at: at, .. }: &visit::Model) -> String 
         concat!(
             r#"{{"version":{at}000,"first_version":{at}000,"changed_at":{at},"#,
             r#""profile":{{"name":null,"department":null,"position":null}},"standing":{{"choice":{{"id":"available","#,
-            r#""text":null,"takes_work":true,"holds_active":false}},"since":{at},"timer":null,"veil":null}},"#,
+            r#""takes_work":true}},"since":{at}}},"#,
         ),
         at = at
     );
     format!(
         concat!(
             r#""link":{{"dropped":{{"end":{{"at":{at},"reason":"closed"}},"noticed_at":{at},"until":{at}}}}},"#,
-            r#""last_seen":{at},"period":null,"tombstones":[],"rate_full_at":{head}"last_seen":null,"#,
+            r#""in_doubt":true,"last_seen":{at},"period":null,"rate_full_at":{head}"#,
             r#""period":{{"id":"{id}","started_at":{at},"sessions":[{{"id":"{id}","started_at":{at},"#,
-            r#""department":null,"position":null,"client":{{"transport":"http","device":null,"ip":null,"#,
+            r#""department":null,"position":null,"client":{{"transport":"http","ip":null,"#,
             r#""user_agent":null,"viewed":{{"url":"","title":null,"page":null,"referrer":null,"address":null}}}},"#,
-            r#""connection":"{id}","link":"http","last_proof":{at},"attention":{{"last_input":{at},"level":"active"}},"#,
-            r#""in_doubt":false,"seats":[]}}],"latest_end":null,"past_attention":null,"span":{{"state":"active","#,
-            r#""excluded":null,"status":"available","department":null,"position":null}},"state_since":{at},"#,
-            r#""stretch_since":{at},"overlong":false}},"tombstones":[]}}"#,
+            r#""connection":"{id}","link":"http","last_proof":{at},"attention":{{"last_input":{at},"level":"active"}}"#,
+            r#"}}],"span":{{"state":"active","status":"available","department":null,"position":null}},"#,
+            r#""state_since":{at},"stretch_since":{at}}}}}"#,
         ),
         head = head,
         id = id,
