@@ -16,6 +16,7 @@ mod m0008_jobs;
 mod m0009_visit_records;
 mod m0010_unit_totals;
 mod m0011_spans_by_period;
+mod m0012_days_statistics;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -36,6 +37,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0009_visit_records::Migration),
             Box::new(m0010_unit_totals::Migration),
             Box::new(m0011_spans_by_period::Migration),
+            Box::new(m0012_days_statistics::Migration),
         ]
     }
 }

@@ -20,7 +20,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{reconcile, unsaved::note_unsaved};
+use super::{reconcile, schedule::Schedule, unsaved::note_unsaved};
 use crate::{
     actors::{
         reaper::{self, ClusterRestart},
@@ -35,8 +35,6 @@ use crate::{
 /// Also how soon a node notices an emptied store, and how exact a lost node's last sign of life is.
 const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
-/// Finds any loss of data that went unnoticed.
-const RECONCILE_EVERY: Duration = Duration::from_secs(300);
 /// With this many events waiting, the streams are not read. If that lasts, entries are missed and a gap is reported.
 const EVENTS_WAITING: usize = 4096;
 const ANSWERS_WAITING: usize = 1024;
@@ -67,10 +65,7 @@ struct State {
     reconciled: u64,
     missed_events: bool,
     claimed: BTreeSet<NodeId>,
-    /// Reconciling is due once history has all that was queued before this time.
-    reconcile_after: Time,
-    /// Whether nothing but time has made that due, so that one node can do it for all.
-    is_routine: bool,
+    reconciling: Schedule,
     /// Set if this node found no other, until it has restored the sessions: when that was, and who had a lease.
     restart: Option<(Time, BTreeMap<NodeId, Time>)>,
 }
@@ -98,7 +93,8 @@ impl Membership {
         }
         let now = engine.clock.now();
         let restart = members.back_at.map(|back_at| (back_at, signs_of_life));
-        let state = State { members, renewed_at: now, reconcile_after: now + lease, restart, ..State::default() };
+        let reconciling = Schedule::needed_after(now + lease);
+        let state = State { members, renewed_at: now, reconciling, restart, ..State::default() };
         let answers = broadcast::Sender::new(ANSWERS_WAITING);
         let (renewed, reconciled) = Default::default();
         Ok(Arc::new(Self { engine, cluster, lease, state: Mutex::new(state), renewed, reconciled, answers }))
@@ -213,7 +209,7 @@ impl Membership {
                     state.disturbances += 1;
                 }
                 if members.held {
-                    state.reconcile_from(self.engine.clock.now());
+                    state.reconciling = Schedule::needed_after(self.engine.clock.now());
                 }
                 if members.lost.keys().any(|node| !state.members.lost.contains_key(node)) {
                     // The store may have lost that node's last changes, and nobody else would notice.
@@ -248,7 +244,7 @@ impl Membership {
                 self.engine.rosters.clear();
                 let mut state = self.state.lock();
                 state.missed_events = true;
-                state.reconcile_from(self.engine.clock.now());
+                state.reconciling = Schedule::needed_after(self.engine.clock.now());
             }
         }
     }
@@ -282,12 +278,15 @@ impl Membership {
             self.state.lock().missed_events |= caught_up.is_err();
         }
 
-        let (settled, claimed, reconcile_after) = {
-            let mut state = self.state.lock();
-            state.skip_others_turn(self.cluster.node(), self.engine.clock.now());
-            (!state.members.held && !state.is_restoring(), !state.claimed.is_empty(), state.reconcile_after)
+        let (settled, claimed, schedule) = {
+            let state = &mut *self.state.lock();
+            if state.reconciled == state.disturbances {
+                let live = Vec::from_iter(state.members.live.keys().copied());
+                state.reconciling.skip_others_turn(self.cluster.node(), &live, self.engine.clock.now());
+            }
+            (!state.members.held && !state.is_restoring(), !state.claimed.is_empty(), state.reconciling)
         };
-        let reconciling = reconcile_after < self.engine.persistence.written_until();
+        let reconciling = schedule.after < self.engine.persistence.written_until();
         if settled && reconciling {
             reconcile::restore_from_history(&self.engine, &*self.cluster).await?;
         }
@@ -295,9 +294,8 @@ impl Membership {
             self.drop_lost_sockets().await?;
         }
         let mut state = self.state.lock();
-        if settled && reconciling && state.reconcile_after == reconcile_after {
-            let rest = if state.is_routine { Duration::ZERO } else { RECONCILE_EVERY };
-            (state.reconcile_after, state.is_routine) = (next_routine(self.engine.clock.now() + rest), true);
+        if settled && reconciling && state.reconciling == schedule {
+            state.reconciling.note_done(self.engine.clock.now());
             state.reconciled = disturbances;
             self.engine.outage.note_reconciled();
             self.reconciled.notify_one();
@@ -362,26 +360,6 @@ impl State {
     fn is_restoring(&self) -> bool {
         self.restored != self.disturbances
     }
-
-    fn reconcile_from(&mut self, time: Time) {
-        (self.reconcile_after, self.is_routine) = (time, false);
-    }
-
-    /// The live nodes take the routine in turns, in the order of their ids.
-    fn skip_others_turn(&mut self, own: NodeId, now: Time) {
-        if self.is_routine && self.reconcile_after <= now && self.reconciled == self.disturbances {
-            let turn = (self.reconcile_after.0 / RECONCILE_EVERY.as_millis() as i64) as usize;
-            if self.members.live.keys().nth(turn % self.members.live.len().max(1)).is_some_and(|node| *node != own) {
-                self.reconcile_after = next_routine(now);
-            }
-        }
-    }
-}
-
-/// The same time on all nodes.
-fn next_routine(now: Time) -> Time {
-    let every_ms = RECONCILE_EVERY.as_millis() as i64;
-    Time((now.0 / every_ms + 1) * every_ms)
 }
 
 fn between_renewals(lease: Duration) -> Duration {

@@ -5,6 +5,7 @@
 
 mod membership;
 mod reconcile;
+mod schedule;
 mod stopping;
 mod unsaved;
 

@@ -49,6 +49,8 @@ pub enum MetaAction {
     /// As `Set`, unless the session has this `meta` already. Every heartbeat repeats its rooms, and two tabs with
     /// different `meta` must not keep overriding each other.
     Repeat(Option<Meta>),
+    /// As `Repeat`, for what the live store may have lost. It keeps the order that it had.
+    Restore(Option<Meta>, u64),
     /// The session has left the room.
     Remove,
 }
@@ -67,6 +69,14 @@ pub struct SessionMeta {
     /// Rises with time. Others see the `meta` of the session whose order is highest.
     pub order: u64,
     pub meta: Option<Meta>,
+    /// Set on a copy whose original the live store may have lost.
+    in_doubt: bool,
+}
+
+impl SessionMeta {
+    pub fn new(order: u64, meta: Option<Meta>) -> Self {
+        Self { order, meta, in_doubt: false }
+    }
 }
 
 /// What one user's sessions have set in one room. It may include sessions that are not there.
@@ -80,10 +90,12 @@ impl UserMetas {
     /// Returns whether the edit did anything.
     pub fn apply(&mut self, MetaEdit { session, room, action }: &MetaEdit, order: u64) -> bool {
         let of_room = self.0.entry(room.clone()).or_default();
+        let has = |meta: &Option<Meta>| of_room.get(session).is_some_and(|set| set.meta == *meta && !set.in_doubt);
+        let order = if let MetaAction::Restore(_, earlier) = action { *earlier } else { order };
         let edited = match action {
-            MetaAction::Repeat(meta) if of_room.get(session).is_some_and(|set| set.meta == *meta) => false,
-            MetaAction::Set(meta) | MetaAction::Repeat(meta) => {
-                of_room.insert(*session, SessionMeta { order, meta: meta.clone() });
+            MetaAction::Repeat(meta) | MetaAction::Restore(meta, _) if has(meta) => false,
+            MetaAction::Set(meta) | MetaAction::Repeat(meta) | MetaAction::Restore(meta, _) => {
+                of_room.insert(*session, SessionMeta::new(order, meta.clone()));
                 true
             }
             MetaAction::Remove => of_room.remove(session).is_some(),
@@ -94,14 +106,19 @@ impl UserMetas {
         edited
     }
 
+    /// The next [`Self::merge`] of each room then replaces all that has not been edited meanwhile.
+    pub fn doubt(&mut self) {
+        self.0.values_mut().flat_map(BTreeMap::values_mut).for_each(|set| set.in_doubt = true);
+    }
+
     /// Takes in what was read from the live store, except where a later edit is known.
-    pub fn merge(&mut self, room: &RoomId, read: RoomMetas) {
-        for (session, set) in read {
-            let of_room = self.0.entry(room.clone()).or_default();
-            if of_room.get(&session).is_none_or(|known| known.order < set.order) {
-                of_room.insert(session, set);
+    pub fn merge(&mut self, room: &RoomId, mut read: RoomMetas) {
+        for (session, known) in self.0.remove(room).into_iter().flatten().filter(|(_, known)| !known.in_doubt) {
+            if read.get(&session).is_none_or(|set| set.order < known.order) {
+                read.insert(session, known);
             }
         }
+        self.0.extend((!read.is_empty()).then(|| (room.clone(), read)));
     }
 
     pub fn in_room(&self, room: &RoomId) -> Option<&RoomMetas> {

@@ -11,6 +11,7 @@ mod environment;
 mod lookups;
 mod pending_ends;
 mod registry;
+mod socket;
 mod state;
 mod task;
 #[cfg(test)]

@@ -11,15 +11,13 @@ use tokio::time::sleep;
 use super::{
     commit::{RecordHandle, Source},
     environment::Environment,
+    socket::Socket,
     task::{Answer, Applied, Failure, SocketCommand, Task, fresh_ids},
 };
 use crate::{
-    directory::{Key, Profile, Role, RoomId, Space},
+    directory::{Key, Profile, Space},
     live::Notice,
-    presence::{
-        Attach, Attached, Client, ConnectionId, Grants, Input, LocalSocket, Meta, MetaAction, MetaEdit, Record,
-        SessionFate, SessionId, TokenRole,
-    },
+    presence::{Attach, Attached, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, TokenRole},
     supervisor::Panicked,
     time::Time,
 };
@@ -28,26 +26,6 @@ use crate::{
 pub const USER_ACTOR: &str = "user actor";
 /// How often a task is tried if it panics.
 const TRIES: u32 = 3;
-
-struct Socket {
-    session: SessionId,
-    held: LocalSocket,
-    client: Arc<Client>,
-    role: Role,
-    actor: Recipient<SocketCommand>,
-    /// When it was attached, or last reported that it is alive.
-    confirmed_at: Time,
-    /// The `meta` that it last set in each room, in case the live store loses that. It may have left some of them.
-    metas: BTreeMap<RoomId, Option<Meta>>,
-}
-
-impl Socket {
-    /// The rooms that `record` has this socket in.
-    fn rooms(&self, record: &Record) -> BTreeMap<RoomId, Option<Meta>> {
-        let rooms = record.memberships().filter(|(session, _)| *session == self.session);
-        rooms.map(|(_, room)| (room.clone(), self.metas.get(room).cloned().flatten())).collect()
-    }
-}
 
 /// A task as the commit loop needs it.
 struct Command {
@@ -161,13 +139,16 @@ impl UserState {
             }
             (Input::Activity { connection, last_input }, ..) => self.hold_input(*connection, *last_input),
             (Input::Join { connection, room, meta }, Ok(applied), _) => {
-                self.hold_meta(*connection, room, meta, &applied.record)
+                let joined = self.sockets.iter_mut().filter(|socket| socket.held.connection == *connection);
+                joined.for_each(|socket| socket.hold_meta(room, meta, at, &applied.record));
             }
             _ => {}
         }
         self.supervise(input, &before, at).await;
         if matches!(command.source, Source::Everywhere(_)) {
-            self.restore_metas().await;
+            let record = self.record.current();
+            let edits = self.sockets.iter().flat_map(|socket| socket.restoring_edits(&record)).collect();
+            self.shared.edit_metas(&self.record.key, edits).await;
         }
         if command.from_reaper {
             self.record.forget_if_dormant(&self.shared).await;
@@ -224,25 +205,7 @@ impl UserState {
     fn only_sets_meta(&self, input: &Input) -> bool {
         let Input::Join { connection, room, .. } = input else { return false };
         let socket = self.sockets.iter().find(|socket| socket.held.connection == *connection);
-        socket.is_some_and(|socket| self.record.current().sessions_in(room).any(|session| session == socket.session))
-    }
-
-    fn hold_meta(&mut self, connection: ConnectionId, room: &RoomId, meta: &Option<Meta>, record: &Record) {
-        for Socket { session, metas, .. } in self.sockets.iter_mut().filter(|it| it.held.connection == connection) {
-            if metas.insert(room.clone(), meta.clone()).is_none() {
-                metas.retain(|room, _| record.sessions_in(room).any(|member| member == *session));
-            }
-        }
-    }
-
-    async fn restore_metas(&self) {
-        let (record, mut edits) = (self.record.current(), Vec::new());
-        for socket in &self.sockets {
-            for (room, meta) in socket.rooms(&record).into_iter().filter(|(room, _)| socket.metas.contains_key(room)) {
-                edits.push(MetaEdit { session: socket.session, room, action: MetaAction::Repeat(meta) });
-            }
-        }
-        self.shared.edit_metas(&self.record.key, edits).await;
+        socket.is_some_and(|socket| socket.is_in(room, &self.record.current()))
     }
 
     async fn supervise(&mut self, input: &Input, before: &Record, at: Time) {

@@ -265,6 +265,7 @@ impl Handler<Resynchronise> for HubActor {
     type Result = Vec<UserId>;
 
     fn handle(&mut self, _: Resynchronise, context: &mut Context<Self>) -> Vec<UserId> {
+        self.on_board(context, |hub, _| hub.board.doubt_metas());
         self.outdated.extend(self.scopes().into_iter().filter(|scope| scope.room().is_some()));
         self.reload(context);
         self.on_board(context, |hub, _| hub.board.online().cloned().collect())

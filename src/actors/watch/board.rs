@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     directory::{RoomId, Space, UserId},
-    presence::{MetaAction, MetaEdit, Record, RoomMetas, Scope},
+    presence::{MetaAction, MetaEdit, Record, RoomMetas, Scope, UserMetas},
     time::Time,
 };
 
@@ -78,10 +78,17 @@ impl Board {
 
     /// Takes in what was read from the live store.
     pub fn merge_metas(&mut self, user: &UserId, room: &RoomId, read: RoomMetas) {
-        if !read.is_empty() {
-            self.presences.metas.entry(user.clone()).or_default().merge(room, read);
-            self.note_topics(user, [Topic::Room(room.clone())]);
+        let metas = self.presences.metas.entry(user.clone()).or_default();
+        metas.merge(room, read);
+        if metas.is_empty() {
+            self.presences.metas.remove(user);
         }
+        self.note_topics(user, [Topic::Room(room.clone())]);
+    }
+
+    /// The live store may have lost `meta`, so what is read from it next counts, even if it is older.
+    pub fn doubt_metas(&mut self) {
+        self.presences.metas.values_mut().for_each(UserMetas::doubt);
     }
 
     fn note_topics(&mut self, user: &UserId, topics: impl IntoIterator<Item = Topic>) {

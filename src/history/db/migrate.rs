@@ -58,6 +58,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![],
         tables![unit_total],
         tables![],
+        tables![],
     ]
 }
 
@@ -248,7 +249,8 @@ mod tests {
         for tables in tables_by_migration() {
             Migrator::up(&db, Some(1)).await?;
             listed.extend(tables.iter().map(|(name, _)| name.to_string()));
-            created.extend(strings(&db, "SELECT name FROM sqlite_master WHERE type = 'table'").await?);
+            let ours = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'";
+            created.extend(strings(&db, ours).await?);
             assert_eq!(created, listed);
         }
         assert_eq!(applied(&db).await?, Migrator::migrations().len());

@@ -32,40 +32,46 @@ pub async fn rows_from<E: EntityTrait>(
 /// Like [`rows_from`], for only the rows that meet a condition.
 pub async fn matching_rows_from<E: EntityTrait>(
     db: &impl ConnectionTrait,
-    [space, id, bounded]: [E::Column; 3],
+    columns: [E::Column; 3],
     condition: Condition,
     wanted: &[Wanted<'_>],
 ) -> Result<Vec<E::Model>> {
-    let backend = db.get_database_backend();
-    let matching = |[in_space, with_id, bound]: [Expr; 3]| {
-        belongs_to(backend, (space, in_space), (id, with_id)).add(bounded.into_expr().gte(bound))
-    };
-    let mut rows = Vec::new();
+    let (backend, mut rows) = (db.get_database_backend(), Vec::new());
     for some in wanted.chunks(at_once(backend)) {
-        let mut select = E::find().filter(condition.clone()).into_query();
-        match backend {
-            DbBackend::MySql => {
-                _ = select.cond_where(padded(some).map(matching).fold(Condition::any(), Condition::add))
-            }
-            DbBackend::Postgres => {
-                // A bound that is known when the query is planned lets PostgreSQL leave out older partitions.
-                select.and_where_option(some.iter().map(|(.., bound)| *bound).min().map(|least| bounded.gte(least)));
-                // The offset keeps the planner from turning the loop into a join that reads the whole table.
-                let inner = select.cond_where(matching(of_list())).order_by(id, Order::Asc).offset(0).take();
-                select = Query::select();
-                select.column(("found", Asterisk)).from_subquery(list(backend, some), "wanted");
-                select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE"));
-            }
-            _ => {
-                select.from_clear().from_subquery(list(backend, some), "wanted").cross_join(E::default());
-                select.cond_where(matching(of_list()));
-            }
-        }
-        for row in db.query_all(&select).await? {
+        for row in db.query_all(&select_from::<E>(backend, columns, condition.clone(), some)).await? {
             rows.push(E::Model::from_query_result(&row, "")?);
         }
     }
     Ok(rows)
+}
+
+fn select_from<E: EntityTrait>(
+    backend: DbBackend,
+    [space, id, bounded]: [E::Column; 3],
+    condition: Condition,
+    wanted: &[Wanted<'_>],
+) -> SelectStatement {
+    let matching = |[in_space, with_id, bound]: [Expr; 3]| {
+        belongs_to(backend, (space, in_space), (id, with_id)).add(bounded.into_expr().gte(bound))
+    };
+    let mut select = E::find().filter(condition).into_query();
+    match backend {
+        DbBackend::MySql => _ = select.cond_where(padded(wanted).map(matching).fold(Condition::any(), Condition::add)),
+        DbBackend::Postgres => {
+            // A bound that is known when the query is planned lets PostgreSQL leave out older partitions.
+            select.and_where_option(wanted.iter().map(|(.., bound)| *bound).min().map(|least| bounded.gte(least)));
+            // The offset keeps the planner from turning the loop into a join that reads the whole table.
+            let inner = select.cond_where(matching(of_list())).order_by(id, Order::Asc).offset(0).take();
+            select = Query::select();
+            select.column(("found", Asterisk)).from_subquery(list(backend, wanted), "wanted");
+            select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE"));
+        }
+        _ => {
+            select.from_clear().from_subquery(list(backend, wanted), "wanted").cross_join(E::default());
+            select.cond_where(matching(of_list()));
+        }
+    }
+    select
 }
 
 /// For each of `wanted`, in that order, the third column's highest value below the bound, among the rows that meet
@@ -142,4 +148,40 @@ fn of_list() -> [Expr; 3] {
 fn padded(wanted: &[Wanted<'_>]) -> impl Iterator<Item = [Expr; 3]> {
     let repeated = wanted.iter().cycle().take(wanted.len().next_power_of_two());
     repeated.map(|&(space, id, bound)| [Expr::val(space), Expr::val(id), Expr::val(bound)])
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+    use rollcall_entity::{day, month, period, session, span};
+
+    use super::*;
+    use crate::history::db::{database::History, sql::among};
+
+    async fn assert_reads_by_user<E: EntityTrait>(history: &History, columns @ [space, user, bounded]: [E::Column; 3]) {
+        let (backend, users) = (DbBackend::Sqlite, ["ada", "bob"]);
+        let in_a_range = E::find().filter(space.eq("a").and(among(user, &users)).and(bounded.between(1, 2)));
+        for select in
+            [select_from::<E>(backend, columns, Condition::all(), &[("a", "ada", 0)]), in_a_range.into_query()]
+        {
+            let mut statement = backend.build(&select);
+            statement.sql.insert_str(0, "EXPLAIN QUERY PLAN ");
+            let plan = history.reader.query_all_raw(statement).await.unwrap();
+            let step: String = plan.last().unwrap().try_get("", "detail").unwrap();
+            assert!(step.contains("(space=? AND user=? AND "), "{step}");
+        }
+    }
+
+    #[actix::test]
+    async fn sqlite_reads_only_each_users_part_of_an_index() {
+        let folder = tempfile::tempdir().unwrap();
+        let history = &History::create(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await.unwrap();
+        macro_rules! check {
+            ($($table:ident by $column:ident),*) => {$(
+                let columns = [$table::Column::Space, $table::Column::User, $table::Column::$column];
+                assert_reads_by_user::<$table::Entity>(history, columns).await;
+            )*};
+        }
+        check!(period by EndedAt, session by EndedAt, span by StartedAt, day by Date, month by Date);
+    }
 }

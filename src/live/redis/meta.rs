@@ -20,7 +20,7 @@ fn field(session: SessionId, room: &RoomId) -> String {
 /// A value is the order, a space, and JSON. One that cannot be read is as good as none.
 fn parse(value: &[u8]) -> Option<SessionMeta> {
     let (order, json) = str::from_utf8(value).ok()?.split_once(' ')?;
-    Some(SessionMeta { order: order.parse().ok()?, meta: serde_json::from_str(json).ok()? })
+    Some(SessionMeta::new(order.parse().ok()?, serde_json::from_str(json).ok()?))
 }
 
 impl Redis {
@@ -30,12 +30,13 @@ impl Redis {
         let mut script = EDIT_META.key(shard.metas(key));
         script.key(&shard.news).arg((&self.origin, to_json(key)));
         for MetaEdit { session, room, action } in &edits {
-            let (verb, meta) = match action {
-                MetaAction::Set(meta) => ("set", meta),
-                MetaAction::Repeat(meta) => ("repeat", meta),
-                MetaAction::Remove => ("remove", &None),
+            let (verb, meta, order) = match action {
+                MetaAction::Set(meta) => ("set", meta, 0),
+                MetaAction::Repeat(meta) => ("repeat", meta, 0),
+                MetaAction::Restore(meta, order) => ("restore", meta, *order),
+                MetaAction::Remove => ("remove", &None, 0),
             };
-            script.arg((field(*session, room), to_json(session), to_json(room), verb, to_json(meta)));
+            script.arg((field(*session, room), to_json(session), to_json(room), verb, to_json(meta), order));
         }
         let (order, made): (String, Vec<bool>) = self.connection.run(&script).await?;
         let edits = edits.into_iter().zip(made).filter_map(|(edit, made)| made.then_some(edit)).collect();

@@ -47,30 +47,51 @@ async fn meta_reaches_other_nodes_while_the_database_is_away_and_is_no_backlog()
     ada.ask(join("first")).await;
     watcher.watch(json!({"room": "ticket"})).await;
     assert_eq!(watcher.roster()["ada"]["meta"], "first");
-    one.written().await;
     database.service.stop();
     for round in 0..200 {
         assert_eq!(ada.ask(join(round)).await["type"], "ok");
     }
     watcher.until(|watcher| watcher.roster()["ada"]["meta"] == 199).await;
     a_lease_passes().await;
-    assert_eq!(one.metric("queue_depth").await, 0);
+    // At most her coming online, and her entering the room.
+    assert!(one.metric("queue_depth").await <= 2);
     let _bob = one.connect("bob").await;
 }
 
 #[tokio::test]
-async fn a_sockets_meta_outlasts_an_empty_redis_and_goes_with_its_session() {
+async fn watchers_follow_meta_that_redis_has_rolled_back() {
     let Some((redis, database)) = services() else { return };
-    let [one, other] = nodes(&redis.url(), &database, &[]).await;
-    let mut ada = one.hello(&in_rooms("ada"), json!({})).await;
-    ada.ask(join("typing")).await;
+    let [one, other] = nodes(&redis.url(), &database, &[("presence.http_timeout", "10m")]).await;
+    let (credential, mut watcher) = (in_rooms("ada"), other.hello(API_KEY, json!({})).await);
+    watcher.watch(json!({"room": "ticket"})).await;
+    let beat = json!({"rooms": {"ticket": "typing"}});
+    assert_eq!(one.call("POST", "/v1/heartbeat", Some(&credential), Some(beat)).await.status, 200);
+    watcher.until(|watcher| watcher.roster().get("ada").is_some_and(|ada| ada["meta"] == "typing")).await;
     one.written().await;
     redis.command("flushall");
-    until("it is back", async || {
-        let listed = other.call("GET", "/v1/online?room=ticket", Some(API_KEY), None).await;
-        listed.json["items"][0]["meta"] == "typing"
-    })
-    .await;
-    ada.bye().await;
+    watcher.until(|watcher| watcher.roster().get("ada").is_some_and(|ada| ada["meta"].is_null())).await;
+}
+
+#[tokio::test]
+async fn the_latest_meta_of_sockets_outlasts_an_empty_redis_and_goes_with_their_sessions() {
+    let Some((redis, database)) = services() else { return };
+    let [one, other] = nodes(&redis.url(), &database, &[]).await;
+    let mut tabs = Vec::new();
+    for node in [&one, &one, &other] {
+        tabs.push(node.hello(&in_rooms("ada"), json!({})).await);
+    }
+    for tab in [2, 1, 0] {
+        tabs[tab].ask(join(tab)).await;
+        // Orders are kept to the millisecond, by two nodes' clocks.
+        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+    }
+    one.written().await;
+    redis.command("flushall");
+    let key = || redis.command("keys *:meta:*");
+    until("all are back", async || !key().is_empty() && redis.send(&["hlen", &key()]) == "3").await;
+    until_online(&other, 1).await;
+    other.until_ready().await;
+    assert_eq!(metas(&other).await, json!([["ada", 0]]));
+    join_all(tabs.into_iter().map(Socket::bye)).await;
     until("it is gone", async || redis.command("keys *:meta:*").is_empty()).await;
 }
