@@ -296,7 +296,13 @@ fn a_packed_record_stays_readable() {
         end_reason: None,
         version: 0,
         marks: String::new(),
-        record: Some("Gy0iRouI0SJitIjIw1lEoDcqECWMqYFBLQA".into()),
+        record: Some(
+            concat!(
+                "G8KZKrUCbgZ6BtNRysjPSSmOhwasVVpiTjGuXAdKYbmIVFSWCirCoE5BKqigjh0B+TMltQwc5hClIzu3Itdd4EQEirHEElB0",
+                "xYJycg4w3wENA1egMD8D+UjWQURx5vjUiuSc0pRUuHZ6lwA6SvnA/J2TD8pusFxSkp+bVFySn5cK9iZ6NYzQbgosQAA",
+            )
+            .into(),
+        ),
     };
     let mut ann = visitor(1, at(9, 0));
     let client = Arc::new(Client { viewed: Some(Box::default()), ..Client::new(Transport::Http) });
