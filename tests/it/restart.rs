@@ -85,7 +85,7 @@ async fn history_waits_in_the_spool_while_the_database_is_locked() {
     lock.execute_unprepared("UPDATE counters SET value = value").await.unwrap();
     server.connect("ada").await.bye().await;
     until("the changes are spooled", async || spool(&server).contains("logout")).await;
-    assert_eq!(server.call("GET", "/readyz", None, None).await.status, 503);
+    server.until_fault("database").await;
     lock.rollback().await.unwrap();
     assert_eq!(server.ended("ada").await.len(), 1);
     until("the spool is empty", async || spool(&server).is_empty()).await;

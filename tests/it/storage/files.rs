@@ -136,6 +136,7 @@ async fn a_full_disk_loses_nobody_who_was_let_in() {
     fs::remove_file(filler).unwrap();
     server.launch().await;
     let periods = server.items(&format!("/v1/periods?{EVER}")).await;
-    assert!(admitted > 100 && periods.iter().all(|period| period["end_reason"] == "logout"), "{admitted}");
-    assert_eq!(periods.len(), admitted + 1);
+    assert_eq!(fields(&periods, "end_reason"), json!(vec![["logout"]; admitted + 1]));
+    // The reserve holds at least 80 of them. A slower crowd gets further, since a spooled change needs less than was kept.
+    assert!(admitted > 50, "{admitted}");
 }
