@@ -1,8 +1,12 @@
 //! What `/metrics` reports about this node.
 
-use std::time::Duration;
+use std::{
+    fmt::{self, Write},
+    time::Duration,
+};
 
 use prometheus_client::{
+    encoding::{EncodeLabelSet, EncodeLabelValue, LabelValueEncoder},
     metrics::{
         counter::Counter,
         family::Family,
@@ -27,9 +31,56 @@ pub struct Metrics {
     pub rows_set_aside: Counter,
     panics: Counter,
     panics_by_part: Family<[(&'static str, &'static str); 1], Counter>,
+    pub requests: Requests,
+    pub online: BySpace,
+    pub available: BySpace,
     pub webhooks: Webhooks,
     pub clickhouse_failing: Gauge,
     pub clickhouse_summaries: Family<[(&'static str, &'static str); 1], Counter>,
+}
+
+pub type BySpace = Family<[(&'static str, Label); 1], Gauge>;
+
+/// A label's value that may be any text. The encoder escapes nothing by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub String);
+
+impl EncodeLabelValue for Label {
+    fn encode(&self, encoder: &mut LabelValueEncoder<'_>) -> fmt::Result {
+        encoder.write_str(&self.0.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Route {
+    method: &'static str,
+    route: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Answered {
+    status: u16,
+    #[prometheus(flatten)]
+    route: Route,
+}
+
+pub struct Requests {
+    answered: Family<Answered, Counter>,
+    errors: Counter,
+    seconds: Family<Route, Histogram, fn() -> Histogram>,
+}
+
+impl Requests {
+    /// `route` is a route's pattern. What a client makes up is counted as `other`, so that the labels stay few.
+    pub fn note(&self, method: &str, route: Option<String>, status: u16, took: Duration) {
+        let method = ["GET", "POST", "PUT", "DELETE", "HEAD"].into_iter().find(|known| *known == method);
+        let route = Route { method: method.unwrap_or("other"), route: route.unwrap_or_else(|| "other".into()) };
+        self.seconds.get_or_create(&route).observe(took.as_secs_f64());
+        self.answered.get_or_create(&Answered { status, route }).inc();
+        if status >= 500 {
+            self.errors.inc();
+        }
+    }
 }
 
 /// By the endpoint's name.
@@ -95,6 +146,9 @@ impl Default for Metrics {
         let mut registry = Registry::with_prefix("rollcall");
         let write_seconds = Histogram::new(exponential_buckets(0.001, 2.0, 14));
         registry.register("write_seconds", "Time to write one batch to the database", write_seconds.clone());
+        let seconds: Family<_, _, fn() -> _> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 3.0, 10)));
+        registry.register("http_request_seconds", "Time until an answer begins, by route", seconds.clone());
         let all = &mut registry;
         Self {
             users: add(all, "users", "Users with a socket or work in hand on this node"),
@@ -115,6 +169,13 @@ impl Default for Metrics {
                 "Whether this node's latest copying to ClickHouse failed",
             ),
             clickhouse_summaries: add(all, "clickhouse_summaries", "Long summaries, by whether ClickHouse answered"),
+            requests: Requests {
+                answered: add(all, "http_requests", "Requests answered, by route and status"),
+                errors: add(all, "http_errors", "Requests answered with a status of 500 or above"),
+                seconds,
+            },
+            online: add(all, "online_users", "Users who are online, on any node, by space"),
+            available: add(all, "available_users", "Users who can take work, on any node, by space"),
             webhooks: Webhooks {
                 outcomes: add(all, "webhook_outcomes", "Requests delivered or failed, and events abandoned or expired"),
                 failing: add(all, "webhook_failing", "Whether the endpoint's latest request failed"),

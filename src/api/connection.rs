@@ -18,10 +18,12 @@ use tokio::{
     net::TcpStream,
 };
 
+use super::admission::Place;
 use crate::actors::watch::Outbox;
 
 pub struct Connection {
     pub tcp: TcpStream,
+    pub place: Place,
     pub stream: StreamOutbox,
 }
 
@@ -30,9 +32,9 @@ pub struct Connection {
 pub struct StreamOutbox(pub Rc<OnceCell<Arc<Outbox>>>);
 
 impl Connection {
-    pub fn new(tcp: TcpStream) -> Self {
+    pub fn new(tcp: TcpStream, place: Place) -> Self {
         _ = tcp.set_nodelay(true);
-        Self { tcp, stream: StreamOutbox::default() }
+        Self { tcp, place, stream: StreamOutbox::default() }
     }
 }
 

@@ -11,6 +11,7 @@ use std::{
 use actix_web::{FromRequest, HttpRequest, dev::Payload, http::StatusCode, web};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::problem::{Problem, Result};
 use crate::{
@@ -73,10 +74,38 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
 pub struct Body<const MOST: usize = BODY_BYTES>(web::Bytes);
 
 impl<const MOST: usize> Body<MOST> {
+    /// Ignores unknown fields, as a socket does: a page's script may be newer than the node that it reaches.
     pub fn json<T: DeserializeOwned>(&self) -> Submitted<T> {
-        let fields: serde_json::Map<_, _> = serde_json::from_slice(&replace_lone_surrogates(&self.0))
-            .map_err(|error| Error::Malformed(format!("the body must be a JSON object: {error}")))?;
-        serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Error::invalid)
+        serde_path_to_error::deserialize(self.object()?).map_err(Error::invalid)
+    }
+
+    /// Refuses unknown fields. `read_only` are those that an answer has besides, so that it can be sent back.
+    pub fn strict<T: DeserializeOwned>(&self, read_only: &[&str]) -> Submitted<T> {
+        let mut unknown = None;
+        let mut note = |path: serde_ignored::Path<'_>| {
+            // The crate writes `?` for each `Option` on the way.
+            let name = path.to_string().replace(".?", "");
+            if !read_only.contains(&&*name) {
+                unknown.get_or_insert(name);
+            }
+        };
+        let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(self.object()?, &mut note));
+        match unknown {
+            Some(name) => {
+                Err(Error::Invalid(format!("unknown field {name:?}; /openapi.json lists this route's fields")))
+            }
+            None => read.map_err(Error::invalid),
+        }
+    }
+
+    /// PHP writes an empty map as `[]`.
+    fn object(&self) -> Submitted<Value> {
+        let malformed = |cause: &dyn Display| Error::Malformed(format!("the body must be a JSON object: {cause}"));
+        match serde_json::from_slice(&replace_lone_surrogates(&self.0)).map_err(|error| malformed(&error))? {
+            Value::Array(items) if items.is_empty() => Ok(json!({})),
+            object @ Value::Object(_) => Ok(object),
+            _ => Err(malformed(&"it is another kind of value")),
+        }
     }
 }
 

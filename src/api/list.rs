@@ -1,4 +1,4 @@
-//! What every list and report of history shares: its range, its paging, and its export as CSV or xlsx.
+//! What lists and reports share: their range, their paging, and their export as CSV or xlsx.
 
 use std::{
     future::{Ready, ready},
@@ -48,15 +48,31 @@ struct Formatting {
     format: Format,
 }
 
-/// A route hands `between` to its service, and the pages that it gets back to [`Self::answer`].
-pub struct ListRequest {
-    pub between: Between,
+/// Which page of a list is asked for, or which kind of file.
+pub struct Listing {
     paging: Paging,
     format: Format,
     services: Data<Services>,
 }
 
+/// For a list of history. A route hands `between` to its service, and the pages that it gets back to [`Self::answer`].
+pub struct ListRequest {
+    pub between: Between,
+    listing: Listing,
+}
+
 impl ListRequest {
+    pub async fn answer<T: Tabular>(self, access: &Access, pages: Pages<T>) -> Result<HttpResponse> {
+        self.listing.answer(access, pages).await
+    }
+}
+
+impl Listing {
+    fn of(request: &HttpRequest) -> Result<Self> {
+        let (paging, Formatting { format }) = (Query::of(request)?, Query::of(request)?);
+        Ok(Self { paging, format, services: services_of(request) })
+    }
+
     /// Answers with the page that was asked for, or with a file of all the pages.
     pub async fn answer<T: Tabular>(self, access: &Access, pages: Pages<T>) -> Result<HttpResponse> {
         let exports = &self.services.exports;
@@ -84,22 +100,33 @@ fn download(
         .body(SizedStream::<_>::new(length, body)))
 }
 
+impl FromRequest for Listing {
+    type Error = Problem;
+    type Future = Ready<Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(Self::of(request))
+    }
+}
+
 impl FromRequest for ListRequest {
     type Error = Problem;
     type Future = Ready<Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let read = || {
-            let (between, paging, Formatting { format }) =
-                (Query::of(request)?, Query::of(request)?, Query::of(request)?);
-            Ok(Self { between, paging, format, services: services_of(request) })
-        };
+        let read = || Ok(Self { between: Query::of(request)?, listing: Listing::of(request)? });
         ready(read())
+    }
+}
+
+impl IntoParams for Listing {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        [Paging::into_params(|| None), Formatting::into_params(|| None)].concat()
     }
 }
 
 impl IntoParams for ListRequest {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        [Between::into_params(|| None), Paging::into_params(|| None), Formatting::into_params(|| None)].concat()
+        [Between::into_params(|| None), Listing::into_params(|| None)].concat()
     }
 }

@@ -3,10 +3,12 @@
 //! A route reads its input, calls one service and writes the answer.
 
 mod access;
+mod admission;
 mod assets;
 mod connection;
 mod event_stream;
 mod extract;
+mod forwarded;
 mod list;
 mod openapi;
 mod peer;

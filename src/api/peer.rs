@@ -5,12 +5,12 @@ use std::{
     collections::BTreeSet,
     convert::Infallible,
     future::{Ready, ready},
-    net::{IpAddr, SocketAddr},
 };
 
 use actix_http::{RequestHead, header};
 use actix_web::{FromRequest, HttpRequest, dev::Payload, web::Data};
 
+use super::forwarded::forwarded;
 use crate::{
     directory::Text,
     presence::Peer,
@@ -34,26 +34,18 @@ fn shared(user_agent: &str) -> Text {
     })
 }
 
-/// Each trusted proxy vouches for the address before it in `X-Forwarded-For`; the first untrusted one is the client.
+/// Each trusted proxy vouches for the address before it; the first untrusted one is the client.
 pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
-    let trusted = |ip: &IpAddr| settings.trusted_proxies.iter().any(|network| network.0.contains(ip));
-    let mut forwarded =
-        head.headers.get_all(header::X_FORWARDED_FOR).flat_map(|list| list.to_str().unwrap_or("").split(',')).rev();
     let mut ip = head.peer_addr.map(|address| address.ip().to_canonical());
-    while ip.as_ref().is_some_and(trusted)
-        && let Some(earlier) = forwarded.next().and_then(address)
+    let mut forwarded = forwarded(&head.headers);
+    while ip.is_some_and(|ip| settings.trusts(&ip))
+        && let Some(earlier) = forwarded.next().flatten()
     {
         ip = Some(earlier);
     }
     let user_agent =
         head.headers.get(header::USER_AGENT).map(|agent| shared(&String::from_utf8_lossy(agent.as_bytes())));
     Peer { ip, user_agent }
-}
-
-/// Some proxies add the port.
-fn address(text: &str) -> Option<IpAddr> {
-    let ip = text.trim().parse().or_else(|_| text.trim().parse::<SocketAddr>().map(|address| address.ip()));
-    ip.ok().map(|ip| ip.to_canonical())
 }
 
 impl FromRequest for Sender {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{
     pipeline::{LiveStore, Pipeline, PipelineParts},
-    starting::{VisitorsRestored, restore_visitors, start_clock},
+    starting::{VisitorsRestored, announce, restore_visitors, start_clock, step},
 };
 use crate::{
     actors::{persistence::DeadLetters, reaper, user::Connections},
@@ -21,6 +21,7 @@ use crate::{
     jobs::{AlertWakeup, Endpoint},
     live::Redis,
     metrics::Metrics,
+    open_files::OpenFiles,
     services::{SetAside, Signals},
     settings::{self, Settings},
     supervisor::Supervisor,
@@ -44,6 +45,7 @@ pub struct Node {
     pub visitors: Arc<Visitors>,
     pub spaces: Arc<SpaceCache>,
     pub connections: Arc<Connections>,
+    pub open_files: OpenFiles,
     pub verifier: Arc<Verifier>,
     pub alerts_at_start: Vec<Alert>,
     /// The jobs that the last run did not finish. In a cluster none is listed, since another node may be doing it.
@@ -60,7 +62,9 @@ pub struct Node {
 }
 
 pub async fn migrate(settings: &Settings) -> anyhow::Result<()> {
-    history::migrate(&settings.database_url()?).await.context("cannot migrate the database")
+    step("migrating the database", history::migrate(&settings.database_url()?))
+        .await
+        .context("cannot migrate the database")
 }
 
 /// It fails unless the database has been migrated.
@@ -82,16 +86,18 @@ fn claimant(settings: &Settings) -> anyhow::Result<Claimant> {
 impl Node {
     /// Migrates the database, and starts both pipelines.
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
+        let open_files = OpenFiles::raise(&settings);
+        announce(&settings, open_files)?;
         // First, since the spools' locks keep a second server away from this data folder.
         let users_store = LiveStore::open(&settings, &settings.redis, "spool.jsonl")?;
         let apart = settings::Redis { prefix: format!("{}:visitors", settings.redis.prefix), ..settings.redis.clone() };
         let visits_store = LiveStore::open(&settings, &apart, "visitors-spool.jsonl")?;
 
         settings.restrict_files();
-        users_store.check_releases().await?;
+        step("asking Redis for other nodes", users_store.check_releases()).await?;
         migrate(&settings).await?;
-        let history = Arc::new(open_history(&settings).await?);
-        history.claim(claimant(&settings)?).await.context("cannot use the database")?;
+        let history = Arc::new(step("opening the database", open_history(&settings)).await?);
+        step("claiming the database", history.claim(claimant(&settings)?)).await.context("cannot use the database")?;
         users_store.describe_node(&settings, &history).await?;
         visits_store.describe_node(&settings, &history).await?;
         if !history.has_space(&SpaceId::default()).await? {
@@ -123,14 +129,14 @@ impl Node {
             visitors: None,
         };
         let (users, visits) = tokio::try_join!(
-            Pipeline::start(users, &settings, &supervisor),
+            step("joining the cluster", Pipeline::start(users, &settings, &supervisor)),
             Pipeline::start(visits, &settings, &supervisor)
         )?;
         let visits = Arc::new(visits);
         let visitors = visitor_count.get_or_init(|| Visitors::new(&settings, visits.engine.clone(), sites)).clone();
 
         // The users' spool may hold the last run's latest sign of life, which dates the visitors' outage too.
-        users.catch_up().await?;
+        step("writing the spooled history", users.catch_up()).await?;
         let earlier = reaper::earlier_nodes(&users.engine).await.context("cannot read the nodes' signs of life")?;
         let trusted_time = Arc::new(TrustedTime::load(history.clone(), clock.clone()).await?);
         let lag = trusted_time.lag();
@@ -142,7 +148,7 @@ impl Node {
             );
         }
         let visitors_restored = restore_visitors(visits.clone(), visitors.clone(), earlier.clone(), &supervisor).await;
-        users.take_over(earlier).await?;
+        step("restoring the last run's sessions", users.take_over(earlier)).await?;
 
         let stopping = CancellationToken::new();
         let node = Self {
@@ -163,6 +169,7 @@ impl Node {
             visits,
             visitors,
             webhooks,
+            open_files,
             stopping,
             restart: CancellationToken::new(),
             visitors_restored,

@@ -5,30 +5,34 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, bail};
-use reqwest::{Method, RequestBuilder, Response};
+use anyhow::{Context, bail, ensure};
+use itertools::Itertools;
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::output::cell;
 use crate::{
     directory::SpaceId,
-    settings::{Address, Settings},
+    settings::{Address, SecretName, Settings},
 };
+
+const NAMES_SHOWN: usize = 10;
 
 #[derive(clap::Args, Default)]
 pub struct Target {
     /// The server [default: from server.listen]
     #[arg(long)]
-    url: Option<String>,
+    pub url: Option<String>,
     /// [default: default]
     #[arg(long)]
-    space: Option<SpaceId>,
+    pub space: Option<SpaceId>,
 }
 
 /// Calls a server with the API key from the settings.
 pub struct Client {
     http: reqwest::Client,
-    url: String,
+    pub url: String,
     space: SpaceId,
     api_key: String,
 }
@@ -43,9 +47,7 @@ pub fn local_url(mut address: SocketAddr) -> String {
 
 impl Client {
     pub fn new(mut settings: Settings, Target { url, space }: Target) -> anyhow::Result<Self> {
-        if settings.auth.api_key.is_empty() {
-            settings.ensure_secrets()?;
-        }
+        settings.find_secret(SecretName::ApiKey)?;
         let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(5));
         Ok(Self {
             http: if url.is_some() { http } else { http.no_proxy().tls_certs_only([]) }.build()?,
@@ -75,6 +77,37 @@ impl Client {
             bail!("{status}: {}", problem["detail"].as_str().unwrap_or("the server gave no reason"));
         }
         Ok(response)
+    }
+
+    /// Fails unless the space exists. The server would take a mistyped one for a new space.
+    pub async fn check_space(&self) -> anyhow::Result<()> {
+        // It always exists, and a list of who is online should not need the database.
+        if self.space == SpaceId::default() {
+            return Ok(());
+        }
+        let ids = Vec::from_iter(self.items("/v1/spaces", &()).await?.iter().map(|space| cell(&space["id"])));
+        if ids.iter().any(|id| *id == *self.space) {
+            return Ok(());
+        }
+        let more = if ids.len() > NAMES_SHOWN { ", and more" } else { "" };
+        let known = ids.iter().take(NAMES_SHOWN).map(|id| format!("{id:?}")).join(", ");
+        bail!(
+            "there is no space {:?}, only {known}{more}; the console or PUT /v1/spaces/{{id}} creates one",
+            &*self.space
+        )
+    }
+
+    /// Fails unless `id` is in the directory, or has ever had hours. `kind` is `user`, `department` or `position`.
+    pub async fn check_known(&self, kind: &str, id: Option<&str>) -> anyhow::Result<()> {
+        let Some(id) = id else { return Ok(()) };
+        let escaped = url::form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>().replace('+', "%20");
+        let entry = self.request(Method::GET, &format!("/v1/{kind}s/{escaped}")).send().await;
+        if entry.is_ok_and(|entry| entry.status() == StatusCode::NOT_FOUND) {
+            let ever = [(kind, id), ("group_by", "department"), ("from", "1970-01-01"), ("to", "2200-01-01")];
+            let hours = self.items("/v1/reports/summary", &ever).await?;
+            ensure!(!hours.is_empty(), "there is no {kind} {id:?} in the space {:?}", &*self.space);
+        }
+        Ok(())
     }
 
     /// Fetches every page of a paginated list, and returns all the items.

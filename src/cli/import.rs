@@ -36,15 +36,16 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Kind {
-    /// Columns id, and optionally name, department and position
+    /// Columns id, and optionally name, department, position and enabled
     Users,
-    /// Columns user, start and end, and optionally device
+    /// Columns user, start and end, and optionally device, department and position
     Sessions,
 }
 
 pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { kind, file: path, dry_run, encoding, date_order, target } = arguments;
     let client = Client::new(settings, target)?;
+    client.check_space().await?;
     let file = tokio::fs::File::open(&path).await.with_context(|| format!("cannot read {}", path.display()))?;
     let metadata = file.metadata().await?;
     anyhow::ensure!(!metadata.is_dir(), "{} is a folder; name a CSV or xlsx file", path.display());

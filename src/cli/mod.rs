@@ -2,7 +2,9 @@
 
 mod backfill;
 mod client;
+mod copy;
 mod demo;
+mod doctor;
 mod import;
 mod online;
 mod output;
@@ -47,7 +49,7 @@ enum Command {
     Report(report::Arguments),
     /// Import users or past sessions from a CSV or xlsx file
     Import(import::Arguments),
-    /// Recompute the totals from spans and check the ledger; exit with 1 on a difference
+    /// Recompute the totals from spans and check the ledger; exit with 1 on damage, and 2 if it cannot check
     Verify {
         /// Mend the differences, and exit with 0
         #[arg(long)]
@@ -57,6 +59,10 @@ enum Command {
     Replay,
     /// Copy the SQLite database to a new file, even while the server runs
     Backup { file: PathBuf },
+    /// Copy everything to an empty database of any kind, and compare the two; all nodes must be stopped
+    Copy(copy::Arguments),
+    /// Check the deployment, and say what to change; exit with 1 if there is anything
+    Doctor(doctor::Arguments),
     /// Make the copy in ClickHouse anew, even while the server runs
     Backfill,
     /// Check the settings and print them, with secrets masked
@@ -74,6 +80,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     #[allow(deprecated, reason = "`ring` has no post-quantum key exchange, but it builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+    let is_verify = matches!(arguments.command, Some(Command::Verify { .. }));
     match actix::System::new().block_on(run(arguments)) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.
@@ -84,7 +91,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("rollcall: {error:#}");
-            ExitCode::FAILURE
+            if is_verify && !upkeep::is_damage(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }
@@ -103,6 +110,8 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
         Command::Verify { repair } => upkeep::verify(settings, repair).await,
         Command::Replay => upkeep::replay(settings).await,
         Command::Backup { file } => upkeep::backup(settings, &file).await,
+        Command::Copy(arguments) => copy::run(settings, arguments).await,
+        Command::Doctor(arguments) => doctor::run(settings, arguments).await,
         Command::Partition => upkeep::partition(settings).await,
         Command::Backfill => backfill::run(settings).await,
         Command::Config => print(toml::to_string(&settings)?.trim_end()),
@@ -112,6 +121,7 @@ async fn run(Arguments { config, command }: Arguments) -> anyhow::Result<()> {
             Ok(io::stdout().write_all(&script)?)
         }
         Command::Migrate => {
+            serve::start_log(&settings.log)?;
             app::migrate(&settings).await?;
             print("The database is up to date.")
         }

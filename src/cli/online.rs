@@ -19,7 +19,12 @@ pub struct Arguments {
 }
 
 pub async fn run(settings: Settings, Arguments { department, json, target }: Arguments) -> anyhow::Result<()> {
-    let users = Client::new(settings, target)?.items("/v1/online", &[("department", department)]).await?;
+    let client = Client::new(settings, target)?;
+    let users = client.items("/v1/online", &[("department", &department)]).await?;
+    if users.is_empty() {
+        client.check_space().await?;
+        client.check_known("department", department.as_deref()).await?;
+    }
     let fields = ["user", "name", "department", "state", "status", "sessions", "since"];
     match users.as_slice() {
         _ if json => print(serde_json::to_string_pretty(&users)?),

@@ -3,10 +3,10 @@
 use std::{
     fs::File,
     io::{self, IsTerminal, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use jiff::civil::Date;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -62,6 +62,23 @@ enum Format {
     Json,
 }
 
+/// A file's name must not promise another format than it has.
+fn format_of(output: Option<&Path>, given: Option<Format>) -> anyhow::Result<Format> {
+    let extension = output.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase();
+    let promised = <Format as clap::ValueEnum>::from_str(&extension, true).ok();
+    match (given, promised, &*extension) {
+        (_, _, "xls" | "xlsm" | "ods" | "pdf") => {
+            bail!("a report cannot be written as .{extension}; use .xlsx or .csv")
+        }
+        (Some(given), Some(promised), _) if given != promised => {
+            bail!("--format does not match the file's .{extension}")
+        }
+        (Some(format), ..) | (_, Some(format), _) => Ok(format),
+        (None, None, "" | "txt" | "log") => Ok(Format::Table),
+        _ => bail!("the format of .{extension} is not known; use .xlsx, .csv, .json or .txt, or give --format"),
+    }
+}
+
 fn first_of_month(month: &str) -> Result<Date, &'static str> {
     format!("{month}-01").parse().map_err(|_| "write a month as 2026-03")
 }
@@ -81,8 +98,7 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
         output,
         target,
     } = arguments;
-    let by_extension = || clap::ValueEnum::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
-    let format = format.or_else(by_extension).unwrap_or(Format::Table);
+    let format = format_of(output.as_deref(), format)?;
     let to_terminal = output.is_none() && io::stdout().is_terminal();
     ensure!(format != Format::Xlsx || !to_terminal, "a workbook needs a file: add --output hours.xlsx");
     let mut query = json!({
@@ -92,6 +108,10 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     query.as_object_mut().into_iter().for_each(|query| query.retain(|_, value| !value.is_null()));
     let (client, path) =
         (Client::new(settings, target)?, if daily { "/v1/reports/daily" } else { "/v1/reports/summary" });
+    client.check_space().await?;
+    for (kind, id) in [("user", &user), ("department", &department), ("position", &position)] {
+        client.check_known(kind, id.as_deref()).await?;
+    }
     // Open the output only after the server has answered, so that a failed request does not truncate an existing file.
     let open = || -> anyhow::Result<Box<dyn Write>> {
         let Some(file) = &output else { return Ok(Box::new(io::stdout())) };

@@ -3,10 +3,12 @@
 use std::{
     io::{IsTerminal, stderr},
     net::TcpListener,
+    time::Duration,
 };
 
-use anyhow::Context;
-use tokio::net::TcpSocket;
+use anyhow::{Context, bail};
+use futures_util::FutureExt;
+use tokio::{net::TcpSocket, time::sleep};
 use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
 use super::{client::local_url, output::print};
@@ -20,14 +22,19 @@ const LISTEN_BACKLOG: u32 = 8192;
 #[cfg(target_os = "linux")]
 const KERNEL_UNSENT_BYTES: u32 = 128 << 10;
 #[cfg(target_os = "linux")]
-const STALLED_BESIDES: std::time::Duration = std::time::Duration::from_secs(15);
+const STALLED_BESIDES: Duration = Duration::from_secs(15);
+/// After a signal, a start has this long to finish, so that the stop can be clean. Leaving it is as safe as a crash.
+const FINISH_START_WITHIN: Duration = Duration::from_secs(5);
 
 pub async fn run(mut settings: Settings) -> anyhow::Result<()> {
     start_log(&settings.log)?;
     settings.ensure_secrets()?;
-    let (stop, listener) = (stop_signal()?, listen(&settings)?);
+    let (stop, listener) = (stop_signal()?.shared(), listen(&settings)?);
     let url = local_url(listener.local_addr()?);
-    let node = Node::start(settings).await?;
+    let node = tokio::select! {
+        node = Node::start(settings) => node?,
+        () = stop.clone().then(|()| sleep(FINISH_START_WITHIN)) => bail!("stopped before the start was done"),
+    };
     // A server goes on when nobody reads its output.
     _ = print(format!(
         "Rollcall is at {url}/\nSign in to the console with the token that this prints: rollcall token you --role admin"
@@ -52,10 +59,6 @@ fn start_again() -> std::io::Error {
 }
 
 pub fn listen(settings: &Settings) -> anyhow::Result<TcpListener> {
-    // Each socket is a file, and the usual soft limit is 1,024.
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
     let address = settings.server.listen;
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;

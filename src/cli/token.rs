@@ -9,7 +9,7 @@ use super::output::print;
 use crate::{
     auth,
     directory::{DepartmentId, PositionId, Role, SpaceId, UserId},
-    settings::Settings,
+    settings::{SecretName, Settings},
 };
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 pub fn run(mut settings: Settings, arguments: Arguments) -> anyhow::Result<()> {
-    settings.ensure_secrets()?;
+    settings.find_secret(SecretName::TokenSecret)?;
     let Arguments { user, name, department, position, role, space, rooms, ttl } = arguments;
     let claims = json!({
         "sub": user, "name": name, "department": department, "position": position,

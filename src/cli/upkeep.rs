@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use super::output::print;
+use super::{output::print, serve::start_log};
 use crate::{
     actors::persistence::DeadLetters,
     app,
@@ -27,11 +27,20 @@ pub async fn open_existing(settings: &Settings) -> anyhow::Result<History> {
     app::open_history(settings).await
 }
 
-fn check_exists(settings: &Settings) -> anyhow::Result<()> {
+pub fn check_exists(settings: &Settings) -> anyhow::Result<()> {
     let file = settings.server.data_dir.join("rollcall.db");
     let remedy = "run this where the server runs, with its settings";
     ensure!(settings.database.url.is_some() || file.exists(), "there is no database at {}; {remedy}", file.display());
     Ok(())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("differences found: {0}; `rollcall verify --repair` mends them")]
+struct Differences(usize);
+
+/// Whether `verify` failed because of what is stored, and not because it could not look.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    error.is::<Differences>() || error.downcast_ref().is_some_and(history::Error::is_damage)
 }
 
 pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
@@ -49,7 +58,7 @@ pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
         history.verify_unit_totals(&space, repair).await?.into_iter().for_each(report);
     }
     history.close().await;
-    ensure!(repair || differences == 0, "differences found: {differences}; `rollcall verify --repair` mends them");
+    ensure!(repair || differences == 0, Differences(differences));
     print(match differences {
         0 => format!("The ledger is sound. Users checked: {users}."),
         _ => format!("Differences repaired: {differences}. Users checked: {users}."),
@@ -72,6 +81,7 @@ pub async fn backup(settings: Settings, file: &Path) -> anyhow::Result<()> {
 }
 
 pub async fn partition(settings: Settings) -> anyhow::Result<()> {
+    start_log(&settings.log)?;
     let converted = |table: &str, rows| _ = print(format!("The table `{table}` is converted. Rows: {rows}."));
     history::partition(&settings.database_url()?, converted).await.context("cannot partition the database")?;
     print("The database is partitioned.")

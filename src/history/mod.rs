@@ -15,6 +15,7 @@
 //! | `feed` | Stores events in commit order, and the state of webhooks and alerts. |
 //! | `partitions` | On PostgreSQL, creates and drops the partitions of the detail tables. |
 //! | `upkeep` | Retention, erasure, verification, and storing concurrency curves. |
+//! | `copy` | Copies everything to another database. |
 //! | `clickhouse` | Maintains and reads the optional ClickHouse copy. |
 //!
 //! Every write transaction first locks one row of `counters`, the *write lock*, so only one runs at a time across the
@@ -25,6 +26,7 @@
 //! is *sealed* once retention may delete the rows that it was summed from; its totals are never recomputed.
 
 mod clickhouse;
+mod copy;
 mod db;
 mod directory;
 mod feed;
@@ -37,10 +39,12 @@ mod upkeep;
 mod write;
 
 pub use clickhouse::store::ClickHouse;
+pub use copy::{CopyProgress, CopyStage, copy};
 pub use db::{
     claim::Claimant,
     database::History,
     error::{Error, Result},
+    inspect::{DatabaseFacts, ServerFacts, inspect},
     leases::Renewal,
     migrate::{migrate, partition},
     sqlite_file::back_up,
@@ -58,7 +62,7 @@ pub use feed::{
     waiters::FeedWaiters,
     webhooks::Progress,
 };
-pub use import::parts::PastSession;
+pub use import::parts::{Inexact, PastSession, Placement};
 pub use jobs::table::{Job, JobTask};
 pub use query::{
     daily::DayPosition,

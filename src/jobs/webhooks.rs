@@ -2,10 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use jiff::Timestamp;
-use reqwest::{Client, header::CONTENT_TYPE, redirect};
+use jiff::{Timestamp, fmt::rfc2822};
+use reqwest::{
+    Client, Response, StatusCode,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+    redirect,
+};
 use ring::hmac;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -16,6 +20,7 @@ use crate::{
     history::{self, Event, FeedFilter, History, Progress},
     metrics::Metrics,
     settings::{Settings, Webhook},
+    time::Time,
 };
 
 const PAGE: usize = 100;
@@ -65,8 +70,9 @@ impl Endpoint {
     }
 
     /// Signs as Standard Webhooks specifies, once for each secret.
-    async fn post(&self, event: &Event) -> anyhow::Result<()> {
-        let (body, timestamp) = (serde_json::to_string(event)?, Timestamp::now().as_second());
+    async fn post(&self, event: &Event) -> Result<(), Failure> {
+        let (body, timestamp) =
+            (serde_json::to_string(event).context("the event cannot be written")?, Timestamp::now().as_second());
         let signed = format!("{}.{timestamp}.{body}", event.id);
         let sign = |key: Vec<u8>| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), signed.as_bytes());
         let signatures: Vec<_> =
@@ -80,7 +86,9 @@ impl Endpoint {
             .header("webhook-signature", signatures.join(" "))
             .body(body);
         let mut answer = request.send().await.map_err(reqwest::Error::without_url).context("no answer")?;
-        ensure!(answer.status().is_success(), "it answered {}", answer.status());
+        if !answer.status().is_success() {
+            return Err(Failure::Refused { status: answer.status(), retry_after: retry_after(&answer) });
+        }
         let mut read = 0;
         while read < ANSWER_BYTES
             && let Ok(Some(chunk)) = answer.chunk().await
@@ -89,6 +97,21 @@ impl Endpoint {
         }
         Ok(())
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("{0:#}")]
+    Unanswered(#[from] anyhow::Error),
+    #[error("it answered {status}")]
+    Refused { status: StatusCode, retry_after: Option<Duration> },
+}
+
+/// The header has a number of seconds, or a date.
+fn retry_after(answer: &Response) -> Option<Duration> {
+    let header = answer.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let until_date = || Some(Time::from(rfc2822::parse(header).ok()?.timestamp()).since(Clock::wall()));
+    header.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 struct WebhookSender<'a> {
@@ -165,7 +188,7 @@ impl<'a> WebhookSender<'a> {
     /// Gives the time to wait before trying again, unless the event is done with.
     async fn deliver(&mut self, event: &Event) -> Option<Duration> {
         let (webhook, event_id) = (&self.endpoint.name, &event.id);
-        let Err(error) = self.endpoint.post(event).await else {
+        let Err(failure) = self.endpoint.post(event).await else {
             self.count("delivered");
             if self.progress.failing_since.is_some() {
                 tracing::info!(webhook, "a webhook works again");
@@ -173,14 +196,23 @@ impl<'a> WebhookSender<'a> {
             return None;
         };
         self.count("failed");
-        let (error, now) = (format!("{error:#}"), Clock::wall());
+        let (error, now) = (failure.to_string(), Clock::wall());
         let failing_for = now.since(*self.progress.failing_since.get_or_insert(now));
-        if failing_for >= self.endpoint.settings.retry_for {
+        let retry_for = self.endpoint.settings.retry_for;
+        let asked_for = match failure {
+            Failure::Refused { status: StatusCode::GONE, .. } => {
+                tracing::error!(webhook, event_id, "a webhook answered 410 Gone, and gets nothing until a restart");
+                return Some(Duration::MAX);
+            }
+            Failure::Refused { retry_after, .. } => retry_after.map(|pause| pause.min(retry_for)),
+            Failure::Unanswered(_) => None,
+        };
+        if failing_for >= retry_for {
             tracing::error!(webhook, event_id, ?error, "a webhook never took an event, which is given up");
             self.count("abandoned");
             return None;
         }
-        let pause = failing_for.clamp(FIRST_RETRY, LONGEST_RETRY);
+        let pause = failing_for.clamp(FIRST_RETRY, LONGEST_RETRY).max(asked_for.unwrap_or_default());
         tracing::warn!(webhook, event_id, ?error, retry_in_seconds = pause.as_secs(), "a webhook failed");
         Some(pause)
     }

@@ -1,14 +1,17 @@
 //! Merges imported sessions into a timeline. They add time only where the user has no period, and never change time
 //! that is already recorded. Also repairs periods and spans that do not match.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use super::{
     span::Span,
     timeline::{Timeline, Versioned},
 };
 use crate::{
-    presence::{End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind},
+    presence::{Choice, End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind, State},
     time::Time,
 };
 
@@ -17,28 +20,53 @@ struct Piece {
     id: PeriodId,
     started_at: Time,
     end: End,
-    recorded: bool,
+    /// The kind of time that an imported session adds. `None` for a period that is recorded.
+    adds: Option<SpanKind>,
+}
+
+impl Piece {
+    fn is_recorded(&self) -> bool {
+        self.adds.is_none()
+    }
+}
+
+fn imported_kind(row: &SessionRow) -> SpanKind {
+    let (department, position) = (row.department.clone(), row.position.clone());
+    SpanKind { state: State::Active, excluded: None, status: Choice::default().id, department, position }
+}
+
+/// The times from which the imported pieces add each kind of time. Where they overlap, the earlier one counts.
+fn kinds_by_start(run: &[Piece]) -> BTreeMap<Time, &SpanKind> {
+    let (mut kinds, mut reach) = (BTreeMap::new(), Time(i64::MIN));
+    for (piece, kind) in run.iter().filter_map(|piece| Some((piece, piece.adds.as_ref()?))) {
+        if piece.end.at > reach && kinds.values().next_back() != Some(&kind) {
+            kinds.insert(piece.started_at.max(reach), kind);
+        }
+        reach = reach.max(piece.end.at);
+    }
+    kinds
 }
 
 impl Timeline {
-    /// Adds ended sessions, skipping any with the same start, end and device as an existing one. The time that they add
-    /// gets spans of `kind`.
+    /// Adds ended sessions, skipping any with the same start, end and device as an existing one, and returns those
+    /// that it added. Their time is active, and belongs to their department and position.
     ///
     /// No session may overlap an open period, and the timeline must contain every period that a session touches. Call
     /// [`Self::tile`] afterwards.
     ///
     /// A period that is extended gets `version`, so that a change that arrives late cannot shorten it again.
-    pub fn fill(&mut self, sessions: impl IntoIterator<Item = SessionRow>, kind: &SpanKind, version: u64) {
+    pub fn fill(&mut self, sessions: impl IntoIterator<Item = SessionRow>, version: u64) -> Vec<SessionRow> {
         let identity = |row: &SessionRow| (row.started_at, row.end.map(|end| end.at), row.client.device.clone());
         let mut known: BTreeSet<_> = self.sessions.values().map(|session| identity(&session.row)).collect();
         let recorded = self.periods.values().filter_map(|Versioned { row, .. }| {
-            Some(Piece { id: row.id, started_at: row.started_at, end: row.end?, recorded: true })
+            Some(Piece { id: row.id, started_at: row.started_at, end: row.end?, adds: None })
         });
         let mut pieces: Vec<Piece> = recorded.collect();
-        for row in sessions.into_iter().filter(|row| known.insert(identity(row))) {
-            let piece = |end| Piece { id: PeriodId(row.id.0), started_at: row.started_at, end, recorded: false };
-            pieces.extend(row.end.map(piece));
-            self.sessions.insert(row.id, Versioned { row, version });
+        let added = Vec::from_iter(sessions.into_iter().filter(|row| known.insert(identity(row))));
+        for row in &added {
+            let adds = Some(imported_kind(row));
+            pieces.extend(row.end.map(|end| Piece { id: PeriodId(row.id.0), started_at: row.started_at, end, adds }));
+            self.sessions.insert(row.id, Versioned { row: row.clone(), version });
         }
 
         pieces.sort_by_key(|piece| (piece.started_at, piece.end.at));
@@ -52,16 +80,18 @@ impl Timeline {
                 None => runs.push(vec![piece]),
             }
         }
-        for run in runs.iter().filter(|run| run.iter().any(|piece| !piece.recorded)) {
-            self.join(run, kind, version);
+        for run in runs.iter().filter(|run| run.iter().any(|piece| !piece.is_recorded())) {
+            self.join(run, version);
         }
+        added
     }
 
     /// Merges pieces that overlap or touch into one period. It keeps the id of the first recorded piece, if there is
     /// one.
-    fn join(&mut self, run: &[Piece], kind: &SpanKind, version: u64) {
-        let recorded = || run.iter().filter(|piece| piece.recorded);
-        let (Some(first), Some(last)) = (run.first(), run.iter().max_by_key(|piece| (piece.end.at, piece.recorded)))
+    fn join(&mut self, run: &[Piece], version: u64) {
+        let recorded = || run.iter().filter(|piece| piece.is_recorded());
+        let (Some(first), Some(last)) =
+            (run.first(), run.iter().max_by_key(|piece| (piece.end.at, piece.is_recorded())))
         else {
             return;
         };
@@ -84,10 +114,13 @@ impl Timeline {
             }
         }
         gaps.push(from..last.end.at);
+        let kinds = kinds_by_start(run);
         for gap in gaps.into_iter().filter(|gap| !gap.is_empty()) {
-            let span =
-                Span { period: row.id, started_at: gap.start, ended_at: None, kind: kind.clone(), version: Some(0) };
-            self.spans.insert(gap.start, span);
+            let at_start = kinds.range(..=gap.start).next_back().map(|(_, kind)| (&gap.start, kind));
+            for (&started_at, &kind) in at_start.into_iter().chain(kinds.range(gap.clone())) {
+                let span = Span { period: row.id, started_at, ended_at: None, kind: kind.clone(), version: Some(0) };
+                self.spans.insert(started_at, span);
+            }
         }
         self.periods.insert(row.id, Versioned { row, version });
     }

@@ -19,7 +19,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub use self::redis::{client::Redis, node_info::NodeInfo};
+pub use self::redis::{client::Redis, inspect::Master, node_info::NodeInfo};
 pub use cluster::{Cluster, ClusterEvent, Members};
 pub use error::{Away, Result};
 pub use memory::Memory;

@@ -70,6 +70,11 @@ impl OutageTracker {
         }
     }
 
+    /// Whether the store answers, and has all its records.
+    pub fn is_restored(&self) -> bool {
+        self.current().is_none_or(|outage| outage.reconciled)
+    }
+
     /// When this node lost the store, for as long as other nodes may have given up sockets that it was still serving.
     pub fn cut_off_at(&self) -> Option<Time> {
         self.current().filter(|outage| !outage.reconciled)?.cut_off_at

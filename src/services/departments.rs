@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::common::{
     edits::update,
     error::{Error, Result, Submitted},
-    paging::{List, Paging},
+    pages::Pages,
     signals::Signals,
 };
 use crate::{
@@ -36,9 +36,10 @@ pub struct DepartmentService {
 }
 
 impl DepartmentService {
-    pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<(DepartmentId, Department)>> {
+    pub fn list(&self, access: &Access) -> Result<Pages<(DepartmentId, Department)>> {
         access.caller.may_see_space()?;
-        paging.slice(self.history.departments(&access.space.id).await?, |(id, _)| id)
+        let (history, space) = (self.history.clone(), access.space.id.clone());
+        Ok(Pages::new(async move |paging| paging.slice(history.departments(&space).await?, |(id, _)| id)))
     }
 
     pub async fn get(&self, access: &Access, id: &DepartmentId) -> Result<(DepartmentId, Department)> {

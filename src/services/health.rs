@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::common::error::Result;
@@ -9,8 +10,15 @@ use crate::{
     actors::user::{Connections, Engine},
     auth::Access,
     cluster::Membership,
-    history::History,
+    directory::SpaceId,
+    history::{History, SpaceCache},
+    metrics::Label,
+    open_files::OpenFiles,
+    presence::{Counts, Sight, roster::Selection},
 };
+
+/// How many spaces the metrics have counts for.
+const MOST_SPACES: usize = 1000;
 
 #[derive(Clone)]
 pub struct HealthService {
@@ -18,8 +26,11 @@ pub struct HealthService {
     pub visitors: Arc<Engine>,
     pub history: Arc<History>,
     pub connections: Arc<Connections>,
+    pub spaces: Arc<SpaceCache>,
+    pub open_files: OpenFiles,
     pub memberships: Vec<Arc<Membership>>,
     pub stopping: CancellationToken,
+    pub scraping: Arc<Mutex<()>>,
 }
 
 impl HealthService {
@@ -41,14 +52,42 @@ impl HealthService {
     }
 
     /// In the OpenMetrics text format.
-    pub fn metrics(&self, access: &Access) -> Result<String> {
+    pub async fn metrics(&self, access: &Access) -> Result<String> {
         access.caller.may_operate()?;
-        let metrics = &self.users.metrics;
+        let (counts, metrics) = (self.counts().await, &self.users.metrics);
+        let _one_at_a_time = self.scraping.lock();
+        metrics.online.clear();
+        metrics.available.clear();
+        for (space, counts) in counts {
+            let labels = [("space", Label(space.to_string()))];
+            metrics.online.get_or_create(&labels).set(counts.users as i64);
+            metrics.available.get_or_create(&labels).set(counts.available as i64);
+        }
         metrics.users.set(self.users.actors() as i64);
         metrics.connections.set(self.connections.count() as i64);
         metrics.queue_depth.set(self.users.store.backlog().changes as i64);
         metrics.queue_age_seconds.set(self.users.persistence.delay().as_secs() as i64);
         metrics.visitor_queue_depth.set(self.visitors.store.backlog().changes as i64);
         Ok(metrics.text())
+    }
+
+    /// Empty while the live store is away, when the counts are not known.
+    async fn counts(&self) -> Vec<(SpaceId, Counts)> {
+        let (mut spaces, mut counts) = (self.spaces.loaded(), Vec::new());
+        spaces.sort_unstable_by(|one, other| one.id.cmp(&other.id));
+        for space in spaces.iter().take(MOST_SPACES) {
+            if !self.users.outage.is_restored() {
+                return Vec::new();
+            }
+            let Ok(roster) = self.users.rosters.as_heard(&space.id).await else { return Vec::new() };
+            counts
+                .push((space.id.clone(), roster.ask(|roster| roster.counts(space, Selection::default(), Sight::Full))));
+        }
+        counts
+    }
+
+    pub fn open_files(&self, access: &Access) -> Result<OpenFiles> {
+        access.caller.may_operate()?;
+        Ok(self.open_files)
     }
 }

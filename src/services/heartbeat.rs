@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -32,8 +32,17 @@ pub struct Heartbeat {
     idle_ms: Option<Idle>,
     device: Option<Text>,
     /// Each room that the session is in, with its `meta`. If left out, the rooms stay as they are.
+    #[serde(default, deserialize_with = "map_or_empty_list")]
     #[schema(value_type = Option<Object>)]
     rooms: Option<BTreeMap<RoomId, Value>>,
+}
+
+/// PHP writes an empty map as `[]`.
+fn map_or_empty_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<RoomId, Value>>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Array(items) if items.is_empty() => Ok(Some(BTreeMap::new())),
+        other => serde_json::from_value(other).map_err(de::Error::custom),
+    }
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -17,6 +17,7 @@ use utoipa::ToSchema;
 use super::common::{
     error::{Error, Result, Submitted},
     flush::Flusher,
+    signals::Signals,
 };
 use crate::{
     actors::user::{Engine, Task},
@@ -52,6 +53,7 @@ pub struct ImportService {
     pub engine: Arc<Engine>,
     pub history: Arc<History>,
     pub flusher: Flusher,
+    pub signals: Signals,
     pub uploads: WorkPool,
     pub long_writes: WorkPool,
     pub settings: Arc<Settings>,
@@ -165,6 +167,8 @@ impl ImportService {
         self.history.wait_for_turn(job).await?;
         let (reservation, history, own_job) = (self.long_writes.reserve()?, self.history.clone(), job.clone());
         reservation.run(async move || history.apply_import(&own_job).await).await??;
+        // It may have disabled users, or added departments.
+        self.signals.space_changed(&job.space).await?;
 
         let live = self.engine.store.records_of(&job.space).await?.into_iter().map(|(user, _)| user).collect();
         let (history, own_job) = (self.history.clone(), job.clone());

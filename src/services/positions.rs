@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::common::{
     error::{Error, Result, Submitted},
-    paging::{List, Paging},
+    pages::Pages,
 };
 use crate::{
     actors::persistence::Persistence,
@@ -36,10 +36,11 @@ pub struct PositionService {
 }
 
 impl PositionService {
-    pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Position>> {
+    pub fn list(&self, access: &Access) -> Result<Pages<Position>> {
         access.caller.may_see_space()?;
-        let positions = self.history.positions(&access.space.id).await?;
-        Ok(paging.slice(positions, |(id, _)| id)?.map(|(id, name)| Position { id, name }))
+        let (history, space) = (self.history.clone(), access.space.id.clone());
+        let pages = Pages::new(async move |paging| paging.slice(history.positions(&space).await?, |(id, _)| id));
+        Ok(pages.map(|(id, name)| Position { id, name }))
     }
 
     pub async fn get(&self, access: &Access, id: &PositionId) -> Result<Position> {

@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 use super::common::{
     error::{Error, Result, Submitted},
     flush::Flusher,
-    paging::{List, Paging},
+    pages::Pages,
+    paging::List,
     permissions::{Permissions, Who},
     signals::Signals,
 };
@@ -46,9 +47,12 @@ pub struct UserService {
 }
 
 impl UserService {
-    pub async fn list(&self, access: &Access, who: Who, paging: &Paging) -> Result<List<User>> {
-        let (filter, page) = (self.permissions.filter(access, who).await?, paging.page()?);
-        Ok(List::of(self.history.users(&filter, &page).await?, &page, |last| last.id.clone()))
+    pub async fn list(&self, access: &Access, who: Who) -> Result<Pages<User>> {
+        let (filter, history) = (self.permissions.filter(access, who).await?, self.history.clone());
+        Ok(Pages::new(async move |paging| {
+            let page = paging.page()?;
+            Ok(List::of(history.users(&filter, &page).await?, &page, |last| last.id.clone()))
+        }))
     }
 
     pub async fn get(&self, access: &Access, id: &UserId) -> Result<User> {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     clickhouse::ClickHouse,
+    database_url::DatabaseUrl,
     error::Error,
     sections::{Auth, Database, Limits, Log, Presence, Redis, RedisMode, Retention, Server},
     values::{Address, Secret, check_syntax, is_log_filter},
@@ -71,6 +72,7 @@ impl Settings {
         let settings: Self = sources.build()?.try_deserialize()?;
         settings.check_underscores(&variables)?;
         settings.check().map_err(|fault| Error::Invalid(fault.into()))?;
+        settings.parsed_database_url()?;
         Ok(settings)
     }
 
@@ -91,7 +93,7 @@ impl Settings {
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let Self { presence, auth, database, redis, limits, log, .. } = self;
+        let Self { presence, auth, redis, limits, log, .. } = self;
         Webhook::check(&self.webhooks)?;
         self.clickhouse.check()?;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
@@ -119,16 +121,8 @@ impl Settings {
                  for any other app could choose its own role and space",
             ),
             (
-                Address::any_lacks_scheme(&database.url, &["sqlite", "postgres", "postgresql", "mysql"]),
-                "database.url must start with sqlite:, postgres:// or mysql://",
-            ),
-            (
                 Address::any_lacks_scheme(&redis.url, &["redis", "rediss", "redis+unix"]),
                 "redis.url must start with redis:// or rediss://",
-            ),
-            (
-                Address::any_has_unescaped_password(&database.url),
-                "database.url has an @ after its host; in a password, write / ? # as %2F %3F %23",
             ),
             (
                 Address::any_has_unescaped_password(&redis.url),
@@ -151,14 +145,26 @@ impl Settings {
         faults.into_iter().find(|(faulty, _)| *faulty).map_or(Ok(()), |(_, fault)| Err(fault))
     }
 
-    /// Returns `database.url`, or if that is not set, the URL of an SQLite file in the data folder. It creates the
-    /// folder in that case.
+    /// `database.url`, or if that is not set, the URL of an SQLite file in the data folder.
+    pub fn database_address(&self) -> Address {
+        self.database.url.clone().unwrap_or_else(|| {
+            let file = self.server.data_dir.join("rollcall.db");
+            let file = std::path::absolute(&file).unwrap_or(file);
+            let escaped = file.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+            format!("sqlite:{escaped}").into()
+        })
+    }
+
+    pub fn parsed_database_url(&self) -> Result<DatabaseUrl, Error> {
+        DatabaseUrl::parse(&self.database_address()).map_err(|fault| Error::Invalid(format!("database.url {fault}")))
+    }
+
+    /// The URL to give the driver. If the database is in the data folder, that is created.
     pub fn database_url(&self) -> Result<String, Error> {
-        if let Some(url) = &self.database.url {
-            return Ok(url.reveal().to_owned());
+        if self.database.url.is_none() {
+            self.data_folder()?;
         }
-        let file = self.data_file("rollcall.db")?;
-        Ok(format!("sqlite:{}", file.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23")))
+        Ok(self.parsed_database_url()?.for_driver)
     }
 
     /// The path of a file in the data folder, which is created if need be.

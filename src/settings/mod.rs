@@ -5,6 +5,8 @@
 //! here.
 
 mod clickhouse;
+mod database_url;
+mod duration;
 mod error;
 mod load;
 mod secrets;
@@ -15,7 +17,9 @@ mod values;
 mod visitors;
 mod webhooks;
 
+pub use database_url::{DatabaseUrl, Tls};
 pub use load::Settings;
+pub use secrets::SecretName;
 pub use sections::{Auth, Log, LogFormat, Presence, Redis, RedisMode, Server};
 pub use values::{Address, Secret};
 pub use visitors::{Addresses, Visitors};

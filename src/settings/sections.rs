@@ -1,7 +1,7 @@
 //! The sections of the settings that need no file of their own. `config/default.toml` explains each key.
 
 use std::{
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     num::{NonZeroU16, NonZeroU32, NonZeroUsize},
     path::PathBuf,
     time::Duration,
@@ -24,6 +24,16 @@ pub struct Server {
     pub trusted_proxies: Vec<Network>,
     #[serde(deserialize_with = "one_or_many")]
     pub allowed_origins: Vec<Origin>,
+}
+
+impl Server {
+    pub fn worker_count(&self) -> usize {
+        self.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn trusts(&self, proxy: &IpAddr) -> bool {
+        self.trusted_proxies.iter().any(|network| network.0.contains(proxy))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +64,7 @@ pub struct Redis {
     pub sentinel_password: Option<Secret>,
     pub prefix: String,
     pub shards: NonZeroU16,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub lease: Duration,
 }
 
@@ -71,27 +81,27 @@ pub enum RedisMode {
 pub struct Presence {
     #[serde(with = "super::values::zone")]
     pub timezone: TimeZone,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub heartbeat: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub doubt_after: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub timeout: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub http_timeout: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub grace: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub idle_after: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub unattended_after: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub overlong_after: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub restart_window: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub recent_window: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub status_reset_after: Duration,
 }
 
@@ -100,7 +110,7 @@ pub struct Presence {
 pub struct Limits {
     pub frame: ByteSize,
     pub unsent: ByteSize,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub hello_timeout: Duration,
     pub sessions_per_user: NonZeroUsize,
     pub frames_per_second: NonZeroU32,
@@ -114,14 +124,14 @@ pub struct Limits {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, with = "super::duration")]
     pub sessions: Option<Duration>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, with = "super::duration")]
     pub spans: Option<Duration>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, with = "super::duration")]
     pub days: Option<Duration>,
     pub archive: Option<PathBuf>,
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "super::duration")]
     pub events: Duration,
 }
 

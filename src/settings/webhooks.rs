@@ -31,9 +31,9 @@ pub struct Webhook {
     pub events: Vec<EventType>,
     #[serde(default)]
     pub spaces: Vec<SpaceId>,
-    #[serde(default = "seconds::<8>", with = "humantime_serde")]
+    #[serde(default = "seconds::<20>", with = "super::duration")]
     pub timeout: Duration,
-    #[serde(default = "seconds::<86_400>", with = "humantime_serde")]
+    #[serde(default = "seconds::<86_400>", with = "super::duration")]
     pub retry_for: Duration,
 }
 

@@ -8,6 +8,7 @@
 mod delimited;
 mod error;
 mod export;
+mod exported_sessions;
 mod formula;
 #[cfg(test)]
 mod fuzz;

@@ -1,6 +1,6 @@
 //! Finds a table's header among the rows of a file, and reads the rows below it by column.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Deref, str::FromStr};
 
 use bytesize::ByteSize;
 use encoding_rs::Encoding;
@@ -24,17 +24,34 @@ pub struct Upload {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
-    /// Trimmed, and not empty.
-    Text(String),
+    Text(CellText),
     Time(DateTime),
     /// A date whose cell format shows no time of day.
     Date(Date),
 }
 
+/// It reads and compares as trimmed text, but keeps what was written.
+#[derive(Clone, Debug)]
+pub struct CellText(String);
+
+impl Deref for CellText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.0.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+    }
+}
+
+impl PartialEq for CellText {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
 impl Cell {
+    /// `None` if there is only white space.
     pub fn text(text: &str) -> Option<Self> {
-        let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
-        (!text.is_empty()).then(|| Self::Text(text.to_owned()))
+        Some(CellText(text.to_owned())).filter(|text| !text.is_empty()).map(Self::Text)
     }
 }
 
@@ -159,7 +176,7 @@ impl Header {
         }
         let score = self.columns.score(line);
         if !score.complete || score.columns == 1 && line.cells.len() > 1 {
-            return Ok(Some(Row { header: self, line }));
+            return Ok(Some(Row { header: self, line, keeps_spaces: false }));
         }
         if Self::new(self.columns, Some((score, line.clone())))?.places == self.places {
             return Ok(None);
@@ -177,9 +194,32 @@ impl Header {
 pub struct Row<'a> {
     header: &'a Header,
     line: &'a Line,
+    /// Set for a row of Rollcall's own export, where `ann ` is another user than `ann`.
+    pub keeps_spaces: bool,
 }
 
 impl Row<'_> {
+    /// Whether the header begins with exactly these names, which are separated by spaces.
+    pub fn header_starts_with(&self, names: &str) -> bool {
+        let mut cells = self.header.line.cells.iter();
+        names.split(' ').all(|name| matches!(cells.next(), Some((_, Cell::Text(text))) if text.0 == name))
+    }
+
+    /// The text, as it was written, under a header that need not be among the expected columns. It is empty if the
+    /// cell is, and `None` if there is no such header.
+    pub fn under(&self, name: &str) -> Option<&str> {
+        let (place, _) =
+            self.header.line.cells.iter().find(|(_, cell)| matches!(cell, Cell::Text(text) if **text == *name))?;
+        match self.line.cells.iter().find(|(at, _)| at == place) {
+            Some((_, Cell::Text(text))) => Some(&text.0),
+            _ => Some(""),
+        }
+    }
+
+    pub fn has_column(&self, column: usize) -> bool {
+        self.header.places[column].is_some()
+    }
+
     pub fn number(&self) -> u32 {
         self.line.number
     }
@@ -211,10 +251,10 @@ impl Row<'_> {
             Some(Cell::Time(_) | Cell::Date(_)) => {
                 Err(self.fault(column, "is a date; format the column as text and enter it again"))
             }
-            Some(Cell::Text(text)) if FAILURES.contains(&text.as_str()) => {
+            Some(Cell::Text(text)) if FAILURES.contains(&&**text) => {
                 Err(self.fault(column, "is a formula's error; mend the formula, or empty the cell"))
             }
-            Some(Cell::Text(text)) => Ok(Some(text)),
+            Some(Cell::Text(text)) => Ok(Some(if self.keeps_spaces { &text.0 } else { text })),
             None => Ok(None),
         }
     }

@@ -36,7 +36,7 @@ fn staff(upload: Upload) -> Vec<String> {
 }
 
 fn time(text: &str, order: Option<DateOrder>) -> Result<String, String> {
-    times::read(&Cell::Text(text.into()), &berlin(), order).map(|time| Stamp(time).to_string())
+    times::read(&Cell::text(text).unwrap(), &berlin(), order).map(|time| Stamp(time).to_string())
 }
 
 pub fn workbook(fill: impl FnOnce(&mut Workbook) -> Result<(), rust_xlsxwriter::XlsxError>) -> Upload {

@@ -127,17 +127,17 @@ impl Site {
         until("ClickHouse answers", async || self.compare().await).await;
     }
 
-    /// The one value that a statement gives.
     async fn ask(&self, statement: &str) -> String {
-        let format = if statement.starts_with("SELECT") { " FORMAT JSONEachRow" } else { "" };
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let row = Answer::to(client.post(self.clickhouse.url()).body(format!("{statement}{format}"))).await.json;
-        row.as_object()
-            .into_iter()
-            .flat_map(|row| row.values())
-            .map(|value| value.to_string().replace('"', ""))
-            .collect()
+        ask(&self.clickhouse, statement).await
     }
+}
+
+/// The one value that a statement gives.
+async fn ask(clickhouse: &ClickHouse, statement: &str) -> String {
+    let format = if statement.starts_with("SELECT") { " FORMAT JSONEachRow" } else { "" };
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let row = Answer::to(client.post(clickhouse.url()).body(format!("{statement}{format}"))).await.json;
+    row.as_object().into_iter().flat_map(|row| row.values()).map(|value| value.to_string().replace('"', "")).collect()
 }
 
 async fn summaries_stay_equal(clickhouse: ClickHouse) {
@@ -226,4 +226,28 @@ async fn a_table_that_is_not_rollcalls_is_left_alone() {
     site.restart_with("clickhouse.url", &site.clickhouse.url()).await;
     until("the log names the remedy", async || site.server.log().contains("clickhouse.database")).await;
     assert_eq!(site.ask("SELECT treasure FROM rollcall.sessions").await, "7");
+}
+
+async fn a_failing_mutation_is_noticed(clickhouse: ClickHouse) {
+    let mut server = Server::new(&[("clickhouse.url", &clickhouse.url())]);
+    server.launch().await;
+    server.load(&["ada,2025-03-04 09:00,2025-03-04 10:00", "bo,2025-03-04 09:00,2025-03-04 10:00"]).await;
+    let copied = async || ask(&clickhouse, "SELECT count() FROM rollcall.sessions").await == "2";
+    until("the sessions are copied", copied).await;
+    ask(&clickhouse, "ALTER TABLE rollcall.sessions DELETE WHERE toUInt8(user) = 1").await;
+    server.ok("DELETE", "/v1/users/ada?erase=true", None).await;
+    until("the failure is noticed", async || server.metric("clickhouse_failing").await == 1).await;
+    until("the log names it", async || server.log().contains("on `sessions`")).await;
+}
+
+#[tokio::test]
+async fn a_mutation_that_keeps_failing_is_noticed_on_an_old_server() {
+    let Some(clickhouse) = ClickHouse::server() else { return };
+    a_failing_mutation_is_noticed(clickhouse).await;
+}
+
+#[tokio::test]
+async fn a_mutation_that_keeps_failing_is_noticed_on_a_current_engine() {
+    let Some(clickhouse) = ClickHouse::chdb() else { return };
+    a_failing_mutation_is_noticed(clickhouse).await;
 }

@@ -174,3 +174,22 @@ async fn the_openapi_document_describes_ids_in_paths_and_exported_files() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_metrics_count_requests_by_route_and_who_is_available() {
+    let server = Server::start(&[]).await;
+    let _sockets = [server.connect("ada").await, server.connect("bo").await];
+    server.put("/v1/users/bo/status", json!({"status": "break"})).await;
+    for path in ["/v1/users/one", "/v1/users/two", "/made/up"] {
+        server.call("GET", path, Some(API_KEY), None).await;
+    }
+    for (name, value) in [
+        (r#"online_users{space="default"}"#, 2),
+        (r#"available_users{space="default"}"#, 1),
+        (r#"http_requests_total{status="404",method="GET",route="/v1/users/{id}"}"#, 2),
+        (r#"http_requests_total{status="404",method="GET",route="other"}"#, 1),
+        (r#"http_request_seconds_count{method="PUT",route="/v1/users/{id}/status"}"#, 1),
+    ] {
+        assert_eq!(server.metric(name).await, value, "{name}");
+    }
+}

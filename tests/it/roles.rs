@@ -23,6 +23,7 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /readyz", "", 200, ANYONE),
     ("GET /openapi.json", "", 200, ANYONE),
     ("GET /metrics", "", 200, "key"),
+    ("GET /v1/node", "", 200, "key"),
     ("GET /v1/me", "", 200, SIGNED_IN),
 
     ("GET /v1/socket", "", 426, ANYONE),

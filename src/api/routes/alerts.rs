@@ -60,7 +60,7 @@ pub async fn get_alert(services: Data<Services>, access: Access, id: Path<AlertI
 #[utoipa::path(tag = "Events", request_body = RuleEdit, responses((status = OK, body = Alert)))]
 #[put("/v1/alerts/{id}")]
 pub async fn put_alert(services: Data<Services>, access: Access, id: Path<AlertId>, body: Body) -> Result<Json<Alert>> {
-    Ok(Json(services.alerts.put(&access, &id, body.json(), body.json()).await?.into()))
+    Ok(Json(services.alerts.put(&access, &id, body.strict(&["id", "firing", "fired_at"]), body.json()).await?.into()))
 }
 
 /// Delete an alert

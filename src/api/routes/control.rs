@@ -27,7 +27,7 @@ pub async fn set_status(
     id: Path<UserId>,
     body: Body,
 ) -> Result<Json<Presence>> {
-    Ok(Json(services.set_status.set(&access, &id, body.json()).await?))
+    Ok(Json(services.set_status.set(&access, &id, body.strict(&[])).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -54,6 +54,6 @@ pub async fn disconnect(
 #[utoipa::path(tag = "Control", request_body = NoticeRequest, responses((status = NO_CONTENT)))]
 #[post("/v1/notices")]
 pub async fn broadcast(services: Data<Services>, access: Access, body: Body) -> Result<HttpResponse> {
-    services.notices.send(&access, body.json()).await?;
+    services.notices.send(&access, body.strict(&[])).await?;
     Ok(HttpResponse::NoContent().finish())
 }

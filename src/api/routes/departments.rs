@@ -9,12 +9,13 @@ use utoipa::ToSchema;
 
 use crate::{
     api::{
-        extract::{Body, Path, Query},
+        extract::{Body, Path},
+        list::Listing,
         problem::Result,
     },
     auth::Access,
     directory::{self, DepartmentId, Text},
-    services::{DepartmentEdit, List, Paging, Services},
+    services::{DepartmentEdit, List, Services, Tabular},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -30,15 +31,16 @@ impl From<(DepartmentId, directory::Department)> for Department {
     }
 }
 
+impl Tabular for Department {
+    const NAME: &str = "departments";
+    const COLUMNS: &str = "id name parent";
+}
+
 /// List departments
-#[utoipa::path(tag = "Directory", params(Paging), responses((status = OK, body = List<Department>)))]
+#[utoipa::path(tag = "Directory", params(Listing), responses((status = OK, body = List<Department>)))]
 #[get("/v1/departments")]
-pub async fn list_departments(
-    services: Data<Services>,
-    access: Access,
-    Query(paging): Query<Paging>,
-) -> Result<Json<List<Department>>> {
-    Ok(Json(services.departments.list(&access, &paging).await?.map(Department::from)))
+pub async fn list_departments(services: Data<Services>, access: Access, listing: Listing) -> Result<HttpResponse> {
+    listing.answer(&access, services.departments.list(&access)?.map(Department::from)).await
 }
 
 /// Get a department
@@ -61,7 +63,7 @@ pub async fn put_department(
     id: Path<DepartmentId>,
     body: Body,
 ) -> Result<Json<Department>> {
-    Ok(Json(services.departments.put(&access, &id, body.json()).await?.into()))
+    Ok(Json(services.departments.put(&access, &id, body.strict(&["id"])).await?.into()))
 }
 
 /// Delete a department

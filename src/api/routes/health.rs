@@ -46,7 +46,7 @@ pub async fn readyz(services: Data<Services>) -> Result<Json<Health>> {
 #[utoipa::path(tag = "Operations", responses((status = OK, content_type = "application/openmetrics-text", body = String)))]
 #[get("/metrics")]
 pub async fn metrics(services: Data<Services>, access: Access) -> Result<HttpResponse> {
-    let text = services.health.metrics(&access)?;
+    let text = services.health.metrics(&access).await?;
     Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }
 

@@ -58,11 +58,19 @@ struct Session {
     online_seconds: Seconds,
     active_seconds: Seconds,
     end_reason: Option<EndReason>,
+    /// The period that it is a part of. Null if it lasted no time.
+    period: Option<PeriodId>,
+    /// Whether some of its time belongs to another department or position than it began in.
+    moved: bool,
 }
 
 impl From<Credited<SessionRow>> for Session {
-    fn from(Credited { user, row, totals, .. }: Credited<SessionRow>) -> Self {
+    fn from(Credited { user, row, totals, period, units, .. }: Credited<SessionRow>) -> Self {
         Self {
+            period,
+            moved: units
+                .iter()
+                .any(|(department, position)| (department, position) != (&row.department, &row.position)),
             id: row.id,
             user,
             department: row.department,
@@ -84,7 +92,7 @@ impl From<Credited<SessionRow>> for Session {
 impl Tabular for Session {
     const NAME: &str = "sessions";
     const COLUMNS: &str = "id user department position device transport ip user_agent started_at ended_at \
-        last_input_at online_seconds active_seconds end_reason";
+        last_input_at online_seconds active_seconds end_reason period moved";
 }
 
 /// List sessions
@@ -113,7 +121,7 @@ struct Period {
 }
 
 impl From<Credited<PeriodRow>> for Period {
-    fn from(Credited { user, row, totals, flags }: Credited<PeriodRow>) -> Self {
+    fn from(Credited { user, row, totals, flags, .. }: Credited<PeriodRow>) -> Self {
         let (ended_at, end_reason) = row.end.map(|end| (Stamp(end.at), end.reason)).unzip();
         Self { id: row.id, user, started_at: Stamp(row.started_at), ended_at, hours: totals.into(), end_reason, flags }
     }

@@ -9,6 +9,7 @@ mod health;
 mod heartbeat;
 mod history;
 mod import;
+mod node;
 mod online;
 mod positions;
 mod reports;
@@ -53,4 +54,5 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(events::events).service(alerts::list_alerts).service(alerts::get_alert);
     routes.service(alerts::put_alert).service(alerts::delete_alert);
     routes.service(health::healthz).service(health::readyz).service(health::metrics).service(health::describe);
+    routes.service(node::node);
 }

@@ -7,23 +7,25 @@ use actix_web::{
 
 use crate::{
     api::{
-        extract::{Body, Path, Query},
+        extract::{Body, Path},
+        list::Listing,
         problem::Result,
     },
     auth::Access,
     directory::PositionId,
-    services::{List, Paging, Position, PositionEdit, Services},
+    services::{List, Position, PositionEdit, Services, Tabular},
 };
 
+impl Tabular for Position {
+    const NAME: &str = "positions";
+    const COLUMNS: &str = "id name";
+}
+
 /// List positions
-#[utoipa::path(tag = "Directory", params(Paging), responses((status = OK, body = List<Position>)))]
+#[utoipa::path(tag = "Directory", params(Listing), responses((status = OK, body = List<Position>)))]
 #[get("/v1/positions")]
-pub async fn list_positions(
-    services: Data<Services>,
-    access: Access,
-    Query(paging): Query<Paging>,
-) -> Result<Json<List<Position>>> {
-    Ok(Json(services.positions.list(&access, &paging).await?))
+pub async fn list_positions(services: Data<Services>, access: Access, listing: Listing) -> Result<HttpResponse> {
+    listing.answer(&access, services.positions.list(&access)?).await
 }
 
 /// Get a position
@@ -42,7 +44,7 @@ pub async fn put_position(
     id: Path<PositionId>,
     body: Body,
 ) -> Result<Json<Position>> {
-    Ok(Json(services.positions.put(&access, &id, body.json()).await?))
+    Ok(Json(services.positions.put(&access, &id, body.strict(&["id"])).await?))
 }
 
 /// Delete a position

@@ -62,7 +62,7 @@ pub async fn get_space(services: Data<Services>, access: Access, id: Path<SpaceI
 #[utoipa::path(tag = "Directory", request_body = SpaceEdit, responses((status = OK, body = Space)))]
 #[put("/v1/spaces/{id}")]
 pub async fn put_space(services: Data<Services>, access: Access, id: Path<SpaceId>, body: Body) -> Result<Json<Space>> {
-    Ok(Json(services.spaces.put(&access, &id, body.json()).await?.into()))
+    Ok(Json(services.spaces.put(&access, &id, body.strict(&["id"])).await?.into()))
 }
 
 /// Delete a space

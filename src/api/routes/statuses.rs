@@ -44,7 +44,7 @@ pub async fn put_status(
     id: Path<StatusId>,
     body: Body,
 ) -> Result<Json<Status>> {
-    Ok(Json(services.statuses.put(&access, &id, body.json()).await?))
+    Ok(Json(services.statuses.put(&access, &id, body.strict(&["id"])).await?))
 }
 
 /// Delete a status

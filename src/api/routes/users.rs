@@ -10,12 +10,13 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     api::{
         extract::{Body, Path, Query},
+        list::Listing,
         problem::Result,
     },
     auth::Access,
     directory::{DepartmentId, PositionId, Text, UserId},
     history,
-    services::{List, Paging, Services, UserEdit, Who},
+    services::{List, Services, Tabular, UserEdit, Who},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -34,18 +35,23 @@ impl From<history::User> for User {
     }
 }
 
+impl Tabular for User {
+    const NAME: &str = "users";
+    const COLUMNS: &str = "id name department position enabled";
+}
+
 /// List users
 ///
 /// A member sees their own entry, and a supervisor also those of their departments.
-#[utoipa::path(tag = "Directory", params(Who, Paging), responses((status = OK, body = List<User>)))]
+#[utoipa::path(tag = "Directory", params(Who, Listing), responses((status = OK, body = List<User>)))]
 #[get("/v1/users")]
 pub async fn list_users(
     services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
-    Query(paging): Query<Paging>,
-) -> Result<Json<List<User>>> {
-    Ok(Json(services.users.list(&access, who, &paging).await?.map(User::from)))
+    listing: Listing,
+) -> Result<HttpResponse> {
+    listing.answer(&access, services.users.list(&access, who).await?.map(User::from)).await
 }
 
 /// Get a user
@@ -61,7 +67,7 @@ pub async fn get_user(services: Data<Services>, access: Access, id: Path<UserId>
 #[utoipa::path(tag = "Directory", request_body = UserEdit, responses((status = OK, body = User)))]
 #[put("/v1/users/{id}")]
 pub async fn put_user(services: Data<Services>, access: Access, id: Path<UserId>, body: Body) -> Result<Json<User>> {
-    Ok(Json(services.users.put(&access, &id, body.json()).await?.into()))
+    Ok(Json(services.users.put(&access, &id, body.strict(&["id"])).await?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]

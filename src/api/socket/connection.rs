@@ -4,4 +4,11 @@ use std::{cell::RefCell, rc::Rc};
 
 use tokio::net::TcpStream;
 
-pub type SharedTcp = Rc<RefCell<TcpStream>>;
+use crate::api::admission::Place;
+
+pub type SharedTcp = Rc<RefCell<Tcp>>;
+
+pub struct Tcp {
+    pub stream: TcpStream,
+    pub place: Place,
+}

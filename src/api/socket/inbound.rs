@@ -83,7 +83,7 @@ impl Stream for Inbound {
             }
             let mut space = [MaybeUninit::uninit(); READ_BYTES];
             let mut read = ReadBuf::uninit(&mut space);
-            let result = ready!(Pin::new(&mut *self.tcp.borrow_mut()).poll_read(task, &mut read));
+            let result = ready!(Pin::new(&mut self.tcp.borrow_mut().stream).poll_read(task, &mut read));
             if result.is_err() || read.filled().is_empty() {
                 return Poll::Ready(None);
             }

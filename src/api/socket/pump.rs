@@ -76,7 +76,7 @@ impl Pump {
 
     fn poll_flush(&mut self, task: &mut Context<'_>) -> Poll<io::Result<()>> {
         while !self.unsent.is_empty() {
-            let written = ready!(Pin::new(&mut *self.tcp.borrow_mut()).poll_write(task, &self.unsent))?;
+            let written = ready!(Pin::new(&mut self.tcp.borrow_mut().stream).poll_write(task, &self.unsent))?;
             self.unsent.advance(written);
             self.watch_bytes = self.watch_bytes.saturating_sub(written);
         }
@@ -84,11 +84,15 @@ impl Pump {
         Poll::Ready(Ok(()))
     }
 
-    /// Closing with input unread would reset the connection, and the client might lose the close frame.
+    /// Closing with input unread would reset the connection, and the client might lose the close frame. A
+    /// connection in a spare place has only had its handshake refused, and must make room.
     async fn close(self) -> io::Result<()> {
         let Some(mut tcp) = Rc::into_inner(self.tcp).map(|tcp| tcp.into_inner()) else { return Ok(()) };
-        tcp.write_all(&self.unsent).await?;
-        tcp.shutdown().await?;
-        tokio::io::copy(&mut tcp, &mut tokio::io::sink()).await.map(drop)
+        tcp.stream.write_all(&self.unsent).await?;
+        tcp.stream.shutdown().await?;
+        if !tcp.place.is_spare {
+            tokio::io::copy(&mut tcp.stream, &mut tokio::io::sink()).await?;
+        }
+        Ok(())
     }
 }

@@ -11,22 +11,23 @@ use bytes::BytesMut;
 use futures_util::FutureExt;
 use tracing::Instrument;
 
-use super::{inbound::Inbound, pump::Pump};
+use super::{connection::Tcp, inbound::Inbound, pump::Pump};
 use crate::{
     actors::{
         session::{Session, SessionParts},
         watch::Outbox,
     },
-    api::{connection::Connection, peer::peer, problem::Problem},
+    api::{admission::out_of_files, connection::Connection, peer::peer, problem::Problem},
     directory::Origin,
 };
 
 pub fn upgrade(parts: &Arc<SessionParts>, request: &Request, framed: Framed<Connection, h1::Codec>) -> io::Result<()> {
     let FramedParts { io, mut codec, read_buf, write_buf, .. } = framed.into_parts();
-    let tcp = Rc::new(RefCell::new(io.tcp));
+    let accepted = if io.place.is_spare { Err(out_of_files()) } else { accept(parts, request) };
+    let tcp = Rc::new(RefCell::new(Tcp { stream: io.tcp, place: io.place }));
     let mut unsent = BytesMut::from(&write_buf[..]);
     let outbox = Outbox::new(parts.settings.limits.unsent.0);
-    match accept(parts, request) {
+    match accepted {
         Ok(response) => {
             codec.encode((response, BodySize::None).into(), &mut unsent)?;
             let inbound = Inbound::new(tcp.clone(), &read_buf, parts.settings.limits.frame.0);
@@ -61,8 +62,7 @@ fn accept(parts: &SessionParts, request: &Request) -> Result<Response<()>, Probl
     let headers = &request.head().headers;
     if let Some(origin) = headers.get(header::ORIGIN) {
         // The console is served from the same host.
-        let host = origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
-        let own = host.is_some_and(|host| headers.get(header::HOST).is_some_and(|own| own == host));
+        let own = headers.get(header::HOST).is_some_and(|host| Origin::is_of_host(origin.as_bytes(), host.as_bytes()));
         if !own && !Origin::any_allows(&parts.settings.server.allowed_origins, origin.as_bytes()) {
             return Err(Problem::new(StatusCode::FORBIDDEN, "this origin is not in server.allowed_origins"));
         }

@@ -2,10 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rollcall_entity::{day, month, session, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
 use serde::Deserialize;
@@ -25,6 +25,7 @@ use crate::history::db::{
 /// users have about 80,000 days.
 const FILLED_AT_ONCE: usize = 64;
 const MUTATION_POLL: Duration = Duration::from_millis(250);
+const MUTATION_STALLED: Duration = Duration::from_secs(20);
 
 impl ClickHouse {
     /// Applies the oldest batch of the log, and returns whether more is waiting. Only one node may call it at a time.
@@ -85,24 +86,35 @@ impl ClickHouse {
         self.finish_mutations().await
     }
 
+    /// ClickHouse tries a mutation that fails again and again, and never ends it. Old servers do not even say that it fails.
     async fn finish_mutations(&self) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Running {
-            mutations: u64,
+        #[derive(Deserialize, PartialEq)]
+        struct Mutation {
+            table: String,
+            mutation_id: String,
+            parts_to_do: i64,
+            #[serde(default)]
+            latest_fail_reason: String,
         }
-        let database = literal(&self.database);
         let query =
-            format!("SELECT count() AS mutations FROM system.mutations WHERE database = {database} AND NOT is_done");
-        while self
-            .client
-            .select::<Running>(query.clone(), QUERY_TIMEOUT)
-            .await?
-            .iter()
-            .any(|running| running.mutations > 0)
-        {
+            format!("SELECT * FROM system.mutations WHERE database = {} AND NOT is_done", literal(&self.database));
+        let (mut before, mut changed_at) = (Vec::new(), Instant::now());
+        loop {
+            let running: Vec<Mutation> = self.client.select(query.clone(), QUERY_TIMEOUT).await?;
+            let Some(Mutation { table, mutation_id, .. }) = running.first() else { return Ok(()) };
+            if let Some(Mutation { table, mutation_id, latest_fail_reason, .. }) =
+                running.iter().find(|mutation| !mutation.latest_fail_reason.is_empty())
+            {
+                bail!("ClickHouse keeps failing at {mutation_id} on `{table}`: {latest_fail_reason:.300}");
+            }
+            if running != before {
+                changed_at = Instant::now();
+            } else if changed_at.elapsed() > MUTATION_STALLED && self.metrics.clickhouse_failing.set(1) == 0 {
+                tracing::warn!("ClickHouse makes no progress with {mutation_id} on `{table}`; its own log says why");
+            }
+            before = running;
             tokio::time::sleep(MUTATION_POLL).await;
         }
-        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::TryFutureExt;
 use jiff::tz::TimeZone;
 use rollcall_entity::{counter, space};
 use sea_orm::{
@@ -27,7 +28,8 @@ use super::{
     guard::{Guard, Pool, Transaction},
     migrate::check_current,
     nodes::{is_write_lock_free, live_store},
-    pools::{Role, pool},
+    pools::{Role, WRITER_SETTINGS, pool},
+    single::{self, is_behind_pooler},
     sqlite_file::{self, SqliteFile},
 };
 use crate::history::{feed::cursor::Head, partitions::maker::PartitionMaker};
@@ -79,14 +81,17 @@ pub struct WriteTransaction<'a> {
 impl History {
     /// Connects. It fails unless the schema is up to date.
     pub async fn open(url: &str, timezone: TimeZone) -> Result<Self> {
-        check_current(url).await?;
+        let first = single::open(url, single::CHECK_LIMIT).await?;
+        let behind_pooler = check_current(&first).and_then(|()| is_behind_pooler(&first)).await;
+        first.close().await?;
+        let behind_pooler = behind_pooler?;
         let mut file = None;
         if let Some(path) = sqlite_file::path_of(url) {
             // Any pool puts the file in WAL mode, which lasts.
             connect(pool(url, 1, Role::Reader, &Arc::default())).await?.close().await?;
             file = Some(SqliteFile::open(url, path).await?);
         }
-        let guard = Arc::new(Guard::new(file));
+        let guard = Arc::new(Guard::new(file, behind_pooler));
         let open = async |connections, role, limit| {
             Result::<_>::Ok(Pool::new(connect(pool(url, connections, role, &guard)).await?, guard.clone(), limit))
         };
@@ -232,7 +237,7 @@ impl History {
     async fn lock_counter(&self, writer: &Pool) -> Result<Transaction> {
         let began = Instant::now();
         loop {
-            let transaction = writer.begin(None).await?;
+            let transaction = writer.begin_with(WRITER_SETTINGS).await?;
             let lock = counter::Entity::update_many()
                 .col_expr(counter::Column::Value, Expr::col(counter::Column::Value).add(1))
                 .filter(counter::Column::Name.eq("writes"));

@@ -35,6 +35,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether what is stored is at fault, and not the way to it. The codes are SQLite's for a damaged file.
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Away(cause) => ["(code: 11)", "(code: 26)"].iter().any(|code| cause.contains(code)),
+            other => matches!(other, Self::Unreadable(_)),
+        }
+    }
+
     /// The cause of a refusal, if it is in our own words and so may be shown to a caller.
     pub fn public_cause(&self) -> Option<&'static str> {
         matches!(self, Self::Refused(cause) if cause == TOO_LARGE).then_some(TOO_LARGE)

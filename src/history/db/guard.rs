@@ -27,6 +27,8 @@ const LIMIT_AFTER_SILENCE: Duration = Duration::from_secs(10);
 pub struct Guard {
     /// `None` for PostgreSQL and MySQL.
     pub file: Option<SqliteFile>,
+    /// Whether a pooler such as PgBouncer may give each transaction another of PostgreSQL's connections.
+    pub behind_pooler: bool,
     pub statement_limit: StatementLimit,
     writers_retired_at: Mutex<Option<Instant>>,
     readers_retired_at: Mutex<Option<Instant>>,
@@ -55,8 +57,8 @@ impl Guard {
     #[cfg(not(test))]
     fn count(&self, _rows: u64) {}
 
-    pub fn new(file: Option<SqliteFile>) -> Self {
-        Self { file, ..Self::default() }
+    pub fn new(file: Option<SqliteFile>, behind_pooler: bool) -> Self {
+        Self { file, behind_pooler, ..Self::default() }
     }
 
     pub fn retire_writers(&self) {
@@ -100,8 +102,9 @@ pub struct Guarded<C> {
     guard: Arc<Guard>,
     /// The longest that one statement may take on PostgreSQL or MySQL.
     limit: Duration,
-    /// Each statement of a pool first checks that the SQLite file is still there. A transaction checks when it begins.
-    is_pool: bool,
+    /// `None` for a transaction. Each statement of a pool first checks that the SQLite file is still there, which a
+    /// transaction does when it begins.
+    pool: Option<DatabaseConnection>,
 }
 
 pub type Pool = Guarded<DatabaseConnection>;
@@ -109,12 +112,22 @@ pub type Transaction = Guarded<DatabaseTransaction>;
 
 impl Pool {
     pub fn new(inner: DatabaseConnection, guard: Arc<Guard>, limit: Duration) -> Self {
-        Self { inner, guard, limit, is_pool: true }
+        Self { pool: Some(inner.clone()), inner, guard, limit }
     }
 
     pub async fn begin(&self, isolation: Option<IsolationLevel>) -> Result<Transaction, DbErr> {
         let inner = self.run_repeatable(isolation, |isolation| self.inner.begin_with_config(isolation, None)).await?;
-        Ok(Guarded { inner, guard: self.guard.clone(), limit: self.limit, is_pool: false })
+        Ok(Guarded { inner, guard: self.guard.clone(), limit: self.limit, pool: None })
+    }
+
+    /// Begins a transaction with `settings`, which are PostgreSQL's `SET LOCAL`s. Unlike a connection's settings, those
+    /// also hold behind a pooler, and reach none of its other clients.
+    pub async fn begin_with(&self, settings: &str) -> Result<Transaction, DbErr> {
+        let transaction = self.begin(None).await?;
+        if transaction.get_database_backend() == DbBackend::Postgres {
+            transaction.execute_unprepared(settings).await?;
+        }
+        Ok(transaction)
     }
 
     pub async fn close(&self) -> Result<(), DbErr> {
@@ -132,8 +145,13 @@ impl Transaction {
 }
 
 impl<C> Guarded<C> {
+    /// For statements that may rightly take any time, such as a migration's.
+    pub fn without_limit(&self) -> &C {
+        &self.inner
+    }
+
     async fn run<T>(&self, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
-        if self.is_pool {
+        if self.pool.is_some() {
             check_file(&self.guard)?;
         }
         run(&self.guard, self.limit, statement).await
@@ -145,7 +163,7 @@ impl<C> Guarded<C> {
     where
         F: Future<Output = Result<T, DbErr>>,
     {
-        if self.is_pool && self.guard.file.is_none() {
+        if self.pool.is_some() && self.guard.file.is_none() {
             match self.run(statement(input.clone())).await {
                 Err(error) if is_disconnect(&error) => self.guard.retire_all(),
                 done => return done,
@@ -177,6 +195,21 @@ async fn run<T>(guard: &Guard, limit: Duration, statement: impl Future<Output = 
     }
 }
 
+/// Sends one statement. The driver prepares it and runs it in two round trips, and only a transaction keeps a pooler
+/// from giving those to different connections.
+macro_rules! send {
+    ($guarded:ident.$method:ident($statement:expr)) => {
+        async move {
+            let Some(pool) = $guarded.pool.as_ref().filter(|_| $guarded.guard.behind_pooler) else {
+                return $guarded.inner.$method($statement).await;
+            };
+            let transaction = pool.begin().await?;
+            let answer = transaction.$method($statement).await?;
+            transaction.commit().await.map(|()| answer)
+        }
+    };
+}
+
 #[async_trait]
 impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
     fn get_database_backend(&self) -> DbBackend {
@@ -185,7 +218,7 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
 
     async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
         self.guard.statement_limit.check(&statement)?;
-        self.run(self.inner.execute_raw(statement)).await.inspect(|done| self.guard.count(done.rows_affected()))
+        self.run(send!(self.execute_raw(statement))).await.inspect(|done| self.guard.count(done.rows_affected()))
     }
 
     async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
@@ -194,13 +227,13 @@ impl<C: ConnectionTrait> ConnectionTrait for Guarded<C> {
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
         self.guard.statement_limit.check(&statement)?;
-        let row = self.run_repeatable(statement, |statement| self.inner.query_one_raw(statement)).await;
+        let row = self.run_repeatable(statement, |statement| send!(self.query_one_raw(statement))).await;
         row.inspect(|_| self.guard.count(1))
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
         self.guard.statement_limit.check(&statement)?;
-        let rows = self.run_repeatable(statement, |statement| self.inner.query_all_raw(statement)).await;
+        let rows = self.run_repeatable(statement, |statement| send!(self.query_all_raw(statement))).await;
         rows.inspect(|rows| self.guard.count(rows.len() as u64))
     }
 }

@@ -1,6 +1,4 @@
 //! Brings the schema up to date, unless that would harm another program or a running node.
-//!
-//! Migrations run under a lock, so that they run only once when several nodes start together.
 
 use rollcall_entity::{
     alert, counter, curve, day, department, event, former_department, import_part, lease, month, node, pending_job,
@@ -9,14 +7,17 @@ use rollcall_entity::{
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DbBackend, EntityTrait, QuerySelect, QueryTrait, SqliteTransactionMode,
-    Statement, TransactionOptions, TransactionTrait,
+    TransactionOptions, TransactionTrait,
     sea_query::{Query, SelectStatement},
 };
 
 use super::{
-    connect::{connect, plain},
     error::{Error, Result},
+    guard::Pool,
+    migration_lock::with_migration_lock,
     nodes::{is_any_alive, is_write_lock_free},
+    single::{self, CHECK_LIMIT},
+    sql::{first_column, one_value},
     sqlite_file,
 };
 use crate::{
@@ -27,7 +28,9 @@ use crate::{
 /// How many migrations release 0.1 has. Its nodes drop the queue entries that they cannot parse, so they must never
 /// run beside a later version.
 const MIGRATIONS_OF_0_1: usize = 4;
-const POSTGRES_LOCK: &str = "SELECT pg_advisory_lock(hashtext('rollcall'))";
+/// A migration may take any time, but not wait for ever for a table that another connection has locked.
+const POSTGRES_LIMITS: &str = "SET LOCAL lock_timeout = '60s'; SET LOCAL statement_timeout = 0";
+const MYSQL_LIMITS: &str = "SET lock_wait_timeout = 60";
 
 /// The tables that each migration creates, each with a query that names its columns.
 fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
@@ -64,18 +67,17 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
 
 /// Creates the database's tables, or brings them up to date.
 pub async fn migrate(url: &str) -> Result<()> {
+    with_migration_lock(url, migrate_with_lock_held(url)).await
+}
+
+pub async fn migrate_with_lock_held(url: &str) -> Result<()> {
     if let Some(path) = sqlite_file::path_of(url) {
         sqlite_file::create(&path)?;
     }
-    // One connection, because the lock belongs to the connection. Closing it releases the lock.
-    let db = connect(plain(url)).await?;
+    let db = single::open(url, CHECK_LIMIT).await?;
     let migrated = match db.get_database_backend() {
-        DbBackend::Postgres => migrate_server(&db, POSTGRES_LOCK).await,
-        // MySQL's lock names are shared by all databases on the server, and have at most 64 characters.
-        DbBackend::MySql => {
-            migrate_server(&db, "SELECT GET_LOCK(LEFT(CONCAT('rollcall.', DATABASE()), 64), 3600)").await
-        }
-        _ => migrate_sqlite(&db).await,
+        DbBackend::Sqlite => migrate_sqlite(db.without_limit()).await,
+        _ => migrate_server(&db).await,
     };
     db.close().await?;
     migrated
@@ -87,30 +89,30 @@ pub async fn partition(url: &str, mut converted: impl FnMut(&str, u64)) -> Resul
     if !url.starts_with("postgres") {
         return Err(Error::Invalid("only PostgreSQL's tables are partitioned".into()));
     }
-    let db = connect(plain(url)).await?;
-    migrate_server(&db, POSTGRES_LOCK).await?;
-    let partitioned = catalog::read(&db).await?;
-    let left = Vec::from_iter(TABLES.into_iter().filter(|table| !partitioned.contains_key(table)));
-    if !left.is_empty() && (is_any_alive(&db).await? || !is_write_lock_free(&db).await) {
-        return Err(Error::InUse("a node is running on it; stop all nodes, and then run this again".into()));
-    }
-    for table in left {
-        let transaction = db.begin().await?;
-        // The write lock, for a node that was only frozen.
-        transaction.execute_unprepared("SELECT FROM counters WHERE name = 'writes' FOR UPDATE").await?;
-        let rows = convert(&transaction, table, Clock::wall()).await?;
-        transaction.commit().await?;
-        converted(table.name, rows);
-    }
-    Ok(db.close().await?)
+    let work = async {
+        let db = single::open(url, CHECK_LIMIT).await?;
+        migrate_server(&db).await?;
+        let partitioned = catalog::read(&db).await?;
+        let left = Vec::from_iter(TABLES.into_iter().filter(|table| !partitioned.contains_key(table)));
+        if !left.is_empty() && (is_any_alive(&db).await? || !is_write_lock_free(&db).await) {
+            return Err(Error::InUse("a node is running on it; stop all nodes, and then run this again".into()));
+        }
+        for table in left {
+            let transaction = db.begin_with(POSTGRES_LIMITS).await?;
+            // The write lock, for a node that was only frozen.
+            transaction.execute_unprepared("SELECT FROM counters WHERE name = 'writes' FOR UPDATE").await?;
+            let rows = convert(transaction.without_limit(), table, Clock::wall()).await?;
+            transaction.commit().await?;
+            converted(table.name, rows);
+        }
+        Ok(db.close().await?)
+    };
+    with_migration_lock(url, work).await
 }
 
 /// Fails unless the schema is this version's. It changes nothing.
-pub async fn check_current(url: &str) -> Result<()> {
-    let db = connect(plain(url)).await?;
-    let applied = applied(&db).await;
-    db.close().await?;
-    match applied? {
+pub async fn check_current(db: &Pool) -> Result<()> {
+    match applied(db).await? {
         0 => Err(Error::Invalid("it has no tables of Rollcall's; run this with the server's settings".into())),
         applied if applied < Migrator::migrations().len() => Err(Error::Invalid(
             "it is an older version's; use that version, or stop all nodes and run `rollcall migrate`".into(),
@@ -119,8 +121,22 @@ pub async fn check_current(url: &str) -> Result<()> {
     }
 }
 
-async fn migrate_server(db: &DatabaseConnection, lock: &str) -> Result<()> {
-    db.execute_unprepared(lock).await?;
+/// In any other encoding, PostgreSQL would refuse the rows of users whose names it cannot spell.
+pub async fn check_encoding(db: &Pool) -> Result<()> {
+    if db.get_database_backend() != DbBackend::Postgres {
+        return Ok(());
+    }
+    match &*one_value::<String>(db, "SELECT current_setting('server_encoding')").await? {
+        "UTF8" => Ok(()),
+        other => Err(Error::Invalid(format!(
+            "its encoding is {other}, and Rollcall needs UTF-8; make one with `CREATE DATABASE rollcall ENCODING 'UTF8' \
+             LOCALE 'C' TEMPLATE template0`, and move any history there with pg_dump"
+        ))),
+    }
+}
+
+async fn migrate_server(db: &Pool) -> Result<()> {
+    check_encoding(db).await?;
     let applied = applied(db).await?;
     if applied == Migrator::migrations().len() {
         return Ok(());
@@ -130,13 +146,14 @@ async fn migrate_server(db: &DatabaseConnection, lock: &str) -> Result<()> {
     if is_of_0_1(applied) && (is_any_alive(db).await? || !is_write_lock_free(db).await) {
         return Err(old_node_is_alive());
     }
-    if applied > 0 || db.get_database_backend() != DbBackend::Postgres {
-        return Ok(Migrator::up(db, None).await?);
+    if db.get_database_backend() == DbBackend::MySql {
+        db.execute_unprepared(MYSQL_LIMITS).await?;
+        return Ok(Migrator::up(db.without_limit(), None).await?);
     }
+    let transaction = db.begin_with(POSTGRES_LIMITS).await?;
+    Migrator::up(transaction.without_limit(), None).await?;
     // A new database starts partitioned.
-    let transaction = db.begin().await?;
-    Migrator::up(&transaction, None).await?;
-    for table in TABLES {
+    for table in TABLES.into_iter().filter(|_| applied == 0) {
         convert(&transaction, table, Clock::wall()).await?;
     }
     Ok(transaction.commit().await?)
@@ -175,12 +192,12 @@ fn old_node_is_alive() -> Error {
 }
 
 /// How many of our migrations the database has had. Fails if it has had any other.
-async fn applied(db: &impl ConnectionTrait) -> Result<usize> {
+pub async fn applied(db: &impl ConnectionTrait) -> Result<usize> {
     let ours = Migrator::migrations();
     if !table_names(db).await?.iter().any(|name| name == "seaql_migrations") {
         return Ok(0);
     }
-    let applied = strings(db, "SELECT version FROM seaql_migrations").await?;
+    let applied = first_column::<String>(db, "SELECT version FROM seaql_migrations").await?;
     match applied.iter().find(|name| ours.iter().all(|migration| migration.name() != *name)) {
         Some(unknown) => Err(Error::InUse(format!(
             "its table `seaql_migrations` lists {unknown:?}, so it belongs to a later version of Rollcall or to \
@@ -215,7 +232,7 @@ async fn check_names_are_free(db: &impl ConnectionTrait, applied: usize) -> Resu
 }
 
 /// The names that a new table cannot take. Those of views are among them.
-async fn table_names(db: &impl ConnectionTrait) -> Result<Vec<String>> {
+pub async fn table_names(db: &impl ConnectionTrait) -> Result<Vec<String>> {
     let sql = match db.get_database_backend() {
         DbBackend::Postgres => {
             "SELECT CAST(relname AS text) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace \
@@ -226,12 +243,7 @@ async fn table_names(db: &impl ConnectionTrait) -> Result<Vec<String>> {
         }
         _ => "SELECT lower(name) FROM sqlite_master",
     };
-    strings(db, sql).await
-}
-
-async fn strings(db: &impl ConnectionTrait, sql: &str) -> Result<Vec<String>> {
-    let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await?;
-    rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+    first_column::<String>(db, sql).await
 }
 
 #[cfg(test)]
@@ -239,6 +251,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::history::db::connect::{connect, plain};
 
     #[tokio::test]
     async fn every_migrations_tables_are_listed() -> Result<()> {
@@ -250,7 +263,7 @@ mod tests {
             Migrator::up(&db, Some(1)).await?;
             listed.extend(tables.iter().map(|(name, _)| name.to_string()));
             let ours = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'";
-            created.extend(strings(&db, ours).await?);
+            created.extend(first_column::<String>(&db, ours).await?);
             assert_eq!(created, listed);
         }
         assert_eq!(applied(&db).await?, Migrator::migrations().len());

@@ -12,12 +12,25 @@ use sea_orm::{
 };
 use tokio::time::timeout;
 
-use super::{connect::WAIT_TIMEOUT, guard::Guard};
+use super::{
+    connect::{WAIT_TIMEOUT, for_postgres},
+    guard::Guard,
+    statement_limit::ASK_MYSQL,
+};
 
 /// A connection that has been idle for this long is pinged before it is used.
 const PING_AFTER: Duration = Duration::from_secs(1);
 /// Half of [`WAIT_TIMEOUT`], which leaves time to open another connection.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// In session mode, an idle connection keeps one of the pooler's few from its other clients.
+const IDLE_BEHIND_POOLER: Duration = Duration::from_secs(3);
+
+/// For each write transaction on PostgreSQL. The first three limit its wait for the write lock, and close its connection
+/// if it goes idle or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others. For
+/// `enable_sort`, see `per_user.rs`. A sort that remains then looks so costly that it would be compiled, were `jit` on.
+pub const WRITER_SETTINGS: &str = "SET LOCAL lock_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
+    SET LOCAL tcp_user_timeout = '10s'; SET LOCAL enable_sort = off; SET LOCAL jit = off";
 
 /// What a pool is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,25 +66,21 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     let journal = "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864; \
                    PRAGMA busy_timeout = 3";
     options.map_sqlx_sqlite_pool_opts(move |pool| set_up_writer(pool, role, journal));
-    // PostgreSQL and MySQL limit a writer's wait for the write lock, and close its connection if it goes idle inside a
-    // transaction or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others.
-    let limits =
-        "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '10s'";
-    // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush. For `enable_sort`,
-    // see `per_user.rs`. A sort that remains then looks so costly that it would be compiled, were `jit` on.
-    let plans = match role {
-        Role::Reader => "SET plan_cache_mode = force_custom_plan",
-        _ => "SET plan_cache_mode = force_custom_plan; SET enable_sort = off; SET jit = off",
-    };
+    let behind_pooler = guard.behind_pooler;
+    options.map_sqlx_postgres_opts(move |postgres| for_postgres(postgres, behind_pooler));
+    if behind_pooler {
+        options.idle_timeout(IDLE_BEHIND_POOLER);
+    }
     let shared = guard.clone();
     options.map_sqlx_postgres_pool_opts(move |pool| {
         let guard = shared.clone();
         let pool = pool.after_connect(move |connection, _| {
             follow_writer(&guard, role);
             Box::pin(async move {
-                connection.execute(plans).await?;
-                if role != Role::Reader {
-                    connection.execute(limits).await?;
+                // A plan that PostgreSQL kept from when a table was tiny would scan it for each user of a rush. Behind a
+                // pooler no statement is kept, and so no plan.
+                if !behind_pooler {
+                    connection.execute("SET plan_cache_mode = force_custom_plan").await?;
                 }
                 Ok(())
             })
@@ -92,7 +101,7 @@ fn follow_writer(guard: &Guard, role: Role) {
     }
 }
 
-/// Each connection asks for the limit on statements, since a restart or a failover may have changed it.
+/// Sets the same limits as [`WRITER_SETTINGS`]. Each connection asks for the limit on statements, since a restart or a failover may have changed it.
 fn set_up_mysql_writer(pool: PoolOptions<MySql>, role: Role, guard: Arc<Guard>) -> PoolOptions<MySql> {
     if role == Role::Reader {
         return pool;
@@ -104,8 +113,7 @@ fn set_up_mysql_writer(pool: PoolOptions<MySql>, role: Role, guard: Arc<Guard>) 
             let limits =
                 "SET innodb_lock_wait_timeout = 4, wait_timeout = 5, net_read_timeout = 10, net_write_timeout = 10";
             connection.execute(limits).await?;
-            let limit: u64 = connection.fetch_one("SELECT CAST(@@max_allowed_packet AS UNSIGNED)").await?.try_get(0)?;
-            guard.statement_limit.set(limit as usize);
+            guard.statement_limit.set(connection.fetch_one(ASK_MYSQL).await?.try_get(0)?);
             Ok(())
         })
     })

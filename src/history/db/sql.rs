@@ -6,11 +6,15 @@
 use rollcall_entity::{counter, space};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QueryFilter, QuerySelect, QueryTrait, Select, Statement,
+    PrimaryKeyToColumn, QueryFilter, QuerySelect, QueryTrait, Select, Statement, TryGetable,
     sea_query::{Expr, OnConflict, Query},
 };
 
-use super::{error::Result, postgres_insert, statement_limit::is_too_large};
+use super::{
+    error::{Error, Result},
+    postgres_insert,
+    statement_limit::is_too_large,
+};
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
 pub const CHUNK: usize = 256;
@@ -127,6 +131,17 @@ fn same_keys<E: EntityTrait>(rows: &[E::Model]) -> Condition {
 /// The most ids in one [`among`], where round trips matter. On SQLite they do not.
 pub fn ids_at_once(db: &impl ConnectionTrait) -> usize {
     if db.get_database_backend() == DbBackend::Sqlite { CHUNK } else { 4096 }
+}
+
+/// The first column of each row of a query that is written by hand.
+pub async fn first_column<T: TryGetable>(db: &impl ConnectionTrait, sql: &str) -> Result<Vec<T>> {
+    let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await?;
+    rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+}
+
+/// The answer to a query that is written by hand, and gives one value.
+pub async fn one_value<T: TryGetable>(db: &impl ConnectionTrait, sql: &str) -> Result<T> {
+    first_column(db, sql).await?.pop().ok_or_else(|| Error::Unreadable(format!("`{sql}` gave no row")))
 }
 
 /// Reads a named counter, which is zero until it is first set.

@@ -11,6 +11,7 @@ use sea_orm::{DbErr, Statement, Value};
 const MOST_BYTES: usize = 64 << 20;
 /// An allowance for a value's type and length, which also covers a number.
 const BYTES_PER_VALUE: usize = 12;
+pub const ASK_MYSQL: &str = "SELECT CAST(@@max_allowed_packet AS SIGNED)";
 pub const TOO_LARGE: &str = "the statement is larger than the database accepts; raise max_allowed_packet";
 
 pub struct StatementLimit(AtomicUsize);
@@ -22,8 +23,8 @@ impl Default for StatementLimit {
 }
 
 impl StatementLimit {
-    pub fn set(&self, max_allowed_packet: usize) {
-        self.0.store(max_allowed_packet.min(MOST_BYTES), Relaxed);
+    pub fn set(&self, max_allowed_packet: i64) {
+        self.0.store((max_allowed_packet as usize).min(MOST_BYTES), Relaxed);
     }
 
     /// Fails if the statement is too large. The transaction can go on, since nothing was sent.

@@ -130,6 +130,12 @@ impl SpaceCache {
         self.cached.read().get(id)?.known.read().as_ref().map(|known| known.space.clone())
     }
 
+    /// The spaces that exist, and that this node has had to load.
+    pub fn loaded(&self) -> Vec<Arc<Space>> {
+        let known = |slot: &Arc<Slot>| slot.known.read().clone().filter(|known| known.exists);
+        self.cached.read().values().filter_map(known).map(|known| known.space).collect()
+    }
+
     fn slot(&self, id: &SpaceId) -> Arc<Slot> {
         if let Some(slot) = self.cached.read().get(id) {
             return slot.clone();

@@ -49,12 +49,21 @@ pub async fn save(transaction: &WriteTransaction<'_>, rows: Vec<user::Model>) ->
     let named = |field: fn(&user::Model) -> &Option<String>| -> BTreeSet<(String, String)> {
         rows.iter().filter_map(|row| Some((row.space.clone(), field(row).clone()?))).collect()
     };
-    let departments = named(|row| &row.department).into_iter();
-    let departments = departments.map(|(space, id)| department::Model { space, id, name: None, parent: None });
-    insert_missing::<department::Entity>(&**transaction, departments.collect()).await?;
-    let positions = named(|row| &row.position).into_iter().map(|(space, id)| position::Model { space, id, name: None });
-    insert_missing::<position::Entity>(&**transaction, positions.collect()).await?;
+    create_units(transaction, named(|row| &row.department), named(|row| &row.position)).await?;
     upsert::<user::Entity>(&**transaction, rows).await
+}
+
+/// Creates the departments and positions that do not exist. Each is given by its space and its id.
+pub async fn create_units(
+    transaction: &WriteTransaction<'_>,
+    departments: BTreeSet<(String, String)>,
+    positions: BTreeSet<(String, String)>,
+) -> Result<()> {
+    let departments =
+        departments.into_iter().map(|(space, id)| department::Model { space, id, name: None, parent: None });
+    insert_missing::<department::Entity>(&**transaction, departments.collect()).await?;
+    let positions = positions.into_iter().map(|(space, id)| position::Model { space, id, name: None });
+    insert_missing::<position::Entity>(&**transaction, positions.collect()).await
 }
 
 pub fn blank(space: &SpaceId, user: &UserId) -> user::Model {

@@ -125,7 +125,8 @@ impl History {
         }
         let mut updates = Vec::from_iter(last_seen.into_iter().map(|(user, at)| (user, Input::Seen(at))));
         for (user, row) in user_rows::load(&self.reader, &job.space, &edited).await? {
-            updates.push((user, Input::Directory(Box::new(user_rows::profile_of(&row)?))));
+            updates.push((user.clone(), Input::Directory(Box::new(user_rows::profile_of(&row)?))));
+            updates.extend((!row.enabled).then_some((user, Input::Kick)));
         }
         Ok(updates)
     }

@@ -6,9 +6,10 @@ use std::{collections::BTreeMap, ops::Range};
 use rollcall_entity::import_part;
 use sea_orm::{ConnectionTrait, EntityTrait};
 use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 
 use crate::{
-    directory::{SpaceId, Text, UserId},
+    directory::{DepartmentId, PositionId, SpaceId, Text, UserId},
     history::{
         db::{
             error::{Error, Result},
@@ -28,7 +29,7 @@ const MOST_USERS: usize = 128;
 const MOST_SESSIONS: usize = if cfg!(test) { 3 } else { 2048 };
 /// A step loads its part's whole range of days for each of the part's users.
 const MOST_USER_DAYS: i64 = 4096;
-const MOST_DEVICE_BYTES: usize = 32 << 10;
+const MOST_TEXT_BYTES: usize = 32 << 10;
 
 /// One row of an import.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,10 +40,49 @@ pub struct PastSession {
     pub start: Time,
     pub end: Time,
     pub device: Option<Text>,
+    /// These two are boxed, since most files have neither and may have millions of rows.
+    pub placement: Option<Box<Placement>>,
+    pub inexact: Option<Box<Inexact>>,
 }
 
-/// A start, an end and a device.
-pub type StoredSession = (Time, Time, Option<Text>);
+/// Where a row's time belongs. `None` stands for what the user has in the directory, and `Some(None)` for nowhere.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Placement {
+    #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
+    pub department: Option<Option<DepartmentId>>,
+    #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
+    pub position: Option<Option<PositionId>>,
+}
+
+/// Marks a row of an export that would not be credited as it was. It passes only if its session is stored already.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inexact {
+    /// The session's id.
+    pub id: String,
+    pub cause: &'static str,
+}
+
+/// A start, an end, a device and a placement.
+#[derive(Serialize, Deserialize)]
+pub struct StoredSession(
+    pub Time,
+    pub Time,
+    pub Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Box<Placement>>,
+);
+
+impl PastSession {
+    fn text_bytes(&self) -> usize {
+        let Placement { department, position } = self.placement.as_deref().cloned().unwrap_or_default();
+        let texts = [
+            self.device.as_deref().map(str::len),
+            department.flatten().map(|id| id.len()),
+            position.flatten().map(|id| id.len()),
+        ];
+        texts.into_iter().flatten().sum()
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,7 +123,9 @@ pub fn of_sessions(sessions: &mut [PastSession]) -> impl Iterator<Item = Part> {
         let mut rest = &*band;
         std::iter::from_fn(move || {
             let part = rest.split_off(..part_length(rest)?)?;
-            let row = |session: &PastSession| (session.start, session.end, session.device.clone());
+            let row = |session: &PastSession| {
+                StoredSession(session.start, session.end, session.device.clone(), session.placement.clone())
+            };
             let users = part.chunk_by(|one, next| one.user == next.user);
             Some(Part::Sessions(users.map(|rows| (rows[0].user.clone(), rows.iter().map(row).collect())).collect()))
         })
@@ -93,13 +135,13 @@ pub fn of_sessions(sessions: &mut [PastSession]) -> impl Iterator<Item = Part> {
 /// How many of `sessions`, which are sorted by user, fit in the next part. `None` if there are none.
 fn part_length(sessions: &[PastSession]) -> Option<usize> {
     let first = sessions.first()?;
-    let (mut users, mut device_bytes, Range { mut start, mut end }) = (1, 0, first.start..first.end);
+    let (mut users, mut text_bytes, Range { mut start, mut end }) = (1, 0, first.start..first.end);
     let fits = |[before, session]: &&[PastSession; 2]| {
         users += usize::from(session.user != before.user);
-        device_bytes += session.device.as_deref().map_or(0, str::len);
+        text_bytes += session.text_bytes();
         (start, end) = (start.min(session.start), end.max(session.end));
         let user_days = users as i64 * ((end.0 - start.0) / DAY_MS);
-        users <= MOST_USERS && user_days <= MOST_USER_DAYS && device_bytes <= MOST_DEVICE_BYTES
+        users <= MOST_USERS && user_days <= MOST_USER_DAYS && text_bytes <= MOST_TEXT_BYTES
     };
     Some(1 + sessions.array_windows().take(MOST_SESSIONS - 1).take_while(fits).count())
 }

@@ -1,26 +1,32 @@
 //! Checks past sessions, and merges them into history.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+    time::Duration,
+};
 
-use rollcall_entity::{OPEN, period};
+use rollcall_entity::{OPEN, period, session};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use super::{
     drafts::{self, covering},
-    parts::{PastSession, StoredSession},
+    parts::{Inexact, PastSession, Placement, StoredSession},
 };
 use crate::{
-    directory::{Space, UserId},
+    directory::{Profile, Space, UserId},
     history::{
         db::{
             database::WriteTransaction,
             error::{Error, Result},
+            sql::{CHUNK, among},
         },
         directory::user_rows,
         write::timelines,
     },
-    presence::{Choice, Client, End, EndReason, SessionId, SessionRow, SpanKind, State, Transport},
+    presence::{Client, End, EndReason, SessionId, SessionRow, Transport},
     time::{Stamp, Time},
 };
 
@@ -29,8 +35,8 @@ const MOST_MERGED: u64 = if cfg!(test) { 300 } else { 10_000 };
 /// Only longer rows are checked for that, since it takes a query for each.
 const LONG_ROW: Duration = Duration::from_secs(2 * 86_400);
 
-/// Fails with the number of a row that ends in the future, overlaps an open period, starts on a sealed day, or covers
-/// too many periods.
+/// Fails with the number of a row that ends in the future, overlaps an open period, starts on a sealed day, covers too
+/// many periods, or is of an export and would not be credited as it was.
 pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
     let open = period::Column::Space.eq(&*space.id).and(period::Column::EndedAt.eq(OPEN));
     let open = period::Entity::find().filter(open).all(db).await?;
@@ -73,6 +79,25 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSes
             return Err(Error::Invalid(format!("row {row}: {fault}")));
         }
     }
+    check_inexact(db, space, sessions).await
+}
+
+async fn check_inexact(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSession]) -> Result<()> {
+    let inexact = Vec::from_iter(sessions.iter().filter_map(|session| Some((session, session.inexact.as_deref()?))));
+    for some in inexact.chunks(CHUNK) {
+        let ids = Vec::from_iter(some.iter().map(|(_, Inexact { id, .. })| id));
+        let stored = session::Entity::find().filter(among(session::Column::Id, &ids)).all(db).await?;
+        let stored = stored.iter().filter(|row| row.space == *space.id);
+        let stored = BTreeSet::from_iter(stored.map(|row| (&*row.user, Time(row.started_at), Time(row.ended_at))));
+        let is_new = |session: &PastSession| !stored.contains(&(&*session.user, session.start, session.end));
+        if let Some((PastSession { row, .. }, Inexact { cause, .. })) = some.iter().find(|(session, _)| is_new(session))
+        {
+            return Err(Error::Invalid(format!(
+                "row {row}: this export would not be credited as it was, because {cause}. To move history, use \
+                 `rollcall copy`. To credit just each row's time from start to end, delete the column online_seconds"
+            )));
+        }
+    }
     Ok(())
 }
 
@@ -82,10 +107,10 @@ pub fn first_unsealed(space: &Space) -> Time {
 
 /// From the first start to the last end.
 pub fn extent(sessions: &[StoredSession]) -> Range<Time> {
-    sessions.iter().map(|(start, end, _)| *start..*end).reduce(covering).unwrap_or_default()
+    sessions.iter().map(|StoredSession(start, end, ..)| *start..*end).reduce(covering).unwrap_or_default()
 }
 
-/// Adds one part's sessions to history, and its new users to the directory.
+/// Adds one part's sessions to history, and the users, departments and positions that are new to the directory.
 pub async fn apply(
     transaction: &WriteTransaction<'_>,
     space: &Space,
@@ -97,37 +122,42 @@ pub async fn apply(
     let mut drafts = drafts::load(&**transaction, space, &extents).await?;
     // Ids count up from one fresh UUID, so that inserts go to the end of the primary key's index.
     let mut ids = (Uuid::now_v7().as_u128()..).map(|id| SessionId(Uuid::from_u128(id)));
-    let mut entries = Vec::new();
+    let (mut entries, mut departments, mut positions) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for (user, draft) in &mut drafts {
         let mut entry = stored.get(user).cloned().unwrap_or_else(|| user_rows::blank(&space.id, user));
         let profile = user_rows::profile_of(&entry)?;
-        let kind = SpanKind {
-            state: State::Active,
-            excluded: None,
-            status: Choice::default().id,
-            department: profile.department().cloned(),
-            position: profile.position().cloned(),
-        };
-        let rows = sessions[user].iter().zip(&mut ids).map(|(session, id)| row_of(session, id, &kind));
-        draft.timeline.fill(rows, &kind, checked_at.0.unsigned_abs() * 1000);
+        let rows = sessions[user].iter().zip(&mut ids).map(|(session, id)| row_of(session, id, &profile));
+        for added in draft.timeline.fill(rows, checked_at.0.unsigned_abs() * 1000) {
+            // A department that was deleted stays so, and keeps its hours under its former parent.
+            departments.extend(added.department.filter(|id| !space.former_parents.contains_key(id)));
+            positions.extend(added.position);
+        }
         draft.timeline.tile(checked_at);
         draft.sum_days(space);
 
         user_rows::edit_record(&mut entry, |record| _ = record.note_seen(extents[user].end))?;
         entries.extend((stored.get(user) != Some(&entry)).then_some(entry));
     }
+    let in_space = |id: &str| (space.id.to_string(), id.to_owned());
+    let (departments, positions) = (departments.iter().map(|id| in_space(id)), positions.iter().map(|id| in_space(id)));
+    user_rows::create_units(transaction, departments.collect(), positions.collect()).await?;
     user_rows::save(transaction, entries).await?;
     timelines::save(transaction, &space.id, &drafts).await
 }
 
-fn row_of((start, end, device): &StoredSession, id: SessionId, kind: &SpanKind) -> SessionRow {
+fn row_of(
+    StoredSession(start, end, device, placement): &StoredSession,
+    id: SessionId,
+    profile: &Profile,
+) -> SessionRow {
+    let Placement { department, position } = placement.as_deref().cloned().unwrap_or_default();
     SessionRow {
         id,
         started_at: *start,
         end: Some(End { at: *end, reason: EndReason::Imported }),
         last_input: *end,
         client: Arc::new(Client { device: device.clone(), ..Client::new(Transport::Import) }),
-        department: kind.department.clone(),
-        position: kind.position.clone(),
+        department: department.unwrap_or_else(|| profile.department().cloned()),
+        position: position.unwrap_or_else(|| profile.position().cloned()),
     }
 }

@@ -84,6 +84,8 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
             let user = &users[user];
             (start..start + length).for_each(|minute| _ = minutes.entry((user, minute)).or_insert(department.clone()));
             sessions.push(PastSession {
+                placement: None,
+                inexact: None,
                 row: 0,
                 user: user.clone(),
                 start: at(start),
@@ -159,7 +161,7 @@ proptest! {
         let open_since = recorded.periods.values().find(|period| period.row.end.is_none()).map(|open| open.row.started_at);
         let at = |step: i64| Time(from + (to - from) * (step - 100) / 1000).min(open_since.unwrap_or(NOW));
         let (folder, key) = (tempfile::tempdir()?, key("ada"));
-        let session = |&(start, length)| PastSession { row: 0, user: key.user.clone(), start: at(start), end: at(start + length), device: None };
+        let session = |&(start, length)| PastSession { row: 0, user: key.user.clone(), start: at(start), end: at(start + length), device: None, placement: None, inexact: None };
         let sessions: Vec<PastSession> = rows.iter().map(session).collect();
 
         let ([once, twice], faults) = actix::System::new().block_on(async {
@@ -191,7 +193,15 @@ async fn a_row_that_covers_too_many_periods_is_refused() -> Result<()> {
     let (folder, space) = (tempfile::tempdir().unwrap(), SpaceId::default());
     let history = open(&folder, &Calendar(jiff::tz::TimeZone::UTC)).await?;
     let at = |hour: i64| Time(1_700_000_000_000 + hour * 60 * MINUTE_MS);
-    let row = |start, end| PastSession { row: 2, user: key("ada").user, start: at(start), end: at(end), device: None };
+    let row = |start, end| PastSession {
+        row: 2,
+        user: key("ada").user,
+        start: at(start),
+        end: at(end),
+        device: None,
+        placement: None,
+        inexact: None,
+    };
     import_sessions(&history, &space, Vec::from_iter((0..301).map(|number| row(2 * number, 2 * number + 1)))).await?;
     let refusal = import_sessions(&history, &space, vec![row(0, 601)]).await.unwrap_err();
     assert_eq!(refusal.to_string(), r#"row 2: it would merge more than 300 periods of "ada"; check its times"#);

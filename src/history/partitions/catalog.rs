@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use sea_orm::{ConnectionTrait, DbBackend, Statement, TryGetableMany};
 
-use super::layout::{Partition, TABLES, Table};
-use crate::history::db::error::Result;
+use super::layout::{Partition, TABLES, Table, holding};
+use crate::{clock::Clock, history::db::error::Result};
 
 /// The tables that are partitioned, each with its partitions in order.
 pub type Catalog = BTreeMap<Table, Vec<Partition>>;
@@ -51,6 +51,23 @@ pub async fn create(db: &impl ConnectionTrait, Partition { table, name, keys }: 
          ALTER TABLE {parent} ATTACH PARTITION {name} FOR VALUES FROM ('{from}') TO ({to})"
     ))
     .await?;
+    Ok(())
+}
+
+/// Creates the partition for `key` unless one of `partitions` holds it, and adds it to them.
+pub async fn create_for(
+    db: &impl ConnectionTrait,
+    table: Table,
+    key: i64,
+    partitions: &mut Vec<Partition>,
+) -> Result<()> {
+    if holding(partitions, key).is_none() {
+        let partition = table.new_partition(key, partitions, Clock::wall());
+        create(db, &partition).await?;
+        tracing::debug!(partition.name, "a partition is created");
+        partitions.push(partition);
+        partitions.sort_by_key(|partition| *partition.keys.start());
+    }
     Ok(())
 }
 

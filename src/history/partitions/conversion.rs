@@ -44,13 +44,18 @@ pub async fn convert(db: &impl ConnectionTrait, table: Table, now: Time) -> Resu
     // Statistics that call a table empty would mislead the planner once it fills.
     statements.extend((rows > 0).then(|| format!("ANALYZE {name}")));
     db.execute_unprepared(&statements.join("; ")).await?;
+    note_longest_row(db, table).await?;
+    Ok(rows)
+}
 
+/// Sets the counter that [`super::pruning`] needs, from the rows that the table has.
+pub async fn note_longest_row(db: &impl ConnectionTrait, table @ Table { name, .. }: Table) -> Result<()> {
     if table.key == PartitionKey::End {
         let sql = format!("SELECT MAX(ended_at - started_at) FROM {name} WHERE ended_at < {}", Time::NEVER.0);
         let longest = select::<Option<i64>>(db, sql).await?.into_iter().flatten();
         set_counter(db, &table.longest_row_counter(), longest.fold(DAY.as_millis() as i64, Ord::max)).await?;
     }
-    Ok(rows)
+    Ok(())
 }
 
 /// Fails if the table has anything that would be lost, or that keeps it from being dropped.

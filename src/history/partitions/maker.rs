@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    history::db::{error::Result, guard::Pool},
+    history::db::{error::Result, guard::Pool, pools::WRITER_SETTINGS},
 };
 
 /// How long the list of partitions is remembered. If it is changed by hand, writes may fail for this long.
@@ -89,17 +89,11 @@ impl PartitionMaker {
 
 /// Creates the partition for `key`, unless another node just has. Returns all of the table's partitions.
 async fn create(pool: &Pool, table: Table, key: i64) -> Result<Vec<Partition>> {
-    let transaction = pool.begin(None).await?;
+    let transaction = pool.begin_with(WRITER_SETTINGS).await?;
     // The lock that attaching takes. It excludes others who attach or drop a partition, but no reader or writer.
     transaction.execute_unprepared(&format!("LOCK TABLE ONLY {} IN SHARE UPDATE EXCLUSIVE MODE", table.name)).await?;
     let mut partitions = catalog::read(&transaction).await?.remove(&table).unwrap_or_default();
-    if holding(&partitions, key).is_none() {
-        let partition = table.new_partition(key, &partitions, Clock::wall());
-        catalog::create(&transaction, &partition).await?;
-        tracing::debug!(partition.name, "a partition is created");
-        partitions.push(partition);
-        partitions.sort_by_key(|partition| *partition.keys.start());
-    }
+    catalog::create_for(&transaction, table, key, &mut partitions).await?;
     transaction.commit().await?;
     Ok(partitions)
 }

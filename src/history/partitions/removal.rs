@@ -17,6 +17,7 @@ use crate::{
         database::History,
         error::{Error, Result},
         guard::{Pool, Transaction},
+        pools::WRITER_SETTINGS,
     },
     time::Time,
 };
@@ -126,7 +127,7 @@ impl History {
 
 /// Does all but the commit. Returns `None` if a row has changed.
 async fn try_drop(pool: &Pool, census: &Census, names: &str) -> Result<Option<Transaction>> {
-    let transaction = pool.begin(None).await?;
+    let transaction = pool.begin_with(WRITER_SETTINGS).await?;
     // This holds up only a write to these very partitions.
     transaction.execute_unprepared(&format!("LOCK TABLE {names} IN SHARE MODE")).await?;
     if Census::take(&transaction, &census.partitions).await? != *census {

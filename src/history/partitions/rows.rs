@@ -74,7 +74,7 @@ fn column<E: EntityTrait>(name: &str) -> E::Column {
     E::Column::iter().find(|column| column.as_str() == name).expect("a partitioned table has its key and its times")
 }
 
-fn numbers<E: EntityTrait>(rows: &[E::Model], name: &str) -> Vec<i64> {
+pub fn numbers<E: EntityTrait>(rows: &[E::Model], name: &str) -> Vec<i64> {
     let column = column::<E>(name);
     rows.iter().map(|row| row.get(column)).map(Value::unwrap).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use itertools::Itertools;
 use rollcall_entity::{OPEN, day, period, session, span};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    directory::UserId,
+    directory::{DepartmentId, PositionId, UserId},
     history::{
         db::{
             database::History,
@@ -30,7 +31,7 @@ use crate::{
         partitions::pruning::Pruning,
     },
     ledger::{Span, Totals},
-    presence::{Exclusion, PeriodRow, SessionRow},
+    presence::{Exclusion, PeriodId, PeriodRow, SessionRow},
     time::{Time, WRONG_CLOCK},
 };
 
@@ -42,6 +43,10 @@ pub struct Credited<T> {
     pub row: T,
     pub totals: Totals,
     pub flags: Vec<Exclusion>,
+    /// The period that the row's time lies in. `None` if it has no time.
+    pub period: Option<PeriodId>,
+    /// Each department and position that its time belongs to, whatever the filter.
+    pub units: Vec<(Option<DepartmentId>, Option<PositionId>)>,
 }
 
 impl History {
@@ -230,6 +235,9 @@ async fn credit<E: EntityTrait, T>(
         let before_end = spans.get(&*user).into_iter().flat_map(|spans| spans.range(..extent.end).rev());
         let within =
             before_end.map(|(_, span)| span).take_while(|span| span.ended_at.is_none_or(|end| end > extent.start));
+        let period = within.clone().next().map(|span| span.period);
+        let units =
+            within.clone().map(|span| (span.kind.department.clone(), span.kind.position.clone())).unique().collect();
         for span in within.filter(|span| filter.admits(&user, &span.kind)) {
             let to = Ord::min(span.ended_at.unwrap_or(open_until), extent.end);
             totals += Totals::of(&span.kind, Ord::max(span.started_at, extent.start), to);
@@ -237,7 +245,7 @@ async fn credit<E: EntityTrait, T>(
         }
         let flags =
             [Exclusion::Unattended, Exclusion::Overlong].into_iter().filter(|flag| flags.contains(flag)).collect();
-        Credited { user, row, totals, flags }
+        Credited { user, row, totals, flags, period, units }
     };
     Ok(rows.into_iter().map(credited).collect())
 }

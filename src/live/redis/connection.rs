@@ -13,6 +13,7 @@ use redis::{
 };
 
 use crate::{
+    certificates::with_advice,
     live::error::{Away, Result},
     settings::{self, RedisMode},
 };
@@ -23,7 +24,7 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(4);
 
 impl From<RedisError> for Away {
     fn from(error: RedisError) -> Self {
-        Self(format!("Redis is unavailable: {error}"))
+        Self(with_advice(format!("Redis is unavailable: {error}")))
     }
 }
 

@@ -8,6 +8,7 @@ pub mod client;
 pub mod cluster;
 pub mod connection;
 pub mod entry;
+pub mod inspect;
 pub mod lease;
 pub mod meta;
 pub mod node_info;

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::{
     client::{KEEP_ENTRIES_FOR, Redis},
     records::write_id_text,
-    scripts::{CHECK_SHARD, EVICTION_POLICY, RESTORE_DEADLINES},
+    scripts::{CHECK_SHARD, RESTORE_DEADLINES},
     shard::{Shard, to_json},
 };
 use crate::{
@@ -57,11 +57,8 @@ impl Redis {
     }
 
     async fn warn_of_eviction(&self, shards: impl Iterator<Item = &Shard>) -> Result<()> {
-        let mut policies = BTreeSet::new();
-        for shard in shards {
-            policies.extend(self.connection.run::<Option<String>>(&EVICTION_POLICY.key(&shard.epoch)).await?);
-        }
-        for policy in policies.into_iter().filter(|policy| policy != "noeviction") {
+        let policies = BTreeSet::from_iter(self.masters_of(shards).await?.into_iter().map(|master| master.policy));
+        for policy in policies.into_iter().filter(|policy| !["noeviction", ""].contains(&&**policy)) {
             tracing::warn!(
                 "Redis has maxmemory-policy {policy}, so it may evict keys that Rollcall needs; set it to noeviction"
             );

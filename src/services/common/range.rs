@@ -39,7 +39,9 @@ impl TryFrom<String> for Edge {
         let edge = if text.len() == 10 {
             text.parse().map(Self::Date)
         } else {
-            text.parse::<Timestamp>().map(|time| Self::Time(time.into()))
+            // In a query, a `+` that is not escaped stands for a space. The first space may be the one after the date.
+            let (date, rest) = text.split_at_checked(11).unwrap_or((&text, ""));
+            format!("{date}{}", rest.replace(' ', "+")).parse::<Timestamp>().map(|time| Self::Time(time.into()))
         };
         edge.map_err(|_| format!("{text:?} is not a date such as 2026-03-02, or a time such as 2026-03-02T09:00:00Z"))
     }

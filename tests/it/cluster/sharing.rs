@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::services::redis;
+use crate::services::{certificates::Certificates, redis::Access};
 
 #[tokio::test]
 async fn resumes_statuses_notices_and_kicks_cross_nodes_on_redis_cluster() {
@@ -66,13 +67,14 @@ async fn input_on_one_node_keeps_a_user_active_with_no_write_for_each() {
 
 #[tokio::test]
 async fn redis_is_reached_over_tls_with_a_password() {
-    let Some(redis) = Redis::with_tls() else { return };
+    let Some(certificates) = Certificates::make() else { return };
+    let Some(redis) = Redis::with_access(&Access::with_tls(&certificates, "secret")) else { return };
     let mut node = Server::new(&[("redis.url", &format!("rediss://:secret@127.0.0.1:{}", redis.service.port))]);
     let refused = node.run(&["serve"]).await;
     let complaint = String::from_utf8_lossy(&refused.stderr);
-    assert!(complaint.contains("certificate") && !complaint.contains(":secret"), "{complaint}");
+    assert!(complaint.contains("SSL_CERT_FILE") && !complaint.contains(":secret"), "{complaint}");
 
-    node.environment.insert("SSL_CERT_FILE".into(), redis.service.folder.path().join("ca.pem").into());
+    node.environment.insert("SSL_CERT_FILE".into(), certificates.file("ca.pem").into());
     node.launch().await;
     node.connect("ada").await.bye().await;
     assert_eq!(node.ended("ada").await.len(), 1);

@@ -94,6 +94,7 @@ async fn promtool_reads_the_metrics() {
     let server = start(&[(&failing, "")]).await;
     server.connect("ada").await.bye().await;
     failing.at_least(2).await;
+    let _odd = server.hello(&token("bo", json!({"space": "a\"b\\c\nd"})), json!({})).await;
     // `check metrics` knows only the older text format. This command parses OpenMetrics, given a time on each sample.
     let mut file = tempfile::NamedTempFile::new().unwrap();
     for line in metrics(&server).await.lines() {
@@ -120,4 +121,20 @@ async fn bad_settings_name_their_cause_and_good_ones_are_printed_without_the_sec
     }
     let printed = String::from_utf8(config(&[(&receiver, "")]).await.stdout).unwrap();
     assert!(printed.contains("url = \"http://127.0.0.1:") && !printed.contains(&HOOK_SECRET[6..]), "{printed}");
+}
+
+#[tokio::test]
+async fn an_endpoint_that_is_gone_gets_nothing_until_a_restart_and_a_pause_is_heeded() {
+    let (gone, busy) = (Receiver::start(410).await, Receiver::start(429).await);
+    let mut server = start(&[(&gone, ""), (&busy, "")]).await;
+    server.connect("ada").await.bye().await;
+    let sent_at = busy.at_least(2).await.into_iter().map(|tried| tried.headers["webhook-timestamp"].parse().unwrap());
+    let [first, second, ..] = Vec::<i64>::from_iter(sent_at)[..] else { unreachable!() };
+    assert!(second - first >= 3 && gone.deliveries().len() == 1, "{first} {second} {:?}", gone.deliveries());
+    assert!(server.log().contains("410 Gone"));
+
+    gone.answer(200);
+    assert!(server.stop("TERM").await.success());
+    server.launch().await;
+    until("nothing was skipped", async || gone.taken().len() == 4).await;
 }

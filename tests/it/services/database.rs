@@ -7,9 +7,9 @@ use std::{
     },
 };
 
-use super::{Service, installed, output, wait_for};
+use super::{Service, installed, output, pooler::Pooler, wait_for};
 
-/// A PostgreSQL or MariaDB server.
+/// A PostgreSQL, MariaDB or MySQL server.
 pub struct Database {
     pub service: Service,
     server: Command,
@@ -19,16 +19,25 @@ pub struct Database {
     databases: AtomicUsize,
 }
 
-/// With `ROLLCALL_TEST_DATABASE` set to `postgres` or `mysql`, the URL of an empty database on one shared server.
+/// With `ROLLCALL_TEST_DATABASE` set, the URL of an empty database on one shared server: `postgres`, `pgbouncer` for that
+/// behind a pooler in transaction mode, `mysql` for MariaDB, or `mysqld` for the MySQL that is first on `PATH`.
 pub fn chosen() -> Option<String> {
-    static SHARED: LazyLock<Option<Database>> = LazyLock::new(|| {
+    static SHARED: LazyLock<Option<(Database, Option<Pooler>)>> = LazyLock::new(|| {
         Some(match std::env::var("ROLLCALL_TEST_DATABASE").ok()?.as_str() {
-            "postgres" => Database::postgres().unwrap(),
-            "mysql" => Database::mariadb().unwrap(),
-            other => panic!("ROLLCALL_TEST_DATABASE is {other}, not postgres or mysql"),
+            "postgres" => (Database::postgres().unwrap(), None),
+            "pgbouncer" => {
+                let postgres = Database::postgres().unwrap();
+                let pooler =
+                    Pooler::start(&postgres.service, "pool_mode = transaction\nserver_idle_timeout = 5").unwrap();
+                (postgres, Some(pooler))
+            }
+            "mysql" => (Database::mariadb().unwrap(), None),
+            "mysqld" => (Database::mysql().unwrap(), None),
+            other => panic!("ROLLCALL_TEST_DATABASE is {other}, not postgres, pgbouncer, mysql or mysqld"),
         })
     });
-    SHARED.as_ref().map(Database::fresh_url)
+    let (database, pooler) = SHARED.as_ref()?;
+    Some(pooler.iter().fold(database.fresh_url(), |url, pooler| pooler.url(&url)))
 }
 
 impl Database {
@@ -65,6 +74,33 @@ impl Database {
         Some(Self::launched(service, server, &client, format!("mysql://root@127.0.0.1:{port}")))
     }
 
+    pub fn mysql() -> Option<Self> {
+        let (program, service) = (installed("mysqld")?, Service::new());
+        let (data, port) = (service.folder.path().join("db"), service.port);
+        let mysqld = |options: &str| {
+            let mut command = Command::new(&program);
+            command
+                .args(["--no-defaults", "--user=root", &format!("--datadir={}", data.display())])
+                .args(options.split_whitespace());
+            command
+        };
+        output(&mut mysqld("--initialize-insecure"));
+        let server = mysqld(&format!(
+            "--bind-address=127.0.0.1 --port={port} --socket=socket --mysqlx=OFF --max-connections=400 --skip-log-bin \
+             --innodb-flush-log-at-trx-commit=0 --innodb-file-per-table=0"
+        ));
+        let client =
+            format!("{} --no-defaults -h 127.0.0.1 -P {port} -u root -e", program.with_file_name("mysql").display());
+        Some(Self::launched(service, server, &client, format!("mysql://root@127.0.0.1:{port}")))
+    }
+
+    /// Restarts it with further options.
+    pub fn restart_with(&mut self, options: &str) {
+        self.service.stop();
+        self.server.args(options.split_whitespace());
+        self.launch();
+    }
+
     fn launched(service: Service, server: Command, client: &str, url: String) -> Self {
         let client = client.split(' ').map(String::from).collect();
         let mut database = Self { service, server, client, url, databases: AtomicUsize::new(0) };
@@ -87,8 +123,13 @@ impl Database {
 
     /// Creates an empty database.
     pub fn fresh_url(&self) -> String {
+        self.fresh_url_with("")
+    }
+
+    /// `options` are those of `CREATE DATABASE`.
+    pub fn fresh_url_with(&self, options: &str) -> String {
         let name = format!("rollcall{}", self.databases.fetch_add(1, Ordering::Relaxed));
-        output(&mut self.statement(&format!("CREATE DATABASE {name}")));
+        output(&mut self.statement(&format!("CREATE DATABASE {name} {options}")));
         format!("{}/{name}", self.url)
     }
 }

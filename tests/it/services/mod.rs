@@ -1,12 +1,15 @@
-//! Real Redis, PostgreSQL and MariaDB servers on free loopback ports. The store's contract tests use these too.
+//! Real Redis, databases and proxies on free loopback ports. The store's contract tests use these too.
 //!
 //! A test whose server is not installed says so and passes, unless `CI` is set: then it fails.
 
 #![allow(dead_code, reason = "each of the two test binaries uses a part")]
 
+pub mod certificates;
 pub mod clickhouse;
 pub mod database;
 pub mod delay;
+pub mod nginx;
+pub mod pooler;
 pub mod redis;
 
 use std::{

@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::Command};
 
-use super::{Service, free_port, installed, output, wait_for};
+use super::{Service, certificates::Certificates, free_port, installed, wait_for};
 
 /// One `redis-server` that keeps nothing on disk, so it restarts empty.
 pub struct Redis {
@@ -13,6 +13,25 @@ pub struct Redis {
 
 fn words(text: &str) -> Vec<String> {
     text.split_whitespace().map(String::from).collect()
+}
+
+/// How a server is reached. By default that is without TLS or a password.
+#[derive(Default)]
+pub struct Access {
+    server: String,
+    client: String,
+    password: Option<&'static str>,
+}
+
+impl Access {
+    pub fn with_tls(certificates: &Certificates, password: &'static str) -> Self {
+        let [cert, key, ca] = ["cert.pem", "key.pem", "ca.pem"].map(|name| certificates.file(name));
+        let server = format!(
+            "--port 0 --tls-port PORT --tls-cert-file {cert} --tls-key-file {key} --tls-ca-cert-file {ca} \
+             --tls-auth-clients no --tls-replication yes --tls-cluster yes --requirepass {password} --masterauth {password}"
+        );
+        Self { server, client: format!("--tls --insecure -a {password}"), password: Some(password) }
+    }
 }
 
 impl Redis {
@@ -32,21 +51,8 @@ impl Redis {
         Some(Self { service, program, arguments, client_arguments: words(client_arguments) })
     }
 
-    /// With the password `secret`, and a certificate signed by `ca.pem` in its folder.
-    pub fn with_tls() -> Option<Self> {
-        let openssl = installed("openssl")?;
-        let tls = "--port 0 --tls-port PORT --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no";
-        let mut redis = Self::stopped(&format!("{tls} --requirepass secret"), "--tls --insecure -a secret")?;
-        for certificate in [
-            "-subj /CN=authority -keyout ca-key.pem -out ca.pem",
-            "-subj /CN=localhost -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca-key.pem \
-             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1",
-        ] {
-            let request = words(&format!("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 {certificate}"));
-            output(Command::new(&openssl).args(request).current_dir(&redis.service.folder));
-        }
-        redis.launch();
-        Some(redis)
+    pub fn with_access(access: &Access) -> Option<Self> {
+        Self::with(&access.server, &access.client)
     }
 
     pub fn launch(&mut self) {
@@ -84,14 +90,19 @@ pub struct Sentinel {
 
 impl Sentinel {
     pub fn start() -> Option<Self> {
-        let master = Redis::start()?;
+        Self::with_access(&Access::default(), &Access::default())
+    }
+
+    pub fn with_access(to_master: &Access, to_sentinel: &Access) -> Option<Self> {
+        let master = Redis::with_access(to_master)?;
         let port = master.service.port;
-        let replica = Redis::with(&format!("--replicaof 127.0.0.1 {port}"), "")?;
+        let replica = Redis::with(&format!("--replicaof 127.0.0.1 {port} {}", to_master.server), &to_master.client)?;
         wait_for("the replica is in step", || replica.command("info replication").contains("master_link_status:up"));
-        let mut sentinel = Redis::stopped("--sentinel", "")?;
+        let mut sentinel = Redis::stopped(&format!("--sentinel {}", to_sentinel.server), &to_sentinel.client)?;
+        let password = to_master.password.map(|it| format!("sentinel auth-pass main {it}\n")).unwrap_or_default();
         let settings = format!(
             "bind 127.0.0.1\nport {}\nsentinel monitor main 127.0.0.1 {port} 1\n\
-             sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 2000\n",
+             sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 2000\n{password}",
             sentinel.service.port,
         );
         std::fs::write(sentinel.service.folder.path().join("redis.conf"), settings).unwrap();
@@ -114,8 +125,12 @@ impl Sentinel {
 
 /// Three masters.
 pub fn cluster() -> Option<Vec<Redis>> {
+    cluster_with_access(&Access::default())
+}
+
+pub fn cluster_with_access(Access { server, client, .. }: &Access) -> Option<Vec<Redis>> {
     let bus_ports = [(); 3].map(|()| free_port());
-    let start = |bus_port| Redis::with(&format!("--cluster-enabled yes --cluster-port {bus_port}"), "");
+    let start = |bus_port| Redis::with(&format!("--cluster-enabled yes --cluster-port {bus_port} {server}"), client);
     let masters: Vec<Redis> = bus_ports.into_iter().map(start).collect::<Option<_>>()?;
     for (master, slots) in masters.iter().zip(["0 5460", "5461 10922", "10923 16383"]) {
         assert_eq!(master.command(&format!("cluster addslotsrange {slots}")), "OK");

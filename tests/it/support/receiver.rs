@@ -37,7 +37,7 @@ pub struct Delivery {
 }
 
 impl Receiver {
-    /// As a status: never answer.
+    /// As a status: never answer. With 429, it asks for a pause of three seconds.
     pub const HANG: u16 = 0;
 
     pub async fn start(status: u16) -> Self {
@@ -92,7 +92,8 @@ async fn serve(mut stream: BufReader<TcpStream>, log: Arc<Log>) -> Option<()> {
         let (target, event) = (head.split(' ').nth(1)?.to_owned(), body.parse().unwrap_or_default());
         log.deliveries.lock().push(Delivery { target, headers, body, event, status });
         if status != Receiver::HANG {
-            let answer = format!("HTTP/1.1 {status} Noted\r\ncontent-length: 0\r\nlocation: /elsewhere\r\n\r\n");
+            let pause = if status == 429 { "retry-after: 3\r\n" } else { "" };
+            let answer = format!("HTTP/1.1 {status} Noted\r\ncontent-length: 0\r\nlocation: /elsewhere\r\n{pause}\r\n");
             stream.write_all(answer.as_bytes()).await.ok()?;
         }
     }

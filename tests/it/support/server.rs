@@ -30,6 +30,8 @@ pub struct Server {
     pub settings: BTreeMap<String, String>,
     /// Variables that are not settings.
     pub environment: BTreeMap<String, OsString>,
+    /// The hard limit on open files, if it is not the tests' own.
+    pub open_files: Option<u32>,
     /// `host:port`, which a restart changes.
     pub address: String,
     child: Option<Child>,
@@ -67,6 +69,7 @@ impl Server {
                 .map(|(key, value)| (key.to_string(), value.to_string()))
                 .collect(),
             environment: BTreeMap::new(),
+            open_files: None,
             address: String::new(),
             child: None,
             folder: TempDir::new().unwrap(),
@@ -93,6 +96,10 @@ impl Server {
     /// The binary, in this server's folder and with its settings.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rollcall"));
+        if let Some(limit) = self.open_files {
+            command = Command::new("sh");
+            command.args(["-c", &format!(r#"ulimit -n {limit}; exec "$0" "$@""#), env!("CARGO_BIN_EXE_rollcall")]);
+        }
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("ROLLCALL_")) {
             command.env_remove(name);
         }
@@ -114,6 +121,20 @@ impl Server {
         }
         command.args(arguments);
         tokio::process::Command::from(command).output().await.unwrap()
+    }
+
+    /// What a command prints, if it succeeds.
+    pub async fn printed(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments).await;
+        assert!(output.status.success(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// What a command says, if it fails.
+    pub async fn complaint(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments).await;
+        assert!(!output.status.success() && output.stdout.is_empty(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stderr).unwrap()
     }
 
     /// Sends a signal such as `STOP` or `CONT`.

@@ -1,0 +1,17 @@
+//! What an operator puts around Rollcall: other databases, poolers, TLS, proxies and limits.
+
+mod copy;
+mod doctor;
+mod open_files;
+mod pooler;
+mod proxy;
+mod starting;
+mod tls;
+
+use crate::support::*;
+
+/// Demands that a visit through this server is recorded.
+async fn records_a_period(server: &Server, user: &str) {
+    server.connect(user).await.bye().await;
+    assert_eq!(fields(&server.ended(user).await, "end_reason"), json!([["logout"]]));
+}
