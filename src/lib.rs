@@ -13,6 +13,7 @@ mod clock;
 mod cluster;
 mod directory;
 mod failpoint;
+mod fault;
 mod file_id;
 #[cfg(feature = "harness")]
 #[doc(hidden)]

@@ -26,6 +26,7 @@ pub enum Verdict {
 pub enum ResolveReason {
     Cleared,
     OutOfHours,
+    DepartmentDeleted,
 }
 
 /// The state kept between evaluations of one rule. Create a new evaluator when the rule changes.

@@ -10,5 +10,5 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use evaluator::{Evaluator, Firing, Verdict};
+pub use evaluator::{Evaluator, Firing, ResolveReason, Verdict};
 pub use rule::{Condition, Population, Rule, RuleEdit};

@@ -5,9 +5,12 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::hours::Hours;
-use crate::directory::{DepartmentId, Text};
+use crate::{
+    directory::{DepartmentId, Text, checked_label, refuse_blank},
+    fault::{Code, Fault},
+};
 
-const LONGEST_SECONDS: f64 = 86_400.0;
+const LONGEST_SECONDS: u64 = 86_400;
 /// The most entries in a rule's `hours`: enough for four shifts on each day of the week.
 const MOST_HOURS: usize = 28;
 
@@ -79,44 +82,59 @@ pub struct RuleEdit {
 }
 
 impl RuleEdit {
-    /// Returns `stored` with this edit applied, or a message that says why the result is invalid. `given` tells whether
+    /// Returns `stored` with this edit applied, or why the result is invalid. `given` tells whether
     /// the request contained a field, which distinguishes a null from an omitted field.
-    pub fn apply(&self, given: impl Fn(&str) -> bool, stored: Option<&Rule>) -> Result<Rule, String> {
+    pub fn apply(&self, given: impl Fn(&str) -> bool, stored: Option<&Rule>) -> Result<Rule, Fault> {
         let fields_of = |value: Value| serde_json::from_value::<Map<String, Value>>(value).unwrap_or_default();
         let mut fields = fields_of(json!(stored));
         fields.extend(fields_of(json!(self)).into_iter().filter(|(name, _)| given(name)));
         fields.retain(|_, value| !value.is_null());
-        let mut rule: Rule = serde_json::from_value(fields.into()).map_err(|error| error.to_string())?;
+        let mut rule: Rule =
+            serde_json::from_value(fields.into()).map_err(|error| Fault::from_message(Code::Invalid, error))?;
         rule.hours.take_if(|hours| hours.is_empty());
-        rule.fault().map_or(Ok(rule), |fault| Err(fault.into()))
+        if given("name") {
+            rule.name = checked_label("name", rule.name)?;
+        }
+        refuse_blank("department", self.department.as_ref())?;
+        rule.check().map(|()| rule)
     }
 }
 
 impl Rule {
-    fn fault(&self) -> Option<&'static str> {
+    fn check(&self) -> Result<(), Fault> {
         let hours = self.hours.as_deref().unwrap_or_default();
-        let mut faults = vec![
-            (hours.len() > MOST_HOURS, "hours: an alert may have 28 entries"),
-            (hours.iter().any(|hours| !(1..=7).contains(&hours.days.len())), "hours: `days` must name 1 to 7 days"),
-        ];
-        match self.condition {
-            Condition::Coverage { below, for_seconds } => faults.extend([
-                (below == 0, "below: it must be at least 1"),
-                (!(0.0..=LONGEST_SECONDS).contains(&for_seconds), "for_seconds: it must be from 0 to 86400"),
-            ]),
-            Condition::Drop(swing) | Condition::Spike(swing) => faults.extend([
-                (swing.percent <= 0.0, "percent: it must be above 0"),
-                (
-                    swing.percent > 100.0 && self.condition == Condition::Drop(swing),
-                    "percent: nothing drops by more than 100",
-                ),
-                (
-                    !(1.0..=LONGEST_SECONDS).contains(&swing.within_seconds),
-                    "within_seconds: it must be from 1 to 86400",
-                ),
-                (swing.of == Population::Visitors && self.department.is_some(), "department: visitors have none"),
-            ]),
+        if hours.len() > MOST_HOURS {
+            let fault = Fault::in_field(Code::TooMany, "hours", format!("an alert may have {MOST_HOURS} entries"));
+            return Err(fault.limit(MOST_HOURS as u64));
         }
-        faults.into_iter().find_map(|(faulty, fault)| faulty.then_some(fault))
+        if hours.iter().any(|hours| !(1..=7).contains(&hours.days.len())) {
+            return Err(Fault::in_field(Code::InvalidValue, "hours", "`days` must name 1 to 7 days"));
+        }
+        match self.condition {
+            Condition::Coverage { below: 0, .. } => {
+                Err(Fault::in_field(Code::OutOfRange, "below", "it must be at least 1").min(1))
+            }
+            Condition::Coverage { for_seconds, .. } => check_seconds("for_seconds", for_seconds, 0),
+            Condition::Drop(swing) if swing.percent > 100.0 => {
+                Err(Fault::in_field(Code::OutOfRange, "percent", "nothing drops by more than 100").max(100))
+            }
+            Condition::Drop(swing) | Condition::Spike(swing) => {
+                if swing.percent <= 0.0 {
+                    return Err(Fault::in_field(Code::NotPositive, "percent", "it must be above 0"));
+                }
+                if swing.of == Population::Visitors && self.department.is_some() {
+                    return Err(Fault::in_field(Code::InvalidValue, "department", "visitors have none"));
+                }
+                check_seconds("within_seconds", swing.within_seconds, 1)
+            }
+        }
     }
+}
+
+fn check_seconds(field: &str, seconds: f64, min: u64) -> Result<(), Fault> {
+    if (min as f64..=LONGEST_SECONDS as f64).contains(&seconds) {
+        return Ok(());
+    }
+    let fault = Fault::in_field(Code::OutOfRange, field, format!("it must be from {min} to {LONGEST_SECONDS}"));
+    Err(fault.min(min).max(LONGEST_SECONDS))
 }

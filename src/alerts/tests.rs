@@ -10,7 +10,7 @@ use crate::time::{Calendar, Time};
 
 fn edited(stored: Option<&Rule>, edit: Value) -> Result<Rule, String> {
     let typed: RuleEdit = serde_json::from_value(edit.clone()).map_err(|error| error.to_string())?;
-    typed.apply(|name| edit.get(name).is_some(), stored)
+    typed.apply(|name| edit.get(name).is_some(), stored).map_err(|fault| fault.to_string())
 }
 
 /// The verdicts on a series of counts.

@@ -5,6 +5,7 @@
 mod access;
 mod assets;
 mod connection;
+mod edit_mode;
 mod event_stream;
 mod extract;
 mod list;

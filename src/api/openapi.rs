@@ -26,6 +26,7 @@ use super::{
     list::XLSX,
     problem::{Document, Problem},
 };
+use crate::fault::{Code, Fault};
 
 #[derive(OpenApi)]
 #[openapi(info(title = "Rollcall"), servers((url = ".")), security(("bearer" = [])), components(schemas(Document)))]
@@ -131,8 +132,7 @@ fn refusal(request: &ServiceRequest) -> Option<HttpResponse> {
     };
     let mut names = url::form_urlencoded::parse(request.query_string().as_bytes()).map(|(name, _)| name);
     let unknown = names.find(|name| request.path().starts_with("/v1/") && !known.iter().any(|known| known == name))?;
-    Some(
-        Problem::bad_request(format!("unknown query parameter {unknown:?}; this route takes {known:?}"))
-            .error_response(),
-    )
+    let fault =
+        Fault::new(Code::UnknownField, format!("unknown query parameter {unknown:?}; this route takes {known:?}"));
+    Some(Problem::of(StatusCode::BAD_REQUEST, fault.field(&unknown)).error_response())
 }

@@ -87,7 +87,7 @@ fn cors(origins: Vec<Origin>) -> Cors {
         .allowed_origin_fn(move |origin, _| Origin::any_allows(&origins, origin.as_bytes()))
         .allow_any_method()
         .allow_any_header()
-        .expose_headers(["content-disposition", "retry-after"])
+        .expose_headers(["content-disposition", "retry-after", "rollcall-reached"])
         .max_age(7200)
 }
 

@@ -10,7 +10,9 @@ use subtle::ConstantTimeEq;
 use super::{caller::Caller, error::Error, jwks::KeySet};
 use crate::{
     clock::Clock,
-    directory::{DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId, replace_lone_surrogates},
+    directory::{
+        DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId, is_blank, replace_lone_surrogates,
+    },
     presence::Grants,
     settings,
     time::{Time, WRONG_CLOCK},
@@ -60,7 +62,7 @@ fn id<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(f
 fn id_or_blank<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
     from: D,
 ) -> Result<Option<T>, D::Error> {
-    id_text(from)?.filter(|text| !text.is_empty()).map(|text| text.parse().map_err(de::Error::custom)).transpose()
+    id_text(from)?.filter(|text| !is_blank(text)).map(|text| text.parse().map_err(de::Error::custom)).transpose()
 }
 
 pub struct Verifier {
@@ -105,10 +107,16 @@ impl Verifier {
         }
         let claims = self.decode(credential).await?;
         let time = |seconds: f64| Time((seconds * 1000.0) as i64);
+        let space = claims.space.unwrap_or_default();
+        if is_blank(&space) {
+            return Err(Error::Invalid("its `space` is blank".into()));
+        }
         let role = claims.role.unwrap_or_default();
         let caller = Caller {
-            space: claims.space.unwrap_or_default(),
-            user: Some(claims.sub.ok_or_else(|| Error::Invalid("it has no `sub`".into()))?),
+            space,
+            user: Some(
+                claims.sub.filter(|sub| !is_blank(sub)).ok_or_else(|| Error::Invalid("it has no `sub`".into()))?,
+            ),
             role,
             grants: if role == Role::Admin { Grants::everything() } else { claims.rooms },
             issued_at: claims.iat.map(time),
@@ -120,7 +128,7 @@ impl Verifier {
         }
         let issued = Some(caller.issued());
         let profile = Profile {
-            name: claims.name.filter(|name| !name.is_empty()).map(|value| Fact { value, issued }),
+            name: claims.name.filter(|name| !is_blank(name)).map(|value| Fact { value, issued }),
             department: claims.department.map(|value| Fact { value, issued }),
             position: claims.position.map(|value| Fact { value, issued }),
         };

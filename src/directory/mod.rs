@@ -1,5 +1,6 @@
 //! Spaces, users and roles, as plain types that every other module may use. Storing them is the job of `history`.
 
+mod edits;
 mod ids;
 mod origin;
 mod profile;
@@ -9,6 +10,7 @@ mod status;
 mod surrogates;
 mod tombstones;
 
+pub use edits::{EditMode, checked_label, is_blank, refuse_blank};
 pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId};
 pub use origin::Origin;
 pub use profile::{Fact, Profile};

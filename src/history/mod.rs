@@ -68,7 +68,7 @@ pub use query::{
 };
 pub use sites::{
     days::SiteDay,
-    lists::{PastView, PastVisit},
+    lists::{ListOrder, PastView, PastVisit, ViewedPage},
     store::Sites,
     usage::Usage,
 };

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::lease::LeasedJob;
 use crate::{
     actors::user::Engine,
-    alerts::{Condition, Evaluator, Population, Rule},
+    alerts::{Condition, Evaluator, Population, ResolveReason, Rule, Verdict},
     cluster::Membership,
     directory::Space,
     failpoint::failpoint,
@@ -165,7 +165,13 @@ async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::R
     let (now, mut stored) = (job.engine.clock.now(), Ok(()));
     for (alert, evaluator) in alerts.iter_mut().filter(|(alert, _)| !job.starting.holds(alert)) {
         let Some(count) = headcount.under(alert, &space) else { continue };
-        let verdict = evaluator.weigh(&alert.rule, alert.firing.is_some(), count, &space.calendar, now);
+        // Release 0.1 let an admin delete a department that an alert counts.
+        let verdict = if alert.rule.department.as_ref().is_some_and(|id| !space.departments.contains_key(id)) {
+            evaluator.look_away();
+            alert.firing.map(|_| Verdict::Resolve { count, reason: ResolveReason::DepartmentDeleted })
+        } else {
+            evaluator.weigh(&alert.rule, alert.firing.is_some(), count, &space.calendar, now)
+        };
         let Some(verdict) = verdict.filter(|_| stored.is_ok()) else { continue };
         match job.history.settle_alert(alert, verdict, now).await {
             Ok(Some(settled)) if settled.rule == alert.rule => {

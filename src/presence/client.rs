@@ -36,7 +36,7 @@ pub enum Transport {
 /// What a view shows, and where it came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Viewed {
-    /// Without its query and fragment.
+    /// Without its query, fragment and session id, and escaped in one way.
     #[schema(value_type = String)]
     pub url: Box<str>,
     pub title: Option<Text>,

@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "user",
     "name",
     "department",
@@ -19,6 +19,7 @@ const NAMES: [&str; 15] = [
     "status",
     "status_text",
     "status_since",
+    "status_until",
     "available",
     "since",
     "last_seen",

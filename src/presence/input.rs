@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     change::OpenPeriod,
-    client::Client,
+    client::{Client, Viewed},
     ids::{ConnectionId, NodeId, PeriodId, SessionId},
     meta::Meta,
     record::{End, Record},
@@ -27,6 +27,11 @@ pub enum Input {
     Beat {
         connection: ConnectionId,
         idle: Option<Duration>,
+    },
+    /// A visitor's page has been redirected, or has set its title. The view keeps its referrer and address.
+    Revise {
+        connection: ConnectionId,
+        viewed: Box<Viewed>,
     },
     /// The client reported keyboard or pointer input.
     Activity {

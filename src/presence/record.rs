@@ -289,6 +289,12 @@ impl Record {
         })
     }
 
+    /// Whether some session has a socket that is not in doubt.
+    pub fn has_live_socket(&self) -> bool {
+        let is_socket = |session: &Session| matches!(session.connection_state, ConnectionState::Socket(_));
+        self.sessions().iter().any(|session| is_socket(session) && !session.in_doubt)
+    }
+
     /// The end times that the sessions in grace will be given if they are not resumed. These lie in the past.
     pub fn pending_ends(&self) -> impl Iterator<Item = Time> {
         self.sessions().iter().filter_map(|session| Some(session.dropped()?.at))

@@ -36,6 +36,8 @@ pub struct Presence {
     pub status: StatusId,
     pub status_text: Option<Text>,
     pub status_since: Option<Stamp>,
+    /// When a timed status ends.
+    pub status_until: Option<Stamp>,
     /// Whether work can be routed to this user now.
     pub available: bool,
     /// The start of the open period.
@@ -136,6 +138,7 @@ impl Record {
             status: choice.id.clone(),
             status_text: choice.text.clone(),
             status_since: status_since.map(Stamp),
+            status_until: self.status_state.expires_at().filter(|_| !self.is_hidden(sight)).map(Stamp),
             available: self.is_available(),
             since: period.map(|period| Stamp(period.started_at)),
             last_seen: self.seen_last(sight).map(Stamp),

@@ -14,7 +14,7 @@ use crate::{
     alerts::{Rule, RuleEdit},
     auth::{Access, Forbidden},
     clock::Clock,
-    directory::AlertId,
+    directory::{AlertId, EditMode},
     history::{Alert, History},
     jobs::AlertWakeup,
 };
@@ -49,12 +49,16 @@ impl AlertService {
         &self,
         access: &Access,
         id: &AlertId,
+        mode: EditMode,
         edit: Submitted<RuleEdit>,
         fields: Submitted<Map<String, Value>>,
     ) -> Result<Alert> {
         access.caller.may_administer()?;
         let (edit, fields) = (edit?, fields?);
-        let edit = |stored: Option<&Rule>| edit.apply(|name| fields.contains_key(name), stored);
+        let edit = |stored: Option<&Rule>| {
+            mode.check("alert", id, stored.is_some())?;
+            edit.apply(|name| fields.contains_key(name), stored)
+        };
         let alert = self.history.edit_alert(&access.space.id, id, edit).await?;
         // A drop or a spike is measured from the first count, so the answer waits for that.
         let counted = self.job.counted();

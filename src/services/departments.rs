@@ -7,7 +7,7 @@ use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
-    edits::update,
+    edits::{given_label, update},
     error::{Error, Result, Submitted},
     paging::{List, Paging},
     signals::Signals,
@@ -15,7 +15,7 @@ use super::common::{
 use crate::{
     actors::persistence::Persistence,
     auth::Access,
-    directory::{Department, DepartmentId, Text},
+    directory::{Department, DepartmentId, EditMode, Text, refuse_blank},
     history::History,
 };
 
@@ -51,11 +51,14 @@ impl DepartmentService {
         &self,
         access: &Access,
         id: &DepartmentId,
+        mode: EditMode,
         edit: Submitted<DepartmentEdit>,
     ) -> Result<(DepartmentId, Department)> {
         access.caller.may_administer()?;
         let DepartmentEdit { name, parent } = edit?;
-        let edited = self.history.edit_department(&access.space.id, id, |department| {
+        let name = given_label("name", name)?;
+        refuse_blank("parent", parent.iter().flatten().next())?;
+        let edited = self.history.edit_department(&access.space.id, id, mode, |department| {
             update(&mut department.name, name);
             update(&mut department.parent, parent);
         });

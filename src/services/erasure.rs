@@ -12,6 +12,7 @@ use crate::{
     actors::user::{Engine, Task},
     auth::Access,
     directory::{Key, SpaceId, UserId},
+    fault::{Code, Fault},
     history::{Erasure, History, Job},
     presence::Input,
     visitors::Visitors,
@@ -43,7 +44,7 @@ impl ErasureService {
         access.caller.may_administer()?;
         access.caller.may_name_space(&space)?;
         if space == SpaceId::default() {
-            return Err(Error::invalid("the space `default` always exists"));
+            return Err(Fault::new(Code::BuiltIn, "the space `default` always exists").kind("space").id(&space).into());
         }
         self.engine.persistence.flush().await?;
         self.history.space(&space).await?.ok_or_else(|| Error::not_found("space", &space))?;
@@ -52,14 +53,12 @@ impl ErasureService {
 
     async fn erase(&self, erasure: Erasure, confirmed: bool) -> Result<()> {
         if !confirmed && self.history.is_importing(&erasure.space).await? {
-            return Err(Error::Conflict(
-                "an import is under way, and may bring history; wait for it, or confirm with erase=true",
-            ));
+            let detail = "an import is under way, and may bring history; wait for it, or confirm with erase=true";
+            return Err(Fault::new(Code::ImportUnderWay, detail).into());
         }
         if !confirmed && self.history.has_history(&erasure).await? {
-            return Err(Error::Conflict(
-                "there is history, which deleting would erase for good; confirm that with erase=true",
-            ));
+            let detail = "there is history, which deleting would erase for good; confirm that with erase=true";
+            return Err(Fault::new(Code::HasHistory, detail).into());
         }
         let service = self.clone();
         to_the_end(async move {

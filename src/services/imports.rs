@@ -143,7 +143,7 @@ impl ImportService {
     fn check_size(&self, bytes: u64) -> Result<()> {
         let limit = self.settings.limits.import;
         if bytes > limit.0 {
-            return Err(Error::TooLarge(format!("the file is larger than limits.import, {limit}; split it")));
+            return Err(Error::TooLarge(limit));
         }
         Ok(())
     }

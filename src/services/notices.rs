@@ -8,14 +8,18 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::common::{
-    error::{Error, Result, Submitted},
+    error::{Result, Submitted},
     signals::Signals,
 };
 use crate::{
     auth::Access,
     directory::Text,
+    fault::{Code, Fault},
     live::{Notice, Signal},
-    presence::Scope,
+    presence::{
+        Scope,
+        roster::{Member, Selection},
+    },
 };
 
 #[derive(Deserialize, ToSchema)]
@@ -35,13 +39,23 @@ pub struct NoticeService {
 }
 
 impl NoticeService {
-    pub async fn send(&self, access: &Access, request: Submitted<NoticeRequest>) -> Result<()> {
+    /// Returns how many users it reached: those in the scope who have a socket that answers, on any node.
+    pub async fn send(&self, access: &Access, request: Submitted<NoticeRequest>) -> Result<usize> {
         access.caller.may_administer()?;
         let NoticeRequest { scope, text, data } = request?;
         let frame = json!({"type": "notice", "text": text, "data": data}).to_string();
         if frame.len() as u64 > self.frame_limit.0 {
-            return Err(Error::Invalid(format!("data: a notice must fit in limits.frame, {}", self.frame_limit)));
+            let what = format!("a notice must fit in limits.frame, {}", self.frame_limit);
+            return Err(Fault::in_field(Code::TooLarge, "data", what).limit(self.frame_limit.0).into());
         }
-        self.signals.send(Signal::Notice(Arc::new(Notice { space: access.space.id.clone(), scope, frame }))).await
+        let space = &access.space;
+        let notice = Arc::new(Notice { space: space.id.clone(), scope, frame });
+        self.signals.send(Signal::Notice(notice.clone())).await?;
+        let roster = self.signals.engine.rosters.current(&space.id).await?;
+        let members = roster.ask(|roster| roster.members(space, Selection::of(&notice.scope)));
+        let is_reached = |(user, record): &&Member| {
+            record.has_live_socket() && notice.scope.includes(user, record, |own, top| space.is_within(own, top))
+        };
+        Ok(members.iter().filter(is_reached).count())
     }
 }

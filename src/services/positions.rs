@@ -7,13 +7,14 @@ use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
+    edits::given_label,
     error::{Error, Result, Submitted},
     paging::{List, Paging},
 };
 use crate::{
     actors::persistence::Persistence,
     auth::Access,
-    directory::{PositionId, Text},
+    directory::{EditMode, PositionId, Text},
     history::History,
 };
 
@@ -48,9 +49,15 @@ impl PositionService {
         found.map(|(id, name)| Position { id, name }).ok_or_else(|| Error::not_found("position", id))
     }
 
-    pub async fn put(&self, access: &Access, id: &PositionId, edit: Submitted<PositionEdit>) -> Result<Position> {
+    pub async fn put(
+        &self,
+        access: &Access,
+        id: &PositionId,
+        mode: EditMode,
+        edit: Submitted<PositionEdit>,
+    ) -> Result<Position> {
         access.caller.may_administer()?;
-        let name = self.history.edit_position(&access.space.id, id, edit?.name).await?;
+        let name = self.history.edit_position(&access.space.id, id, mode, given_label("name", edit?.name)?).await?;
         Ok(Position { id: id.clone(), name })
     }
 

@@ -3,17 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use super::common::{
-    error::{Error, Result, Submitted},
+    error::{Result, Submitted},
     flush::Flusher,
     permissions::Permissions,
 };
 use crate::{
     actors::user::{Engine, Task},
     auth::{Access, Caller},
-    directory::{StatusId, Text, UserId},
+    directory::{StatusId, Text, UserId, is_blank, refuse_blank},
+    fault::{Code, Fault},
     history::{History, SpaceCache},
     presence::{Choice, Input, Presence, Sight},
 };
+
+const LONGEST_SECONDS: u64 = 366 * 86_400;
 
 /// The body of a `status` frame, and of the route that sets a status.
 #[derive(Debug, serde::Deserialize, utoipa::ToSchema)]
@@ -40,6 +43,7 @@ impl SetStatusService {
         if !access.caller.is(user) {
             self.permissions.may_act_on(access, user).await?;
         }
+        refuse_blank("id", Some(user))?;
         let input = self.input(&access.caller, request?).await?;
         let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
         if access.caller.is(user) {
@@ -59,15 +63,21 @@ impl SetStatusService {
             space = self.spaces.reload(&caller.space).await?;
         }
         let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &*request.status);
-        let status = space.status(&request.status).ok_or_else(|| Error::Invalid(unknown()))?;
-        let choice = Choice::new(status, request.text.filter(|text| !text.is_empty()));
+        let status = space
+            .status(&request.status)
+            .ok_or_else(|| Fault::new(Code::UnknownStatus, unknown()).id(&request.status))?;
+        let choice = Choice::new(status, request.text.filter(|text| !is_blank(text)));
         let lasts = request.expires_in_seconds.map(checked_length).transpose()?;
         Ok(Input::SetStatus { choice, lasts, by: caller.user.clone() })
     }
 }
 
-fn checked_length(seconds: f64) -> Result<Duration> {
-    let lasts =
-        Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero() && seconds <= 366.0 * 86_400.0);
-    lasts.ok_or_else(|| Error::invalid("`expires_in_seconds` must be above zero and at most a year"))
+fn checked_length(seconds: f64) -> Result<Duration, Fault> {
+    let fault = |code| {
+        Fault::new(code, "`expires_in_seconds` must be above zero and at most a year").field("expires_in_seconds")
+    };
+    if seconds > LONGEST_SECONDS as f64 {
+        return Err(fault(Code::OutOfRange).max(LONGEST_SECONDS));
+    }
+    Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero()).ok_or_else(|| fault(Code::NotPositive))
 }

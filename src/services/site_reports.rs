@@ -12,12 +12,13 @@ use crate::{
     auth::Access,
     clock::Clock,
     directory::UserId,
-    history::{Filter, ListPosition, PastView, PastVisit, SiteDay, Sites},
+    history::{Filter, ListOrder, ListPosition, PastView, PastVisit, SiteDay, Sites, ViewedPage},
     time::Time,
     work_pools::WorkPool,
 };
 
-const REFERRERS: usize = 100;
+/// The most referrers or pages that are ranked.
+const RANKED: usize = 100;
 
 #[derive(Clone)]
 pub struct SiteReportService {
@@ -28,22 +29,34 @@ pub struct SiteReportService {
 }
 
 impl SiteReportService {
-    pub async fn visits(&self, access: &Access, visitor: Option<UserId>, between: Between) -> Result<Pages<PastVisit>> {
+    pub async fn visits(
+        &self,
+        access: &Access,
+        visitor: Option<UserId>,
+        order: ListOrder,
+        between: Between,
+    ) -> Result<Pages<PastVisit>> {
         let ((range, now), sites) = (self.times(access, between)?, self.sites.clone());
         let filter = Filter { user: visitor, ..Filter::all(access.space.id.clone()) };
         Ok(Pages::new(async move |paging| {
             let page = paging.page()?;
-            let visits = sites.visits(&filter, range.clone(), &page, now).await?;
+            let visits = sites.visits(&filter, range.clone(), &page, order, now).await?;
             Ok(List::of(visits, &page, |last| ListPosition::new(last.row.started_at, last.row.id)))
         }))
     }
 
-    pub async fn views(&self, access: &Access, visitor: Option<UserId>, between: Between) -> Result<Pages<PastView>> {
+    pub async fn views(
+        &self,
+        access: &Access,
+        visitor: Option<UserId>,
+        order: ListOrder,
+        between: Between,
+    ) -> Result<Pages<PastView>> {
         let ((range, now), sites) = (self.times(access, between)?, self.sites.clone());
         let filter = Filter { user: visitor, ..Filter::all(access.space.id.clone()) };
         Ok(Pages::new(async move |paging| {
             let page = paging.page()?;
-            let views = sites.views(&filter, range.clone(), &page, now).await?;
+            let views = sites.views(&filter, range.clone(), &page, order, now).await?;
             Ok(List::of(views, &page, |last| ListPosition::new(last.row.started_at, last.row.id)))
         }))
     }
@@ -54,8 +67,14 @@ impl SiteReportService {
         Ok(self
             .reports
             .reserve_for(access.caller.owner())?
-            .run(async move || sites.referrers(&space, range, REFERRERS).await)
+            .run(async move || sites.referrers(&space, range, RANKED).await)
             .await??)
+    }
+
+    pub async fn pages(&self, access: &Access, between: Between) -> Result<Vec<ViewedPage>> {
+        let ((range, _), sites, space) = (self.times(access, between)?, self.sites.clone(), access.space.id.clone());
+        let rank = async move || sites.pages(&space, range, RANKED).await;
+        Ok(self.reports.reserve_for(access.caller.owner())?.run(rank).await??)
     }
 
     /// The sums of the range, and how many of its days have begun.

@@ -8,14 +8,14 @@ use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
-    edits::update,
+    edits::{given_label, update},
     error::{Error, Result, Submitted},
     paging::{List, Paging},
     signals::Signals,
 };
 use crate::{
     auth::Access,
-    directory::{Origin, Site, Space, SpaceId, Text},
+    directory::{EditMode, Origin, Site, Space, SpaceId, Text},
     history::{History, Job},
     time::Calendar,
     work_pools::{WorkPool, to_the_end},
@@ -84,10 +84,20 @@ impl SpaceService {
         }
     }
 
-    pub async fn put(&self, access: &Access, id: &SpaceId, edit: Submitted<SpaceEdit>) -> Result<Space> {
+    pub async fn put(
+        &self,
+        access: &Access,
+        id: &SpaceId,
+        mode: EditMode,
+        edit: Submitted<SpaceEdit>,
+    ) -> Result<Space> {
         access.caller.may_administer()?;
         access.caller.may_name_space(id)?;
         let SpaceEdit { name, timezone, public_availability, visitors } = edit?;
+        let name = given_label("name", name)?;
+        // A token's own space exists, as `get` says, even if it is not stored yet.
+        let mode =
+            if mode == EditMode::OnlyChange && !access.caller.is_api_key() { EditMode::CreateOrChange } else { mode };
         let calendar = timezone.map(|zone| self.calendar(zone.as_deref())).transpose()?;
         let edit = move |space: &mut Space| {
             update(&mut space.name, name);
@@ -101,7 +111,7 @@ impl SpaceService {
         let (service, id) = (self.clone(), id.clone());
         to_the_end(async move {
             let _place = place;
-            let space = service.history.edit_space(&id, edit).await?;
+            let space = service.history.edit_space_if(&id, mode, edit).await?;
             service.signals.space_changed(&id).await?;
             let Some(calendar) = calendar else { return Ok(space) };
             if let Some(job) = service.history.begin_zone_change(&id, &calendar).await? {

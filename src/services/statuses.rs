@@ -7,7 +7,7 @@ use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
-    edits::update,
+    edits::{given_label, update},
     error::{Error, Result, Submitted},
     paging::{List, Paging},
     signals::Signals,
@@ -15,13 +15,13 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Space, Status, StatusId, Text},
-    history::{self, History, SpaceCache},
+    directory::{EditMode, Space, Status, StatusId, Text},
+    fault::{Code, Fault},
+    history::{History, SpaceCache},
     presence::Input,
 };
 
 const STATUSES_PER_SPACE: usize = 100;
-const BUILT_IN: &str = "`available` and `invisible` are built in: only their labels can change";
 
 #[derive(Deserialize, ToSchema)]
 pub struct StatusEdit {
@@ -35,7 +35,8 @@ pub struct StatusEdit {
 }
 
 impl StatusEdit {
-    fn apply(self, id: &StatusId, statuses: &mut Vec<Status>) -> Result<(), String> {
+    fn apply(self, id: &StatusId, mode: EditMode, statuses: &mut Vec<Status>) -> Result<(), Fault> {
+        mode.check("status", id, statuses.iter().any(|status| status.id == *id))?;
         let blank = Status { id: id.clone(), label: (**id).into(), takes_work: false, holds_active: false };
         let index = statuses.iter().position(|status| status.id == *id).unwrap_or_else(|| {
             statuses.push(blank.clone());
@@ -43,14 +44,15 @@ impl StatusEdit {
         });
         let status = &mut statuses[index];
         let flags = (status.takes_work, status.holds_active);
-        update(&mut status.label, self.label.map(|label| label.unwrap_or(blank.label)));
+        update(&mut status.label, given_label("label", self.label)?.map(|label| label.unwrap_or(blank.label)));
         update(&mut status.takes_work, self.takes_work.map(Option::unwrap_or_default));
         update(&mut status.holds_active, self.holds_active.map(Option::unwrap_or_default));
         if status.is_built_in() && flags != (status.takes_work, status.holds_active) {
-            return Err(BUILT_IN.into());
+            return Err(built_in(id));
         }
         if statuses.len() > STATUSES_PER_SPACE {
-            return Err(format!("a space may have {STATUSES_PER_SPACE} statuses"));
+            let fault = Fault::new(Code::TooMany, format!("a space may have {STATUSES_PER_SPACE} statuses"));
+            return Err(fault.kind("status").limit(STATUSES_PER_SPACE as u64));
         }
         Ok(())
     }
@@ -77,16 +79,22 @@ impl StatusService {
         find(&access.space, id)
     }
 
-    pub async fn put(&self, access: &Access, id: &StatusId, edit: Submitted<StatusEdit>) -> Result<Status> {
+    pub async fn put(
+        &self,
+        access: &Access,
+        id: &StatusId,
+        mode: EditMode,
+        edit: Submitted<StatusEdit>,
+    ) -> Result<Status> {
         access.caller.may_administer()?;
         let edit = edit?;
-        find(&self.redefine(access, |statuses| edit.apply(id, statuses)).await?, id)
+        find(&self.redefine(access, |statuses| edit.apply(id, mode, statuses)).await?, id)
     }
 
     pub async fn delete(&self, access: &Access, id: &StatusId) -> Result<()> {
         access.caller.may_administer()?;
         if find(&*self.spaces.reload(&access.space.id).await?, id)?.is_built_in() {
-            return Err(Error::invalid(BUILT_IN));
+            return Err(built_in(id).into());
         }
         let remove = |statuses: &mut Vec<Status>| {
             statuses.retain(|status| status.id != *id);
@@ -99,9 +107,9 @@ impl StatusService {
     async fn redefine(
         &self,
         access: &Access,
-        edit: impl FnOnce(&mut Vec<Status>) -> Result<(), String>,
+        edit: impl FnOnce(&mut Vec<Status>) -> Result<(), Fault>,
     ) -> Result<Space> {
-        let edit = |space: &mut Space| edit(&mut space.statuses).map_err(history::Error::Invalid);
+        let edit = |space: &mut Space| Ok(edit(&mut space.statuses)?);
         let space = self.history.edit_space(&access.space.id, edit).await?;
         self.signals.space_changed(&space.id).await?;
         let input = Input::Statuses(space.statuses.as_slice().into());
@@ -110,6 +118,12 @@ impl StatusService {
         self.engine.each(chosen.map(|(user, _)| (access.key(user), Task::Amend(input.clone())))).await?;
         Ok(space)
     }
+}
+
+fn built_in(id: &StatusId) -> Fault {
+    Fault::new(Code::BuiltIn, "`available` and `invisible` are built in: only their labels can change")
+        .kind("status")
+        .id(id)
 }
 
 fn find(space: &Space, id: &StatusId) -> Result<Status> {

@@ -6,7 +6,6 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
-use url::Url;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -21,10 +20,12 @@ use crate::{
     history::SpaceCache,
     presence::{Peer, Refusal, SessionId, Viewed},
     shares::Owner,
-    visitors::{Spending, Throttle, Visitors, WAKING_BYTES, network_of, view_bytes},
+    visitors::{
+        Nonce, Spending, Throttle, Visitors, WAKING_BYTES, cleaned, cleaned_page, network_of, outside_referrer,
+        text_bytes, view_bytes,
+    },
 };
 
-const URL_BYTES: usize = 2048;
 const COUNT_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, ToSchema)]
@@ -36,7 +37,25 @@ pub struct Arrival {
     title: Option<Text>,
     /// The site's own name for the page.
     page: Option<PageName>,
+    /// Not kept if it is a page of the same site.
     referrer: Option<String>,
+    /// Random text, new for each view. With it the page can leave before it has the answer.
+    nonce: Option<Text>,
+}
+
+/// What an open view shows after a redirect, or once it has set its title.
+#[derive(Deserialize, ToSchema)]
+pub struct Revision {
+    url: String,
+    title: Option<Text>,
+    page: Option<PageName>,
+}
+
+impl From<Revision> for Viewed {
+    fn from(Revision { url, title, page }: Revision) -> Self {
+        let [title, page] = [title, page.map(Text::from)].map(|text| text.filter(|text| !text.is_empty()));
+        Self { url: cleaned(&url), title, page: page.map(cleaned_page), ..Self::default() }
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -66,15 +85,25 @@ pub struct Opened {
 pub struct OfView {
     space: SpaceId,
     visitor: UserId,
-    view: Text,
+    /// Only a leave that has a `nonce` may omit it.
+    view: Option<Text>,
     /// Only a beat reads it.
     idle_ms: Option<Idle>,
+    /// Only a beat reads it.
+    revised: Option<Revision>,
+    /// The one that opened the view. Only a leave without `view` reads it.
+    nonce: Option<Text>,
 }
 
 impl OfView {
+    fn key(&self) -> Key {
+        Key { space: self.space.clone(), user: self.visitor.clone() }
+    }
+
     /// Text that the server never made names a view that nobody has.
-    fn ids(self) -> (Key, SessionId) {
-        (Key { space: self.space, user: self.visitor }, self.view.parse().unwrap_or(SessionId(Uuid::nil())))
+    fn view(&self) -> Result<SessionId> {
+        let view = self.view.as_ref().ok_or_else(|| Error::invalid("missing field `view`"))?;
+        Ok(view.parse().unwrap_or(SessionId(Uuid::nil())))
     }
 }
 
@@ -107,20 +136,24 @@ impl TrackingService {
     pub async fn open_view(&self, sender: Sender, parse: impl FnOnce() -> Result<Arrival>) -> Result<Opened> {
         let visitors = &self.visitors;
         self.throttle(&sender, &visitors.views, "visitors.views_per_minute")?;
-        let Arrival { space, visitor, url, title, page, referrer } = parse()?;
-        let (space, is_new, view) = (self.site(&sender, &space).await?, visitor.is_none(), SessionId(Uuid::now_v7()));
+        let Arrival { space, visitor, url, title, page, referrer, nonce } = parse()?;
+        let (space, is_new) = (self.site(&sender, &space).await?, visitor.is_none());
         let user = visitor.unwrap_or_else(|| UserId::stored(&format!("{:032x}", rand::random::<u128>())));
         let key = Key { space: space.id.clone(), user };
+        let nonce = nonce.map(|nonce| Nonce::new(&key, &nonce));
+        let view = nonce.map_or_else(|| SessionId(Uuid::now_v7()), Nonce::new_view);
         if visitors.is_bot(sender.peer.user_agent.as_ref()) {
             visitors.sites.note_bot(&space, visitors.engine.clock.now());
         } else if !visitors.has_room_for(&key).await? {
             return Err(self.over("visitors.capacity"));
         } else {
-            let referrer = referrer.as_deref().map(cleaned).filter(|referrer| !referrer.is_empty());
-            let [title, page] = [title, page.map(Text::from)].map(|text| text.filter(|text| !text.is_empty()));
+            let referrer = referrer.and_then(|referrer| outside_referrer(&referrer, &url, &space.site.origins));
             let address = sender.peer.ip.and_then(|ip| visitors.address(&space.id, ip));
-            let viewed = Viewed { url: cleaned(&url), title, page, referrer, address };
+            let viewed = Viewed { referrer, address, ..Revision { url, title, page }.into() };
             self.store_view(&sender, &key, view, viewed, is_new).await?;
+            if nonce.is_some_and(|nonce| visitors.early_leaves.has(nonce)) {
+                visitors.leave(&key, view).await?;
+            }
         }
         Ok(Opened { visitor: key.user, view, heartbeat_ms: self.heartbeat.as_millis() as u64 })
     }
@@ -138,15 +171,21 @@ impl TrackingService {
         })
     }
 
-    /// Keeps a view open, and returns false if it has ended. Past a daily limit its input is ignored, since that is
-    /// what makes a visit's row grow.
+    /// Keeps a view open, and returns false if it has ended. Past a daily limit its input and revisions are ignored,
+    /// since they make its rows grow.
     async fn keep_view(&self, sender: &Sender, beat: OfView) -> Result<bool> {
-        let (Visitors { quota, engine, .. }, idle, (key, view)) = (&*self.visitors, beat.idle_ms, beat.ids());
+        let (Visitors { quota, engine, .. }, key, view) = (&*self.visitors, beat.key(), beat.view()?);
         let accounts = quota.accounts(sender.peer.ip, &key.space);
-        let idle = idle.filter(|_| quota.allows(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now()).is_ok());
+        let idle =
+            beat.idle_ms.filter(|_| quota.allows(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now()).is_ok());
         let new_spans = self.visitors.beat(&key, view, idle.map(|idle| idle.0)).await?;
         if new_spans > Some(0) {
             _ = quota.spend(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now());
+        }
+        if let Some(viewed) = beat.revised.filter(|_| new_spans.is_some()).map(Viewed::from)
+            && quota.spend(&accounts, Spending::Input, text_bytes(&viewed), engine.clock.now()).is_ok()
+        {
+            self.visitors.revise(&key, view, viewed).await?;
         }
         Ok(new_spans.is_some())
     }
@@ -167,9 +206,14 @@ impl TrackingService {
     pub async fn close_view(&self, sender: Sender, parse: impl FnOnce() -> Result<OfView>) -> Result<()> {
         self.throttle(&sender, &self.visitors.beats, "visitors.beats_per_minute")?;
         let leaving = parse()?;
+        // Under a strict referrer policy a beacon's origin is `null`. It can close only a view that was let in.
+        let sender = Sender { origin: sender.origin.filter(|origin| origin != b"null"), ..sender };
         self.site(&sender, &leaving.space).await?;
-        let (key, view) = leaving.ids();
-        Ok(self.visitors.leave(&key, view).await?)
+        let key = leaving.key();
+        match leaving.nonce.as_ref().filter(|_| leaving.view.is_none()) {
+            Some(nonce) => Ok(self.visitors.leave_early(&key, Nonce::new(&key, nonce)).await?),
+            None => Ok(self.visitors.leave(&key, leaving.view()?).await?),
+        }
     }
 
     /// The number of visitors online: at once, and then whenever it changes. `None` stands for a heartbeat in which it
@@ -223,14 +267,4 @@ impl TrackingService {
         self.visitors.engine.metrics.dropped(limit);
         Error::OverLimit(format!("over {limit}; try later"))
     }
-}
-
-/// Queries, fragments and passwords hold what is private. Text that is not a whole URL, such as a path, is cut alike.
-fn cleaned(url: &str) -> Box<str> {
-    let mut url = url.split(['?', '#']).next().unwrap_or_default().replace('\0', "");
-    if let Some(mut parsed) = Url::parse(&url).ok().filter(|parsed| parsed.authority().contains('@')) {
-        _ = (parsed.set_username(""), parsed.set_password(None));
-        url = parsed.into();
-    }
-    url[..url.floor_char_boundary(URL_BYTES)].into()
 }

@@ -1,12 +1,13 @@
 //! Lists and changes the directory's users.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
+    edits::given_label,
     error::{Error, Result, Submitted},
     flush::Flusher,
     paging::{List, Paging},
@@ -16,7 +17,7 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{DepartmentId, Key, PositionId, Text, UserId},
+    directory::{DepartmentId, EditMode, Key, PositionId, Text, UserId, refuse_blank},
     history::{self, History, User},
     presence::Input,
     work_pools::to_the_end,
@@ -61,21 +62,23 @@ impl UserService {
         self.history.user(&access.key(id.clone())).await?.ok_or_else(|| Error::not_found("user", id))
     }
 
-    pub async fn put(&self, access: &Access, id: &UserId, edit: Submitted<UserEdit>) -> Result<User> {
+    pub async fn put(&self, access: &Access, id: &UserId, mode: EditMode, edit: Submitted<UserEdit>) -> Result<User> {
         access.caller.may_administer()?;
         let UserEdit { name, department, position, enabled } = edit?;
+        let name = given_label("name", name)?;
+        refuse_blank("department", department.iter().flatten().next())?;
+        refuse_blank("position", position.iter().flatten().next())?;
         let edit =
             history::UserEdit { name, department, position, enabled: enabled.map(|enabled| enabled.unwrap_or(true)) };
         let (service, key) = (self.clone(), access.key(id.clone()));
-        to_the_end(async move { service.apply(&key, edit).await }).await
+        to_the_end(async move { service.apply(&key, mode, edit).await }).await
     }
 
     /// Changes the directory first, and then the user's live record.
-    async fn apply(&self, key: &Key, edit: history::UserEdit) -> Result<User> {
+    async fn apply(&self, key: &Key, mode: EditMode, edit: history::UserEdit) -> Result<User> {
         let changes_ban = edit.enabled.is_some();
         self.engine.persistence.flush().await?;
-        let edited = self.history.edit_users(&key.space, &BTreeMap::from([(key.user.clone(), edit)])).await?.pop();
-        let user = edited.ok_or_else(|| Error::not_found("user", &key.user))?;
+        let user = self.history.edit_user(key, mode, edit).await?;
         if changes_ban {
             self.signals.space_changed(&key.space).await?;
         }

@@ -7,6 +7,7 @@ use super::{
     formula::unguard,
     table::{Cell, Columns, Header, Line, Row, Upload},
 };
+use crate::fault::{Code, Fault};
 
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 const BREAKS: [char; 2] = ['\r', '\n'];
@@ -16,13 +17,14 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
     if undecodable {
         let (before, after) = text.split_once('\u{fffd}').unwrap_or_default();
         let line = [before.rsplit(BREAKS).next(), after.split(BREAKS).next()].map(Option::unwrap_or_default);
-        return Err(Error::Invalid(format!(
-            "row {}: {} is not {} text; save the file as CSV UTF-8, or name its encoding, such as gb18030 or \
+        let row = breaks(before) + 1;
+        let detail = format!(
+            "row {row}: {} is not {} text; save the file as CSV UTF-8, or name its encoding, such as gb18030 or \
              windows-1252, with --encoding or the content type's charset",
-            breaks(before) + 1,
             quoted(&line.join("\u{fffd}")),
             encoding.name(),
-        )));
+        );
+        return Err(Fault::new(Code::WrongEncoding, detail).row(row).into());
     }
 
     // Detect the separator: try each, and keep the one that gives the best header row.

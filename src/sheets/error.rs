@@ -1,9 +1,14 @@
 //! Why a file cannot be imported.
 
+use crate::fault::Fault;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Invalid(String),
+    /// As `Invalid`, with a code of its own.
+    #[error(transparent)]
+    Fault(#[from] Fault),
     #[error("the workbook unpacks to more than limits.import, {0}; split it, or save it as CSV")]
     TooBig(bytesize::ByteSize),
 }

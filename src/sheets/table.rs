@@ -7,7 +7,10 @@ use encoding_rs::Encoding;
 use jiff::civil::{Date, DateTime};
 
 use super::error::{Error, Result, quoted};
-use crate::directory::Text;
+use crate::{
+    directory::Text,
+    fault::{Code, Fault},
+};
 
 /// How many rows of titles and notes may stand above the header.
 pub const HEADER_WITHIN: usize = 100;
@@ -132,7 +135,8 @@ impl Header {
         if let Some((missing, _)) = required.iter().zip(&places).find(|(_, place)| place.is_none()) {
             let (row, found) = (line.number, line.shown());
             let remedy = if found.contains(r"\0") { "if this is UTF-16, name the charset utf-16le" } else { &remedy };
-            return Err(Error::Invalid(format!("row {row}: there is no column {missing:?} in {found}; {remedy}")));
+            let detail = format!("row {row}: there is no column {missing:?} in {found}; {remedy}");
+            return Err(Fault::new(Code::MissingColumn, detail).row(row).field(missing).into());
         }
         Ok(Self { columns, line, places })
     }
@@ -196,14 +200,17 @@ impl Row<'_> {
 
     /// An error about one cell. `what` completes the sentence, as in `row 3: end "…" is before the start`.
     pub fn fault(&self, column: usize, what: impl fmt::Display) -> Error {
-        let value = quoted(&self.cell(column).map(Cell::to_string).unwrap_or_default());
-        Error::Invalid(format!("row {}: {} {value} {what}", self.number(), self.header.columns.names[column][0]))
+        let value = self.cell(column).map(Cell::to_string).unwrap_or_default();
+        let (row, name) = (self.number(), self.header.columns.names[column][0]);
+        let detail = format!("row {row}: {name} {} {what}", quoted(&value));
+        Fault::new(Code::InvalidCell, detail).row(row).field(name).value(&Text::from(&*value)).into()
     }
 
     pub fn missing(&self, column: usize) -> Error {
         let others = self.line.shown();
         let (row, name) = (self.number(), self.header.columns.names[column][0]);
-        Error::Invalid(format!("row {row}: {name} is empty in {others}; fill it in, or remove the row"))
+        let detail = format!("row {row}: {name} is empty in {others}; fill it in, or remove the row");
+        Fault::new(Code::EmptyCell, detail).row(row).field(name).into()
     }
 
     pub fn text(&self, column: usize) -> Result<Option<&str>> {

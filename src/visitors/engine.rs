@@ -12,15 +12,20 @@ use std::{
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use ring::hmac;
 
-use super::{crawlers::is_crawler, quota::Quota, throttle::Throttle};
+use super::{
+    crawlers::is_crawler,
+    nonces::{EarlyLeaves, Nonce},
+    quota::Quota,
+    throttle::Throttle,
+};
 use crate::{
     actors::{
         user::{Answer, Backup, Engine, Failure, Task},
         watch::VisitorCount,
     },
-    directory::{Key, Profile, Space, SpaceId, Text},
+    directory::{Key, Space, SpaceId, Text},
     history::Sites,
-    presence::{Attach, Attached, Client, End, EndReason, Grants, Input, Refusal, SessionId, Transport, Viewed},
+    presence::{Attach, Attached, End, EndReason, Input, Refusal, SessionId, Viewed},
     settings::{self, Addresses, Settings},
     shares::{Shares, Sizes},
 };
@@ -40,6 +45,7 @@ pub struct Visitors {
     pub quota: Quota,
     /// Here an address stands for the user.
     pub streams: Arc<Shares>,
+    pub early_leaves: EarlyLeaves,
     /// False until the last run's visits are restored, and again once the node has begun to stop.
     serving: AtomicBool,
     settings: settings::Visitors,
@@ -58,6 +64,7 @@ impl Visitors {
             beats: Throttle::new(settings.beats_per_minute),
             quota: Quota::new(&settings, address_key.clone()),
             streams: Shares::new(Sizes { user, api_key: user, space: node - node / 10, node }),
+            early_leaves: EarlyLeaves::default(),
             serving: AtomicBool::new(false),
             address_key,
             settings,
@@ -118,19 +125,7 @@ impl Visitors {
 
     /// A visitor whose id has just been made is `new`, and history need not be asked about them.
     pub async fn open(&self, key: &Key, view: SessionId, viewed: Viewed, new: bool) -> Result<(), Failure> {
-        let ids = Attached::view(view);
-        let attach = Input::Attach(Box::new(Attach {
-            session: None,
-            // Visitors have no directory entry, which an attach that continues nothing would read.
-            continues: Some(ids.connection),
-            new: ids,
-            client: Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) }),
-            idle: None,
-            claims: Profile::default(),
-            role: Default::default(),
-            grants: Grants::everything(),
-            rooms: None,
-        }));
+        let attach = Input::Attach(Box::new(Attach::view(view, viewed)));
         let task =
             if new { Task::Restore(attach, Some(Backup::FromHistory(Box::default()))) } else { Task::Apply(attach) };
         self.ask(key, task).await.map(drop)
@@ -147,6 +142,22 @@ impl Visitors {
     pub async fn leave(&self, key: &Key, view: SessionId) -> Result<(), Failure> {
         let end = End { at: self.engine.clock.heard_at(), reason: EndReason::Closed };
         self.ask(key, Task::Apply(Input::Drop { connection: Attached::view(view).connection, end })).await.map(drop)
+    }
+
+    /// Ends the view that was opened with this nonce. One that is still being opened finds the nonce in `early_leaves`.
+    pub async fn leave_early(&self, key: &Key, nonce: Nonce) -> Result<(), Failure> {
+        self.early_leaves.note(nonce);
+        let Some(stored) = self.engine.store.load(key).await? else { return Ok(()) };
+        for view in stored.record.view_ids().filter(|view| nonce.opened(*view)) {
+            self.leave(key, view).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives an open view another URL, title and page name.
+    pub async fn revise(&self, key: &Key, view: SessionId, viewed: Viewed) -> Result<(), Failure> {
+        let input = Input::Revise { connection: Attached::view(view).connection, viewed: Box::new(viewed) };
+        self.ask(key, Task::Apply(input)).await.map(drop)
     }
 
     /// It may lack other nodes' changes of the last moment. A space that takes no visitors costs no reading.

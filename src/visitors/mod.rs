@@ -2,9 +2,13 @@
 
 mod crawlers;
 mod engine;
+mod nonces;
 mod quota;
 mod throttle;
+mod urls;
 
 pub use engine::Visitors;
-pub use quota::{Spending, WAKING_BYTES, view_bytes};
+pub use nonces::Nonce;
+pub use quota::{Spending, WAKING_BYTES, text_bytes, view_bytes};
 pub use throttle::{Throttle, network_of};
+pub use urls::{cleaned, cleaned_page, outside_referrer};

@@ -50,11 +50,15 @@ pub struct Quota {
     today: Mutex<Today>,
 }
 
+pub fn view_bytes(visitor: &str, viewed: &Viewed) -> u64 {
+    // The visitor's id is in both rows, and in an index of each. Like other text, it counts twice.
+    VIEW_BYTES + text_bytes(viewed) + 2 * 2 * visitor.len() as u64
+}
+
 /// Text counts twice, because a long row can leave half of a database page empty.
-pub fn view_bytes(visitor: &str, Viewed { url, title, page, referrer, .. }: &Viewed) -> u64 {
+pub fn text_bytes(Viewed { url, title, page, referrer, .. }: &Viewed) -> u64 {
     let texts = [Some(&**url), title.as_deref(), page.as_deref(), referrer.as_deref()];
-    // The visitor's id is in both rows, and in an index of each.
-    VIEW_BYTES + 2 * (texts.into_iter().flatten().map(str::len).sum::<usize>() + 2 * visitor.len()) as u64
+    2 * texts.into_iter().flatten().map(str::len).sum::<usize>() as u64
 }
 
 impl Quota {

@@ -17,6 +17,7 @@ mod jobs;
 mod kicks;
 mod layout;
 mod openapi;
+mod problems;
 mod reports;
 mod rest;
 mod restart;

@@ -91,6 +91,7 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /v1/visitors/visits", "", 200, ADMINS),
     ("GET /v1/visitors/views", "", 200, ADMINS),
     ("GET /v1/visitors/referrers", "", 200, ADMINS),
+    ("GET /v1/visitors/pages", "", 200, ADMINS),
     ("GET /v1/visitors/summary", "", 200, ADMINS),
     ("GET /v1/visitors/daily", "", 200, ADMINS),
     ("GET /v1/concurrency", "", 200, HAS_HISTORY),

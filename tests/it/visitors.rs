@@ -105,6 +105,62 @@ async fn views_make_visits_and_stay_out_of_staff_figures() {
 }
 
 #[tokio::test]
+async fn a_page_can_leave_before_it_is_answered_and_with_no_origin() {
+    let server = shop(&[SHORT_GRACE]).await;
+    server.put("/v1/spaces/default", json!({"visitors": {"origins": ["https://shop.example"]}})).await;
+    let named = |nonce| json!({"visitor": "ann", "nonce": nonce});
+    let stays = open(&server, named("stays")).await;
+    open(&server, named("in order")).await;
+    leave(&server, &named("in order")).await;
+    leave(&server, &named("overtaken")).await;
+    open(&server, named("overtaken")).await;
+    assert_eq!(server.items("/v1/visitors/online").await[0]["views"], 1);
+    assert_eq!(post(&server, "/beat", &[], stays.clone()).await.json, json!({"online": null}));
+
+    assert_eq!(post(&server, "/leave", &[], json!({"visitor": "ann"})).await.status, 422);
+    assert_eq!(post(&server, "", &[("origin", "null")], json!({})).await.status, 403);
+    assert_eq!(post(&server, "/leave", &[("origin", "null")], stays).await.status, 204);
+    assert_eq!(column(&listed(&server, "views", 3, true).await, "end_reason"), json!(["closed", "closed", "closed"]));
+}
+
+#[tokio::test]
+async fn a_beat_can_revise_its_view() {
+    let server = shop(&[]).await;
+    let view = open(&server, json!({"title": "Loading", "referrer": "https://blog.example/"})).await;
+    listed(&server, "views", 1, false).await;
+    let revised = json!({"revised": {"url": "https://shop.example/en?token=1", "title": "Home"}});
+    post(&server, "/beat", &[], merged(view, revised)).await;
+    assert_eq!(server.get("/v1/visitors/now").await["pages"][0]["title"], "Home");
+    until("history has it", async || listed(&server, "views", 1, false).await[0]["title"] == "Home").await;
+    let visit = listed(&server, "visits", 1, false).await.remove(0);
+    assert_eq!(
+        (&visit["url"], &visit["referrer"]),
+        (&json!("https://shop.example/en"), &json!("https://blog.example/"))
+    );
+}
+
+#[tokio::test]
+async fn past_pages_are_ranked_and_can_be_listed_newest_first() {
+    let server = shop(&[]).await;
+    for path in ["crème", "cr%c3%a8me;jsessionid=1", "cr%C3%A8me", "Cr%C3%A8me"] {
+        open(&server, json!({"url": format!("https://shop.example/{path}"), "title": "Crème"})).await;
+    }
+    for path in ["a", "b"] {
+        open(&server, json!({"url": format!("https://shop.example/{path}"), "page": "cart"})).await;
+    }
+    let mut views = listed(&server, "views", 6, false).await;
+    let pages = server.items(&format!("/v1/visitors/pages?{EVER}")).await;
+    assert_eq!(pages[0], json!({"url": "https://shop.example/cr%C3%A8me", "title": "Crème", "page": null, "views": 3}));
+    assert_eq!((column(&pages, "views"), &pages[1]["page"]), (json!([3, 2, 1]), &json!("cart")));
+
+    views.reverse();
+    for list in ["views", "visits"] {
+        let newest_first = server.items(&format!("/v1/visitors/{list}?order=desc&limit=4&{EVER}")).await;
+        assert_eq!(column(&newest_first, "id"), column(&views, "id"));
+    }
+}
+
+#[tokio::test]
 async fn a_silent_view_ends_at_its_last_beat() {
     let server = shop(&[SHORT_GRACE, ("visitors.heartbeat", "100ms"), ("visitors.timeout", "2s")]).await;
     let view = open(&server, json!({})).await;

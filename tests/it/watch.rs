@@ -244,13 +244,28 @@ async fn a_notice_reaches_exactly_its_scope() {
         ("default", json!({"room": "ticket:7"})),
         ("default", json!({"all": true})),
     ];
+    // Online, but without a socket.
+    server.call("POST", "/v1/heartbeat", Some(&token("cy", json!({"department": "support"}))), Some(json!({}))).await;
+    let mut reached = Vec::new();
     for (number, (space, scope)) in notices.into_iter().enumerate() {
         let notice = json!({"scope": scope, "text": "Hello", "data": number});
-        server.ok("POST", &format!("/v1/notices?space={space}"), Some(notice)).await;
+        let sent = server.call("POST", &format!("/v1/notices?space={space}"), Some(API_KEY), Some(notice)).await;
+        reached.push(sent.headers["rollcall-reached"].clone());
     }
+    assert_eq!(reached, ["0", "1", "1", "1", "2"]);
     for (socket, numbers) in [(&mut ada, &[1, 2, 4][..]), (&mut bob, &[3, 4])] {
         for number in numbers {
             assert_eq!(socket.next().await, json!({"type": "notice", "text": "Hello", "data": number}));
         }
     }
+}
+
+#[tokio::test]
+async fn a_presence_says_when_a_timed_status_ends_unless_that_would_reveal_an_invisible_user() {
+    let server = Server::start(&[]).await;
+    let timed = server.put("/v1/users/ada/status", json!({"status": "invisible", "expires_in_seconds": 600})).await;
+    assert_eq!(time_ms(&timed["status_until"]) - time_ms(&timed["status_since"]), 600_000);
+    let seen = server.call("GET", "/v1/users/ada/presence", Some(&token("bob", json!({}))), None).await;
+    assert_eq!(seen.json.get("status_until"), Some(&Value::Null));
+    assert!(server.put("/v1/users/ada/status", json!({"status": "busy"})).await["status_until"].is_null());
 }

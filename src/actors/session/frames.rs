@@ -166,7 +166,9 @@ impl From<services::Error> for FrameError {
         match error {
             services::Error::Forbidden(forbidden) => forbidden.into(),
             services::Error::Engine(failure) => failure.into(),
-            services::Error::Invalid(_) | services::Error::Malformed(_) => Self::new(ErrorCode::BadFrame, error),
+            services::Error::Fault(_) | services::Error::Invalid(_) | services::Error::Malformed(_) => {
+                Self::new(ErrorCode::BadFrame, error)
+            }
             _ => Self::new(ErrorCode::Unavailable, error),
         }
     }

@@ -10,11 +10,12 @@ use utoipa::ToSchema;
 use crate::{
     alerts::{Rule, RuleEdit},
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::AlertId,
+    directory::{AlertId, EditMode},
     history,
     services::{List, Paging, Services},
     time::Stamp,
@@ -57,10 +58,16 @@ pub async fn get_alert(services: Data<Services>, access: Access, id: Path<AlertI
 }
 
 /// Create or change an alert
-#[utoipa::path(tag = "Events", request_body = RuleEdit, responses((status = OK, body = Alert)))]
+#[utoipa::path(tag = "Events", params(Preconditions), request_body = RuleEdit, responses((status = OK, body = Alert)))]
 #[put("/v1/alerts/{id}")]
-pub async fn put_alert(services: Data<Services>, access: Access, id: Path<AlertId>, body: Body) -> Result<Json<Alert>> {
-    Ok(Json(services.alerts.put(&access, &id, body.json(), body.json()).await?.into()))
+pub async fn put_alert(
+    services: Data<Services>,
+    access: Access,
+    id: Path<AlertId>,
+    mode: EditMode,
+    body: Body,
+) -> Result<Json<Alert>> {
+    Ok(Json(services.alerts.put(&access, &id, mode, body.json(), body.json()).await?.into()))
 }
 
 /// Delete an alert

@@ -51,9 +51,11 @@ pub async fn disconnect(
 }
 
 /// Send a notice to the sockets of a scope's users
-#[utoipa::path(tag = "Control", request_body = NoticeRequest, responses((status = NO_CONTENT)))]
+#[utoipa::path(tag = "Control", request_body = NoticeRequest, responses((status = NO_CONTENT, headers(
+    ("Rollcall-Reached" = usize, description = "How many of the scope's users have a socket that answers."),
+))))]
 #[post("/v1/notices")]
 pub async fn broadcast(services: Data<Services>, access: Access, body: Body) -> Result<HttpResponse> {
-    services.notices.send(&access, body.json()).await?;
-    Ok(HttpResponse::NoContent().finish())
+    let reached = services.notices.send(&access, body.json()).await?;
+    Ok(HttpResponse::NoContent().insert_header(("rollcall-reached", reached)).finish())
 }

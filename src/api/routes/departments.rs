@@ -9,11 +9,12 @@ use utoipa::ToSchema;
 
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::{self, DepartmentId, Text},
+    directory::{self, DepartmentId, EditMode, Text},
     services::{DepartmentEdit, List, Paging, Services},
 };
 
@@ -53,20 +54,21 @@ pub async fn get_department(
 }
 
 /// Create or change a department
-#[utoipa::path(tag = "Directory", request_body = DepartmentEdit, responses((status = OK, body = Department)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = DepartmentEdit, responses((status = OK, body = Department)))]
 #[put("/v1/departments/{id}")]
 pub async fn put_department(
     services: Data<Services>,
     access: Access,
     id: Path<DepartmentId>,
+    mode: EditMode,
     body: Body,
 ) -> Result<Json<Department>> {
-    Ok(Json(services.departments.put(&access, &id, body.json()).await?.into()))
+    Ok(Json(services.departments.put(&access, &id, mode, body.json()).await?.into()))
 }
 
 /// Delete a department
 ///
-/// It must have no users and no departments below it. The hours recorded under it stay.
+/// It must have no users, no departments below it and no alerts. The hours recorded under it stay.
 #[utoipa::path(tag = "Directory", responses((status = NO_CONTENT)))]
 #[delete("/v1/departments/{id}")]
 pub async fn delete_department(

@@ -36,7 +36,10 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
         .service(visitors::now::online_visitors)
         .service(visitors::sums::referrers);
     routes.service(visitors::lists::list_visits).service(visitors::lists::list_views);
-    routes.service(visitors::sums::site_summary).service(visitors::sums::site_days);
+    routes
+        .service(visitors::sums::site_summary)
+        .service(visitors::sums::site_days)
+        .service(visitors::sums::viewed_pages);
     routes.service(import::import_users).service(import::import_sessions);
     routes.service(users::list_users).service(users::get_user).service(users::put_user).service(users::delete_user);
     routes.service(positions::list_positions).service(positions::get_position);

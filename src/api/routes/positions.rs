@@ -7,11 +7,12 @@ use actix_web::{
 
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::PositionId,
+    directory::{EditMode, PositionId},
     services::{List, Paging, Position, PositionEdit, Services},
 };
 
@@ -34,15 +35,16 @@ pub async fn get_position(services: Data<Services>, access: Access, id: Path<Pos
 }
 
 /// Create or rename a position
-#[utoipa::path(tag = "Directory", request_body = PositionEdit, responses((status = OK, body = Position)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = PositionEdit, responses((status = OK, body = Position)))]
 #[put("/v1/positions/{id}")]
 pub async fn put_position(
     services: Data<Services>,
     access: Access,
     id: Path<PositionId>,
+    mode: EditMode,
     body: Body,
 ) -> Result<Json<Position>> {
-    Ok(Json(services.positions.put(&access, &id, body.json()).await?))
+    Ok(Json(services.positions.put(&access, &id, mode, body.json()).await?))
 }
 
 /// Delete a position

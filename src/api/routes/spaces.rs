@@ -10,11 +10,12 @@ use utoipa::ToSchema;
 use super::users::Erasing;
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::{self, Site, SpaceId, Text},
+    directory::{self, EditMode, Site, SpaceId, Text},
     services::{List, Paging, Services, SpaceEdit},
 };
 
@@ -59,10 +60,16 @@ pub async fn get_space(services: Data<Services>, access: Access, id: Path<SpaceI
 /// Create or change a space
 ///
 /// A new zone rebuilds the days that are not sealed, before the answer comes.
-#[utoipa::path(tag = "Directory", request_body = SpaceEdit, responses((status = OK, body = Space)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = SpaceEdit, responses((status = OK, body = Space)))]
 #[put("/v1/spaces/{id}")]
-pub async fn put_space(services: Data<Services>, access: Access, id: Path<SpaceId>, body: Body) -> Result<Json<Space>> {
-    Ok(Json(services.spaces.put(&access, &id, body.json()).await?.into()))
+pub async fn put_space(
+    services: Data<Services>,
+    access: Access,
+    id: Path<SpaceId>,
+    mode: EditMode,
+    body: Body,
+) -> Result<Json<Space>> {
+    Ok(Json(services.spaces.put(&access, &id, mode, body.json()).await?.into()))
 }
 
 /// Delete a space

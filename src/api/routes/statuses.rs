@@ -7,11 +7,12 @@ use actix_web::{
 
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::{Status, StatusId},
+    directory::{EditMode, Status, StatusId},
     services::{List, Paging, Services, StatusEdit},
 };
 
@@ -36,15 +37,16 @@ pub async fn get_status(services: Data<Services>, access: Access, id: Path<Statu
 }
 
 /// Create or change a status
-#[utoipa::path(tag = "Directory", request_body = StatusEdit, responses((status = OK, body = Status)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = StatusEdit, responses((status = OK, body = Status)))]
 #[put("/v1/statuses/{id}")]
 pub async fn put_status(
     services: Data<Services>,
     access: Access,
     id: Path<StatusId>,
+    mode: EditMode,
     body: Body,
 ) -> Result<Json<Status>> {
-    Ok(Json(services.statuses.put(&access, &id, body.json()).await?))
+    Ok(Json(services.statuses.put(&access, &id, mode, body.json()).await?))
 }
 
 /// Delete a status

@@ -9,11 +9,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path, Query},
         problem::Result,
     },
     auth::Access,
-    directory::{DepartmentId, PositionId, Text, UserId},
+    directory::{DepartmentId, EditMode, PositionId, Text, UserId},
     history,
     services::{List, Paging, Services, UserEdit, Who},
 };
@@ -58,10 +59,16 @@ pub async fn get_user(services: Data<Services>, access: Access, id: Path<UserId>
 /// Create or change a user
 ///
 /// Tokens no longer replace a value that is set here. An online user's time is split at this moment.
-#[utoipa::path(tag = "Directory", request_body = UserEdit, responses((status = OK, body = User)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = UserEdit, responses((status = OK, body = User)))]
 #[put("/v1/users/{id}")]
-pub async fn put_user(services: Data<Services>, access: Access, id: Path<UserId>, body: Body) -> Result<Json<User>> {
-    Ok(Json(services.users.put(&access, &id, body.json()).await?.into()))
+pub async fn put_user(
+    services: Data<Services>,
+    access: Access,
+    id: Path<UserId>,
+    mode: EditMode,
+    body: Body,
+) -> Result<Json<User>> {
+    Ok(Json(services.users.put(&access, &id, mode, body.json()).await?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]

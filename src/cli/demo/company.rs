@@ -1,7 +1,8 @@
-//! The made-up company: its people, and a month of their shifts.
+//! The made-up company: its people, a month of their shifts, and its alerts.
 
 use jiff::{SignedDuration, Timestamp, ToSpan, civil::Weekday, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::{Value, json};
 
 pub const NAME: &str = "Acme (made-up)";
 
@@ -82,6 +83,25 @@ pub fn people() -> Vec<Person> {
             team,
         })
         .collect()
+}
+
+/// Each alert's id and rule. The first one fires, because the night shift is never online in the demo.
+pub fn alerts() -> [(&'static str, Value); 4] {
+    let weekdays = json!([{"days": ["mon", "tue", "wed", "thu", "fri"], "from": "08:00", "to": "18:00"}]);
+    [
+        ("night", json!({"name": "Nobody on the night shift", "kind": "coverage", "department": "night", "below": 1})),
+        (
+            "phones",
+            json!({"name": "Phone desk is short", "kind": "coverage", "department": "phones", "below": 3,
+                "for_seconds": 90, "hours": weekdays}),
+        ),
+        ("outage", json!({"name": "Many agents dropped out", "kind": "drop", "percent": 50, "within_seconds": 120})),
+        (
+            "rush",
+            json!({"name": "Rush in the shop", "kind": "spike", "of": "visitors", "percent": 100,
+                "within_seconds": 300, "minimum": 60}),
+        ),
+    ]
 }
 
 /// The people as a CSV file for the users import.

@@ -3,6 +3,7 @@
 
 mod agent;
 mod company;
+mod past_visits;
 mod shop;
 
 use std::{convert::Infallible, future::pending, path::Path, rc::Rc, time::Duration};
@@ -18,7 +19,7 @@ use super::{
     output::print,
     serve,
 };
-use crate::{app::Node, auth, settings::Settings};
+use crate::{app::Node, auth, history::Archive, settings::Settings};
 
 /// Longer than anyone leaves a demo running. A long life is safe, because the signing secret is deleted when the demo
 /// stops.
@@ -39,6 +40,7 @@ pub async fn run(Arguments { port }: Arguments) -> anyhow::Result<()> {
     let listener = serve::listen(&settings).context("choose another port with --port")?;
     settings.server.listen = listener.local_addr()?;
     let node = Node::start(settings.clone()).await?;
+    node.visitors.sites.write(&past_visits::changes(&settings, node.clock.now())?).await?;
     tokio::select! {
         served = node.serve(listener, stop) => served,
         Err(error) = populate(settings) => Err(error),
@@ -73,6 +75,10 @@ async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
     }
     for seed in 0..shop::SHOPPERS {
         actix::spawn(shop::browse(client.clone(), seed));
+    }
+
+    for (id, rule) in company::alerts() {
+        client.send(client.request(Method::PUT, &format!("/v1/alerts/{id}")).json(&rule)).await?;
     }
 
     let url = local_url(settings.server.listen);

@@ -31,6 +31,16 @@ const REFERRERS: [(Option<&str>, u32); 4] = [
     (Some("https://mail.example/"), 1),
 ];
 
+/// A URL and its title.
+pub fn choose_page(random: &mut StdRng) -> anyhow::Result<(String, &'static str)> {
+    let (path, title, _) = PAGES.choose_weighted(random, |(.., weight)| *weight)?;
+    Ok((format!("{SITE}{path}"), title))
+}
+
+pub fn choose_referrer(random: &mut StdRng) -> anyhow::Result<Option<&'static str>> {
+    Ok(REFERRERS.choose_weighted(random, |(_, weight)| *weight)?.0)
+}
+
 /// Makes one visit after another for ever, each as a new visitor.
 pub async fn browse(client: Rc<Client>, seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
@@ -46,13 +56,12 @@ pub async fn browse(client: Rc<Client>, seed: u64) {
 async fn visit(client: &Client, random: &mut StdRng) -> anyhow::Result<()> {
     let post = async |path, body: &Value| client.send(client.public_request(Method::POST, path).json(body)).await;
     let (space, mut visitor) = (SpaceId::default(), Value::Null);
-    let mut referrer = REFERRERS.choose_weighted(random, |(_, weight)| *weight)?.0.map(String::from);
+    let mut referrer = choose_referrer(random)?;
     for _ in 0..random.random_range(1..6) {
-        let (path, title, _) = PAGES.choose_weighted(random, |(.., weight)| *weight)?;
-        let url = format!("{SITE}{path}");
+        let (url, title) = choose_page(random)?;
         let page = json!({"space": space, "visitor": visitor, "url": url, "title": title, "referrer": referrer});
         let mut opened: Value = post("/v1/visit", &page).await?.json().await?;
-        (visitor, referrer) = (opened["visitor"].take(), Some(url));
+        (visitor, referrer) = (opened["visitor"].take(), None);
 
         let view = json!({"space": space, "visitor": visitor, "view": opened["view"], "idle_ms": 0});
         for _ in 0..random.random_range(1..6) {

@@ -8,6 +8,7 @@ use sea_orm::{
 };
 
 use super::statement_limit::{TOO_LARGE, is_too_large};
+use crate::fault::Fault;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,6 +28,9 @@ pub enum Error {
     /// The request contradicts what is stored.
     #[error("{0}")]
     Invalid(String),
+    /// As `Invalid`, with a code of its own.
+    #[error(transparent)]
+    Fault(#[from] Fault),
     /// Something else still depends on what was to be deleted.
     #[error("{0}")]
     InUse(String),

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_entity::{department, former_department, user};
+use rollcall_entity::{alert, department, former_department, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
 
 use super::user_rows::check_unused;
 use crate::{
-    directory::{DEPARTMENT_DEPTH, Department, DepartmentId, Space, SpaceId, Text},
+    alerts::Rule,
+    directory::{DEPARTMENT_DEPTH, Department, DepartmentId, EditMode, Space, SpaceId, Text},
+    fault::{Code, Fault},
     history::db::{
         database::History,
-        error::{Error, Result},
+        error::Result,
         sql::{among, insert_missing, upsert},
-        values::{parse, parse_some, some_string},
+        values::{from_json, parse, parse_some, some_string},
     },
 };
 
@@ -28,24 +30,25 @@ impl History {
         &self,
         space: &SpaceId,
         id: &DepartmentId,
+        mode: EditMode,
         edit: impl FnOnce(&mut Department),
     ) -> Result<Department> {
         let transaction = self.begin_write().await?;
         let mut tree = self.ensure_space(&transaction, space).await?;
         tree.departments = departments(&*transaction, space).await?;
         let existed = tree.departments.contains_key(id);
+        mode.check("department", id, existed)?;
         let mut department = tree.departments.remove(id).unwrap_or_default();
         let parent_before = department.parent.clone();
         edit(&mut department);
         if tree.is_within(department.parent.as_ref(), id) {
-            return Err(Error::Invalid(format!(
-                "department {:?} cannot lie below itself: choose another parent",
-                &**id
-            )));
+            let detail = format!("department {:?} cannot lie below itself: choose another parent", &**id);
+            return Err(Fault::new(Code::DepartmentCycle, detail).id(id).into());
         }
         tree.departments.insert(id.clone(), department.clone());
         if tree.departments.keys().any(|id| tree.lineage(id).count() > DEPARTMENT_DEPTH) {
-            return Err(Error::Invalid(format!("departments can be nested {DEPARTMENT_DEPTH} deep at most")));
+            let fault = Fault::new(Code::TooDeep, format!("departments can be nested {DEPARTMENT_DEPTH} deep at most"));
+            return Err(fault.limit(DEPARTMENT_DEPTH as u64).into());
         }
         let model = |id: &DepartmentId, department: &Department| department::Model {
             space: space.to_string(),
@@ -65,17 +68,15 @@ impl History {
         Ok(department)
     }
 
-    /// Deletes a department that has no users or children, and returns whether it existed. Past rows keep its id, and
+    /// Deletes a department that has no users, children or alerts, and returns whether it existed. Past rows keep its id, and
     /// still count under its parent.
     pub async fn delete_department(&self, space: &SpaceId, id: &DepartmentId) -> Result<bool> {
         let transaction = self.begin_write().await?;
         check_unused(&*transaction, space, user::Column::Department, "department", id).await?;
         let below = department::Column::Space.eq(&**space).and(department::Column::Parent.eq(&**id));
         if let Some(child) = department::Entity::find().filter(below).one(&*transaction).await? {
-            return Err(Error::InUse(format!(
-                "department {:?} lies below {:?}: move or delete it first",
-                child.id, &**id
-            )));
+            let detail = format!("department {:?} lies below {:?}: move or delete it first", child.id, &**id);
+            return Err(Fault::new(Code::HasSubdepartments, detail).id(id).value(&child.id).into());
         }
         let key = (space.to_string(), id.to_string());
         if let Some(department::Model { space, id, parent: Some(parent), .. }) =
@@ -85,9 +86,23 @@ impl History {
                 .await?;
         }
         let deleted = department::Entity::delete_by_id(key).exec(&*transaction).await?;
+        if deleted.rows_affected > 0 {
+            check_no_alerts(&*transaction, space, id).await?;
+        }
         transaction.commit().await?;
         Ok(deleted.rows_affected > 0)
     }
+}
+
+/// An alert on a department that is gone would watch nobody.
+async fn check_no_alerts(db: &impl ConnectionTrait, space: &SpaceId, id: &DepartmentId) -> Result<()> {
+    for alert in alert::Entity::find().filter(alert::Column::Space.eq(&**space)).all(db).await? {
+        if from_json::<Rule>(&alert.rule)?.department.as_ref() == Some(id) {
+            let detail = format!("alert {:?} counts department {:?}: change or delete it first", alert.id, &**id);
+            return Err(Fault::new(Code::HasAlerts, detail).id(id).value(&alert.id).into());
+        }
+    }
+    Ok(())
 }
 
 pub async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<BTreeMap<DepartmentId, Department>> {

@@ -7,7 +7,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::user_rows::check_unused;
 use crate::{
-    directory::{PositionId, SpaceId, Text},
+    directory::{EditMode, PositionId, SpaceId, Text},
     history::db::{
         database::History,
         error::Result,
@@ -28,11 +28,13 @@ impl History {
         &self,
         space: &SpaceId,
         id: &PositionId,
+        mode: EditMode,
         name: Option<Option<Text>>,
     ) -> Result<Option<Text>> {
         let transaction = self.begin_write().await?;
         self.ensure_space(&transaction, space).await?;
         let stored = position::Entity::find_by_id((space.to_string(), id.to_string())).one(&*transaction).await?;
+        mode.check("position", id, stored.is_some())?;
         let name = name.unwrap_or_else(|| stored?.name.as_deref().map(Text::from));
         let row = position::Model { space: space.to_string(), id: id.to_string(), name: some_string(name.as_ref()) };
         upsert::<position::Entity>(&*transaction, vec![row]).await?;

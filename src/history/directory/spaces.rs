@@ -7,7 +7,7 @@ use rollcall_entity::space;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::{
-    directory::{Space, SpaceId, Text, ZoneChange},
+    directory::{Space, SpaceId, Text, ZoneChange, is_blank, refuse_blank},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -49,6 +49,9 @@ impl History {
         transaction: &WriteTransaction<'_>,
         id: &SpaceId,
     ) -> Result<Space> {
+        if is_blank(id) && stored_space(&**transaction, id).await?.is_none() {
+            refuse_blank("space", Some(id))?;
+        }
         Ok(self.ensure_spaces(transaction, [id].into()).await?.remove(id).expect("it was loaded or created"))
     }
 

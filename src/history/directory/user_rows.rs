@@ -10,9 +10,10 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTra
 
 use crate::{
     directory::{Fact, Key, Profile, SpaceId, UserId},
+    fault::{Code, Fault},
     history::db::{
         database::WriteTransaction,
-        error::{Error, Result},
+        error::Result,
         per_user::rows_from,
         sql::{CHUNK, among, insert_missing, upsert},
         values::{from_json, key_of, parse, parse_some, to_json},
@@ -101,16 +102,19 @@ pub fn edit_record(row: &mut user::Model, edit: impl FnOnce(&mut Record)) -> Res
     Ok(())
 }
 
-/// Fails with [`Error::InUse`] if any user still has this department or position. `kind` names it in the message.
+/// Fails if any user still has this department or position. `kind` names it in the message.
 pub async fn check_unused(
     db: &impl ConnectionTrait,
     space: &SpaceId,
     column: user::Column,
-    kind: &str,
+    kind: &'static str,
     id: &str,
 ) -> Result<()> {
     match user::Entity::find().filter(user::Column::Space.eq(&**space).and(column.eq(id))).count(db).await? {
         0 => Ok(()),
-        users => Err(Error::InUse(format!("{kind} {id:?} still has users ({users}): move them first"))),
+        users => {
+            let fault = Fault::new(Code::HasUsers, format!("{kind} {id:?} still has users ({users}): move them first"));
+            Err(fault.kind(kind).id(id).count(users).into())
+        }
     }
 }

@@ -9,7 +9,7 @@ use serde_with::rust::double_option;
 
 use super::user_rows::{self, blank, load, save};
 use crate::{
-    directory::{DepartmentId, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
+    directory::{DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -104,13 +104,15 @@ impl History {
         found.one(&self.reader).await?.as_ref().map(User::of).transpose()
     }
 
-    /// Creates or changes users in one transaction, and returns them as edited.
-    pub async fn edit_users(&self, space: &SpaceId, edits: &BTreeMap<UserId, UserEdit>) -> Result<Vec<User>> {
+    /// Creates or changes a user, and returns them as edited.
+    pub async fn edit_user(&self, key: &Key, mode: EditMode, edit: UserEdit) -> Result<User> {
         let transaction = self.begin_write().await?;
-        self.ensure_space(&transaction, space).await?;
-        let edited = apply_edits(&transaction, space, edits).await?;
+        self.ensure_space(&transaction, &key.space).await?;
+        let stored = load(&*transaction, &key.space, std::slice::from_ref(&key.user)).await?;
+        mode.check("user", &key.user, !stored.is_empty())?;
+        let mut edited = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?;
         transaction.commit().await?;
-        Ok(edited)
+        Ok(edited.remove(0))
     }
 }
 

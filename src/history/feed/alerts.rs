@@ -9,9 +9,10 @@ use super::events::{data_of, event_id};
 use crate::{
     alerts::{Firing, Rule, Verdict},
     directory::{AlertId, SpaceId},
+    fault::{Code, Fault},
     history::db::{
         database::{History, WriteTransaction},
-        error::{Error, Result},
+        error::Result,
         sql::{insert_missing, upsert},
         values::{from_json, parse, some_string, to_json, to_word},
     },
@@ -94,14 +95,15 @@ impl History {
         &self,
         space: &SpaceId,
         id: &AlertId,
-        edit: impl FnOnce(Option<&Rule>) -> Result<Rule, String>,
+        edit: impl FnOnce(Option<&Rule>) -> Result<Rule, Fault>,
     ) -> Result<Alert> {
         let transaction = self.begin_write().await?;
         let stored = Alert::load(&transaction, space, id).await?;
-        let rule = edit(stored.as_ref().map(|alert| &alert.rule)).map_err(Error::Invalid)?;
+        let rule = edit(stored.as_ref().map(|alert| &alert.rule))?;
         let others = alert::Entity::find().filter(alert::Column::Space.eq(&**space));
         if stored.is_none() && others.count(&*transaction).await? >= ALERTS_PER_SPACE {
-            return Err(Error::Invalid(format!("a space may have {ALERTS_PER_SPACE} alerts")));
+            let fault = Fault::new(Code::TooMany, format!("a space may have {ALERTS_PER_SPACE} alerts"));
+            return Err(fault.kind("alert").limit(ALERTS_PER_SPACE).into());
         }
         self.ensure_space(&transaction, space).await?;
         let named = rule.department.iter().map(|id| department::Model {

@@ -78,7 +78,10 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
     for (number, import) in imports.iter().enumerate() {
         let department = format!("team-{}", number % 2);
         let moved = UserEdit { department: Some(department.parse().ok()), ..UserEdit::default() };
-        history.edit_users(&space, &users.iter().map(|user| (user.clone(), moved.clone())).collect()).await?;
+        for user in &users {
+            let key = crate::directory::Key { space: space.clone(), user: user.clone() };
+            history.edit_user(&key, crate::directory::EditMode::CreateOrChange, moved.clone()).await?;
+        }
         let mut sessions = Vec::new();
         for &(user, start, length) in import {
             let user = &users[user];

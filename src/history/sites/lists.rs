@@ -1,12 +1,15 @@
-//! Lists the visits and views that overlap a range, oldest first.
+//! Lists the visits and views that overlap a range, and ranks their pages and referrers.
 
 use std::{collections::HashMap, ops::Range};
 
 use rollcall_entity::{view, visit};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, PaginatorTrait, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait,
+    sea_query::{Expr, Func},
 };
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{
     overlap::overlapping,
@@ -28,6 +31,24 @@ use crate::{
     presence::{PeriodId, PeriodRow, SessionRow, Viewed},
     time::Time,
 };
+
+/// By the time of the start.
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ListOrder {
+    #[default]
+    Asc,
+    Desc,
+}
+
+/// The views that have one `page`, or no `page` and one URL. `url` and `title` are those of any of them.
+#[derive(Serialize, ToSchema)]
+pub struct ViewedPage {
+    url: String,
+    title: Option<String>,
+    page: Option<String>,
+    views: i64,
+}
 
 pub struct PastVisit {
     pub visitor: UserId,
@@ -51,10 +72,11 @@ impl Sites {
         filter: &Filter,
         range: Range<Time>,
         page: &Page<ListPosition>,
+        order: ListOrder,
         now: Time,
     ) -> Result<Vec<PastVisit>> {
         let db = &self.history.snapshot().await?;
-        let visits = page_of::<visit::Entity>(db, filter, &range, page).await?;
+        let visits = page_of::<visit::Entity>(db, filter, &range, page, order).await?;
         let extents = visits.iter().map(|visit| (&visit.visitor, extent(visit.started_at, visit.ended_at)));
         let mut views = HashMap::<String, Vec<view::Model>>::new();
         for view in
@@ -83,10 +105,11 @@ impl Sites {
         filter: &Filter,
         range: Range<Time>,
         page: &Page<ListPosition>,
+        order: ListOrder,
         now: Time,
     ) -> Result<Vec<PastView>> {
         let db = &self.history.snapshot().await?;
-        let views = page_of::<view::Entity>(db, filter, &range, page).await?;
+        let views = page_of::<view::Entity>(db, filter, &range, page, order).await?;
         let extents = views.iter().map(|view| (&view.visitor, extent(view.started_at, view.ended_at)));
         let mut visits = HashMap::<String, Vec<(PeriodRow, Vec<Span>)>>::new();
         for model in
@@ -121,6 +144,25 @@ impl Sites {
             .await?)
     }
 
+    /// The pages of which the most views started in `range`.
+    pub async fn pages(&self, space: &SpaceId, range: Range<Time>, most: usize) -> Result<Vec<ViewedPage>> {
+        let begun =
+            view::Column::Space.eq(&**space).and(view::Column::StartedAt.between(range.start.0, range.end.0 - 1));
+        let name = Expr::from(Func::coalesce([view::Column::Page, view::Column::Url].map(Expr::col)));
+        let (views, url) = (|| view::Column::Id.count(), || ColumnTrait::min(&view::Column::Url));
+        let [title, page] = [view::Column::Title, view::Column::Page].map(|column| ColumnTrait::max(&column));
+        let ranked = view::Entity::find()
+            .select_only()
+            .exprs([url(), title, page, views()])
+            .filter(begun)
+            .filter(Pruning::of::<view::Entity>(&self.history.reader).await?.touching(range))
+            .group_by(name)
+            .order_by_desc(views())
+            .order_by_asc(url());
+        let rows = ranked.limit(most as u64).into_tuple().all(&self.history.reader).await?;
+        Ok(rows.into_iter().map(|(url, title, page, views)| ViewedPage { url, title, page, views }).collect())
+    }
+
     /// The referrers that began the most visits in `range`. A visit has the id of its first view.
     pub async fn referrers(&self, space: &SpaceId, range: Range<Time>, most: usize) -> Result<Vec<(String, i64)>> {
         let begun =
@@ -148,17 +190,19 @@ async fn page_of<E: EntityTrait>(
     filter: &Filter,
     range: &Range<Time>,
     page: &Page<ListPosition>,
+    order: ListOrder,
 ) -> Result<Vec<E::Model>> {
     let start = || Expr::col("started_at");
-    let after = page
-        .after
-        .as_ref()
-        .map(|ListPosition(at, id)| start().gte(at.0).and(start().gt(at.0).or(Expr::col("id").gt(&**id))));
+    let after = page.after.as_ref().map(|ListPosition(at, id)| match order {
+        ListOrder::Asc => start().gte(at.0).and(start().gt(at.0).or(Expr::col("id").gt(&**id))),
+        ListOrder::Desc => start().lte(at.0).and(start().lt(at.0).or(Expr::col("id").lt(&**id))),
+    });
+    let order = if matches!(order, ListOrder::Asc) { Order::Asc } else { Order::Desc };
     let visitor = filter.user.as_ref().map(|visitor| Expr::col("visitor").eq(&**visitor));
     let rows = overlapping::<E>(db, &filter.space, range)
         .await?
         .filter(Condition::all().add_option(after).add_option(visitor));
-    Ok(rows.order_by_asc(start()).order_by_asc(Expr::col("id")).limit(page.limit as u64).all(db).await?)
+    Ok(rows.order_by(start(), order.clone()).order_by(Expr::col("id"), order).limit(page.limit as u64).all(db).await?)
 }
 
 /// Loads these visitors' rows of `E` between the earliest start and the latest end in `extents`. The caller picks out

@@ -9,7 +9,7 @@ use jiff::{
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use tempfile::TempDir;
 
-use super::{records, store::Sites};
+use super::{lists::ListOrder, records, store::Sites};
 use crate::{
     directory::{Space, SpaceId},
     history::{
@@ -122,7 +122,8 @@ async fn a_visitors_time_is_the_union_of_their_views() {
     visit(&mut reader, seconds(20), true);
     shop.write(&mut reader).await;
     let (filter, page) = (Filter::all(shop.space.id.clone()), Page { after: None, limit: 10 });
-    let [whole] = &shop.sites.visits(&filter, MIDNIGHT..at(24, 0), &page, at(12, 0)).await.unwrap()[..] else {
+    let [whole] = &shop.sites.visits(&filter, MIDNIGHT..at(24, 0), &page, ListOrder::Asc, at(12, 0)).await.unwrap()[..]
+    else {
         panic!()
     };
     assert_eq!((whole.views, whole.totals.online_ms()), (3, 50_000));
@@ -158,7 +159,7 @@ async fn one_visitor_on_each_of_seven_days_is_one_for_the_week_before_and_after_
     shop.tend(DAY * 90, later).await;
     assert_eq!(seen(shop.week(1000, later).await), (7, 1, 1, 420_000, true));
     let (filter, page) = (Filter::all(shop.space.id.clone()), Page { after: None, limit: 10 });
-    assert!(shop.sites.visits(&filter, MIDNIGHT..later, &page, later).await.unwrap().is_empty());
+    assert!(shop.sites.visits(&filter, MIDNIGHT..later, &page, ListOrder::Asc, later).await.unwrap().is_empty());
     assert_eq!(shop.sites.views_since(&shop.space.id, MIDNIGHT).await.unwrap(), 0);
     assert!(shop.sites.find(&[regular.key]).await.unwrap().is_empty());
 

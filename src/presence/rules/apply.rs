@@ -38,6 +38,7 @@ impl Transition<'_> {
         match input {
             Input::Attach(attach) => return self.attach(attach).map(Some),
             Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
+            Input::Revise { connection, viewed } => self.revise(*connection, viewed),
             Input::Activity { connection, last_input } => self.report_input(*connection, *last_input)?,
             Input::Doubt { connection, silent_since } => self.set_silence(*connection, *silent_since),
             Input::Drop { connection, end } => self.drop_connection(*connection, *end),

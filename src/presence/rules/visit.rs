@@ -5,13 +5,18 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::transition::{Effect, Transition};
+use super::{
+    rate::Priority,
+    transition::{Effect, Transition},
+};
 use crate::{
+    directory::Profile,
     presence::{
-        client::{Client, Viewed},
+        client::{Client, Transport, Viewed},
         ids::{ConnectionId, SessionId},
-        input::{Attached, Refusal},
+        input::{Attach, Attached, Refusal, TokenRole},
         record::{ConnectionState, EndReason, Record, Session},
+        room::Grants,
     },
     time::Time,
 };
@@ -19,6 +24,24 @@ use crate::{
 impl Attached {
     pub fn view(id: SessionId) -> Self {
         Self { session: id, connection: ConnectionId(id.0) }
+    }
+}
+
+impl Attach {
+    pub fn view(id: SessionId, viewed: Viewed) -> Self {
+        let ids = Attached::view(id);
+        Self {
+            session: None,
+            // Visitors have no directory entry, which an attach that continues nothing would read.
+            continues: Some(ids.connection),
+            new: ids,
+            client: Arc::new(Client { viewed: Some(Box::new(viewed)), ..Client::new(Transport::Http) }),
+            idle: None,
+            claims: Profile::default(),
+            role: TokenRole::default(),
+            grants: Grants::everything(),
+            rooms: None,
+        }
     }
 }
 
@@ -59,6 +82,22 @@ impl Record {
 }
 
 impl Transition<'_> {
+    /// Corrects what a view shows. If that is one change too many, the view stays as it is.
+    pub fn revise(&mut self, connection: ConnectionId, revised: &Viewed) {
+        let Some(before) = self.record.on_connection(connection).and_then(|view| view.client.viewed.clone()) else {
+            return;
+        };
+        let after = Viewed { referrer: before.referrer.clone(), address: before.address.clone(), ..revised.clone() };
+        if after != *before
+            && self.spend(Priority::Low).is_ok()
+            && let Some(view) = self.record.on_connection(connection)
+        {
+            Arc::make_mut(&mut view.client).viewed = Some(Box::new(after));
+            let view = view.clone();
+            self.write_session(&view, None);
+        }
+    }
+
     /// Keeps a page view alive. Unlike a user's heartbeat it never starts a session, because a beat does not carry the
     /// URL and title that a new view needs.
     pub fn beat(&mut self, connection: ConnectionId, idle: Option<Duration>) -> Result<(), Refusal> {

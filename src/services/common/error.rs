@@ -4,6 +4,7 @@ use crate::{
     actors::user::Failure,
     auth::{self, Forbidden},
     directory::RoomId,
+    fault::Fault,
     history, live, sheets,
     work_pools::PoolError,
 };
@@ -20,23 +21,24 @@ pub enum Error {
     Credential(#[from] auth::Error),
     #[error(transparent)]
     Forbidden(#[from] Forbidden),
-    /// A query, path or body that cannot be read.
+    /// A refusal that has a code of its own.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    /// A query, path or body that cannot be read. Begin the message with `field: ` if one field is at fault.
     #[error("{0}")]
     Malformed(String),
-    /// A body that can be read, but holds a bad value.
+    /// A body that can be read, but holds a bad value. The message begins as that of `Malformed` does.
     #[error("{0}")]
     Invalid(String),
     #[error("there is no {kind} {id:?}")]
     NotFound { kind: &'static str, id: String },
-    #[error("{0}")]
-    Conflict(&'static str),
     /// Retention has removed it.
     #[error("{0}")]
     Gone(&'static str),
     #[error("{0}")]
     OverLimit(String),
-    #[error("{0}")]
-    TooLarge(String),
+    #[error("the file is larger than limits.import, {0}; split it")]
+    TooLarge(bytesize::ByteSize),
     /// The client stopped sending.
     #[error("{0}")]
     Stalled(&'static str),

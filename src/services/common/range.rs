@@ -7,7 +7,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::error::{Error, Result};
-use crate::time::{Calendar, Time};
+use crate::{
+    fault::{Code, Fault},
+    time::{Calendar, Time},
+};
 
 const BACKWARDS: &str = "`from` is after `to`; each is today if it is left out";
 /// Far more than a request for "all time" needs, such as 2000 to 2100.
@@ -67,13 +70,13 @@ impl Between {
         let range = time(from, Calendar::start_of)..time(to, Calendar::end_of);
         let backwards =
             matches!((from, to), (Edge::Date(from), Edge::Date(to)) if from > to) || range.start > range.end;
-        if backwards { Err(Error::malformed(BACKWARDS)) } else { Ok(range) }
+        if backwards { Err(Fault::new(Code::BackwardsRange, BACKWARDS).into()) } else { Ok(range) }
     }
 
     pub fn dates(&self, calendar: &Calendar, now: Time) -> Result<RangeInclusive<Date>> {
         match self.edges(calendar, now)? {
             [Edge::Date(from), Edge::Date(to)] if from <= to => Ok(from..=to),
-            [Edge::Date(_), Edge::Date(_)] => Err(Error::malformed(BACKWARDS)),
+            [Edge::Date(_), Edge::Date(_)] => Err(Fault::new(Code::BackwardsRange, BACKWARDS).into()),
             _ => Err(Error::malformed("reports take `from` and `to` as dates only, such as 2026-03-02")),
         }
     }

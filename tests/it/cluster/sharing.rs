@@ -19,7 +19,8 @@ async fn resumes_statuses_notices_and_kicks_cross_nodes_on_redis_cluster() {
     a.put("/v1/statuses/training", json!({})).await;
     assert_eq!(tab.ask(json!({"type": "status", "status": "training"})).await["type"], "ok");
     assert_eq!(a.presence("ada").await["status"], "training");
-    a.ok("POST", "/v1/notices", Some(json!({"scope": {"department": "support"}, "text": "Fire drill"}))).await;
+    let notice = json!({"scope": {"department": "support"}, "text": "Fire drill"});
+    assert_eq!(a.call("POST", "/v1/notices", Some(API_KEY), Some(notice)).await.headers["rollcall-reached"], "1");
     assert_eq!(tab.expect("notice").await["text"], "Fire drill");
 
     let others = join_all((0..20).map(async |number| a.connect(&format!("user{number}")).await)).await;

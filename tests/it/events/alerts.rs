@@ -115,3 +115,15 @@ async fn a_drop_right_after_its_alert_is_set_fires_it() {
     join_all(tabs.into_iter().map(Socket::bye)).await;
     assert_eq!(feed(&server, ALERTS, 1).await[0]["data"]["baseline"], 3);
 }
+
+#[tokio::test]
+async fn an_alert_whose_department_an_earlier_release_deleted_stops_firing() {
+    let server = Server::start(&[]).await;
+    server.put("/v1/alerts/cover", json!({"kind": "coverage", "below": 1, "department": "night"})).await;
+    until("it fires", async || server.get("/v1/alerts/cover").await["firing"] == true).await;
+    server.execute("DELETE FROM departments").await;
+    server.put("/v1/spaces/default", json!({})).await;
+    until("it is resolved", async || server.get("/v1/alerts/cover").await["firing"] == false).await;
+    let events = server.get("/v1/events?type=alert.resolved").await;
+    assert_eq!(events["items"][0]["data"]["reason"], "department_deleted");
+}

@@ -9,7 +9,7 @@ use crate::{
     api::{extract::Query, list::ListRequest, problem::Result},
     auth::Access,
     directory::UserId,
-    history::{PastView, PastVisit},
+    history::{ListOrder, PastView, PastVisit},
     presence::{EndReason, PeriodId, SessionId, Viewed},
     services::{List, Services, Tabular},
     time::Stamp,
@@ -17,8 +17,11 @@ use crate::{
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Whose {
+struct Wanted {
     visitor: Option<UserId>,
+    /// `asc`, the default, lists the oldest first.
+    #[param(inline)]
+    order: Option<ListOrder>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,15 +64,15 @@ impl Tabular for Visit {
 /// List visits
 ///
 /// `url`, `title`, `page`, `referrer` and `address` are those of a visit's first view.
-#[utoipa::path(tag = "Visitors", params(Whose, ListRequest), responses((status = OK, body = List<Visit>)))]
+#[utoipa::path(tag = "Visitors", params(Wanted, ListRequest), responses((status = OK, body = List<Visit>)))]
 #[get("/v1/visitors/visits")]
 pub async fn list_visits(
     services: Data<Services>,
     access: Access,
-    Query(Whose { visitor }): Query<Whose>,
+    Query(Wanted { visitor, order }): Query<Wanted>,
     list: ListRequest,
 ) -> Result<HttpResponse> {
-    let pages = services.site_reports.visits(&access, visitor, list.between).await?;
+    let pages = services.site_reports.visits(&access, visitor, order.unwrap_or_default(), list.between).await?;
     list.answer(&access, pages.map(Visit::from)).await
 }
 
@@ -104,14 +107,14 @@ impl Tabular for View {
 /// List views
 ///
 /// A view's seconds are its visitor's while it was open. Views overlap, so these do not add up.
-#[utoipa::path(tag = "Visitors", params(Whose, ListRequest), responses((status = OK, body = List<View>)))]
+#[utoipa::path(tag = "Visitors", params(Wanted, ListRequest), responses((status = OK, body = List<View>)))]
 #[get("/v1/visitors/views")]
 pub async fn list_views(
     services: Data<Services>,
     access: Access,
-    Query(Whose { visitor }): Query<Whose>,
+    Query(Wanted { visitor, order }): Query<Wanted>,
     list: ListRequest,
 ) -> Result<HttpResponse> {
-    let pages = services.site_reports.views(&access, visitor, list.between).await?;
+    let pages = services.site_reports.views(&access, visitor, order.unwrap_or_default(), list.between).await?;
     list.answer(&access, pages.map(View::from)).await
 }

@@ -12,7 +12,7 @@ use super::spent::Spent;
 use crate::{
     api::{extract::Query, list::ListRequest, problem::Result},
     auth::Access,
-    history::SiteDay,
+    history::{SiteDay, ViewedPage},
     services::{Between, List, Services, Tabular},
     time::{Seconds, Stamp},
 };
@@ -35,6 +35,19 @@ pub async fn referrers(
 ) -> Result<Json<List<Referrer>>> {
     let ranked = services.site_reports.referrers(&access, between).await?;
     Ok(Json(List { items: ranked, next: None }.map(|(referrer, visits)| Referrer { referrer, visits })))
+}
+
+/// Rank pages
+///
+/// The 100 pages of which the most views started in the range.
+#[utoipa::path(tag = "Visitors", params(Between), responses((status = OK, body = List<ViewedPage>)))]
+#[get("/v1/visitors/pages")]
+pub async fn viewed_pages(
+    services: Data<Services>,
+    access: Access,
+    Query(between): Query<Between>,
+) -> Result<Json<List<ViewedPage>>> {
+    Ok(Json(List { items: services.site_reports.pages(&access, between).await?, next: None }))
 }
 
 #[derive(Serialize, ToSchema)]
