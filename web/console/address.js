@@ -1,5 +1,6 @@
 // The address after "#": a page's path and its filters. It works under any prefix, and never reaches a server's log.
 /** @import { Page, Query } from "./types.js" */
+import { poll } from "./poll.js";
 
 /** @param {string} path @param {Query} [filters] */
 export function href(path, filters = {}) {
@@ -14,7 +15,19 @@ export function readAddress() {
 }
 
 /** @param {string} path @param {Query} filters */
-export const replaceAddress = (path, filters) => history.replaceState(null, "", href(path, filters));
+export const replaceAddress = (path, filters) => history.replaceState(history.state, "", href(path, filters));
+
+/**
+ * Reads the address, and marks it as one of `space`. Filters hold ids, which mean nothing in another space, so an address
+ * of another space loses them, whether it is the current one at a switch or one that Back returns to.
+ * @param {string} space
+ */
+export function claimAddress(space) {
+  const { path, filters } = readAddress();
+  const foreign = (history.state?.space ?? space) !== space;
+  history.replaceState({ space }, "");
+  return foreign ? { path: path === "person" ? "" : path, filters: {} } : { path, filters };
+}
 
 /** @param {string} path @param {AbortSignal} signal @returns {Page} */
 export function openPage(path, signal) {
@@ -31,6 +44,7 @@ export function openPage(path, signal) {
       for (const { names, listener } of listeners) if (names.some((name) => old[name] !== filters[name])) listener();
     },
     on: (names, listener) => void listeners.push({ names, listener }),
+    poll: (ms, action) => poll(ms, action, signal),
     every(ms, action) {
       const timer = setInterval(action, ms);
       signal.addEventListener("abort", () => clearInterval(timer));

@@ -19,6 +19,7 @@ export async function loadAlerts(signal) {
 
 /** @param {AbortSignal} signal */
 export async function followAlerts(signal) {
+  alerts = [];
   while (!signal.aborted) {
     // A failure shows as the connection's state.
     await loadAlerts(signal).catch(() => {});

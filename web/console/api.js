@@ -1,73 +1,78 @@
 // The public REST API, called with the credential that signed in.
 /** @import { Query } from "./types.js" */
-import { t } from "./i18n.js";
-import { recall, remember } from "./saved.js";
+import { authority, credential } from "./credential.js";
+import { problemOf, unanswered } from "./problem.js";
 
-/** @typedef {{ secret: string, space?: string }} Credential */
-/** @typedef {{ query?: Query, body?: object, type?: string, signal?: AbortSignal }} Options */
+/**
+ * @typedef {object} Options
+ * @property {Query} [query]
+ * @property {object} [body] JSON, or a file
+ * @property {Record<string, string>} [headers]
+ * @property {AbortSignal} [signal]
+ * @property {boolean} [patient] Waits without a deadline, for work that grows with the history.
+ */
 
-/** @type {Credential | null} */
-export let credential = recall("credential", "sessionStorage") ?? recall("credential");
-
-/** Fires "refused" when the server no longer accepts the credential. */
-export const authority = new EventTarget();
-
-/** @param {Credential | null} next @param {boolean} [keep] whether it outlives the tab; by default, unchanged */
-export function setCredential(next, keep) {
-  credential = next;
-  remember("credential", next, "sessionStorage");
-  if (keep !== undefined) remember("credential", keep ? next : null);
-}
-
-export class ApiError extends Error {
-  /**
-   * @param {string} detail
-   * @param {number} status 0 if the server was not reached
-   * @param {boolean} [fromRollcall] false if a proxy answered, or nothing did
-   */
-  constructor(detail, status, fromRollcall = false) {
-    super(detail);
-    this.status = status;
-    /** An outage says nothing about the credential, and may pass by itself. */
-    this.outage = !fromRollcall || status === 429 || status >= 500;
-  }
-}
+const DEADLINE_MS = 15_000;
+/** The routes that are always patient. */
+const LONG_WORK = /^(concurrency|import|reports|visitors)\b/;
 
 let skewMs = 0;
 /** The server's time, so that a wrong clock here does not show as time in a status. */
 export const now = () => Date.now() + skewMs;
 
-/** @param {string} method @param {string} path under /v1/ @param {Options} [options] */
-async function request(method, path, { query, body, type = "application/json", signal } = {}) {
+/** @param {Response} response */
+function noteSkew(response) {
+  // The header is good to a second only.
+  const skew = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+  skewMs = Math.abs(skew) > 3000 ? skew : 0;
+}
+
+/** @param {string} path under /v1/ @param {Query} [query] */
+function urlOf(path, query) {
   const url = new URL(`v1/${path}`, location.href);
   for (const [name, value] of Object.entries({ space: credential?.space, ...query })) {
     if (value != null && value !== "") url.searchParams.set(name, `${value}`);
   }
+  return url;
+}
+
+/** Gives the answer's headers and body, or throws a `Problem`.
+ * @param {string} method @param {string} path @param {Options} [options] */
+export async function request(method, path, { query, body, headers, signal, patient = LONG_WORK.test(path) } = {}) {
+  signal?.throwIfAborted();
   const secret = credential?.secret;
-  const headers = new Headers({ Authorization: `Bearer ${secret}` });
-  if (body) headers.set("Content-Type", type);
-  const payload = body instanceof Blob ? body : JSON.stringify(body);
-  const response = await fetch(url, { method, headers, body: payload, signal, cache: "no-store" }).catch((error) => {
-    throw signal?.aborted ? error : new ApiError(t("The server cannot be reached."), 0);
-  });
+  const writes = method !== "GET" && !query?.dry_run;
+  const deadline = new AbortController();
+  const timer = patient ? undefined : setTimeout(() => deadline.abort(), DEADLINE_MS);
+  let response, answer;
+  try {
+    response = await fetch(urlOf(path, query), {
+      method,
+      headers: { Authorization: `Bearer ${secret}`, ...(body && { "Content-Type": "application/json" }), ...headers },
+      body: body instanceof Blob ? body : JSON.stringify(body),
+      signal: signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal,
+      cache: "no-store",
+    });
+    noteSkew(response);
+    answer = await response.blob();
+  } catch (error) {
+    if (!signal?.aborted) throw unanswered(deadline.signal.aborted ? "late" : "unreachable", writes);
+    throw writes ? unanswered("cancelled", writes) : error;
+  } finally {
+    clearTimeout(timer);
+  }
 
-  // The header is good to a second only.
-  const skew = Date.parse(response.headers.get("Date") ?? "") - Date.now();
-  skewMs = Math.abs(skew) > 3000 ? skew : 0;
-
-  if (response.ok) return response;
-  const fromRollcall = response.headers.get("Content-Type")?.startsWith("application/problem+json");
+  if (response.ok) return { headers: response.headers, body: answer };
+  const fromRollcall = answer.type.startsWith("application/problem+json");
+  const problem = problemOf(response.status, fromRollcall ? JSON.parse(await answer.text()) : null);
   // A late answer to an earlier sign-in must not end the current one.
-  const refused = fromRollcall && response.status === 401 && secret === credential?.secret;
-  if (refused) authority.dispatchEvent(new Event("refused"));
-  const problem = await response.json().catch(() => ({}));
-  const fallback = t("The server answered with status {status}.", { status: response.status });
-  throw new ApiError(problem.detail ?? fallback, response.status, fromRollcall);
+  if (problem.endsSignIn && secret === credential?.secret) authority.dispatchEvent(new Event("refused"));
+  throw problem;
 }
 
 /** @param {string} method @param {string} path @param {Options} [options] @returns {Promise<any>} */
 export async function call(method, path, options) {
-  const text = await (await request(method, path, options)).text();
+  const text = await (await request(method, path, options)).body.text();
   return text ? JSON.parse(text) : null;
 }
 
@@ -89,11 +94,3 @@ export async function list(path, query, signal) {
 
 /** The path of one member of a collection. @param {string} collection @param {string} id */
 export const item = (collection, id) => `${collection}/${encodeURIComponent(id)}`;
-
-/** Saves an answer as a file. A plain link could not carry the credential.
- * @param {string} path @param {Query} query @param {string} name */
-export async function download(path, query, name) {
-  const href = URL.createObjectURL(await (await request("GET", path, { query })).blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}

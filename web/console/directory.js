@@ -1,7 +1,10 @@
-// Who is signed in, and the names that ids stand for in their space.
+// Who is signed in, and the names that ids stand for in their space, kept fresh.
 /** @import { Me, Space, Status, Unit } from "./types.js" */
 import { get, item, list } from "./api.js";
 import { locale, t } from "./i18n.js";
+import { poll } from "./poll.js";
+
+const REFRESH_MS = 30_000;
 
 /** @type {Me} */
 export let me;
@@ -16,17 +19,45 @@ export let statuses = new Map();
 
 export const collator = new Intl.Collator(locale, { numeric: true });
 
-export async function loadDirectory() {
-  me = await get("me");
-  if (me.role === "guest") throw new Error(t("A guest's token does not open the console."));
-  const byId = async (/** @type {string} */ path) => new Map((await list(path)).map((entry) => [entry.id, entry]));
-  [space, departments, positions, statuses] = await Promise.all([
-    get(item("spaces", me.space)),
-    byId("departments"),
-    byId("positions"),
-    byId("statuses"),
+const news = new EventTarget();
+/** Loads are numbered as they start, so that a slow one cannot undo a later one. */
+let [lastStarted, lastApplied] = [0, 0];
+/** What was last read, as JSON. */
+let known = "";
+/** Aborts when the sign-in ends. @type {AbortSignal | undefined} */
+let following;
+
+/** @param {AbortSignal} [signal] */
+export async function loadDirectory(signal) {
+  const number = ++lastStarted;
+  const caller = await get("me", {}, signal);
+  if (caller.role === "guest") throw new Error(t("A guest's token does not open the console."));
+  const [settings, ...lists] = await Promise.all([
+    get(item("spaces", caller.space), {}, signal),
+    ...["departments", "positions", "statuses"].map((path) => list(path, {}, signal)),
   ]);
+  signal?.throwIfAborted();
+  if (number < lastApplied) return;
+  lastApplied = number;
+
+  const read = JSON.stringify([caller, settings, lists]);
+  if (read === known) return;
+  [known, me, space] = [read, caller, settings];
+  [departments, positions, statuses] = lists.map((entries) => new Map(entries.map((entry) => [entry.id, entry])));
+  news.dispatchEvent(new Event("change"));
 }
+
+/** A failure shows as the connection's state, and the old names serve until the next try. */
+export const refreshDirectory = () => loadDirectory(following).catch(() => {});
+
+/** @param {AbortSignal} signal */
+export function followDirectory(signal) {
+  following = signal;
+  poll(REFRESH_MS, refreshDirectory, signal);
+}
+
+/** @param {AbortSignal} signal @param {() => void} listener */
+export const onDirectoryChange = (signal, listener) => news.addEventListener("change", listener, { signal });
 
 /** @param {string | null | undefined} id */
 export const departmentName = (id) => (id == null ? "" : departments.get(id)?.name || id);

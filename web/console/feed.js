@@ -1,19 +1,39 @@
 // The console's live connection. It only observes, so having it open adds to nobody's hours.
-/** @import { Field, Page, PresenceWith, Roster, Scope, Watch } from "./types.js" */
+/** @import { Field, Page, Presence, PresenceWith, Roster, Scope, Watch } from "./types.js" */
 import { connect } from "../sdk/rollcall.js";
-import { authority, credential } from "./api.js";
-import { loadDirectory } from "./directory.js";
+import { authority, credential } from "./credential.js";
+import { departments, positions, refreshDirectory, statuses } from "./directory.js";
+import { problemOf } from "./problem.js";
 
 const REDRAW_MS = 250;
+/** What the feed tells is in the database within about a second. */
+export const STORED_WITHIN_MS = 1500;
 
 /** @type {ReturnType<typeof connect>} */
 export let client;
 
-export function openFeed() {
+/** @param {AbortSignal} signal closes it */
+export function openFeed(signal) {
   client = connect({ url: ".", observe: true, space: credential?.space, getToken: () => credential?.secret ?? null });
   client.connection.subscribe(({ error }) => {
     if ([401, 403, 4401, 4403].includes(Number(error?.code))) authority.dispatchEvent(new Event("refused"));
   });
+  signal.addEventListener("abort", client.close);
+}
+
+/** Why the server refused a watch. Its close codes are 4000 plus a status. @param {NonNullable<Roster["error"]>} error */
+export const watchProblem = (error) => problemOf(Number(error.code) % 4000 || 503, {});
+
+/** The ids that users have and the directory lacks, such as a department that a token has just brought.
+ * @param {Partial<Presence>[]} users */
+function unknownIds(users) {
+  const ids = new Set();
+  for (const { department, position, status } of users) {
+    if (department && !departments.has(department)) ids.add(department);
+    if (position && !positions.has(position)) ids.add(position);
+    if (status && !statuses.has(status)) ids.add(status);
+  }
+  return [...ids].sort().join();
 }
 
 /**
@@ -28,11 +48,16 @@ export function openFeed() {
 export function followRoster(page, scope, fields, draw) {
   /** @type {Watch<PresenceWith<F>> | undefined} */
   let watch;
-  let [changed, drawnAt] = [false, 0];
+  let [changed, drawnAt, unknown] = [false, 0, ""];
 
   function redraw() {
     [changed, drawnAt] = [false, performance.now()];
     if (watch) draw(watch.getSnapshot());
+  }
+  function learnNames() {
+    const before = unknown;
+    unknown = unknownIds(watch?.getSnapshot().users ?? []);
+    if (unknown && unknown !== before) setTimeout(refreshDirectory, STORED_WITHIN_MS);
   }
   function open() {
     watch?.close();
@@ -45,8 +70,7 @@ export function followRoster(page, scope, fields, draw) {
   page.on(["department"], open);
   page.every(REDRAW_MS, () => changed && redraw());
   page.every(1000, redraw);
-  // A failure shows as the connection's state; until the next try the old names serve.
-  page.every(60_000, () => loadDirectory().catch(() => {}));
+  page.every(1000, learnNames);
   page.signal.addEventListener("abort", () => watch?.close());
   return redraw;
 }

@@ -1,37 +1,57 @@
 // Signs in, then shows the page that the address names.
-import { openPage, readAddress, replaceAddress } from "./address.js";
-import { ApiError, authority, credential, setCredential } from "./api.js";
-import { loadDirectory, me } from "./directory.js";
-import { client, openFeed } from "./feed.js";
+import { claimAddress, openPage, readAddress, replaceAddress } from "./address.js";
+import { get } from "./api.js";
+import {
+  authority,
+  credential,
+  dropCredential,
+  keepUnattended,
+  setCredential,
+  signOutEverywhere,
+} from "./credential.js";
+import { followDirectory, loadDirectory, me, refreshDirectory } from "./directory.js";
+import { openFeed } from "./feed.js";
 import { language, t } from "./i18n.js";
 import { signIn } from "./pages/sign-in.js";
+import { poll } from "./poll.js";
+import { Problem } from "./problem.js";
 import { ROUTES } from "./routes.js";
 import { createShell } from "./shell.js";
+import { closeDialog } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
-import { empty, failed, pageHeader } from "./ui/layout.js";
+import { empty, failed, loading, outage, pageHeader, sayIfSlow } from "./ui/layout.js";
 import { applyTheme } from "./ui/preferences.js";
 import { installTooltips } from "./ui/tooltip.js";
 
+/** A wallboard has nobody to press "Try again". */
+const RETRY_MS = 5000;
+
 /** @type {ReturnType<typeof createShell> | undefined} */
 let shell;
+/** Aborts when the credential or its space changes, and so ends everything that was started for them. */
+let signedIn = new AbortController();
+/** Aborts when the page is left. */
 let visit = new AbortController();
-/** The credential that a sign-in link replaced. It is put back if the link's is refused. @type {typeof credential} */
-let beforeLink = null;
+/** Set until a sign-in link is accepted. If it is refused, the credential that it replaced is put back.
+ * @type {{ replaced: typeof credential } | null} */
+let link = null;
 
 /** Takes a credential out of a sign-in link, so that it is neither bookmarked nor shared. */
 function acceptLink() {
   const { path, filters } = readAddress();
   const { token, ...rest } = filters;
   if (!token) return false;
-  beforeLink ??= credential;
+  link ??= { replaced: credential };
   setCredential({ secret: token });
   replaceAddress(path, rest);
   return true;
 }
 
 function leave() {
+  closeDialog();
   visit.abort();
-  client?.close();
+  signedIn.abort();
+  signedIn = new AbortController();
   shell = undefined;
 }
 
@@ -44,43 +64,62 @@ function askToSignIn(reason) {
 }
 
 function signOut() {
-  setCredential(null, false);
+  signOutEverywhere();
   replaceAddress("", {});
   askToSignIn();
 }
 
 async function enter() {
-  await loadDirectory();
-  beforeLink = null;
-  openFeed();
-  shell = createShell({ signOut, restart: start });
+  const { signal } = signedIn;
+  await loadDirectory(signal);
+  if (link && me.role === "viewer") keepUnattended();
+  link = null;
+  followDirectory(signal);
+  openFeed(signal);
+  shell = createShell({ signOut, restart: start, signal });
   document.body.replaceChildren(shell.node);
   await navigate();
+}
+
+/** @param {Problem} problem */
+function showOutage(problem) {
+  const onWall = readAddress().path === "wallboard" || credential?.unattended;
+  const content = onWall
+    ? h("main", { class: "wallboard" }, outage(problem.message))
+    : h("main", { class: "gate" }, h("h1", {}, "Rollcall"), failed(problem, start));
+  document.body.replaceChildren(content);
 }
 
 async function start() {
   leave();
   if (!credential) return askToSignIn();
-  try {
-    await enter();
-  } catch (/** @type {any} */ error) {
-    const outage = error instanceof ApiError && error.outage;
-    if (!outage) {
-      if (beforeLink) setCredential(beforeLink);
-      beforeLink = null;
-      return askToSignIn(error.message);
+  const gate = h("main", { class: "gate" }, loading());
+  document.body.replaceChildren(gate);
+  const { signal } = signedIn;
+  while (!signal.aborted) {
+    try {
+      return await sayIfSlow(gate, enter());
+    } catch (/** @type {any} */ error) {
+      if (signal.aborted) return;
+      if (!(error instanceof Problem && error.outage)) return refuse(error.message);
+      showOutage(error);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
-    // A wallboard has nobody to press the button.
-    const timer = setTimeout(start, 5000);
-    const retry = () => (clearTimeout(timer), start());
-    document.body.replaceChildren(h("main", { class: "gate" }, h("h1", {}, "Rollcall"), failed(error, retry)));
   }
+}
+
+/** @param {string} reason */
+function refuse(reason) {
+  if (link) setCredential(link.replaced);
+  else dropCredential();
+  link = null;
+  askToSignIn(reason);
 }
 
 async function navigate() {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const { path, filters } = readAddress();
+  const { path, filters } = claimAddress(me.space);
   const allowed = ROUTES.filter((route) => route.roles.includes(me.role));
   const route = path ? allowed.find((route) => route.path === path) : allowed[0];
   if (!route) {
@@ -88,23 +127,26 @@ async function navigate() {
     return shell?.show(undefined, [pageHeader(t("No such page")), empty("search", t("Nothing here"), hint)]);
   }
   replaceAddress(route.path, filters);
-  try {
-    const page = await route.load();
-    if (!signal.aborted) shell?.show(route, [page.default(openPage(route.path, signal))].flat());
-  } catch (/** @type {any} */ error) {
-    // A browser remembers a module that failed to load until it reloads.
-    shell?.show(undefined, [pageHeader(route.title), failed(error, () => location.reload())]);
-  }
+  const page = await route.load().catch(() => null);
+  if (signal.aborted) return;
+  if (page) return shell?.show(route, [page.default(openPage(route.path, signal))].flat());
+
+  // A browser remembers a module that failed to load until it reloads.
+  const reload = () => location.reload();
+  shell?.show(undefined, [pageHeader(route.title), failed(new Error(t("The server cannot be reached.")), reload)]);
+  poll(RETRY_MS, () => get("me", {}, signal).then(reload, () => {}), signal);
 }
 
 document.documentElement.lang = language;
 applyTheme();
 installTooltips();
-addEventListener("hashchange", () => (acceptLink() ? start() : shell && navigate()));
-authority.addEventListener("refused", () => {
+addEventListener("hashchange", () => {
+  if (acceptLink()) return start();
   if (!shell) return;
-  setCredential(null);
-  askToSignIn(t("Your sign-in has ended. Sign in again."));
+  navigate();
+  refreshDirectory();
 });
+authority.addEventListener("refused", () => shell && refuse(t("Your sign-in has ended. Sign in again.")));
+authority.addEventListener("signed-out", () => askToSignIn(t("You signed out in another tab.")));
 acceptLink();
 start();

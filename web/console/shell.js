@@ -1,13 +1,14 @@
 // The frame around every page: navigation and the account.
 /** @import { Route } from "./types.js" */
 import { href } from "./address.js";
-import { credential, list, setCredential } from "./api.js";
-import { me, space } from "./directory.js";
+import { list } from "./api.js";
+import { credential, setCredential } from "./credential.js";
+import { me, onDirectoryChange, space } from "./directory.js";
 import { t } from "./i18n.js";
 import { ROUTES } from "./routes.js";
 import { banners } from "./ui/banners.js";
 import { button, iconButton } from "./ui/controls.js";
-import { attempt, openForm } from "./ui/dialog.js";
+import { closeDialog, openForm } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 import { selectField } from "./ui/fields.js";
 import { icon } from "./ui/icons.js";
@@ -36,13 +37,15 @@ function navigation() {
 }
 
 /** @param {() => void} restart */
-async function chooseSpace(restart) {
-  const spaces = await list("spaces");
-  /** @type {[string, string][]} */
-  const choices = spaces.map(({ id, name }) => [id, name && name !== id ? `${name} (${id})` : id]);
+function chooseSpace(restart) {
   openForm({
     title: t("Switch space"),
-    fields: [selectField("space", t("Space"), choices, me.space)],
+    async fields(signal) {
+      const spaces = await list("spaces", {}, signal);
+      /** @type {[string, string][]} */
+      const choices = spaces.map(({ id, name }) => [id, name && name !== id ? `${name} (${id})` : id]);
+      return selectField("space", t("Space"), choices, me.space);
+    },
     action: t("Switch"),
     submit({ space }) {
       if (credential) setCredential({ ...credential, space });
@@ -51,8 +54,8 @@ async function chooseSpace(restart) {
   });
 }
 
-/** @param {{ signOut(): void, restart(): void }} actions */
-export function createShell({ signOut, restart }) {
+/** @param {{ signOut(): void, restart(): void, signal: AbortSignal }} signIn `signal` aborts when it ends */
+export function createShell({ signOut, restart, signal }) {
   const nav = navigation();
   const main = h("main", { tabindex: -1 });
   const spaceName = h("span", { class: "clip" });
@@ -75,7 +78,7 @@ export function createShell({ signOut, restart }) {
       { class: "brand" },
       h("img", { src: "console/logo.svg", alt: "", width: 30, height: 30 }),
       h("div", { class: "two-lines" }, h("strong", {}, "Rollcall"), spaceName),
-      me.api_key && iconButton("swap", t("Switch space"), () => attempt(() => chooseSpace(restart))),
+      me.api_key && iconButton("swap", t("Switch space"), () => chooseSpace(restart)),
       menu,
     ),
     nav,
@@ -88,19 +91,20 @@ export function createShell({ signOut, restart }) {
       iconButton("exit", t("Sign out"), signOut),
     ),
   );
-  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, banners(), main));
+  const node = h("div", { class: "shell" }, sidebar, h("div", { class: "content" }, banners(signal), main));
   node.addEventListener("sign-out", signOut);
-  node.addEventListener("space-changed", () => (spaceName.textContent = space.name || space.id));
+  const nameSpace = () => (spaceName.textContent = space.name || space.id);
+  nameSpace();
+  onDirectoryChange(signal, nameSpace);
 
   return {
     node,
     /** @param {Route | undefined} route @param {Node[]} content */
     show(route, content) {
       const first = !main.firstChild;
-      document.querySelector("dialog")?.close();
+      closeDialog();
       main.replaceChildren(...content);
       node.classList.toggle("bare", Boolean(route?.bare));
-      node.dispatchEvent(new Event("space-changed"));
       setMenu(false);
       document.title = route ? `${route.title} · Rollcall` : "Rollcall";
       for (const link of nav.querySelectorAll("a"))

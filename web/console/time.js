@@ -60,17 +60,33 @@ export const formatTime = (instant, timeStyle = "short") =>
 export const formatMoment = (instant) =>
   formatter(locale, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" }).format(instant);
 
+/** The time alone if it is today. @param {number} instant */
+export const formatNearby = (instant) => (dateOf(instant) === today() ? formatTime(instant) : formatMoment(instant));
+
+/** Both ends included: "1–31 Oct 2026". @param {string} from @param {string} to */
+export const formatDates = (from, to) =>
+  formatter(locale, { year: "numeric", month: "short", day: "numeric", timeZone: "UTC" }).formatRange(
+    Date.parse(from),
+    Date.parse(to),
+  );
+
 const twoDigits = (/** @type {number} */ number) => `${number}`.padStart(2, "0");
 
-/** To two units: "7h 05m". @param {number} seconds */
+/** To two units: "7h 05m", or "1m 30s". @param {number} seconds */
 export function formatDuration(seconds) {
   const whole = Math.round(seconds);
-  if (whole === 0) return t("{m}m", { m: 0 });
-  if (whole < 60) return t("{s}s", { s: whole });
-  const minutes = Math.round(whole / 60);
-  if (minutes < 60) return t("{m}m", { m: minutes });
-  return t("{h}h {m}m", { h: Math.floor(minutes / 60), m: twoDigits(minutes % 60) });
+  if (whole >= 3600) {
+    const minutes = Math.round(whole / 60);
+    return t("{h}h {m}m", { h: Math.floor(minutes / 60), m: twoDigits(minutes % 60) });
+  }
+  const [m, s] = [Math.floor(whole / 60), whole % 60];
+  if (!s) return t("{m}m", { m });
+  return m ? t("{m}m {s}s", { m, s: twoDigits(s) }) : t("{s}s", { s });
 }
+
+/** A setting, which is never rounded: what two units cannot say is given in seconds. @param {number} seconds */
+export const formatExactly = (seconds) =>
+  seconds % (seconds < 3600 ? 1 : 60) ? t("{s}s", { s: seconds }) : formatDuration(seconds);
 
 /** To the second, as a stopwatch: "7:05:09". @param {number} seconds */
 export function formatStopwatch(seconds) {

@@ -42,11 +42,18 @@ export interface Bucket {
   average: number;
 }
 
+/** A page of a site. `page` is the site's own name for it. */
+export interface SitePage {
+  url: string;
+  title: string | null;
+  page: string | null;
+}
+
 export interface SiteNow {
   online: number;
   views_15m: number;
   peak_today: { count: number; at: string | null };
-  pages: { url: string; title: string | null; page: string | null; online: number }[];
+  pages: (SitePage & { online: number })[];
 }
 
 export interface SiteSums {
@@ -123,6 +130,14 @@ export interface Session extends Stretch {
   end_reason: string | null;
 }
 
+/** The page and referrer are those of its first view. */
+export interface Visit extends Stretch, Partial<SitePage> {
+  id: string;
+  views: number;
+  total_seconds: number;
+  referrer?: string | null;
+}
+
 export interface Span extends Stretch {
   period: string;
   state: "active" | "idle";
@@ -143,6 +158,8 @@ export interface Page {
   on(names: string[], listener: () => void): void;
   /** Runs `action` every `ms` until the page is left. */
   every(ms: number, action: () => void): void;
+  /** As `every`, for asking the server: it pauses while the tab is hidden, and runs when it is shown again. */
+  poll(ms: number, action: () => void): void;
   /** Aborts when the page is left. */
   signal: AbortSignal;
 }

@@ -52,10 +52,11 @@ test("statuses and the space are edited", async (t) => {
 
   await tab.getByRole("link", { name: "Space" }).click();
   await tab.getByLabel("Name").fill("Acme");
-  await tab.getByLabel("Time zone").selectOption("Asia/Shanghai");
+  for (const zone of ["Europe/Kyiv", "Asia/Kathmandu", "Asia/Kolkata"])
+    await tab.getByLabel("Time zone").selectOption(zone);
   await press(tab, "Save");
   await reads(tab.locator(".brand span"), ["Acme"]);
-  assert.equal((await server.get("spaces/default")).timezone, "Asia/Shanghai");
+  assert.equal((await server.get("spaces/default")).timezone, "Asia/Kolkata");
 });
 
 test("an import is previewed in the chosen encoding, and stores nothing until confirmed", async (t) => {

@@ -38,7 +38,7 @@ test("hours and the kind are edited, and what was not touched is kept", async (t
   await added.getByLabel("Until").fill("06:00");
   await assertAccessible(tab, "the dialog");
   await answer(tab, { "Fires when": "drop", "By, in percent": "150" }, "Save");
-  await reads(tab.locator(".note.danger"), ["percent: nothing drops by more than 100"]);
+  await reads(tab.locator(".note.danger"), ["By, in percent: This must be at most 100."]);
   await answer(tab, { "By, in percent": "40" }, "Save");
   const row = "desk People online down 40% within 1m Sat, Sun 08:00–24:00 Wed–Fri 22:00–06:00 Quiet";
   await reads(tab.locator("tbody tr"), [row]);

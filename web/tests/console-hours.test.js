@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { HOSTILE, answer, figures, names, openConsole, press, reads, startCompany } from "./support/console.js";
+import { token } from "./support/server.js";
 
 test("a day explains its total, in the space's zone", async (t) => {
   const tab = await openConsole(t, await startCompany(t), "person?id=ada&date=2026-03-02");
@@ -23,6 +24,43 @@ test("a day is cut at local midnight, and may have 25 hours", async (t) => {
   const tab = await openConsole(t, server, "person?id=li&date=2025-10-26");
   await reads(figures(tab).first(), ["25h 00m"]);
   await reads(tab.locator(".sum dd").last(), ["= 25:00:00"]);
+  await reads(tab.locator(".note"), [
+    "Already online at midnight, since 25 Oct 2025, 20:00. See the day before",
+    "Stayed online past midnight, until 27 Oct 2025, 03:00. See the day after",
+  ]);
+  await tab.getByRole("link", { name: "See the day after" }).click();
+  await reads(tab.getByRole("table", { name: "Sessions" }).locator("td.digits"), ["← 00:00:00", "03:00:00"]);
+});
+
+test("a person opens from a report with its range and total, on their last day in it", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "reports?from=2026-03-01&to=2026-03-31");
+  await tab.getByLabel("Person's name or id").fill("Okafor Ada");
+  await tab.keyboard.press("Enter");
+  await reads(names(tab), ["Ada Okafor"]);
+  await tab.getByRole("link", { name: "Ada Okafor" }).click();
+  await tab.getByRole("heading", { name: /^1\s?–\s?31 Mar 2026: 6h 30m online$/ }).waitFor();
+  assert.equal(await tab.getByLabel("Day", { exact: true }).inputValue(), "2026-03-02");
+  await reads(figures(tab).first(), ["6h 30m"]);
+});
+
+test("a supervisor is not told that someone who worked elsewhere was not online", async (t) => {
+  const server = await startCompany(t);
+  await server.call("PUT", "users/eve", { department: "support" });
+  const secret = token("ada", { role: "supervisor" });
+  const tab = await openConsole(t, server, "person?id=eve&date=2026-03-02", { secret });
+  await tab.getByText("No time in your departments on this day").waitFor();
+});
+
+test("typing one end of a range leaves the other alone", async (t) => {
+  const tab = await openConsole(t, await startCompany(t), "reports?from=2026-02-01&to=2026-02-28");
+  const [first, last] = [tab.getByLabel("First day"), tab.getByLabel("Last day")];
+  // In either order of day and month, this is 3 March.
+  await first.pressSequentially("0303");
+  await tab.getByText("The first day is after the last day").waitFor();
+  await first.blur();
+  assert.deepEqual([await first.inputValue(), await last.inputValue()], ["2026-03-03", "2026-02-28"]);
+  await last.fill("2026-03-31");
+  await reads(figures(tab).first(), ["2h 00m"]);
 });
 
 test("reports group, filter, and download what is shown", async (t) => {

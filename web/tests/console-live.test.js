@@ -53,7 +53,7 @@ test("a link whose token is refused does not cost the earlier sign-in", async (t
   const server = await startServer(t);
   const tab = await openConsole(t, server, "live");
   await tab.goto(`${server.url}/#/live?token=${token("ada", { seconds: -60 })}`);
-  await tab.getByText("the token has expired").waitFor();
+  await tab.getByText("The token has expired.").waitFor();
   await tab.reload();
   await reads(tab.locator("h1"), ["Live"]);
 });
@@ -75,7 +75,8 @@ test("a late refusal of an earlier credential does not end the current sign-in",
   const server = await startServer(t);
   const tab = await openConsole(t, server, "live");
   const statusAndRefusals = await tab.evaluate(async () => {
-    const { authority, credential, get, setCredential } = await import("./console/api.js");
+    const { get } = await import("./console/api.js");
+    const { authority, credential, setCredential } = await import("./console/credential.js");
     let refusals = 0;
     authority.addEventListener("refused", () => refusals++);
     setCredential({ secret: "earlier" });
@@ -111,15 +112,6 @@ test("each role is offered what it may do", async (t) => {
   await reads(viewer.locator(".seats strong"), EVERYONE);
   await press(viewer, "Sign out");
   await reads(viewer.locator("h1"), ["Sign in to Rollcall"]);
-});
-
-test("the API key switches between spaces", async (t) => {
-  const server = await startCompany(t);
-  await server.arrive("zed", { space: "other" });
-  const tab = await openConsole(t, server, "live");
-  await press(tab, "Switch space");
-  await answer(tab, { Space: "other" }, "Switch");
-  await reads(names(tab), ["zed"]);
 });
 
 test("the live page follows changes, and keeps its filters and order in the address", async (t) => {
@@ -168,17 +160,20 @@ test("each view watches only the fields that it shows", async (t) => {
 
   assert.equal(
     await fieldsOf("live"),
-    "available department devices name position since state status status_since status_text user",
+    "available department devices name position since state status status_since status_text status_until user",
   );
   await tab
-    .getByRole("row", { name: /Ada Okafor Agent Support Active On a break Lunch [\d:]+ [\d:]+ Laptop/ })
+    .getByRole("row", { name: /Ada Okafor Agent Support Active Laptop On a break Lunch [\d:]+ [\d:]+/ })
     .waitFor();
 
   assert.equal(await fieldsOf("wallboard"), "available name since state status status_since user");
   await reads(tab.locator(".seats strong"), EVERYONE);
   await reads(figures(tab), ["3", "1", "2", "1"]);
 
-  assert.equal(await fieldsOf("person?id=ada"), "department last_seen name position state status user");
+  assert.equal(
+    await fieldsOf("person?id=ada"),
+    "department last_seen name position state status status_text status_until user",
+  );
   await tab.getByText("Agent · Support · ada").waitFor();
   await server.leave.ada();
   await tab.getByText(/^Last seen/).waitFor();
@@ -195,11 +190,12 @@ test("status, broadcast and disconnect reach the person, by keyboard too", async
   await reads(names(tab), [HOSTILE, "aaron", "Ada Okafor", "Bob Ito", "李雷"]);
   await tab.keyboard.press("Enter");
   await answer(tab, { Status: "break", Note: HOSTILE, For: "900" }, "Set status");
-  await reads(tab.locator("tr", { hasText: "Bob Ito" }).locator("td.status"), [`On a break ${HOSTILE}`]);
+  await tab.locator("td.status", { hasText: "On a break" }).getByText(HOSTILE).waitFor();
 
   await press(tab, "Broadcast");
   await answer(tab, { To: "sales", Message: "Fire drill" }, "Send");
   await until("bob hears", async () => (await bob.evaluate(() => window.heard)) === "Fire drill");
+  await reads(tab.locator(".toast"), ["The notice reached 1 person."]);
 
   await press(tab, "Disconnect Bob Ito");
   await answer(tab, {}, "Disconnect");

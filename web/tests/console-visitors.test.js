@@ -13,6 +13,9 @@ import {
 } from "./support/console.js";
 import { startServer, until } from "./support/server.js";
 
+const card = (tab, title) => tab.locator(".card", { has: tab.getByRole("heading", { name: title, exact: true }) });
+const ranked = (tab, title) => card(tab, title).locator(".ranking bdi");
+
 test("the console turns visitors on, and shows them as they come", async (t) => {
   const server = await startServer(t);
   const tab = await openConsole(t, server, "visitors");
@@ -31,10 +34,30 @@ test("the console turns visitors on, and shows them as they come", async (t) => 
   };
   await Promise.all([server.call("POST", "visit", view), server.call("POST", "visit", view)]);
   await reads(figures(tab).first(), ["2"]);
-  await until("the views are stored", async () => (await server.get("visitors/now")).views_15m === 2);
-  await tab.reload();
-  await reads(tab.locator(".ranking bdi"), [HOSTILE, "shop.example/hats", "news.example"]);
+  assert.equal(await tab.getByText("Nobody was online").count(), 0);
+  await reads(ranked(tab, "Pages now"), [HOSTILE, "shop.example/hats"]);
+  await reads(ranked(tab, "Referrers"), ["news.example"]);
   await assertAccessible(tab, "visitors");
+});
+
+test("pages and visits are still there after people leave, all of them, and readable", async (t) => {
+  const server = await startServer(t, { visitors: { grace: "0s" } });
+  await server.call("PUT", "spaces/default", { visitors: { enabled: true } });
+  for (let number = 0; number < 12; number++) {
+    const url = new URL(`https://shop.example/帽子/${number}`).href;
+    const { visitor, view } = await server.call("POST", "visit", { space: "default", url });
+    await server.call("POST", "visit/leave", { space: "default", visitor, view });
+  }
+  await until("the views are stored", async () => (await server.get("visitors/now")).views_15m === 12);
+  const tab = await openConsole(t, server, "visitors");
+  await tab.getByText("Nobody is here now").waitFor();
+  assert.equal(await ranked(tab, "Pages viewed").count(), 10);
+  await press(tab, "Show all 12");
+  assert.equal(await ranked(tab, "Pages viewed").getByText("shop.example/帽子/").count(), 12);
+  await reads(card(tab, "Visits").locator("tbody bdi").first(), ["shop.example/帽子/11"]);
+
+  await press(tab, "Previous day");
+  await tab.getByText("No visits on this day").waitFor();
 });
 
 test("the console shows a day's staff curve with its peak", async (t) => {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { newProfile } from "./support/browser.js";
-import { figures, names, reads, settled } from "./support/console.js";
+import { figures, names, press, reads, settled } from "./support/console.js";
 import { BINARY, cleanUp, scratchFolder, stopProcess, until } from "./support/server.js";
 
 test("the demo's link shows a living company, and it touches no real data and leaves none", async (t) => {
@@ -25,6 +25,13 @@ test("the demo's link shows a living company, and it touches no real data and le
   await settled(tab);
   assert.ok(parseInt((await figures(tab).first().innerText()).replace(",", "")) > 5000, "a month of hours");
   assert.ok(await names(tab).count());
+
+  await tab.getByRole("link", { name: "Alerts" }).click();
+  await tab.getByRole("table", { name: "Alerts" }).locator("tbody tr").first().waitFor();
+  await tab.getByRole("link", { name: "Visitors" }).click();
+  await press(tab, "Previous day");
+  await settled(tab);
+  await tab.getByRole("table", { name: "Visits" }).locator("tbody tr").first().waitFor();
 
   await tab.goto(supervisor);
   await tab.getByText("Supervisor").waitFor();

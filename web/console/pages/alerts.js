@@ -1,10 +1,10 @@
 // The rules that tell people when cover fails, or when many come or go at once.
 /** @import { Alert, Page } from "../types.js" */
-/** @import { Values } from "../ui/fields.js" */
+/** @import { Values } from "../ui/form.js" */
 import { alertNews, alerts, loadAlerts } from "../alerts.js";
 import { departmentChoices, me } from "../directory.js";
 import { t } from "../i18n.js";
-import { dateOf, formatMoment, formatTime, today } from "../time.js";
+import { formatNearby } from "../time.js";
 import { addButton, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { createEditor } from "../ui/editor.js";
@@ -70,15 +70,16 @@ function fields(alert) {
 
 /** @param {Values} values */
 function toBody(values) {
-  const numbers = NUMBERS.map((name) => [name, Number(values[name])]);
-  return { ...values, ...Object.fromEntries(numbers), hours: JSON.parse(values.hours) };
+  const body = { ...values };
+  for (const name of NUMBERS) if (name in body) body[name] = Number(body[name]);
+  if ("hours" in body) body.hours = JSON.parse(body.hours);
+  return body;
 }
 
 /** @param {Alert} alert */
 function state({ firing, fired_at }) {
   if (!firing) return h("span", { class: "badge grey" }, icon("check"), t("Quiet"));
-  const at = Date.parse(fired_at ?? "");
-  const time = dateOf(at) === today() ? formatTime(at) : formatMoment(at);
+  const time = formatNearby(Date.parse(fired_at ?? ""));
   return h(
     "div",
     { class: "rule" },
@@ -97,7 +98,7 @@ export default function alertsPage(page) {
     fields,
     toBody,
     deleteText: t("If it is firing, it is resolved."),
-    changed: loadAlerts,
+    changed: () => body.reload(),
   });
   const table = createTable({
     label: t("Alerts"),
@@ -118,12 +119,14 @@ export default function alertsPage(page) {
       ...(mayEdit ? [editor.column(alertName)] : []),
     ],
   });
+  /** @returns {HTMLElement} */
   const draw = () => table.show(alerts, empty("bell", t("No alerts yet")));
   alertNews.addEventListener("loaded", draw, { signal: page.signal });
+  const body = loaded(page, [], loadAlerts, draw);
 
   const about = t("An alert that fires shows as a banner here, and goes to the event feed and webhooks.");
   return [
     pageHeader(t("Alerts"), about, mayEdit && addButton(t("Add an alert"), editor.add)),
-    card({ flush: true }, loaded(page, [], loadAlerts, draw).node),
+    card({ flush: true }, body.node),
   ];
 }

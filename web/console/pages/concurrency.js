@@ -46,7 +46,7 @@ export default function concurrency(page) {
       card({ title: t("Daily peaks") }, peaksChart(page, days)),
     ],
   );
-  page.every(60_000, () => dayOf(page) === today() && charts.reload());
+  page.poll(30_000, () => dayOf(page) === today() && charts.refresh());
 
   /** @type {[string, string][]} */
   const kinds = [
@@ -57,7 +57,7 @@ export default function concurrency(page) {
     pageHeader(t("Concurrency"), t("How many were online at once. Peaks are exact, not sampled.")),
     dayToolbar(
       page,
-      departmentFilter(page, managedDepartmentChoices()),
+      departmentFilter(page, managedDepartmentChoices),
       segmentedFilter(page, "kind", t("Count"), kinds),
     ),
     charts.node,

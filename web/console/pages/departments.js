@@ -1,6 +1,13 @@
 // The tree of departments, and the positions.
 /** @import { Page, Unit } from "../types.js" */
-import { departmentChoices, departmentTree, isWithin, loadDirectory, positionChoices } from "../directory.js";
+import {
+  departmentChoices,
+  departmentTree,
+  isWithin,
+  loadDirectory,
+  onDirectoryChange,
+  positionChoices,
+} from "../directory.js";
 import { t } from "../i18n.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -20,15 +27,15 @@ function departmentFields(unit) {
 }
 
 /**
+ * @param {Page} page
  * @param {{ collection: string, title: string, addTitle: string, none: string, fields: typeof departmentFields | typeof nameField }} kind
  * @param {() => (Unit & { depth?: number })[]} rows
  */
-function section({ title, none, ...kind }, rows) {
+function section(page, { title, none, ...kind }, rows) {
   const editor = createEditor({
     ...kind,
     idHint: t("As tokens and imports name it. It cannot be changed."),
     deleteText: t("It must be empty first. Hours already recorded under it are kept."),
-    changed: draw,
   });
   const table = createTable({
     label: title,
@@ -43,10 +50,9 @@ function section({ title, none, ...kind }, rows) {
       editor.column(nameOf),
     ],
   });
-  /** @returns {HTMLElement} */
-  function draw() {
-    return table.show(rows(), empty("tree", none, t("They are also created when a token or an import names them.")));
-  }
+  const draw = () =>
+    table.show(rows(), empty("tree", none, t("They are also created when a token or an import names them.")));
+  onDirectoryChange(page.signal, draw);
   return card({ title, aside: button([icon("plus"), kind.addTitle], editor.add), flush: true }, draw());
 }
 
@@ -54,6 +60,7 @@ function section({ title, none, ...kind }, rows) {
 export default function departmentsPage(page) {
   const sections = () => [
     section(
+      page,
       {
         collection: "departments",
         title: t("Departments"),
@@ -64,6 +71,7 @@ export default function departmentsPage(page) {
       departmentTree,
     ),
     section(
+      page,
       {
         collection: "positions",
         title: t("Positions"),

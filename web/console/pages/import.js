@@ -1,12 +1,13 @@
 // Importing people or past sessions. Every file is tried as a dry run before it can be imported.
 /** @import { Page } from "../types.js" */
 import { call } from "../api.js";
-import { loadDirectory, space } from "../directory.js";
+import { refreshDirectory, space } from "../directory.js";
 import { t } from "../i18n.js";
 import { segmentedFilter, select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { field, form, note, submitButton } from "../ui/fields.js";
-import { card, empty, loaded, pageHeader } from "../ui/layout.js";
+import { field } from "../ui/fields.js";
+import { form, submitButton } from "../ui/form.js";
+import { card, empty, loaded, note, pageHeader } from "../ui/layout.js";
 
 const XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 const PREVIEW_LINES = 8;
@@ -86,9 +87,10 @@ export default function importPage(page) {
     const type = isWorkbook(file) ? XLSX : `text/csv${encoding.value && `; charset=${encoding.value}`}`;
     const query = { date_order: kind() === "sessions" ? order.value : "" };
     const lines = isWorkbook(file) ? "" : await firstLines(file, encoding.value);
-    const dryRun = call("POST", path, { body: file, type, query: { ...query, dry_run: true }, signal });
+    const upload = { body: file, headers: { "Content-Type": type } };
+    const dryRun = call("POST", path, { ...upload, query: { ...query, dry_run: true }, signal });
     const verdict = await dryRun.catch((error) => ({ error }));
-    return { lines, ...verdict, commit: () => call("POST", path, { body: file, type, query }) };
+    return { lines, ...verdict, commit: () => call("POST", path, { ...upload, query }) };
   }
 
   /** @param {Trial | null} trial */
@@ -110,7 +112,7 @@ export default function importPage(page) {
       const { rows } = await trial.commit();
       picker.value = "";
       fill(preview.node, h("div", { role: "alert" }, note("good", t("Done. Rows imported: {rows}.", { rows }))));
-      await loadDirectory();
+      refreshDirectory();
     });
   }
 

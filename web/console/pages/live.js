@@ -2,7 +2,7 @@
 /** @import { Page, PresenceWith, Roster } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { departmentName, manages, me, positionName, statusChoices, statusLabel } from "../directory.js";
-import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
+import { departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
 import { formatElapsed } from "../time.js";
 import { broadcast, presenceActions } from "../ui/actions.js";
@@ -12,7 +12,7 @@ import { searcher } from "../ui/search.js";
 import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/layout.js";
-import { STATES, countTiles, person, stateBadge, statusBadge, statusParts } from "../ui/presence.js";
+import { STATES, countTiles, person, stateBadge, statusLines, statusParts } from "../ui/presence.js";
 import { createTable } from "../ui/table.js";
 
 const FIELDS = /** @type {const} */ ([
@@ -23,6 +23,7 @@ const FIELDS = /** @type {const} */ ([
   "status",
   "status_text",
   "status_since",
+  "status_until",
   "available",
   "since",
   "devices",
@@ -48,7 +49,7 @@ const COLUMNS = [
     id: "department",
     label: t("Department"),
     class: "wider",
-    width: "15%",
+    width: "14%",
     by: (user) => departmentName(user.department),
     cell: (user) => departmentName(user.department),
   },
@@ -57,23 +58,21 @@ const COLUMNS = [
     label: t("State"),
     class: "compact",
     by: (user) => user.state,
-    cell: (user) => stateBadge(user.state),
+    cell: ({ state, devices }) =>
+      h("div", { class: "status-lines" }, stateBadge(state), h("small", { class: "clip wide" }, devices.join(", "))),
   },
   {
     id: "status",
     label: t("Status"),
     class: "status",
     by: (user) => statusLabel(user.status),
-    cell: ({ status, status_text }) => [
-      statusBadge(status),
-      status_text && h("span", { class: "muted wide", "data-tip": status_text }, " ", status_text),
-    ],
+    cell: statusLines,
   },
   {
     id: "in-status",
     label: t("In status"),
     class: "number wide",
-    width: "6.5rem",
+    width: "5.75rem",
     by: (user) => age(inStatusSince(user)),
     cell: (user) => formatElapsed(inStatusSince(user)),
   },
@@ -81,11 +80,10 @@ const COLUMNS = [
     id: "online",
     label: t("Online for"),
     class: "number wider",
-    width: "7rem",
+    width: "6.25rem",
     by: (user) => age(user.since),
     cell: (user) => formatElapsed(user.since),
   },
-  { label: t("Devices"), class: "wider muted", width: "13%", cell: (user) => user.devices.join(", ") },
   { label: t("Actions"), class: "actions", cell: presenceActions },
 ];
 
@@ -104,7 +102,7 @@ export default function live(page) {
 
   /** @param {Roster<User>} roster */
   function vacancy({ users, stale, error }) {
-    if (error) return failed(error);
+    if (error) return failed(watchProblem(error));
     if (stale && !users.length) return loading();
     if (!users.length) return empty("moon", t("Nobody is online"), t("People appear here as soon as they connect."));
     const clear = button(t("Clear filters"), () => page.set({ q: "", state: "", status: "" }));
@@ -135,13 +133,12 @@ export default function live(page) {
   const filters = toolbar(
     searchFilter(page, t("Search people")),
     departmentFilter(page),
-    selectFilter(page, "state", t("State"), [
-      ["", t("Any state")],
+    selectFilter(page, "state", { label: t("State"), any: t("Any state") }, () => [
       ["available", t("Can take work")],
       ["active", STATES.active],
       ["idle", STATES.idle],
     ]),
-    selectFilter(page, "status", t("Status"), [["", t("Any status")], ...statusChoices()]),
+    selectFilter(page, "status", { label: t("Status"), any: t("Any status") }, statusChoices),
     shown,
   );
   body.append(figures, card({ flush: true }, filters, table.node));

@@ -1,23 +1,43 @@
 // The directory's users.
 /** @import { Page, User } from "../types.js" */
 import { list } from "../api.js";
-import { departmentChoices, departmentName, isWithin, positionChoices, positionName } from "../directory.js";
+import {
+  departmentChoices,
+  departmentName,
+  isWithin,
+  me,
+  onDirectoryChange,
+  positionChoices,
+  positionName,
+} from "../directory.js";
 import { t } from "../i18n.js";
 import { addButton, departmentFilter, searchFilter } from "../ui/controls.js";
 import { searcher } from "../ui/search.js";
 import { h } from "../ui/dom.js";
 import { createEditor } from "../ui/editor.js";
-import { checkField, selectField, textField } from "../ui/fields.js";
+import { checkField, confirmation, selectField, textField } from "../ui/fields.js";
 import { card, empty, loaded, pageHeader, toolbar } from "../ui/layout.js";
 import { person } from "../ui/presence.js";
 import { createTable } from "../ui/table.js";
 
 /** @param {Partial<User>} user */
-const fields = (user) => [
-  textField("name", t("Full name"), user.name),
-  selectField("department", t("Department"), [["", t("None")], ...departmentChoices()], user.department),
-  selectField("position", t("Position"), [["", t("None")], ...positionChoices()], user.position),
-  checkField("enabled", t("Enabled"), user.enabled ?? true, t("A disabled person is disconnected and cannot connect.")),
+function fields(user) {
+  const hint = t("A disabled person is disconnected and cannot connect.");
+  const enabled = checkField("enabled", t("Enabled"), user.enabled ?? true, hint);
+  const lockOut = t("This is you. You will be signed out, and only another admin or the API key can enable you again.");
+  return [
+    textField("name", t("Full name"), user.name),
+    selectField("department", t("Department"), [["", t("None")], ...departmentChoices()], user.department),
+    selectField("position", t("Position"), [["", t("None")], ...positionChoices()], user.position),
+    enabled,
+    user.id === me.user && confirmation(lockOut, enabled),
+  ];
+}
+
+/** @param {string} id */
+const deleteFields = (id) => [
+  checkField("erase", t("Erase their history too"), false, t("This cannot be undone.")),
+  id === me.user && confirmation(t("This is you. You may be signed out, and need a newly issued token.")),
 ];
 
 /** @param {Page} page */
@@ -34,7 +54,7 @@ export default function people(page) {
     idHint: t("The “sub” of their token. It cannot be changed."),
     fields,
     deleteText: t("To keep their hours, disable them instead."),
-    deleteFields: () => checkField("erase", t("Erase their history too"), false, t("This cannot be undone.")),
+    deleteFields,
     changed: () => body.reload(),
   });
   const table = createTable({
@@ -83,6 +103,8 @@ export default function people(page) {
     },
   );
   page.on(["q", "department"], draw);
+  onDirectoryChange(page.signal, draw);
+  page.poll(60_000, body.refresh);
 
   return [
     pageHeader(t("People"), t("Everyone in this space, online or not."), addButton(t("Add a person"), editor.add)),

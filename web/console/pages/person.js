@@ -1,22 +1,32 @@
 // One person: a day in full, and the days around it.
 /** @import { Page, PresenceWith, Summary } from "../types.js" */
 import { href } from "../address.js";
-import { list } from "../api.js";
+import { get, item, list } from "../api.js";
 import { departmentName, me, positionName } from "../directory.js";
-import { followRoster } from "../feed.js";
+import { STORED_WITHIN_MS, followRoster } from "../feed.js";
 import { t } from "../i18n.js";
-import { addDays, formatDuration, formatMoment, today } from "../time.js";
+import { addDays, formatDates, formatDuration, formatMoment, today } from "../time.js";
 import { presenceActions } from "../ui/actions.js";
-import { dayView } from "../ui/day.js";
+import { createDayView } from "../ui/day.js";
 import { h, patch } from "../ui/dom.js";
 import { hoursChart, kindsLegend, sumTotals } from "../ui/hours.js";
-import { card, empty, loaded, pageHeader } from "../ui/layout.js";
-import { avatar, stateBadge, statusBadge } from "../ui/presence.js";
-import { dayOf, dayToolbar } from "../ui/range.js";
+import { card, empty, loaded, note, pageHeader } from "../ui/layout.js";
+import { avatar, stateBadge, statusLines } from "../ui/presence.js";
+import { dayOf, dayToolbar, hasDates, rangeOf } from "../ui/range.js";
 
 const CHART_DAYS = 30;
+const REFRESH_MS = 15_000;
 
-const FIELDS = /** @type {const} */ (["name", "department", "position", "state", "status", "last_seen"]);
+const FIELDS = /** @type {const} */ ([
+  "name",
+  "department",
+  "position",
+  "state",
+  "status",
+  "status_text",
+  "status_until",
+  "last_seen",
+]);
 /** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
 
 /** @param {string} id @param {User} [user] */
@@ -26,7 +36,7 @@ function heading(id, user) {
   const seen = user?.last_seen && t("Last seen {time}", { time: formatMoment(Date.parse(user.last_seen)) });
   const now = user && [
     stateBadge(user.state),
-    user.state === "offline" ? seen && h("span", { class: "muted" }, seen) : statusBadge(user.status),
+    user.state === "offline" ? seen && h("span", { class: "muted" }, seen) : statusLines(user),
     presenceActions(user),
   ];
   const header = pageHeader(h("bdi", {}, name), about, now);
@@ -34,51 +44,88 @@ function heading(id, user) {
   return header;
 }
 
+/** The days of the chart: those of the report that led here, or else 30 that stay put while the day moves within them.
+ * @param {Page} page */
+function chartRange(page) {
+  const [date, given] = [dayOf(page), rangeOf(page)];
+  if (hasDates(page) && given.from <= date && date <= given.to) return given;
+  const age = (Date.parse(today()) - Date.parse(date)) / 86_400_000;
+  const to = addDays(today(), -CHART_DAYS * Math.floor(age / CHART_DAYS));
+  return { from: addDays(to, 1 - CHART_DAYS), to };
+}
+
+/** @param {string} user @param {{ from: string, to: string }} range @param {AbortSignal} signal @returns {Promise<Summary[]>} */
+const fetchDays = (user, range, signal) => list("reports/summary", { user, group_by: "date", ...range }, signal);
+
+/** The feed calls any id "offline", so only the directory knows. A supervisor may be refused its answer.
+ * @param {string} user @param {AbortSignal} signal */
+const exists = (user, signal) =>
+  user === me.user ||
+  get(item("users", user), {}, signal).then(
+    () => true,
+    (error) => (error.outage || signal.aborted ? Promise.reject(error) : error.status !== 404),
+  );
+
+/** @param {Page} page @param {string} user @param {AbortSignal} signal */
+async function fetchHistory(page, user, signal) {
+  // A report links to `date=last`: the last day of its range on which the person was online.
+  if (page.get("date") === "last") {
+    const days = await fetchDays(user, rangeOf(page), signal);
+    signal.throwIfAborted();
+    page.set({ date: days.at(-1)?.key ?? rangeOf(page).to });
+  }
+  const [date, range] = [dayOf(page), chartRange(page)];
+  const rows = (/** @type {string} */ path) => list(path, { user, from: date, to: date }, signal);
+  const [known, days, periods, sessions, spans] = await Promise.all([
+    exists(user, signal),
+    fetchDays(user, range, signal),
+    rows("periods"),
+    rows("sessions"),
+    rows("spans"),
+  ]);
+  return { known, date, range, days, periods, sessions, spans };
+}
+
 /** @param {Page} page */
 export default function personPage(page) {
   const user = page.get("id") || me.user;
   if (!user) return [pageHeader(t("Hours")), empty("people", t("Choose a person from Live, Reports or People."))];
-  const date = () => dayOf(page);
+  const partial = me.role === "supervisor" && user !== me.user;
+  const filters = { id: user, from: page.get("from"), to: page.get("to") };
+  const [header, chart] = [h("div"), h("div")];
+  const showDay = createDayView();
+  let isKnown = false;
 
-  const header = h("div");
-  followRoster(
+  /** @param {Awaited<ReturnType<typeof fetchHistory>>} history */
+  function draw({ known, days, range, ...day }) {
+    isKnown = known;
+    redrawHeader();
+    if (!known) return card({}, empty("search", t("Nobody in this space has this id")));
+
+    const total = formatDuration(sumTotals(days).online_seconds);
+    const title = t("{dates}: {total} online", { dates: formatDates(range.from, range.to), total });
+    const link = (/** @type {string} */ date) => href("person", { ...filters, date });
+    patch(chart, [card({ title, aside: kindsLegend() }, hoursChart(days, { ...range, current: day.date, link }))]);
+    const totals = sumTotals(days.filter(({ key }) => key === day.date));
+    const { summary, detail } = showDay({ ...day, totals, partial, filters });
+    return [partial && note("plain", t("Only time in your departments is shown.")), summary, chart, detail];
+  }
+
+  const body = loaded(page, ["date"], (signal) => fetchHistory(page, user, signal), draw);
+  const refresh = () => chartRange(page).to >= today() && body.refresh();
+  page.poll(REFRESH_MS, refresh);
+
+  /** @type {User | undefined} */
+  let shown;
+  const redrawHeader = followRoster(
     page,
     () => ({ users: [user] }),
     FIELDS,
-    ({ users }) => patch(header, [heading(user, users[0])]),
+    ({ users: [present] }) => {
+      if (shown && present !== shown) setTimeout(refresh, STORED_WITHIN_MS);
+      shown = present;
+      patch(header, [heading(user, isKnown || present?.name ? present : undefined)]);
+    },
   );
-
-  /** The chart stays put while the day moves within it. */
-  function range() {
-    const age = (Date.parse(today()) - Date.parse(date())) / 86_400_000;
-    const to = addDays(today(), -CHART_DAYS * Math.floor(age / CHART_DAYS));
-    return { from: addDays(to, 1 - CHART_DAYS), to };
-  }
-
-  /** @param {AbortSignal} signal */
-  function fetchAll(signal) {
-    const day = { user, from: date(), to: date() };
-    return Promise.all([
-      list("reports/summary", { user, group_by: "date", ...range() }, signal),
-      list("sessions", day, signal),
-      list("spans", day, signal),
-    ]);
-  }
-
-  /** @param {Summary[]} days */
-  function chart(days) {
-    const total = formatDuration(sumTotals(days).online_seconds);
-    const link = (/** @type {string} */ date) => href("person", { id: user, date });
-    return card(
-      { title: t("{count} days: {total} online", { count: CHART_DAYS, total }), aside: kindsLegend() },
-      hoursChart(days, { ...range(), current: date(), link }),
-    );
-  }
-
-  const body = loaded(page, ["date"], fetchAll, ([days, sessions, spans]) => {
-    const totals = sumTotals(days.filter(({ key }) => key === date()));
-    const { summary, detail } = dayView({ date: date(), totals, sessions, spans });
-    return [summary, chart(days), detail];
-  });
   return [header, dayToolbar(page), body.node];
 }

@@ -1,20 +1,20 @@
 // Hours over a range of days.
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
-import { download, list } from "../api.js";
+import { list } from "../api.js";
 import { managedDepartmentChoices, positionChoices, space } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
 import { formatDate, formatDuration } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
 import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
-import { openForm } from "../ui/dialog.js";
+import { offerDownload } from "../ui/download.js";
 import { fill, h } from "../ui/dom.js";
-import { selectField } from "../ui/fields.js";
 import { hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
 import { person, statusParts } from "../ui/presence.js";
 import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
+import { searcher } from "../ui/search.js";
 import { createTable } from "../ui/table.js";
 
 const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
@@ -45,13 +45,13 @@ const summaryOf = (page) => ({
 /** @param {Page} page @param {Summary[]} rows @returns {Column<Summary>[]} */
 function columns(page, rows) {
   const group = page.get("group");
-  const { to } = rangeOf(page);
+  const filters = { ...rangeOf(page), date: "last" };
   const longest = rows.reduce((most, row) => Math.max(most, row.online_seconds + row.excluded_seconds), 0);
 
   /** @param {Summary} row */
   function name({ key, name }) {
     if (key == null) return h("span", { class: "muted" }, t("None"));
-    if (!group) return person(key, name, { link: true, date: to });
+    if (!group) return person(key, name, { link: true, filters });
     return group === "date" ? formatDate(key) : name || key;
   }
   /** @type {(id: string, label: string, by: (row: Summary) => number, show: (value: number) => string, when?: string) => Column<Summary>} */
@@ -60,7 +60,7 @@ function columns(page, rows) {
     label,
     by,
     class: `number ${when}`,
-    width: group ? "8.25rem" : "7rem",
+    width: show === formatNumber ? "5rem" : group ? "7.5rem" : "6.5rem",
     cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
   });
 
@@ -71,7 +71,7 @@ function columns(page, rows) {
       by: (row) => (group === "date" ? row.key : row.name || row.key) ?? "",
       cell: name,
     },
-    { label: t("Share"), class: "wider", width: "14%", cell: (row) => meter(kindParts(row), longest / 3600) },
+    { label: t("Share"), class: "widest", width: "12%", cell: (row) => meter(kindParts(row), longest / 3600) },
     figure("online", t("Online"), (row) => row.online_seconds, formatDuration),
     figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wide"),
     figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wider"),
@@ -104,44 +104,61 @@ function overview(page, days) {
 }
 
 /** @param {Page} page */
-function offerDownload(page) {
-  const { from, to } = rangeOf(page);
-  openForm({
+const downloadReport = (page) =>
+  offerDownload({
     title: t("Download this report"),
     text: t("The file has the range and filters now chosen, with times in seconds."),
-    fields: [
-      selectField("rows", t("Rows"), [
-        ["summary", t("As in the table")],
-        ["daily", t("One for each person and day")],
-      ]),
-      selectField("format", t("Format"), [
-        ["xlsx", "Excel (.xlsx)"],
-        ["csv", "CSV"],
-      ]),
+    rows: [
+      ["summary", t("As in the table")],
+      ["daily", t("One for each person and day")],
     ],
-    action: t("Download"),
-    submit({ rows, format }) {
-      const query = rows === "daily" ? filtersOf(page) : summaryOf(page);
-      return download(`reports/${rows}`, { ...query, format }, `rollcall-${rows}-${from}-${to}.${format}`);
-    },
+    request: (rows) => ({ path: `reports/${rows}`, query: rows === "daily" ? filtersOf(page) : summaryOf(page) }),
   });
+
+/** @param {Page} page */
+const isBackwards = (page) => rangeOf(page).from > rangeOf(page).to;
+
+/** @param {Query} query @param {AbortSignal} signal @returns {Promise<Summary[]>} */
+const summary = async (query, signal) =>
+  `${query.from}` > `${query.to}` ? [] : list("reports/summary", query, signal);
+
+/** Keeps `user`. It takes an id, or words that fit one of the people whom it was told of. @param {Page} page */
+function personFilter(page) {
+  /** @type {Summary[]} */
+  let people = [];
+  const suggestions = h("datalist", { id: "report-people" });
+  function choose() {
+    const typed = input.value.trim();
+    const matches = searcher(typed);
+    const found = people.filter(({ key, name }) => matches(name, key));
+    input.value = typed && found.length === 1 && !people.some(({ key }) => key === typed) ? `${found[0].key}` : typed;
+    page.set({ user: input.value });
+  }
+  const input = h("input", {
+    type: "search",
+    list: suggestions.id,
+    value: page.get("user"),
+    placeholder: t("Person's name or id"),
+    "aria-label": t("Person's name or id"),
+    onchange: choose,
+    oninput: () => input.value || choose(),
+  });
+  return {
+    nodes: [input, suggestions],
+    /** @param {Summary[]} rows */
+    offer(rows) {
+      people = rows;
+      fill(
+        suggestions,
+        rows.slice(0, 1000).map(({ key, name }) => h("option", { value: key }, name)),
+      );
+    },
+  };
 }
 
 /** @param {Page} page */
 export default function reports(page) {
-  /** @param {Query} query @param {AbortSignal} signal @returns {Promise<Summary[]>} */
-  const summary = (query, signal) => list("reports/summary", query, signal);
-
-  const known = h("datalist", { id: "report-people" });
-  const user = h("input", {
-    type: "search",
-    list: known.id,
-    value: page.get("user"),
-    placeholder: t("Person's id"),
-    "aria-label": t("Person's id"),
-    onchange: () => page.set({ user: user.value }),
-    oninput: () => user.value || page.set({ user: "" }),
-  });
+  const user = personFilter(page);
   const absent = h("input", {
     type: "checkbox",
     checked: Boolean(page.get("absent")),
@@ -155,11 +172,12 @@ export default function reports(page) {
   );
   page.on(["group"], () => (absentLabel.hidden = Boolean(page.get("group"))));
 
+  const backwards = empty("clock", t("The first day is after the last day"), t("Change either of them."));
   const head = loaded(
     page,
     FILTERS,
     (signal) => summary({ ...filtersOf(page), group_by: "date" }, signal),
-    (days) => overview(page, days),
+    (days) => (isBackwards(page) ? card({}, backwards) : overview(page, days)),
   );
   const detail = loaded(
     page,
@@ -167,12 +185,7 @@ export default function reports(page) {
     (signal) => summary(summaryOf(page), signal),
     (rows) => {
       const group = page.get("group");
-      if (!group && !page.get("user")) {
-        fill(
-          known,
-          rows.slice(0, 1000).map(({ key, name }) => h("option", { value: key }, name)),
-        );
-      }
+      if (!group && !page.get("user")) user.offer(rows);
       const sort = group === "date" ? "name" : "-online";
       const key = (/** @type {Summary} */ row) => row.key ?? "";
       const table = createTable({ label: t("Totals"), columns: columns(page, rows), key, page, sort });
@@ -180,20 +193,29 @@ export default function reports(page) {
     },
   );
 
+  const totals = card(
+    { flush: true },
+    toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS), absentLabel),
+    detail.node,
+  );
+  const save = button([icon("download"), t("Download")], () => downloadReport(page));
+  const hideIfBackwards = () => (totals.hidden = save.disabled = isBackwards(page));
+  hideIfBackwards();
+  page.on(RANGE_FILTERS, hideIfBackwards);
+
   return [
     pageHeader(
       t("Reports"),
       t("Overlapping sessions count once. Days are those of {zone}.", { zone: space.timezone }),
-      button([icon("download"), t("Download")], () => offerDownload(page)),
+      save,
     ),
     toolbar(
       rangeFilter(page),
-      departmentFilter(page, managedDepartmentChoices()),
-      selectFilter(page, "position", t("Position"), [["", t("All positions")], ...positionChoices()]),
-      user,
-      known,
+      departmentFilter(page, managedDepartmentChoices),
+      selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices),
+      user.nodes,
     ),
     head.node,
-    card({ flush: true }, toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS), absentLabel), detail.node),
+    totals,
   ];
 }

@@ -1,7 +1,9 @@
-import { setCredential } from "../api.js";
+import { keepCredential, setCredential } from "../credential.js";
 import { t } from "../i18n.js";
 import { h } from "../ui/dom.js";
-import { checkField, form, note, submitButton, textField } from "../ui/fields.js";
+import { checkField, textField } from "../ui/fields.js";
+import { form, submitButton } from "../ui/form.js";
+import { note } from "../ui/layout.js";
 import { preferences } from "../ui/preferences.js";
 
 /** @param {() => Promise<void>} enter rejects if the credential is refused @param {string} [reason] */
@@ -11,6 +13,7 @@ export function signIn(enter, reason) {
     textField("secret", t("Token or API key"), "", {
       type: "password",
       required: true,
+      "data-bytes": null,
       autocomplete: "current-password",
       hint: t("Your app issues tokens. On the server, “rollcall token NAME --role admin” prints one."),
     }),
@@ -18,16 +21,17 @@ export function signIn(enter, reason) {
     why,
   ];
 
-  /** @param {import("../ui/fields.js").Values} values */
+  /** @param {import("../ui/form.js").Values} values */
   async function submit({ secret: typed, keep }) {
     why.replaceChildren();
-    const secret = typed.trim().replace(/^Bearer\s+/i, "");
+    const secret = typed.replace(/^Bearer\s+/i, "");
     if (!/^[ -~]+$/.test(secret)) throw new Error(t("That is not a token or an API key."));
-    setCredential({ secret }, keep);
+    setCredential({ secret });
     await enter().catch((error) => {
-      setCredential(null, false);
+      setCredential(null);
       throw error;
     });
+    keepCredential(keep);
   }
 
   return h(

@@ -1,36 +1,52 @@
 // The space's own settings.
 /** @import { Page } from "../types.js" */
+/** @import { Values } from "../ui/form.js" */
 import { call, item } from "../api.js";
-import { loadDirectory, space } from "../directory.js";
+import { loadDirectory, onDirectoryChange, refreshDirectory, space } from "../directory.js";
 import { t } from "../i18n.js";
 import { toast } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
-import { checkField, form, selectField, submitButton, textField } from "../ui/fields.js";
+import { fill, h } from "../ui/dom.js";
+import { checkField, selectField, textField } from "../ui/fields.js";
+import { form, submitButton } from "../ui/form.js";
 import { card, loaded, pageHeader } from "../ui/layout.js";
+import { zoneNames } from "../zones.js";
 
-function settings() {
+/** @param {typeof space} settings */
+function fields({ name, timezone, public_availability }) {
   /** @type {[string, string][]} */
-  const zones = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])].map((zone) => [zone, zone]);
+  const zones = zoneNames().map((zone) => [zone, zone]);
   const zoneHint = t("Days begin and end in this zone. Changing it rebuilds the daily totals.");
   const publicHint = t("Lets a “chat with us” button ask, without signing in, whether anyone can take work.");
-  const fields = [
-    textField("name", t("Name"), space.name),
-    selectField("timezone", t("Time zone"), zones, space.timezone, zoneHint),
-    checkField("public_availability", t("Public availability"), space.public_availability, publicHint),
+  return [
+    textField("name", t("Name"), name),
+    selectField("timezone", t("Time zone"), zones, timezone, zoneHint),
+    checkField("public_availability", t("Public availability"), public_availability, publicHint),
   ];
-  const node = form(fields, submitButton(t("Save")), async (body) => {
-    await call("PUT", item("spaces", space.id), { body });
-    await loadDirectory();
-    node.dispatchEvent(new Event("space-changed", { bubbles: true }));
-    toast(t("Saved."));
-  });
-  return h("div", { class: "narrow" }, card({}, node));
 }
 
 /** @param {Page} page */
 export default function spacePage(page) {
+  let edited = false;
+  const holder = h("div", { class: "narrow", oninput: () => (edited = true) });
+
+  /** @param {Values} _ @param {Values} changes */
+  async function save(_, changes) {
+    const saved = await call("PUT", item("spaces", space.id), { body: changes, patient: "timezone" in changes });
+    toast(t("Saved."));
+    await refreshDirectory();
+    draw(saved).querySelector("button")?.focus();
+  }
+
+  /** @param {typeof space} settings */
+  function draw(settings) {
+    edited = false;
+    fill(holder, card({}, form(fields(settings), submitButton(t("Save")), save)));
+    return holder;
+  }
+
+  onDirectoryChange(page.signal, () => edited || draw(space));
   return [
     pageHeader(t("Space"), t("Tokens name this space as “{id}”.", { id: space.id })),
-    loaded(page, [], loadDirectory, settings).node,
+    loaded(page, [], loadDirectory, () => draw(space)).node,
   ];
 }

@@ -1,6 +1,6 @@
 // The statuses that people can choose.
 /** @import { Page, Status } from "../types.js" */
-import { loadDirectory, statusLabel, statuses } from "../directory.js";
+import { loadDirectory, onDirectoryChange, statusLabel, statuses } from "../directory.js";
 import { t } from "../i18n.js";
 import { addButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -28,7 +28,6 @@ export default function statusesPage(page) {
     idHint: t("As your app names it. It cannot be changed."),
     fields,
     deleteText: t("People who have it become available. Hours already recorded under it are kept."),
-    changed: draw,
   });
   const table = createTable({
     label: t("Statuses"),
@@ -41,10 +40,8 @@ export default function statusesPage(page) {
       editor.column((/** @type {Status} */ status) => statusLabel(status.id)),
     ],
   });
-  /** @returns {HTMLElement} */
-  function draw() {
-    return table.show([...statuses.values()]);
-  }
+  const draw = () => table.show([...statuses.values()]);
+  onDirectoryChange(page.signal, draw);
 
   const about = t("People choose a status. Whether they are active or idle is detected.");
   return [

@@ -1,68 +1,28 @@
-// The space's site: who is there now, today's curve, and the last 30 days.
-/** @import { Bucket, Page, SiteNow, SiteSums } from "../types.js" */
-import { call, get, item, list } from "../api.js";
-import { loadDirectory, space } from "../directory.js";
+// The space's site: who is there now, one day in full, and the last 30 days.
+/** @import { Bucket, Page, SiteNow, SitePage, SiteSums, Visit } from "../types.js" */
+import { href } from "../address.js";
+import { get, list } from "../api.js";
+import { onDirectoryChange, space } from "../directory.js";
+import { STORED_WITHIN_MS } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
 import { addDays, datesBetween, formatDate, formatDuration, formatStopwatch, formatTime, today } from "../time.js";
-import { barChart, meter } from "../ui/charts.js";
+import { barChart } from "../ui/charts.js";
 import { button } from "../ui/controls.js";
-import { curveCard, fetchCurve, wholeCount } from "../ui/curve.js";
-import { openForm } from "../ui/dialog.js";
-import { h, patch } from "../ui/dom.js";
-import { checkField, field, textField } from "../ui/fields.js";
+import { curveCard, fetchCurve, wholeCount, withCount } from "../ui/curve.js";
+import { offerDownload } from "../ui/download.js";
+import { fill, h, patch } from "../ui/dom.js";
 import { card, empty, loaded, pageHeader, tile, tiles } from "../ui/layout.js";
+import { dayOf, dayToolbar } from "../ui/range.js";
+import { createRanking } from "../ui/ranking.js";
+import { openSiteSettings } from "../ui/site-settings.js";
+import { createTable } from "../ui/table.js";
+import { VISIT_COLUMNS, describePage, readableUrl } from "../ui/visits.js";
 
-const RANKED = 10;
+const [NOW_EVERY_MS, PAST_EVERY_MS] = [5000, 60_000];
+/** A day with no more visits than this is listed whole, and is cheap enough to read again at each change. */
+const LISTED_VISITS = 200;
 
 const lastMonth = () => ({ from: addDays(today(), -29), to: today() });
-
-/** @param {() => void} changed */
-function openSettings(changed) {
-  const { enabled, origins, public_counts } = space.visitors;
-  const source = new URL("sdk/tracker.js", location.href);
-  const id = space.id.replaceAll("&", "&amp;").replaceAll('"', "&quot;");
-  const markup = `<script async src="${source}" data-space="${id}"></script>`;
-  const snippet = h("textarea", { readonly: true, rows: 3, onfocus: () => snippet.select() }, markup);
-  openForm({
-    title: t("Site settings"),
-    fields: [
-      checkField("enabled", t("Count visitors"), enabled),
-      checkField("public_counts", t("Public count"), public_counts, t("Lets the site show how many are online.")),
-      textField("origins", t("Origins"), origins.join(" "), {
-        hint: t("Such as https://shop.example, with spaces between them. Any site may report if this is empty."),
-      }),
-      field(t("Script tag"), snippet, t("Put it on every page of the site.")),
-    ],
-    action: t("Save"),
-    done: t("Saved."),
-    async submit({ origins, ...rest }) {
-      const visitors = { ...rest, origins: origins?.match(/[^\s,]+/g) ?? [] };
-      await call("PUT", item("spaces", space.id), { body: { visitors } });
-      await loadDirectory();
-      changed();
-    },
-  });
-}
-
-/** URLs come from the public, so they are never links. @param {{ name: string, detail?: string, count: number }[]} rows */
-const ranking = (rows) =>
-  h(
-    "ol",
-    { class: "ranking" },
-    rows
-      .slice(0, RANKED)
-      .map(({ name, detail, count }) =>
-        h(
-          "li",
-          {},
-          h("span", { class: "clip" }, h("bdi", {}, name), detail && h("bdi", { class: "muted" }, detail)),
-          h("strong", {}, formatNumber(count)),
-          meter([{ label: name, tone: "time-active", value: count }], rows[0].count),
-        ),
-      ),
-  );
-
-const shortUrl = (/** @type {string} */ url) => url.replace(/^https?:\/\/|\/$/g, "");
 
 /** @param {SiteNow} now @param {SiteSums} month */
 function figures({ online, views_15m, peak_today }, month) {
@@ -79,23 +39,8 @@ function figures({ online, views_15m, peak_today }, month) {
   );
 }
 
-/** @param {SiteNow} now */
-function pages({ pages }) {
-  const rows = pages.map(({ url, title, page, online }) => {
-    const place = page ?? shortUrl(url);
-    return { name: title || place, detail: title ? place : "", count: online };
-  });
-  return card({ title: t("Pages now") }, rows.length ? ranking(rows) : empty("moon", t("Nobody is here now")));
-}
-
-/** @param {{ referrer: string, visits: number }[]} sources */
-function referrers(sources) {
-  const rows = sources.map(({ referrer, visits }) => ({ name: shortUrl(referrer), count: visits }));
-  return card({ title: t("Referrers today") }, rows.length ? ranking(rows) : empty("search", t("No referrers yet")));
-}
-
-/** @param {SiteSums} month @param {SiteSums[]} days */
-function monthCard(month, days) {
+/** @param {Page} page @param {SiteSums} month @param {SiteSums[]} days */
+function monthCard(page, month, days) {
   const { from, to } = lastMonth();
   const bars = datesBetween(from, to).map((date) => {
     const { views = 0, visitors = 0, average_seconds = 0 } = days.find((day) => day.date === date) ?? {};
@@ -104,6 +49,9 @@ function monthCard(month, days) {
       label: formatDate(date, { month: "short", day: "numeric" }),
       tip: `${formatDate(date)}\n${t("Views: {views}. Visitors: {visitors}, for {time} each.", { views, visitors, time })}`,
       parts: [{ label: t("Views"), tone: "time-active", value: views }],
+      href: href("visitors", { date }),
+      choose: () => page.set({ date: date === today() ? "" : date }),
+      current: date === dayOf(page),
     };
   });
   const { views, visits, bots } = month;
@@ -117,57 +65,104 @@ function monthCard(month, days) {
   return card({ title: t("Last 30 days"), aside: h("span", { class: "muted" }, sums) }, barChart(bars, wholeCount));
 }
 
-/** @param {AbortSignal} signal @returns {Promise<[Bucket[], SiteSums, SiteSums[], any]>} */
-const fetchPast = (signal) =>
-  Promise.all([
-    fetchCurve(today(), { kind: "visitors" }, signal),
+/** @param {string} date @param {AbortSignal} signal */
+async function fetchPast(date, signal) {
+  const [day, readAt] = [{ from: date, to: date }, performance.now()];
+  /** @type {[Bucket[], SiteSums, SiteSums[], (SitePage & { views: number })[], { referrer: string, visits: number }[], { items: Visit[], next: string | null }]} */
+  const [curve, month, days, pages, referrers, visits] = await Promise.all([
+    fetchCurve(date, { kind: "visitors" }, signal),
     get("visitors/summary", lastMonth(), signal),
     list("visitors/daily", lastMonth(), signal),
-    get("visitors/referrers", {}, signal),
+    get("visitors/pages", day, signal).then(({ items }) => items),
+    get("visitors/referrers", day, signal).then(({ items }) => items),
+    get("visitors/visits", { ...day, order: "desc", limit: LISTED_VISITS }, signal),
   ]);
+  return { date, readAt, curve, month, days, pages, referrers, visits };
+}
+
+/** Gives a function that reads the present each time, and the past only when it is due. @param {Page} page */
+function createReader(page) {
+  /** @type {Awaited<ReturnType<typeof fetchPast>> | undefined} */
+  let past;
+  let [lastNow, changedAt] = ["", -Infinity];
+
+  return async (/** @type {AbortSignal} */ signal) => {
+    /** @type {SiteNow} */
+    const now = await get("visitors/now", {}, signal);
+    if (JSON.stringify(now) !== lastNow) [lastNow, changedAt] = [JSON.stringify(now), performance.now()];
+    const isOld = past && performance.now() - past.readAt > PAST_EVERY_MS;
+    const missesChange = past && !past.visits.next && past.readAt < changedAt + STORED_WITHIN_MS;
+    if (past?.date !== dayOf(page) || isOld || missesChange) past = await fetchPast(dayOf(page), signal);
+    return { now, ...past };
+  };
+}
+
+/** @param {Page} page */
+function createVisitsCard(page) {
+  const table = createTable({ label: t("Visits"), columns: VISIT_COLUMNS, key: (visit) => visit.id });
+  const cut = h("span", { class: "muted" }, t("The latest {count}. The download has all.", { count: LISTED_VISITS }));
+  const save = button(t("Download"), () =>
+    offerDownload({
+      title: t("Download this day's visits"),
+      rows: [
+        ["visits", t("One for each visit")],
+        ["views", t("One for each view")],
+      ],
+      request: (rows) => ({ path: `visitors/${rows}`, query: { from: dayOf(page), to: dayOf(page) } }),
+    }),
+  );
+  const node = card({ title: t("Visits"), aside: h("div", { class: "row" }, cut, save), flush: true }, table.node);
+  return {
+    /** @param {{ items: Visit[], next: string | null }} visits */
+    show({ items, next }) {
+      cut.hidden = !next;
+      table.show(items, empty("moon", t("No visits on this day")));
+      return node;
+    },
+  };
+}
 
 /** @param {Page} page */
 export default function visitors(page) {
-  const body = h("div", { class: "stack" });
-  /** @type {Awaited<ReturnType<typeof fetchPast>>} */
-  let past;
-  let ticks = 0;
+  const hint = t("Turn it on in the site settings, and add one script tag to your pages.");
+  const off = card({}, empty("globe", t("Visitors are not being counted"), hint));
+  const [present, curveHolder, monthHolder] = [h("div"), h("div"), h("div")];
+  const pagesNow = createRanking(t("Pages now"), t("Visitors"), empty("moon", t("Nobody is here now")));
+  const pagesViewed = createRanking(t("Pages viewed"), t("Views"), empty("moon", t("No views on this day")));
+  const sources = createRanking(t("Referrers"), t("Visits"), empty("search", t("No referrers on this day")));
+  const rankings = h("div", { class: "columns" });
+  const visitsCard = createVisitsCard(page);
+  const chooser = dayToolbar(page);
+  const read = createReader(page);
 
-  /** The past is read again only once a minute. @param {AbortSignal} signal @returns {Promise<SiteNow>} */
-  async function fetch(signal, all = true) {
-    const [now, fresh] = await Promise.all([get("visitors/now", {}, signal), all ? fetchPast(signal) : past]);
-    past = fresh;
-    return now;
-  }
-
-  /** @param {SiteNow} now */
-  function draw(now) {
-    const [curve, month, days, sources] = past;
-    const hint = t("Turn it on in the site settings, and add one script tag to your pages.");
-    const off = !space.visitors.enabled && card({}, empty("globe", t("Visitors are not being counted"), hint));
-    const parts = [
-      figures(now, month),
-      curveCard(t("Today"), today(), curve),
-      h("div", { class: "columns" }, pages(now), referrers(sources.items)),
-      monthCard(month, days),
+  /** @param {Awaited<ReturnType<typeof read>>} site */
+  function draw({ now, date, curve, month, days, pages, referrers, visits }) {
+    if (!space.visitors.enabled && !days.length && date === today()) return off;
+    patch(present, [figures(now, month)]);
+    patch(curveHolder, [
+      curveCard(formatDate(date), date, date === today() ? withCount(curve, now.peak_today) : curve),
+    ]);
+    patch(monthHolder, [monthCard(page, month, days)]);
+    fill(
+      rankings,
+      pagesViewed.show(pages.map((viewed) => ({ ...describePage(viewed), count: viewed.views }))),
+      sources.show(referrers.map(({ referrer, visits }) => ({ name: readableUrl(referrer), count: visits }))),
+    );
+    return [
+      !space.visitors.enabled && off,
+      present,
+      pagesNow.show(now.pages.map((viewed) => ({ ...describePage(viewed), count: viewed.online }))),
+      monthHolder,
+      chooser,
+      curveHolder,
+      rankings,
+      visitsCard.show(visits),
     ];
-    patch(body, off ? [off, ...(days.length ? parts : [])] : parts);
-    return body;
   }
 
-  const content = loaded(page, [], fetch, draw);
-  page.every(5000, () => {
-    // A failure is shown by loading the whole page again.
-    if (!body.isConnected) content.reload();
-    else if (!document.hidden)
-      fetch(page.signal, ++ticks % 12 === 0).then(draw, () => void (page.signal.aborted || content.reload()));
-  });
-  return [
-    pageHeader(
-      t("Visitors"),
-      t("People on your site. They are never counted as staff."),
-      button(t("Site settings"), () => openSettings(content.reload)),
-    ),
-    content.node,
-  ];
+  const content = loaded(page, ["date"], read, draw);
+  page.poll(NOW_EVERY_MS, content.refresh);
+  onDirectoryChange(page.signal, content.refresh);
+  const about = t("People on your site. They are never counted as staff.");
+  return [pageHeader(t("Visitors"), about, button(t("Site settings"), openSiteSettings)), content.node];
 }

@@ -3,18 +3,22 @@
 import { href } from "../address.js";
 import { now } from "../api.js";
 import { collator, departmentName, me, space, statusLabel } from "../directory.js";
-import { departmentScope, followRoster, inStatusSince, tally } from "../feed.js";
+import { client, departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
-import { formatDate, formatElapsed, formatTime, today } from "../time.js";
+import { formatDate, formatElapsed, formatNearby, formatTime, today } from "../time.js";
 import { breakdown } from "../ui/charts.js";
 import { departmentFilter, iconButton } from "../ui/controls.js";
-import { attempt } from "../ui/dialog.js";
+import { toast } from "../ui/dialog.js";
 import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { card, empty, failed, loading, tiles } from "../ui/layout.js";
+import { card, empty, failed, loading, outage, tiles } from "../ui/layout.js";
 import { countTiles, stateBadge, statusLook, statusParts } from "../ui/presence.js";
 
 const TURN_MS = 10_000;
+/** The least room for a card and its gap, in em. */
+const SEAT = { width: 14, height: 4.5 };
+/** How far cards grow to fill the screen. Their names stay smaller than the figures. */
+const LARGEST_SCALE = 2.5;
 
 const FIELDS = /** @type {const} */ (["name", "state", "status", "status_since", "available", "since"]);
 /** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
@@ -32,46 +36,65 @@ function seat(user) {
   );
 }
 
-const toggleFullScreen = async () =>
-  document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen();
+/** The largest cards of which `count` fit, or the smallest if they need several pages.
+ * @param {HTMLElement} seats @param {number} count */
+function arrange(seats, count) {
+  const em = parseFloat(getComputedStyle(seats).fontSize) || 1;
+  const [width, height] = [seats.clientWidth / em / SEAT.width, seats.clientHeight / em / SEAT.height];
+  for (let scale = LARGEST_SCALE; ; scale = Math.max(1, scale - 0.05)) {
+    const [columns, rows] = [Math.max(2, Math.floor(width / scale)), Math.max(1, Math.floor(height / scale))];
+    // On a narrow screen, two columns limit the scale.
+    const fits = columns * rows >= count && columns * scale <= width;
+    if (fits || scale === 1) return { scale, columns, rows };
+  }
+}
+
+const toggleFullScreen = () =>
+  (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()).catch(() =>
+    toast(t("The browser did not allow full screen."), "danger"),
+  );
 
 /** @param {Page} page */
 export default function wallboard(page) {
   const [title, date, clock] = [h("h1", { class: "clip" }), h("p", { class: "muted" }), h("time", { class: "clock" })];
   const [figures, byStatus, vacancy, turns] = [tiles(), card({}), h("div"), h("p", { class: "muted turns" })];
   const seats = h("ul", { class: "seats", "aria-label": t("People online") });
-  const body = h("div", { class: "board" }, figures, byStatus, vacancy, seats, turns);
+  const warning = h("div");
+  const body = h("div", { class: "board" }, warning, figures, byStatus, vacancy, seats, turns);
 
   /** @type {{ from: User[], users: User[] }} */
   let sorted = { from: [], users: [] };
   let turn = 0;
 
-  /** How many cards the grid has room for. */
-  function capacity() {
-    const { gridTemplateColumns, gridTemplateRows } = getComputedStyle(seats);
-    return seats.isConnected ? gridTemplateColumns.split(" ").length * gridTemplateRows.split(" ").length : 1;
-  }
+  /** When the connection was lost, or 0 while it holds. */
+  let lostAt = 0;
 
   /** @param {Roster<User>} roster */
   function draw({ users, stale, error }) {
     title.textContent = departmentName(page.get("department") || null) || space.name || space.id;
     date.textContent = formatDate(today(), { dateStyle: "full" });
     clock.textContent = formatTime(now());
-    body.classList.toggle("stale", stale);
+    seats.classList.toggle("stale", stale);
+
+    lostAt = stale && client.connection.getSnapshot().error ? lostAt || now() : 0;
+    const since = t("Nothing has been updated since {time}. Reconnecting…", { time: formatNearby(lostAt) });
+    patch(warning, lostAt ? [outage(since)] : []);
 
     const counts = tally(users);
     patch(figures, countTiles(stale && !users.length ? null : counts));
     patch(byStatus, [breakdown(statusParts(counts.byStatus), formatNumber)]);
-    byStatus.hidden = !users.length;
+    figures.hidden = lostAt > 0;
+    byStatus.hidden = lostAt > 0 || !users.length;
     const nobody = stale ? loading() : empty("moon", t("Nobody is online"));
-    patch(vacancy, users.length ? [] : [error ? failed(error) : nobody]);
+    patch(vacancy, users.length ? [] : [error ? failed(watchProblem(error)) : nobody]);
 
     if (sorted.from !== users) {
       sorted = { from: users, users: users.toSorted((a, b) => collator.compare(a.name || a.user, b.name || b.user)) };
     }
-    // Cards that no longer fit would make rows of their own, and be counted as room.
-    if (seats.scrollHeight > seats.clientHeight) seats.replaceChildren();
-    const size = capacity();
+    const { scale, columns, rows } = arrange(seats, users.length);
+    seats.style.setProperty("--scale", `${scale}`);
+    seats.style.gridTemplate = `repeat(${rows}, minmax(0, 1fr)) / repeat(${columns}, minmax(0, 1fr))`;
+    const size = columns * rows;
     const count = Math.max(1, Math.ceil(users.length / size));
     const at = turn % count;
     patch(seats, sorted.users.slice(at * size, (at + 1) * size).map(seat));
@@ -91,8 +114,7 @@ export default function wallboard(page) {
     me.role === "viewer"
       ? iconButton("exit", t("Sign out"), () => body.dispatchEvent(new Event("sign-out", { bubbles: true })))
       : iconButton("close", t("Leave the wallboard"), () => (location.hash = href("live")));
-  const fullScreen =
-    document.fullscreenEnabled && iconButton("expand", t("Full screen"), () => attempt(toggleFullScreen));
+  const fullScreen = document.fullscreenEnabled && iconButton("expand", t("Full screen"), toggleFullScreen);
   const controls = h("div", { class: "row" }, departmentFilter(page), fullScreen, way);
   return h(
     "div",

@@ -1,46 +1,65 @@
 // What can be done to people who are online.
 /** @import { Presence, PresenceWith } from "../types.js" */
-import { call, get, item } from "../api.js";
-import { departmentChoices, manages, me, statusChoices } from "../directory.js";
+import { call, get, item, now, request } from "../api.js";
+import { departmentChoices, loadDirectory, manages, me, statusChoices } from "../directory.js";
 import { t } from "../i18n.js";
-import { formatDuration } from "../time.js";
+import { Problem } from "../problem.js";
+import { formatDuration, formatNearby } from "../time.js";
 import { iconButton } from "./controls.js";
-import { attempt, openForm } from "./dialog.js";
+import { openForm } from "./dialog.js";
 import { h } from "./dom.js";
-import { checkField, field, selectField, textField } from "./fields.js";
+import { TEXT_BYTES, checkField, confirmation, field, selectField, textField } from "./fields.js";
 
-/** @param {string} id @param {string} name */
-async function setStatus(id, name) {
-  /** @type {Presence} */
-  const present = await get(`${item("users", id)}/presence`);
+/** Its value is a number of seconds, or the time at which the status already ends. @param {string | null} until */
+function lengthField(until) {
   /** @type {[string, string][]} */
-  const lengths = [900, 1800, 3600, 14400].map((seconds) => [`${seconds}`, formatDuration(seconds)]);
-  openForm({
-    title: t("Set the status of {name}", { name }),
-    fields: [
-      selectField("status", t("Status"), statusChoices(), present.status),
-      textField("text", t("Note"), present.status_text, { hint: t("Optional. Shown beside the status.") }),
-      selectField("seconds", t("For"), [["", t("Until changed")], ...lengths]),
-    ],
-    action: t("Set status"),
-    done: t("The status was set."),
-    submit: ({ status, text, seconds }) =>
-      call("PUT", `${item("users", id)}/status`, {
-        body: { status, text, expires_in_seconds: seconds ? Number(seconds) : undefined },
-      }),
-  });
+  const choices = [900, 1800, 3600, 14400].map((seconds) => [`${seconds}`, formatDuration(seconds)]);
+  if (until) choices.unshift([until, t("Until {time}, as now", { time: formatNearby(Date.parse(until)) })]);
+  return selectField("lasts", t("For"), [["", t("Until changed")], ...choices], until);
+}
+
+/** @param {string} lasts the value of a `lengthField` */
+function secondsOf(lasts) {
+  const seconds = Number(lasts) || (Date.parse(lasts) - now()) / 1000;
+  if (seconds <= 0) throw new Problem(t("That time has passed."), { field: "lasts" });
+  return seconds;
 }
 
 /** @param {string} id @param {string} name */
+const setStatus = (id, name) =>
+  openForm({
+    title: t("Set the status of {name}", { name }),
+    async fields(signal) {
+      /** @type {[Presence, void]} */
+      const [present] = await Promise.all([get(`${item("users", id)}/presence`, {}, signal), loadDirectory(signal)]);
+      return [
+        selectField("status", t("Status"), statusChoices(), present.status),
+        textField("text", t("Note"), present.status_text, { hint: t("Optional. Shown beside the status.") }),
+        lengthField(present.status_until),
+      ];
+    },
+    action: t("Set status"),
+    async submit({ status, text, lasts }, { signal }) {
+      const body = { status, text, expires_in_seconds: lasts ? secondsOf(lasts) : undefined };
+      await call("PUT", `${item("users", id)}/status`, { body, signal });
+      return t("The status was set.");
+    },
+  });
+
+/** @param {string} id @param {string} name */
 function disconnect(id, name) {
+  const revoke = checkField("revoke", t("Also revoke their tokens"), false, t("They will need a newly issued token."));
+  const lockOut = t("This is you. You may be signed out, and need a newly issued token.");
   openForm({
     title: t("Disconnect {name}?", { name }),
     text: t("All their sessions end now. They come back online when they reload."),
-    fields: checkField("revoke", t("Also revoke their tokens"), false, t("They will need a newly issued token.")),
+    fields: [revoke, id === me.user && confirmation(lockOut, revoke)],
     action: t("Disconnect"),
     danger: true,
-    done: t("{name} was disconnected.", { name }),
-    submit: ({ revoke }) => call("POST", `${item("users", id)}/disconnect`, { query: { revoke } }),
+    async submit(query, { signal }) {
+      await call("POST", `${item("users", id)}/disconnect`, { query, signal });
+      return t("{name} was disconnected.", { name });
+    },
   });
 }
 
@@ -53,7 +72,7 @@ export function presenceActions(presence) {
   const name = presence.name || user;
   const buttons = [
     (manages(presence) || user === me.user) &&
-      iconButton("tag", t("Set the status of {name}", { name }), () => attempt(() => setStatus(user, name))),
+      iconButton("tag", t("Set the status of {name}", { name }), () => setStatus(user, name)),
     manages(presence) &&
       state !== "offline" &&
       iconButton("power", t("Disconnect {name}", { name }), () => disconnect(user, name)),
@@ -63,18 +82,30 @@ export function presenceActions(presence) {
 }
 
 /** @param {string} department "" for everyone */
-export function broadcast(department) {
-  const message = h("textarea", { name: "text", required: true, rows: 3, maxlength: 170, autofocus: true });
+export const broadcast = (department) =>
   openForm({
     title: t("Broadcast a notice"),
     text: t("It reaches the apps of people who are connected now."),
-    fields: [
-      selectField("department", t("To"), [["", t("Everyone")], ...departmentChoices()], department),
-      field(t("Message"), message),
-    ],
+    async fields(signal) {
+      await loadDirectory(signal);
+      const message = h("textarea", {
+        name: "text",
+        required: true,
+        rows: 3,
+        autofocus: true,
+        "data-bytes": TEXT_BYTES,
+      });
+      return [
+        selectField("department", t("To"), [["", t("Everyone")], ...departmentChoices()], department),
+        field(t("Message"), message),
+      ];
+    },
     action: t("Send"),
-    done: t("The notice was sent."),
-    submit: ({ department, text }) =>
-      call("POST", "notices", { body: { scope: department ? { department } : { all: true }, text } }),
+    async submit({ department, text }, { signal }) {
+      const scope = department ? { department } : { all: true };
+      const { headers } = await request("POST", "notices", { body: { scope, text }, signal });
+      const count = Number(headers.get("Rollcall-Reached"));
+      if (!count) throw new Problem(t("Nobody got it: none of them has an app connected that can receive notices."));
+      return count === 1 ? t("The notice reached 1 person.") : t("The notice reached {count} people.", { count });
+    },
   });
-}

@@ -16,7 +16,7 @@ const MOST_ALERTS = 3;
 const banner = (mark, ...words) => h("p", { class: "banner" }, icon(mark), h("span", {}, words));
 
 function connection() {
-  const node = h("div", { role: "status" });
+  const node = h("div", { class: "connection", role: "status" });
   const text = t("The connection was lost. Reconnecting… What you see may be out of date.");
   client.connection.subscribe(({ state, error }) =>
     patch(node, error && state !== "closed" ? [banner("alert", text)] : []),
@@ -28,21 +28,20 @@ function connection() {
 const alertLine = (alert) =>
   banner("bell", h("a", { href: href("alerts") }, h("bdi", {}, alertName(alert))), " ", describeAlert(alert));
 
-/** Follows the alerts until the user signs out. */
-function firing() {
+/** @param {AbortSignal} signal */
+function firing(signal) {
   const node = h("div", { class: "firing", role: "status" });
-  const signedIn = new AbortController();
-  client.connection.subscribe(({ state }) => state === "closed" && signedIn.abort());
   function draw() {
     const all = alerts.filter((alert) => alert.firing);
     const lines = all.slice(0, MOST_ALERTS).map(alertLine);
     const more = all.length - lines.length;
     patch(node, more ? [...lines, banner("bell", t("More alerts are firing: {more}", { more }))] : lines);
   }
-  alertNews.addEventListener("loaded", draw, { signal: signedIn.signal });
-  followAlerts(signedIn.signal);
+  alertNews.addEventListener("loaded", draw, { signal });
+  followAlerts(signal);
   return node;
 }
 
-export const banners = () =>
-  h("div", { class: "banners" }, connection(), (me.role === "admin" || me.role === "supervisor") && firing());
+/** @param {AbortSignal} signal aborts when the sign-in ends */
+export const banners = (signal) =>
+  h("div", { class: "banners" }, connection(), (me.role === "admin" || me.role === "supervisor") && firing(signal));

@@ -59,7 +59,8 @@ export function chartFrame({ peak, format, ticks }, plot) {
 
 /**
  * Stacked columns.
- * @param {{ label: string, tip: string, parts: Part[], href?: string, current?: boolean }[]} bars
+ * @param {{ label: string, tip: string, parts: Part[], href?: string, choose?(): void, current?: boolean }[]} bars
+ *   `choose` stands in for following `href`, so that the page stays where it is scrolled to.
  * @param {(value: number) => string} format
  */
 export function barChart(bars, format) {
@@ -70,13 +71,14 @@ export function barChart(bars, format) {
     .filter((_, index) => index % every === 0);
   const peak = Math.max(0, ...bars.map(({ parts }) => total(parts)));
   return chartFrame({ peak, format, ticks }, (top) => {
-    const columns = bars.map(({ tip, parts, href, current }) =>
-      h(
+    const columns = bars.map(({ tip, parts, href, choose, current }) => {
+      const onclick = choose && ((/** @type {Event} */ event) => (event.preventDefault(), choose()));
+      return h(
         href ? "a" : "div",
-        { href, role: !href && "img", "aria-label": tip, "data-tip": tip, "aria-current": current && "date" },
+        { href, onclick, role: !href && "img", "aria-label": tip, "data-tip": tip, "aria-current": current && "date" },
         parts.map(({ tone, value }) => h("i", { class: `fill ${tone}`, style: { height: percent(value, top) } })),
-      ),
-    );
+      );
+    });
     return h("div", { class: "bars" }, columns);
   });
 }

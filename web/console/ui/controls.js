@@ -1,9 +1,9 @@
 // Buttons, and filters that keep their value in the address.
 /** @import { Page } from "../types.js" */
 /** @import { Child, Props } from "./dom.js" */
-import { departmentChoices } from "../directory.js";
+import { departmentChoices, onDirectoryChange } from "../directory.js";
 import { t } from "../i18n.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 /** @typedef {[value: string, label: string][]} Choices */
@@ -20,27 +20,33 @@ export const iconButton = (name, label, onclick) =>
 export const addButton = (label, onclick) => button([icon("plus"), label], onclick, { class: "button primary" });
 
 /** A value that is not among the choices is added to them, so it is never hidden or silently replaced.
- * @param {Choices} choices @param {string} value @param {Props} props */
-export function select(choices, value, props) {
+ * @param {Choices} choices @param {string} value */
+function options(choices, value) {
   const all = !value || choices.some(([known]) => known === value) ? choices : [...choices, [value, value]];
-  const options = all.map(([known, label]) => h("option", { value: known, selected: known === value }, label));
-  return h("select", props, options);
+  return all.map(([known, label]) => h("option", { value: known, selected: known === value }, label));
 }
 
-/** The first choice should be "", for no filter.
- * @param {Page} page @param {string} name @param {string} label @param {Choices} choices */
-export function selectFilter(page, name, label, choices) {
-  const node = select(choices, page.get(name), {
-    "aria-label": label,
-    onchange: () => page.set({ [name]: node.value }),
-  });
+/** @param {Choices} choices @param {string} value @param {Props} props */
+export const select = (choices, value, props) => h("select", props, options(choices, value));
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ * @param {{ label: string, any: string }} words `any` is the choice of no filter
+ * @param {() => Choices} choices asked again when the directory changes
+ */
+export function selectFilter(page, name, { label, any }, choices) {
+  const node = h("select", { "aria-label": label, onchange: () => page.set({ [name]: node.value }) });
+  const draw = () => fill(node, options([["", any], ...choices()], page.get(name)));
+  draw();
+  onDirectoryChange(page.signal, draw);
   page.on([name], () => (node.value = page.get(name)));
   return node;
 }
 
-/** @param {Page} page @param {Choices} [choices] */
-export const departmentFilter = (page, choices = departmentChoices()) =>
-  selectFilter(page, "department", t("Department"), [["", t("All departments")], ...choices]);
+/** @param {Page} page @param {() => Choices} [choices] */
+export const departmentFilter = (page, choices = departmentChoices) =>
+  selectFilter(page, "department", { label: t("Department"), any: t("All departments") }, choices);
 
 /** Keeps `q`. @param {Page} page @param {string} label */
 export function searchFilter(page, label) {

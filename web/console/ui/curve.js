@@ -30,6 +30,18 @@ export function fetchCurve(date, query, signal) {
 /** The first of the highest. @param {Bucket[]} buckets */
 const highest = (buckets) => buckets.reduce((best, next) => (next.peak > best.peak ? next : best), buckets[0]);
 
+/**
+ * Raises the bucket that holds an instant to a count that is known from elsewhere, and is newer than the curve.
+ * @param {Bucket[]} buckets @param {{ count: number, at: string | null }} known @returns {Bucket[]}
+ */
+export function withCount(buckets, { count, at }) {
+  if (!at) return buckets;
+  const holder = buckets.findLast((bucket) => Date.parse(bucket.at) <= Date.parse(at));
+  return buckets.map((bucket) =>
+    bucket === holder && count > bucket.peak ? { ...bucket, peak: count, peak_at: at } : bucket,
+  );
+}
+
 /** @param {Bucket | undefined} bucket */
 export const peakText = (bucket) =>
   bucket?.peak_at

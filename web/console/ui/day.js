@@ -1,18 +1,42 @@
 // A person's day, laid out so that its total explains itself.
-/** @import { Session, Span, Stretch, Totals } from "../types.js" */
+/** @import { Query, Session, Span, Stretch, Totals } from "../types.js" */
 /** @import { Column } from "./table.js" */
+import { href } from "../address.js";
 import { now } from "../api.js";
 import { departmentName, statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
-import { HOUR_MS, addDays, formatDuration, formatStopwatch, formatTime, startOf } from "../time.js";
+import {
+  HOUR_MS,
+  addDays,
+  formatDuration,
+  formatMoment,
+  formatStopwatch,
+  formatTime,
+  startOf,
+  today,
+} from "../time.js";
 import { breakdown, legend, timeline } from "./charts.js";
-import { h } from "./dom.js";
+import { h, patch } from "./dom.js";
 import { KINDS, kindsLegend } from "./hours.js";
-import { card, empty, tile, tiles } from "./layout.js";
+import { card, empty, note, tile, tiles } from "./layout.js";
 import { statusBadge, statusLook, statusParts } from "./presence.js";
 import { createTable } from "./table.js";
 
-/** @typedef {{ from: number, to: number }} Interval */
+/**
+ * `fromBefore` and `goesOn` say that midnight cut it.
+ * @typedef {{ from: number, to: number, fromBefore?: boolean, goesOn?: boolean }} Interval
+ */
+
+/**
+ * @typedef {object} Day
+ * @property {string} date
+ * @property {Totals} totals
+ * @property {Stretch[]} periods
+ * @property {Session[]} sessions
+ * @property {Span[]} spans
+ * @property {boolean} partial whether time in other departments is withheld, as it is from a supervisor
+ * @property {Query} filters those of the page, for links to other days
+ */
 
 const ENDINGS = new Map([
   ["closed", t("Closed")],
@@ -27,9 +51,10 @@ const ENDINGS = new Map([
  * @template {Stretch} T @param {T[]} stretches @param {Interval} day @returns {(T & Interval)[]} */
 const clip = (stretches, day) =>
   stretches.map((stretch) => {
-    const from = Math.max(day.from, Date.parse(stretch.started_at));
-    const to = Math.min(day.to, stretch.ended_at ? Date.parse(stretch.ended_at) : now());
-    return { ...stretch, from, to: Math.max(from, to) };
+    const [start, end] = [Date.parse(stretch.started_at), stretch.ended_at ? Date.parse(stretch.ended_at) : now()];
+    const from = Math.max(day.from, start);
+    const to = Math.max(from, Math.min(day.to, end));
+    return { ...stretch, from, to, fromBefore: start < day.from, goesOn: end > day.to };
   });
 
 const seconds = (/** @type {Interval[]} */ list) => list.reduce((sum, { from, to }) => sum + to - from, 0) / 1000;
@@ -41,8 +66,10 @@ function merge(list, alike = () => true) {
   const merged = [];
   for (const next of list.toSorted((a, b) => a.from - b.from)) {
     const last = merged.at(-1);
-    if (last && next.from <= last.to && alike(last, next)) last.to = Math.max(last.to, next.to);
-    else merged.push({ ...next });
+    if (last && next.from <= last.to && alike(last, next)) {
+      last.to = Math.max(last.to, next.to);
+      last.goesOn ||= next.goesOn;
+    } else merged.push({ ...next });
   }
   return merged;
 }
@@ -54,13 +81,39 @@ const deviceOf = (/** @type {Session} */ session) => session.device || t("Unname
 const tip = (label, { from, to }) =>
   `${label}\n${formatTime(from)} – ${formatTime(to)} · ${formatDuration((to - from) / 1000)}`;
 
+/** Classes that draw a cut end as an arrow. @param {Interval} interval */
+const cuts = ({ fromBefore, goesOn }) => `${fromBefore ? " from-before" : ""}${goesOn ? " goes-on" : ""}`;
+
+/** Says when a shift that midnight cut really began or ended, and links to the rest of it.
+ * @param {(Stretch & Interval)[]} periods @param {Day} day */
+function overnightNotes(periods, { date, filters }) {
+  /** @type {(text: string, label: string, days: number) => HTMLElement} */
+  const line = (text, label, days) =>
+    note("plain", text, " ", h("a", { href: href("person", { ...filters, date: addDays(date, days) }) }, label));
+  const moment = (/** @type {string} */ time) => ({ time: formatMoment(Date.parse(time)) });
+  const [first, last] = [periods.find(({ fromBefore }) => fromBefore), periods.find(({ goesOn }) => goesOn)];
+  const until = last?.ended_at
+    ? t("Stayed online past midnight, until {time}.", moment(last.ended_at))
+    : t("Stayed online past midnight, and still is.");
+  return [
+    first &&
+      line(t("Already online at midnight, since {time}.", moment(first.started_at)), t("See the day before"), -1),
+    last && line(until, t("See the day after"), 1),
+  ];
+}
+
 /** A lane for each device, and more where its sessions overlap. @param {(Session & Interval)[]} sessions */
 function sessionLanes(sessions) {
   /** @type {Parameters<typeof timeline>[1]} */
   const lanes = [];
   for (const session of sessions) {
     const label = deviceOf(session);
-    const piece = { from: session.from, to: session.to, tone: "time-session", tip: tip(label, session) };
+    const piece = {
+      from: session.from,
+      to: session.to,
+      tone: `time-session${cuts(session)}`,
+      tip: tip(label, session),
+    };
     const lane = lanes.find((lane) => lane.label === label && lane.pieces.every(({ to }) => to <= piece.from));
     if (lane) lane.pieces.push(piece);
     else lanes.push({ label, pieces: [piece] });
@@ -80,8 +133,9 @@ function hoursAround(start, all) {
   return { from, to, ticks };
 }
 
-/** From the sessions' lengths to the time credited. @param {Interval[]} sessions @param {(Span & Interval)[]} spans */
-function arithmetic(sessions, spans) {
+/** From the sessions' lengths to the time credited.
+ * @param {Interval[]} sessions @param {(Span & Interval)[]} spans @param {boolean} partial */
+function arithmetic(sessions, spans, partial) {
   const [summed, covered] = [seconds(sessions), seconds(merge(sessions))];
   const either = seconds(merge([...sessions, ...spans]));
   const excluded = seconds(spans.filter((span) => span.excluded));
@@ -94,7 +148,8 @@ function arithmetic(sessions, spans) {
     line(t("All sessions, added up"), "", summed),
     line(t("Sessions open at the same time"), "− ", summed - covered),
     line(t("Short gaps bridged by the grace"), "+ ", either - covered),
-    uncredited >= 0.5 && line(t("Not credited"), "− ", uncredited),
+    uncredited >= 0.5 &&
+      line(partial ? t("Not credited, or in other departments") : t("Not credited"), "− ", uncredited),
     line(t("Excluded: unattended or overlong"), "− ", excluded),
     line(t("Online"), "= ", seconds(spans) - excluded),
   );
@@ -102,12 +157,17 @@ function arithmetic(sessions, spans) {
 
 /** @type {Column<Stretch & Interval>[]} */
 const WHEN = [
-  { label: t("Start"), class: "digits", width: "6rem", cell: ({ from }) => formatTime(from, "medium") },
+  {
+    label: t("Start"),
+    class: "digits",
+    width: "6.75rem",
+    cell: (row) => `${row.fromBefore ? "← " : ""}${formatTime(row.from, "medium")}`,
+  },
   {
     label: t("End"),
     class: "digits",
-    width: "5.5rem",
-    cell: (row) => (row.ended_at ? formatTime(row.to, "medium") : "…"),
+    width: "6.25rem",
+    cell: (row) => (row.ended_at || row.goesOn ? `${formatTime(row.to, "medium")}${row.goesOn ? " →" : ""}` : "…"),
   },
   { label: t("Length"), class: "number", width: "5.5rem", cell: (row) => formatStopwatch(seconds([row])) },
 ];
@@ -136,66 +196,81 @@ const SPAN_COLUMNS = [
   { label: t("Department"), class: "wide muted", cell: (span) => departmentName(span.department) },
 ];
 
-/** @template Row @param {string} title @param {Column<Row>[]} columns @param {Row[]} rows */
-function listing(title, columns, rows) {
-  const numbers = new Map(rows.map((row, index) => [row, `${index}`]));
+/** @template {Stretch} Row @param {string} title @param {Column<Row>[]} columns */
+function createListing(title, columns) {
+  /** @type {Map<Row, string>} */
+  let numbers = new Map();
   const table = createTable({ label: title, columns, key: (row) => numbers.get(row) ?? "" });
-  return rows.length > 0 && card({ title, flush: true }, table.show(rows));
+  const node = card({ title, flush: true }, table.node);
+  return (/** @type {Row[]} */ rows) => {
+    numbers = new Map(rows.map((row, index) => [row, `${index}`]));
+    table.show(rows);
+    return rows.length > 0 && node;
+  };
 }
 
-/** @param {{ date: string, totals: Totals, sessions: Session[], spans: Span[] }} history */
-export function dayView({ date, totals, ...history }) {
-  const start = startOf(date);
-  const day = { from: start, to: startOf(addDays(date, 1)) };
-  const [sessions, spans] = [clip(history.sessions, day), clip(history.spans, day)];
+/** @param {Day} day */
+function whyEmpty({ date, totals, partial }) {
+  if (totals.online_seconds) return t("Only the totals of this day are still kept");
+  if (date > today()) return t("This day has not begun");
+  return partial ? t("No time in your departments on this day") : t("Not online on this day");
+}
 
-  const figures = tiles(
-    tile(t("Online"), formatDuration(totals.online_seconds)),
-    tile(t("Active"), formatDuration(totals.active_seconds)),
-    tile(t("Idle"), formatDuration(totals.idle_seconds)),
-    tile(t("Excluded"), formatDuration(totals.excluded_seconds)),
-  );
-  if (!spans.length) {
-    const why = totals.online_seconds ? t("Only the totals of this day are still kept") : t("Not online on this day");
-    return {
-      summary: [figures, card({}, empty("moon", why))],
-      detail: listing(t("Sessions"), SESSION_COLUMNS, sessions),
-    };
-  }
-
+/** @param {(Span & Interval)[]} spans */
+function spanLanes(spans) {
   const states = merge(spans, (a, b) => kindOf(a) === kindOf(b)).map((span) => ({
     ...span,
-    tone: kindOf(span).tone,
+    tone: `${kindOf(span).tone}${cuts(span)}`,
     tip: tip(kindOf(span).label, span),
   }));
   const statuses = merge(spans, (a, b) => a.status === b.status).flatMap(({ status, from, to }) => {
     const text = statusLabel(status);
     return status ? [{ from, to, text, tone: `soft ${statusLook(status).tone}`, tip: tip(text, { from, to }) }] : [];
   });
-  const lanes = [
+  return [
     { label: t("State"), pieces: states },
     { label: t("Status"), pieces: statuses },
-    ...sessionLanes(sessions),
   ];
-  const byStatus = statusParts(Object.entries(totals.status_seconds));
+}
 
-  return {
-    summary: [
-      figures,
-      card(
-        { title: t("Timeline"), aside: kindsLegend() },
-        timeline(
-          hoursAround(start, [...spans, ...sessions]),
-          lanes.filter(({ pieces }) => pieces.length),
+/** @param {Totals} totals */
+const figures = (totals) =>
+  tiles(
+    tile(t("Online"), formatDuration(totals.online_seconds)),
+    tile(t("Active"), formatDuration(totals.active_seconds)),
+    tile(t("Idle"), formatDuration(totals.idle_seconds)),
+    tile(t("Excluded"), formatDuration(totals.excluded_seconds)),
+  );
+
+/** Gives a function that shows a day. Its nodes are kept from call to call, so a refresh does not move the reader. */
+export function createDayView() {
+  const summary = h("div", { class: "stack" });
+  const listSessions = createListing(t("Sessions"), SESSION_COLUMNS);
+  const listSpans = createListing(t("Spans"), SPAN_COLUMNS);
+
+  return (/** @type {Day} */ day) => {
+    const bounds = { from: startOf(day.date), to: startOf(addDays(day.date, 1)) };
+    const [sessions, spans] = [clip(day.sessions, bounds), clip(day.spans, bounds)];
+
+    function explanation() {
+      const lanes = [...spanLanes(spans), ...sessionLanes(sessions)].filter(({ pieces }) => pieces.length);
+      const byStatus = statusParts(Object.entries(day.totals.status_seconds));
+      return [
+        card(
+          { title: t("Timeline"), aside: kindsLegend() },
+          timeline(hoursAround(bounds.from, [...spans, ...sessions]), lanes),
+          overnightNotes(clip(day.periods, bounds), day),
         ),
-      ),
-      h(
-        "div",
-        { class: "columns" },
-        sessions.length > 0 && card({ title: t("How the total adds up") }, arithmetic(sessions, spans)),
-        byStatus.length > 0 && card({ title: t("Time by status") }, breakdown(byStatus, formatDuration)),
-      ),
-    ],
-    detail: [listing(t("Sessions"), SESSION_COLUMNS, sessions), listing(t("Spans"), SPAN_COLUMNS, spans)],
+        h(
+          "div",
+          { class: "columns" },
+          sessions.length > 0 && card({ title: t("How the total adds up") }, arithmetic(sessions, spans, day.partial)),
+          byStatus.length > 0 && card({ title: t("Time by status") }, breakdown(byStatus, formatDuration)),
+        ),
+      ];
+    }
+
+    patch(summary, [figures(day.totals), ...(spans.length ? explanation() : [card({}, empty("moon", whyEmpty(day)))])]);
+    return { summary, detail: [listSessions(sessions), listSpans(spans)] };
   };
 }

@@ -1,30 +1,73 @@
+// Forms in a modal dialog, and the toast that says how something went.
 /** @import { Child } from "./dom.js" */
-/** @import { Values } from "./fields.js" */
+/** @import { Values } from "./form.js" */
 import { t } from "../i18n.js";
+import { Problem } from "../problem.js";
 import { button } from "./controls.js";
-import { h } from "./dom.js";
-import { form, note, submitButton } from "./fields.js";
+import { fill, h } from "./dom.js";
+import { form, submitButton } from "./form.js";
+import { failed, loading, note, sayIfSlow } from "./layout.js";
 
 /**
- * Asks something in a modal dialog, which closes once `submit` succeeds and then says `done`.
- * @param {{ title: string, text?: string, fields?: Child, action: string, danger?: boolean, done?: string,
- *   submit(values: Values): unknown }} question
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {string} [text]
+ * @property {Child | ((signal: AbortSignal) => Promise<Child>)} [fields] a function reads what they show afresh
+ * @property {string} action
+ * @property {boolean} [danger]
+ * @property {(values: Values, context: { changes: Values, signal: AbortSignal }) => Promise<string | void> | void} submit
+ *   Gives the words that say what was done. Its requests take `signal`, which aborts when the dialog is closed.
  */
-export function openForm({ title, text, fields, action, danger, done, submit }) {
-  const buttons = [button(t("Cancel"), () => dialog.close()), submitButton(action, danger)];
+
+export const closeDialog = () => document.querySelector("dialog")?.close();
+
+/** Asks something in a dialog, which closes once `submit` succeeds. @param {Question} question */
+export function openForm({ title, text, fields, action, danger, submit }) {
+  const body = h("div", { class: "dialog-body" });
   const dialog = h(
     "dialog",
-    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    { "aria-labelledby": "dialog-title", oncancel: close, onclose: close },
     h("h2", { id: "dialog-title" }, title),
     text && h("p", { class: "muted" }, text),
-    form(fields, buttons, async (values) => {
-      await submit(values);
-      dialog.close();
-      if (done) toast(done);
-    }),
+    body,
   );
+  const cancel = button(t("Cancel"), close);
+  const closed = new AbortController();
+  const { signal } = closed;
+
+  function close() {
+    closed.abort();
+    dialog.close();
+    dialog.remove();
+  }
+
+  /** @param {Values} values @param {Values} changes */
+  async function send(values, changes) {
+    try {
+      const done = await submit(values, { changes, signal });
+      close();
+      if (done) toast(done);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      if (error instanceof Problem) toast(error.message, "danger");
+    }
+  }
+
+  /** @param {Child} ready */
+  function ask(ready) {
+    fill(body, form(ready, [cancel, submitButton(action, danger)], send));
+    /** @type {HTMLElement | null} */ (
+      body.querySelector("[autofocus]") ?? body.querySelector("[name], button")
+    )?.focus();
+  }
+
+  closeDialog();
   document.body.append(dialog);
   dialog.showModal();
+  if (typeof fields !== "function") return ask(fields);
+  const waiting = h("div", {}, loading());
+  fill(body, waiting, h("div", { class: "form-buttons" }, cancel));
+  sayIfSlow(waiting, fields(signal)).then(ask, (error) => fill(waiting, failed(error)));
 }
 
 /** @param {string} text @param {"good" | "danger"} [tone] */
@@ -34,6 +77,3 @@ export function toast(text, tone = "good") {
   document.body.append(node);
   setTimeout(() => node.remove(), tone === "good" ? 4000 : 10_000);
 }
-
-/** Runs what a button does, and says so if it fails. @param {() => Promise<unknown>} action */
-export const attempt = (action) => action().catch((error) => toast(error.message, "danger"));

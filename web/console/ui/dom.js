@@ -28,8 +28,20 @@ export function h(tag, props = {}, ...children) {
   return element;
 }
 
-/** Replaces an element's children. @param {Element} parent @param {Child[]} children */
-export const fill = (parent, ...children) => parent.replaceChildren(...nodesOf(children));
+/**
+ * Replaces an element's children. One that it already has stays attached, and so keeps its focus and scroll position.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, ...children) {
+  const nodes = nodesOf(children);
+  for (const old of [...parent.childNodes]) if (!nodes.includes(old)) old.remove();
+  nodes.forEach((node, index) => {
+    const old = parent.childNodes[index];
+    if (!old) parent.append(node);
+    else if (old !== node) old.before(node);
+  });
+}
 
 /**
  * As `fill`, but a child that looks the same as before is left alone, with its focus, selection and listeners.

@@ -1,12 +1,17 @@
 // Adding, changing and deleting the members of a REST collection.
 /** @import { Child } from "./dom.js" */
-import { ApiError, call, get, item } from "../api.js";
-import { loadDirectory } from "../directory.js";
+/** @import { Values } from "./form.js" */
+import { call, get, item } from "../api.js";
+import { loadDirectory, refreshDirectory } from "../directory.js";
 import { t } from "../i18n.js";
+import { Problem } from "../problem.js";
 import { iconButton } from "./controls.js";
-import { attempt, openForm } from "./dialog.js";
+import { openForm } from "./dialog.js";
 import { h } from "./dom.js";
-import { textField } from "./fields.js";
+import { ID_BYTES, textField } from "./fields.js";
+
+/** A plain PUT would overwrite an entry whose id is taken, and bring back one that was deleted. */
+const [ONLY_CREATE, ONLY_CHANGE] = [{ "If-None-Match": "*" }, { "If-Match": "*" }];
 
 /**
  * @template Entry
@@ -15,65 +20,75 @@ import { textField } from "./fields.js";
  * @param {string} kind.addTitle
  * @param {string} kind.idHint
  * @param {(entry: Partial<Entry>) => Child} kind.fields named as the API names them
- * @param {(values: import("./fields.js").Values) => object} [kind.toBody] for values that are not text
+ * @param {(values: Values) => object} [kind.toBody] for values that are not text
  * @param {string} kind.deleteText what deleting one does
- * @param {() => Child} [kind.deleteFields] become the query of the request
- * @param {() => unknown} kind.changed
+ * @param {(id: string) => Child} [kind.deleteFields] become the query of the request
+ * @param {() => unknown} [kind.changed] reads the collection again, if the directory does not hold it
  */
-export function createEditor({ collection, addTitle, idHint, fields, toBody, deleteText, deleteFields, changed }) {
+export function createEditor({
+  collection,
+  addTitle,
+  idHint,
+  fields,
+  toBody = (values) => values,
+  deleteText,
+  deleteFields,
+  changed,
+}) {
   /** @param {string} method @param {string} id @param {import("../api.js").Options} options */
   async function write(method, id, options) {
-    await call(method, item(collection, id), options);
-    await loadDirectory();
-    await changed();
-  }
-
-  /** A PUT would quietly overwrite it. @param {string} id */
-  async function refuseIfTaken(id) {
-    const taken = await get(item(collection, id)).catch((error) => {
-      if (!(error instanceof ApiError && error.status === 404)) throw error;
-    });
-    if (taken) throw new Error(t("The id {id} is already in use.", { id }));
+    try {
+      await call(method, item(collection, id), options);
+    } finally {
+      // A refusal, too, can mean that the page is out of date.
+      refreshDirectory();
+      changed?.();
+    }
   }
 
   const add = () =>
     openForm({
       title: addTitle,
-      fields: [textField("id", t("Id"), "", { required: true, hint: idHint }), fields({})],
+      async fields(signal) {
+        await loadDirectory(signal);
+        return [textField("id", t("Id"), "", { required: true, hint: idHint, "data-bytes": ID_BYTES }), fields({})];
+      },
       action: t("Add"),
-      done: t("Saved."),
-      async submit({ id, ...body }) {
-        await refuseIfTaken(id);
-        await write("PUT", id, { body: toBody?.(body) ?? body });
+      async submit({ id, ...values }, { signal }) {
+        // A browser resolves these in a URL, escaped or not.
+        if (id === "." || id === "..") throw new Problem(t("This value is not allowed."), { field: "id" });
+        await write("PUT", id, { body: toBody(values), headers: ONLY_CREATE, signal });
+        return t("Saved.");
       },
     });
 
   /** @param {string} id @param {string} name */
-  async function edit(id, name) {
-    const entry = await get(item(collection, id));
+  const edit = (id, name) =>
     openForm({
       title: t("Edit {name}", { name }),
-      fields: fields(entry),
+      async fields(signal) {
+        const [entry] = await Promise.all([get(item(collection, id), {}, signal), loadDirectory(signal)]);
+        return fields(entry);
+      },
       action: t("Save"),
-      done: t("Saved."),
-      submit(values) {
-        // A value that came from a token goes on following tokens, unless it is written.
-        const edits = Object.entries(values).filter(([field, value]) => value !== entry[field]);
-        return write("PUT", id, { body: toBody?.(values) ?? Object.fromEntries(edits) });
+      async submit(_, { changes, signal }) {
+        await write("PUT", id, { body: toBody(changes), headers: ONLY_CHANGE, signal });
+        return t("Saved.");
       },
     });
-  }
 
   /** @param {string} id @param {string} name */
   const remove = (id, name) =>
     openForm({
       title: t("Delete {name}?", { name }),
       text: deleteText,
-      fields: deleteFields?.(),
+      fields: deleteFields?.(id),
       action: t("Delete"),
       danger: true,
-      done: t("{name} was deleted.", { name }),
-      submit: (query) => write("DELETE", id, { query }),
+      async submit(query, { signal }) {
+        await write("DELETE", id, { query, signal, patient: query.erase });
+        return t("{name} was deleted.", { name });
+      },
     });
 
   return {
@@ -87,7 +102,7 @@ export function createEditor({ collection, addTitle, idHint, fields, toBody, del
         return h(
           "span",
           { class: "buttons" },
-          iconButton("edit", t("Edit {name}", { name }), () => attempt(() => edit(id, name))),
+          iconButton("edit", t("Edit {name}", { name }), () => edit(id, name)),
           iconButton("trash", t("Delete {name}", { name }), () => remove(id, name)),
         );
       },

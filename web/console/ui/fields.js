@@ -1,9 +1,13 @@
-// Labelled form fields, and the form that submits them.
+// Labelled form fields.
 /** @import { Choices } from "./controls.js" */
-/** @import { Child, Props } from "./dom.js" */
+/** @import { Props } from "./dom.js" */
+import { t } from "../i18n.js";
 import { select } from "./controls.js";
-import { fill, h } from "./dom.js";
-import { icon } from "./icons.js";
+import { h } from "./dom.js";
+import { note } from "./layout.js";
+
+/** The server cuts longer text, and refuses a longer id. A form checks a field against its `data-bytes`. */
+export const [TEXT_BYTES, ID_BYTES] = [512, 128];
 
 let lastId = 0;
 
@@ -11,13 +15,17 @@ let lastId = 0;
 export function field(label, control, hint) {
   const id = (control.id = `field-${++lastId}`);
   if (hint) control.setAttribute("aria-describedby", `${id}-hint`);
-  const note = hint && h("small", { id: `${id}-hint` }, hint);
-  return h("div", { class: "field" }, h("label", { for: id }, label), control, note);
+  const small = hint && h("small", { id: `${id}-hint` }, hint);
+  return h("div", { class: "field" }, h("label", { for: id }, label), control, small);
 }
 
 /** @param {string} name @param {string} label @param {string | null} [value] @param {Props} [props] may have a `hint` */
 export const textField = (name, label, value, { hint, ...props } = {}) =>
-  field(label, h("input", { type: "text", name, value, autocomplete: "off", ...props }), hint);
+  field(
+    label,
+    h("input", { type: "text", name, value, autocomplete: "off", "data-bytes": TEXT_BYTES, ...props }),
+    hint,
+  );
 
 /** @param {string} name @param {string} label @param {Choices} choices @param {string | null} [value] @param {string} [hint] */
 export const selectField = (name, label, choices, value, hint) =>
@@ -30,40 +38,21 @@ export function checkField(name, label, checked, hint) {
   return node;
 }
 
-/** @typedef {Record<string, any>} Values a checkbox is a boolean, and an empty field null */
-
 /**
- * A form that submits once at a time, and shows a failure without losing what was typed.
- * @param {Child} fields
- * @param {Child} buttons
- * @param {(values: Values) => unknown} submit
+ * A warning that must be ticked before the form submits.
+ * @param {string} warning
+ * @param {HTMLElement} [cause] a check field; the warning then applies only while that is not as it was at first
  */
-export function form(fields, buttons, submit) {
-  const problem = h("div", { role: "alert" });
-  const node = h("form", { class: "form" }, fields, problem, h("div", { class: "form-buttons" }, buttons));
-  node.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (node.ariaBusy) return;
-    const inputs = /** @type {NodeListOf<HTMLInputElement>} */ (node.querySelectorAll("[name]"));
-    const values = [...inputs].map((input) => [
-      input.name,
-      input.type === "checkbox" ? input.checked : input.value || null,
-    ]);
-    node.ariaBusy = "true";
-    fill(problem);
-    try {
-      await submit(Object.fromEntries(values));
-    } catch (/** @type {any} */ error) {
-      fill(problem, note("danger", error.message));
-    }
-    node.ariaBusy = null;
-  });
+export function confirmation(warning, cause) {
+  const tick = field(t("I understand"), h("input", { type: "checkbox", required: true }));
+  tick.classList.add("check");
+  const node = h(
+    "fieldset",
+    { class: "stack tight", hidden: !!cause, disabled: !!cause },
+    note("danger", warning),
+    tick,
+  );
+  const box = cause?.querySelector("input");
+  box?.addEventListener("change", () => (node.hidden = node.disabled = box.checked === box.defaultChecked));
   return node;
 }
-
-/** @param {"danger" | "good"} tone @param {string} text */
-export const note = (tone, text) =>
-  h("p", { class: `note ${tone}` }, icon(tone === "good" ? "check" : "alert"), h("span", {}, text));
-
-/** @param {string} label @param {boolean} [danger] */
-export const submitButton = (label, danger) => h("button", { class: `button ${danger ? "danger" : "primary"}` }, label);

@@ -1,7 +1,7 @@
 // Totals of time, as the reports and a person's page both show them.
 /** @import { Summary, Totals } from "../types.js" */
 import { locale, t } from "../i18n.js";
-import { datesBetween, formatDate, formatDuration } from "../time.js";
+import { datesBetween, formatDate, formatDuration, isDate } from "../time.js";
 import { barChart, legend } from "./charts.js";
 
 export const KINDS = {
@@ -60,8 +60,8 @@ export function hoursChart(days, { from, to, current, link }) {
       label: formatDate(bucket, label),
       tip: [heading, ...lines].join("\n"),
       parts,
-      href: link?.(bucket),
-      current: bucket === current,
+      href: isDate(bucket) ? link?.(bucket) : undefined,
+      current: current?.startsWith(bucket),
     };
   });
   return barChart(bars, (hours) => t("{h}h", { h: hours.toLocaleString(locale, { notation: "compact" }) }));

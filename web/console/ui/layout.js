@@ -6,6 +6,8 @@ import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
+const SLOW_MS = 4000;
+
 /** @param {Child} title @param {Child} [subtitle] @param {Child[]} actions */
 export const pageHeader = (title, subtitle, ...actions) =>
   h(
@@ -55,12 +57,29 @@ export function failed(error, retry) {
   return node;
 }
 
+/** An outage on a wallboard, to be read from across a room. @param {string} detail */
+export const outage = (detail) =>
+  h("div", { class: "outage", role: "alert" }, h("strong", {}, icon("alert"), t("No connection")), h("p", {}, detail));
+
+const NOTE_ICONS = { good: "check", danger: "alert", plain: "clock" };
+
+/** @param {keyof typeof NOTE_ICONS} tone @param {Child[]} words */
+export const note = (tone, ...words) => h("p", { class: `note ${tone}` }, icon(NOTE_ICONS[tone]), h("span", {}, words));
+
+/** While `work` takes long, says so at the top of `place`.
+ * @template T @param {Element} place @param {Promise<T>} work */
+export function sayIfSlow(place, work) {
+  const slow = note("plain", t("The server is slow to answer. Still waiting…"));
+  const timer = setTimeout(() => place.prepend(slow), SLOW_MS);
+  return work.finally(() => (clearTimeout(timer), slow.remove()));
+}
+
 export const loading = () =>
   h("div", { class: "skeleton", role: "status", "aria-label": t("Loading") }, [h("i"), h("i"), h("i"), h("i")]);
 
 /**
  * Shows what `fetch` gives, again whenever one of `filters` changes. The old content stays, dimmed, until the new is
- * ready, and an answer that was overtaken is dropped.
+ * ready, and an answer that was overtaken is dropped. `refresh` fetches again without dimming, for `page.poll`.
  * @template T
  * @param {Page} page
  * @param {string[]} filters
@@ -70,20 +89,28 @@ export const loading = () =>
 export function loaded(page, filters, fetch, render) {
   const node = h("div", { class: "stack" }, loading());
   let latest = new AbortController();
-  async function reload() {
+  let pending = false;
+
+  async function load() {
+    if (page.signal.aborted) return;
     latest.abort();
     const { signal } = (latest = new AbortController());
-    node.ariaBusy = "true";
+    pending = true;
     try {
-      const data = await fetch(signal);
+      const data = await sayIfSlow(node, fetch(signal));
       if (!signal.aborted) fill(node, render(data));
     } catch (/** @type {any} */ error) {
       if (!signal.aborted) fill(node, card({}, failed(error, reload)));
     }
-    if (!signal.aborted) node.ariaBusy = null;
+    if (!signal.aborted) [pending, node.ariaBusy] = [false, null];
   }
+  function reload() {
+    node.ariaBusy = "true";
+    return load();
+  }
+
   page.on(filters, reload);
   page.signal.addEventListener("abort", () => latest.abort());
   reload();
-  return { node, reload };
+  return { node, reload, refresh: () => void (pending || load()) };
 }

@@ -1,8 +1,9 @@
 // How a person, their state and their status look. Each has a shape and a word as well as a colour.
-/** @import { Presence } from "../types.js" */
+/** @import { Presence, PresenceWith, Query } from "../types.js" */
 import { href } from "../address.js";
 import { statusLabel, statuses } from "../directory.js";
 import { t } from "../i18n.js";
+import { formatNearby } from "../time.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { share, tile } from "./layout.js";
@@ -36,6 +37,13 @@ export function statusBadge(id) {
   return h("span", { class: `badge ${tone}` }, icon(mark), h("span", { class: "clip" }, statusLabel(id)));
 }
 
+/** A status, and under it when it ends and its note. @param {PresenceWith<"status" | "status_text" | "status_until">} user */
+export function statusLines({ status, status_text, status_until }) {
+  const until = status_until && t("until {time}", { time: formatNearby(Date.parse(status_until)) });
+  const detail = [until, status_text].filter(Boolean).join(" · ");
+  return h("div", { class: "status-lines" }, statusBadge(status), detail && h("small", { class: "clip" }, detail));
+}
+
 /** A disc for active, half of one for idle, a ring for offline. @param {Presence["state"]} state */
 const stateMark = (state) => h("i", { class: `state-mark ${state}` });
 
@@ -50,8 +58,12 @@ export function avatar(name) {
   return h("span", { class: `avatar ${tone}`, "aria-hidden": "true", "data-initials": initials.toUpperCase() });
 }
 
-/** @param {string} id @param {string | null} name @param {{ link?: boolean, detail?: string, date?: string }} [how] */
-export function person(id, name, { link, detail, date } = {}) {
+/**
+ * @param {string} id
+ * @param {string | null} name
+ * @param {{ link?: boolean, detail?: string, filters?: Query }} [how] `filters` are those of the page that it links to
+ */
+export function person(id, name, { link, detail, filters } = {}) {
   const shown = name || id;
   return h(
     "div",
@@ -60,7 +72,11 @@ export function person(id, name, { link, detail, date } = {}) {
     h(
       "div",
       { class: "two-lines" },
-      h(link ? "a" : "strong", { class: "clip", href: link && href("person", { id, date }) }, h("bdi", {}, shown)),
+      h(
+        link ? "a" : "strong",
+        { class: "clip", href: link && href("person", { id, ...filters }) },
+        h("bdi", {}, shown),
+      ),
       detail && h("span", { class: "clip" }, detail),
     ),
   );

@@ -1,7 +1,7 @@
 // Days in the address: one `date`, or a range that is a preset moving with the calendar, or `from` and `to`.
 /** @import { Page } from "../types.js" */
 /** @import { Child } from "./dom.js" */
-import { space } from "../directory.js";
+import { onDirectoryChange, space } from "../directory.js";
 import { t } from "../i18n.js";
 import { addDays, isDate, today } from "../time.js";
 import { button, iconButton, select } from "./controls.js";
@@ -29,46 +29,66 @@ const PRESETS = new Map([
   ["year", { label: t("This year"), dates: (day) => [`${day.slice(0, 4)}-01-01`, day] }],
 ]);
 
-const isCustom = (/** @type {Page} */ page) => isDate(page.get("from")) && isDate(page.get("to"));
-
 /** @param {Page} page */
+export const hasDates = (page) => isDate(page.get("from")) && isDate(page.get("to"));
+
+const presetOf = (/** @type {Page} */ page) => (PRESETS.has(page.get("range")) ? page.get("range") : "");
+
+/** As the user gave it, so `from` can be after `to`. @param {Page} page */
 export function rangeOf(page) {
-  const preset = PRESETS.get(page.get("range")) ?? PRESETS.get("");
-  const [from, to] = isCustom(page) || !preset ? [page.get("from"), page.get("to")].sort() : preset.dates(today());
+  const preset = !hasDates(page) && PRESETS.get(presetOf(page));
+  const [from, to] = preset ? preset.dates(today()) : [page.get("from"), page.get("to")];
   return { from, to };
 }
 
-/** A date field that reports only whole dates, not each digit on the way to one.
- * @param {string} label @param {(date: string) => void} chosen */
-function dateInput(label, chosen) {
-  const input = h("input", {
+/**
+ * A date field. It reports only whole dates, and goes back to the date in force if it is left without one.
+ * @param {string} label
+ * @param {() => string} current
+ * @param {(date: string) => void} chosen
+ */
+function dateInput(label, current, chosen) {
+  const node = h("input", {
     type: "date",
     "aria-label": label,
-    onchange: () => isDate(input.value) && chosen(input.value),
+    onchange: () => isDate(node.value) && chosen(node.value),
+    onblur: show,
   });
-  return input;
+  function show() {
+    // Setting a field that is being typed in would move its caret.
+    if (node !== document.activeElement && node.value !== current()) node.value = current();
+  }
+  show();
+  return { node, show };
 }
 
 /** @param {Page} page */
 export function rangeFilter(page) {
+  const custom = (change = {}) => page.set({ range: "", ...rangeOf(page), ...change });
+  /** Typing one end never moves the other: on the way to a date, a field passes through several others.
+   * @param {"from" | "to"} end @param {string} label */
+  const endInput = (end, label) =>
+    dateInput(
+      label,
+      () => rangeOf(page)[end],
+      (date) => custom({ [end]: date }),
+    );
+  const [from, to] = [endInput("from", t("First day")), endInput("to", t("Last day"))];
   /** @type {[string, string][]} */
   const choices = [...PRESETS].map(([name, { label }]) => [name, label]);
-  const custom = () => page.set({ range: "", from: from.value, to: to.value });
-  const [from, to] = [dateInput(t("First day"), custom), dateInput(t("Last day"), custom)];
   const preset = select([...choices, ["custom", t("Custom")]], "", {
     "aria-label": t("Range"),
     onchange: () => (preset.value === "custom" ? custom() : page.set({ range: preset.value, from: "", to: "" })),
   });
 
   function show() {
-    preset.value = isCustom(page) ? "custom" : page.get("range");
-    // Setting a field that is being typed in would move its caret.
-    if (![from, to].some((input) => input === document.activeElement))
-      ({ from: from.value, to: to.value } = rangeOf(page));
+    preset.value = hasDates(page) ? "custom" : presetOf(page);
+    from.show();
+    to.show();
   }
   show();
   page.on(RANGE_FILTERS, show);
-  return [preset, h("div", { class: "dates" }, from, "–", to)];
+  return [preset, h("div", { class: "dates" }, from.node, "–", to.node)];
 }
 
 /** @param {Page} page */
@@ -77,17 +97,19 @@ export const dayOf = (page) => (isDate(page.get("date")) ? page.get("date") : to
 /** Keeps `date`. @param {Page} page @param {Child[]} filters any others of the page */
 export function dayToolbar(page, ...filters) {
   const go = (/** @type {string} */ day) => page.set({ date: day === today() ? "" : day });
-  const input = dateInput(t("Day"), go);
-  const show = () => input.value === dayOf(page) || (input.value = dayOf(page));
-  show();
-  page.on(["date"], show);
+  const input = dateInput(t("Day"), () => dayOf(page), go);
+  const zone = h("span", { class: "muted count" }, space.timezone);
+  page.on(["date"], input.show);
+  // "Today" moves on at midnight.
+  page.every(1000, input.show);
+  onDirectoryChange(page.signal, () => (zone.textContent = space.timezone));
   const days = h(
     "div",
     { class: "dates" },
     iconButton("left", t("Previous day"), () => go(addDays(dayOf(page), -1))),
-    input,
+    input.node,
     iconButton("right", t("Next day"), () => go(addDays(dayOf(page), 1))),
     button(t("Today"), () => go(today())),
   );
-  return toolbar(days, filters, h("span", { class: "muted count" }, space.timezone));
+  return toolbar(days, filters, zone);
 }

@@ -2,7 +2,7 @@
 /** @import { Alert } from "../types.js" */
 import { departmentName } from "../directory.js";
 import { t } from "../i18n.js";
-import { formatDuration } from "../time.js";
+import { formatExactly } from "../time.js";
 
 /** @param {Alert} alert */
 export const alertName = (alert) => alert.name || alert.id;
@@ -11,10 +11,10 @@ export const alertName = (alert) => alert.name || alert.id;
 function condition({ kind, below = 0, for_seconds = 0, of, percent = 0, within_seconds = 0 }) {
   if (kind === "coverage") {
     const shortage = below === 1 ? t("Nobody available") : t("Fewer than {below} available", { below });
-    return for_seconds ? t("{shortage} for {time}", { shortage, time: formatDuration(for_seconds) }) : shortage;
+    return for_seconds ? t("{shortage} for {time}", { shortage, time: formatExactly(for_seconds) }) : shortage;
   }
   const crowd = of === "visitors" ? t("Visitors online") : t("People online");
-  const values = { crowd, percent, time: formatDuration(within_seconds) };
+  const values = { crowd, percent, time: formatExactly(within_seconds) };
   return kind === "drop"
     ? t("{crowd} down {percent}% within {time}", values)
     : t("{crowd} up {percent}% within {time}", values);

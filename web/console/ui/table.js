@@ -15,7 +15,8 @@ const SPARE_ROWS = 10;
  * @property {string} [id] Its name in the `sort` filter.
  * @property {(row: Row) => string | number} [by] What it sorts by.
  * @property {string} [width]
- * @property {string} [class] "number" or "actions"; "wide" hides it on phones and "wider" on tablets too.
+ * @property {string} [class] "number" or "actions"; "wide" hides it on phones, "wider" on tablets too, and
+ *   "widest" on small laptops too.
  */
 
 /**

@@ -1,15 +1,19 @@
 import { h } from "./dom.js";
 
-/** Shows any element's `data-tip` while it is pointed at or has the keyboard's focus. */
+/** @param {Element} element */
+const isCut = (element) => element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight + 2;
+
+/** Shows an element's `data-tip`, or its whole text if that is cut, while it is pointed at or has the keyboard's focus. */
 export function installTooltips() {
   const tip = h("div", { class: "tooltip", "aria-hidden": "true" });
   const hide = () => tip.remove();
 
   /** @param {Event} event */
   function show({ target, type }) {
-    const owner = target instanceof Element && target.closest("[data-tip]");
+    const owner = target instanceof Element && target.closest("[data-tip], .clip, td");
     if (!owner || (type === "focusin" && !owner.matches(":focus-visible"))) return hide();
-    tip.textContent = owner.getAttribute("data-tip");
+    tip.textContent = owner.getAttribute("data-tip") ?? (isCut(owner) ? owner.textContent : "");
+    if (!tip.textContent) return hide();
     document.body.append(tip);
     const [at, { width, height }] = [owner.getBoundingClientRect(), tip.getBoundingClientRect()];
     const left = Math.max(8, Math.min(at.left + (at.width - width) / 2, innerWidth - width - 8));

@@ -1,0 +1,108 @@
+// Why a request failed, in the console's words. The server's `detail` is written for programmers, and only in English.
+import { t } from "./i18n.js";
+
+export class Problem extends Error {
+  /** @param {string} message @param {{ status?: number, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
+  constructor(message, { status = 0, field, outage = false, endsSignIn = false } = {}) {
+    super(message);
+    /** 0 if the server did not answer, or was not asked. */
+    this.status = status;
+    /** The field of the request that it is about. */
+    this.field = field;
+    /** An outage says nothing about the credential, and may pass by itself. */
+    this.outage = outage;
+    this.endsSignIn = endsSignIn;
+  }
+}
+
+/** @typedef {Record<string, any>} Answer a problem document: its `code`, and the values that go with that */
+
+/** @param {Answer} answer */
+function outOfRange({ min, max }) {
+  if (max == null) return t("This must be at least {min}.", { min });
+  return min == null ? t("This must be at most {max}.", { max }) : t("This must be from {min} to {max}.", { min, max });
+}
+
+/** @param {Answer} answer */
+function invalidValue({ field }) {
+  if (/origins/.test(field))
+    return t("Each must look like https://shop.example, with nothing after the host and port.");
+  if (field === "department") return t("Visitors have no department.");
+  return /^hours/.test(field)
+    ? t("Each set of hours needs a day, a start and an end.")
+    : t("This value is not allowed.");
+}
+
+/** By `code`. @type {Record<string, (answer: Answer) => string>} */
+const WORDING = {
+  bad_token: () => t("That is not a token or an API key."),
+  token_expired: () => t("The token has expired."),
+  token_revoked: () => t("The token has been revoked."),
+  user_disabled: () => t("This account is disabled."),
+
+  blank: () => t("This cannot be blank."),
+  missing_field: () => t("This cannot be blank."),
+  invalid_value: invalidValue,
+  out_of_range: outOfRange,
+  not_positive: () => t("This must be more than 0."),
+  backwards_range: () => t("The first day is after the last day"),
+
+  already_exists: ({ id }) => t("The id {id} is already in use.", { id }),
+  unknown_status: () => t("That status has been deleted. Choose another."),
+  built_in: () => t("It is built in, so only its label can be changed."),
+  too_many: ({ limit }) => t("There can be at most {limit}.", { limit }),
+  too_deep: ({ limit }) => t("Departments can be nested at most {limit} deep.", { limit }),
+  department_cycle: () => t("A department cannot be part of itself."),
+  has_users: ({ count }) => t("Move its people elsewhere first. It still has {count}.", { count }),
+  has_subdepartments: () => t("Move or delete the departments below it first."),
+  has_alerts: ({ value }) => t("The alert {value} watches it. Change or delete that alert first.", { value }),
+  has_history: () => t("They have recorded hours. To delete those as well, tick “Erase their history too”."),
+  import_under_way: () => t("An import is under way. Try again when it has finished."),
+  unfinished: () => t("The change was accepted, and the server will finish it by itself."),
+
+  wrong_encoding: ({ row }) => t("Row {row} is not in the chosen encoding. Choose another.", { row }),
+  missing_column: ({ field }) => t("The file has no column “{field}”.", { field }),
+  empty_cell: ({ row, field }) => t("Row {row}: “{field}” is empty.", { row, field }),
+  // A file can be wrong in too many ways to word each, and without the cause it cannot be mended.
+  invalid_cell: ({ row, field, value, detail }) =>
+    `${t("Row {row}: “{value}” cannot be used as “{field}”.", { row, field, value })}\n${detail}`,
+  invalid_row: ({ row, detail }) => `${t("Row {row} cannot be imported.", { row })}\n${detail}`,
+  invalid_file: ({ detail }) => `${t("The file cannot be read as a table.")}\n${detail}`,
+};
+
+/** For the other codes. @type {Record<number, string>} */
+const BY_STATUS = {
+  400: t("The server did not accept these values."),
+  401: t("Your sign-in has ended. Sign in again."),
+  403: t("Your role does not allow this."),
+  404: t("It no longer exists. Someone may have deleted it."),
+  409: t("It is in use, or is being changed. Try again later."),
+  412: t("It no longer exists. Someone may have deleted it."),
+  413: t("It is larger than the server accepts."),
+  422: t("The server did not accept these values."),
+  429: t("There were too many requests. Try again in a moment."),
+  503: t("The server is busy, or cannot reach its database. Try again in a moment."),
+};
+
+/** @param {number} status @param {Answer | null} answer null if it was not Rollcall that answered, but a proxy */
+export function problemOf(status, answer) {
+  const worded = answer && (WORDING[answer.code]?.(answer) ?? BY_STATUS[status]);
+  return new Problem(worded ?? t("The server answered with status {status}.", { status }), {
+    status,
+    field: answer?.field,
+    outage: !answer || status === 429 || status >= 500,
+    endsSignIn: !!answer && (status === 401 || answer.code === "user_disabled"),
+  });
+}
+
+const SILENCES = {
+  unreachable: t("The server cannot be reached."),
+  late: t("The server did not answer in time."),
+  cancelled: t("You cancelled before the server answered."),
+};
+
+/** @param {keyof typeof SILENCES} why @param {boolean} writes whether the request changes anything if it did arrive */
+export function unanswered(why, writes) {
+  const doubt = writes ? `\n${t("The request may still have been carried out. Check before you repeat it.")}` : "";
+  return new Problem(SILENCES[why] + doubt, { outage: true });
+}

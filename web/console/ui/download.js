@@ -1,0 +1,37 @@
+// The dialog that saves a list as a spreadsheet.
+/** @import { Query } from "../types.js" */
+/** @import { Choices } from "./controls.js" */
+import { request as send } from "../api.js";
+import { t } from "../i18n.js";
+import { openForm } from "./dialog.js";
+import { h } from "./dom.js";
+import { selectField } from "./fields.js";
+
+/** @type {Choices} */
+const FORMATS = [
+  ["xlsx", "Excel (.xlsx)"],
+  ["csv", "CSV"],
+];
+
+/**
+ * @param {object} offer
+ * @param {string} offer.title
+ * @param {string} [offer.text]
+ * @param {Choices} offer.rows the kinds of row to choose from
+ * @param {(rows: string) => { path: string, query: Query }} offer.request its query has `from` and `to`
+ */
+export const offerDownload = ({ title, text, rows, request }) =>
+  openForm({
+    title,
+    text,
+    fields: [selectField("rows", t("Rows"), rows), selectField("format", t("Format"), FORMATS)],
+    action: t("Download"),
+    async submit({ rows, format }, { signal }) {
+      // A plain link could not carry the credential.
+      const { path, query } = request(rows);
+      const { body } = await send("GET", path, { query: { ...query, format }, signal });
+      const href = URL.createObjectURL(body);
+      h("a", { href, download: `rollcall-${rows}-${query.from}-${query.to}.${format}` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    },
+  });
