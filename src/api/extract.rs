@@ -10,12 +10,14 @@ use std::{
 
 use actix_web::{FromRequest, HttpRequest, dev::Payload, http::StatusCode, web};
 use futures_util::{FutureExt, future::LocalBoxFuture};
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::problem::{Problem, Result};
 use crate::{
     directory::replace_lone_surrogates,
+    fault::{Code, Fault},
     services::{Error, Submitted},
 };
 
@@ -83,8 +85,7 @@ impl<const MOST: usize> Body<MOST> {
     pub fn strict<T: DeserializeOwned>(&self, read_only: &[&str]) -> Submitted<T> {
         let mut unknown = None;
         let mut note = |path: serde_ignored::Path<'_>| {
-            // The crate writes `?` for each `Option` on the way.
-            let name = path.to_string().replace(".?", "");
+            let name = field_name(&path);
             if !read_only.contains(&&*name) {
                 unknown.get_or_insert(name);
             }
@@ -92,7 +93,7 @@ impl<const MOST: usize> Body<MOST> {
         let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(self.object()?, &mut note));
         match unknown {
             Some(name) => {
-                Err(Error::Invalid(format!("unknown field {name:?}; /openapi.json lists this route's fields")))
+                Err(Fault::in_field(Code::UnknownField, &name, "there is no such field; /openapi.json lists them").into())
             }
             None => read.map_err(Error::invalid),
         }
@@ -106,6 +107,18 @@ impl<const MOST: usize> Body<MOST> {
             object @ Value::Object(_) => Ok(object),
             _ => Err(malformed(&"it is another kind of value")),
         }
+    }
+}
+
+/// Such as `hours[0].from`.
+fn field_name(path: &serde_ignored::Path<'_>) -> String {
+    use serde_ignored::Path::*;
+
+    match path {
+        Root => String::new(),
+        Seq { parent, index } => format!("{}[{index}]", field_name(parent)),
+        Map { parent, key } => [field_name(parent), key.clone()].iter().filter(|part| !part.is_empty()).join("."),
+        Some { parent } | NewtypeStruct { parent } | NewtypeVariant { parent } => field_name(parent),
     }
 }
 

@@ -6,6 +6,7 @@ mod access;
 mod admission;
 mod assets;
 mod connection;
+mod edit_mode;
 mod event_stream;
 mod extract;
 mod forwarded;

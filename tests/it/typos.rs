@@ -16,13 +16,13 @@ async fn an_unknown_field_is_refused_and_an_entry_can_be_put_back() {
             "alerts/few",
             json!({"kind": "coverage", "below": 1, "hours": hours}),
             json!({"hours": [{"day": ["mon"], "from": "09:00", "to": "17:00"}]}),
-            "hours.0.day",
+            "hours[0].day",
         ),
     ] {
         let path = format!("/v1/{path}");
         let entry = server.put(&path, good).await;
         let refused = server.call("PUT", &path, Some(API_KEY), Some(bad)).await;
-        assert!(refused.status == 422 && refused.json["detail"].as_str().unwrap().contains(named), "{}", refused.json);
+        assert!(refused.status == 422 && refused.json["field"] == named, "{}", refused.json);
         for body in [entry.clone(), json!([])] {
             assert_eq!(server.put(&path, body).await["id"], entry["id"]);
         }

@@ -7,12 +7,13 @@ use actix_web::{
 
 use crate::{
     api::{
+        edit_mode::Preconditions,
         extract::{Body, Path},
         list::Listing,
         problem::Result,
     },
     auth::Access,
-    directory::PositionId,
+    directory::{EditMode, PositionId},
     services::{List, Position, PositionEdit, Services, Tabular},
 };
 
@@ -36,15 +37,16 @@ pub async fn get_position(services: Data<Services>, access: Access, id: Path<Pos
 }
 
 /// Create or rename a position
-#[utoipa::path(tag = "Directory", request_body = PositionEdit, responses((status = OK, body = Position)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = PositionEdit, responses((status = OK, body = Position)))]
 #[put("/v1/positions/{id}")]
 pub async fn put_position(
     services: Data<Services>,
     access: Access,
     id: Path<PositionId>,
+    mode: EditMode,
     body: Body,
 ) -> Result<Json<Position>> {
-    Ok(Json(services.positions.put(&access, &id, body.strict(&["id"])).await?))
+    Ok(Json(services.positions.put(&access, &id, mode, body.strict(&["id"])).await?))
 }
 
 /// Delete a position
