@@ -18,8 +18,8 @@ export function readAddress() {
 export const replaceAddress = (path, filters) => history.replaceState(history.state, "", href(path, filters));
 
 /**
- * Reads the address, and marks it as one of `space`. Filters hold ids, which mean nothing in another space, so an address
- * of another space loses them, whether it is the current one at a switch or one that Back returns to.
+ * Reads the address, and marks it as one of `space`. Filters hold ids, which mean nothing in another space, so an
+ * address of another space loses them, whether it is the current one at a switch or one that Back returns to.
  * @param {string} space
  */
 export function claimAddress(space) {

@@ -21,7 +21,8 @@ export function openFeed(signal) {
   signal.addEventListener("abort", client.close);
 }
 
-/** Why the server refused a watch. Its close codes are 4000 plus a status. @param {NonNullable<Roster["error"]>} error */
+/** Why the server refused a watch. Its close codes are 4000 plus a status.
+ * @param {NonNullable<Roster["error"]>} error */
 export const watchProblem = (error) => problemOf(Number(error.code) % 4000 || 503, {});
 
 /** The ids that users have and the directory lacks, such as a department that a token has just brought.

@@ -58,6 +58,7 @@ function leave() {
 /** @param {string} [reason] */
 function askToSignIn(reason) {
   leave();
+  link = null;
   document.title = `${t("Sign in")} · Rollcall`;
   document.body.replaceChildren(signIn(enter, reason));
   document.querySelector("input")?.focus();
@@ -112,7 +113,6 @@ async function start() {
 function refuse(reason) {
   if (link) setCredential(link.replaced);
   else dropCredential();
-  link = null;
   askToSignIn(reason);
 }
 

@@ -2,7 +2,8 @@
 import { t } from "./i18n.js";
 
 export class Problem extends Error {
-  /** @param {string} message @param {{ status?: number, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
+  /** @param {string} message
+   * @param {{ status?: number, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
   constructor(message, { status = 0, field, outage = false, endsSignIn = false } = {}) {
     super(message);
     /** 0 if the server did not answer, or was not asked. */

@@ -163,6 +163,7 @@ export default {
   "It must be empty first. Hours already recorded under it are kept.": "须先移出其下的人员和部门。已记录的工时会保留。",
   "It no longer exists. Someone may have deleted it.": "该项已不存在，可能已被他人删除。",
   "It reaches the apps of people who are connected now.": "通知会发送到当前已连接人员的应用。",
+  "Its department was deleted": "所属部门已删除",
   "Japanese (Shift JIS)": "日文（Shift JIS）",
   "Korean (EUC-KR)": "韩文（EUC-KR）",
   Label: "显示名称",

@@ -2,7 +2,7 @@
 /** @import { Alert, Page } from "../types.js" */
 /** @import { Values } from "../ui/form.js" */
 import { alertNews, alerts, loadAlerts } from "../alerts.js";
-import { departmentChoices, me } from "../directory.js";
+import { departmentChoices, departments, me } from "../directory.js";
 import { t } from "../i18n.js";
 import { formatNearby } from "../time.js";
 import { addButton, select } from "../ui/controls.js";
@@ -77,7 +77,9 @@ function toBody(values) {
 }
 
 /** @param {Alert} alert */
-function state({ firing, fired_at }) {
+function state({ firing, fired_at, department }) {
+  if (!firing && department && !departments.has(department))
+    return h("span", { class: "rule muted" }, t("Its department was deleted"));
   if (!firing) return h("span", { class: "badge grey" }, icon("check"), t("Quiet"));
   const time = formatNearby(Date.parse(fired_at ?? ""));
   return h(

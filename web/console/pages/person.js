@@ -54,7 +54,8 @@ function chartRange(page) {
   return { from: addDays(to, 1 - CHART_DAYS), to };
 }
 
-/** @param {string} user @param {{ from: string, to: string }} range @param {AbortSignal} signal @returns {Promise<Summary[]>} */
+/** @param {string} user @param {{ from: string, to: string }} range @param {AbortSignal} signal
+ * @returns {Promise<Summary[]>} */
 const fetchDays = (user, range, signal) => list("reports/summary", { user, group_by: "date", ...range }, signal);
 
 /** The feed calls any id "offline", so only the directory knows. A supervisor may be refused its answer.
@@ -122,7 +123,7 @@ export default function personPage(page) {
     () => ({ users: [user] }),
     FIELDS,
     ({ users: [present] }) => {
-      if (shown && present !== shown) setTimeout(refresh, STORED_WITHIN_MS);
+      if (present !== shown) setTimeout(refresh, STORED_WITHIN_MS);
       shown = present;
       patch(header, [heading(user, isKnown || present?.name ? present : undefined)]);
     },

@@ -8,13 +8,13 @@ import { formatDate, formatDuration } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
 import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
 import { offerDownload } from "../ui/download.js";
-import { fill, h } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
+import { personFilter } from "../ui/person-filter.js";
 import { person, statusParts } from "../ui/presence.js";
 import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
-import { searcher } from "../ui/search.js";
 import { createTable } from "../ui/table.js";
 
 const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
@@ -60,7 +60,7 @@ function columns(page, rows) {
     label,
     by,
     class: `number ${when}`,
-    width: show === formatNumber ? "5rem" : group ? "7.5rem" : "6.5rem",
+    width: show === formatNumber ? "5rem" : group ? "7.5rem" : "6.25rem",
     cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
   });
 
@@ -79,7 +79,10 @@ function columns(page, rows) {
     group
       ? figure("people", t("People"), (row) => row.users, formatNumber, "wide")
       : figure("days", t("Days"), (row) => row.days_online, formatNumber, "wide"),
-    figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration, "wide"),
+    {
+      ...figure("average", t("Daily average"), (row) => row.average_daily_seconds ?? 0, formatDuration, "wide"),
+      width: "7.5rem",
+    },
   ];
 }
 
@@ -115,46 +118,11 @@ const downloadReport = (page) =>
     request: (rows) => ({ path: `reports/${rows}`, query: rows === "daily" ? filtersOf(page) : summaryOf(page) }),
   });
 
-/** @param {Page} page */
-const isBackwards = (page) => rangeOf(page).from > rangeOf(page).to;
+/** @param {Query} range */
+const isBackwards = ({ from, to }) => `${from}` > `${to}`;
 
 /** @param {Query} query @param {AbortSignal} signal @returns {Promise<Summary[]>} */
-const summary = async (query, signal) =>
-  `${query.from}` > `${query.to}` ? [] : list("reports/summary", query, signal);
-
-/** Keeps `user`. It takes an id, or words that fit one of the people whom it was told of. @param {Page} page */
-function personFilter(page) {
-  /** @type {Summary[]} */
-  let people = [];
-  const suggestions = h("datalist", { id: "report-people" });
-  function choose() {
-    const typed = input.value.trim();
-    const matches = searcher(typed);
-    const found = people.filter(({ key, name }) => matches(name, key));
-    input.value = typed && found.length === 1 && !people.some(({ key }) => key === typed) ? `${found[0].key}` : typed;
-    page.set({ user: input.value });
-  }
-  const input = h("input", {
-    type: "search",
-    list: suggestions.id,
-    value: page.get("user"),
-    placeholder: t("Person's name or id"),
-    "aria-label": t("Person's name or id"),
-    onchange: choose,
-    oninput: () => input.value || choose(),
-  });
-  return {
-    nodes: [input, suggestions],
-    /** @param {Summary[]} rows */
-    offer(rows) {
-      people = rows;
-      fill(
-        suggestions,
-        rows.slice(0, 1000).map(({ key, name }) => h("option", { value: key }, name)),
-      );
-    },
-  };
-}
+const summary = async (query, signal) => (isBackwards(query) ? [] : list("reports/summary", query, signal));
 
 /** @param {Page} page */
 export default function reports(page) {
@@ -177,7 +145,7 @@ export default function reports(page) {
     page,
     FILTERS,
     (signal) => summary({ ...filtersOf(page), group_by: "date" }, signal),
-    (days) => (isBackwards(page) ? card({}, backwards) : overview(page, days)),
+    (days) => (isBackwards(rangeOf(page)) ? card({}, backwards) : overview(page, days)),
   );
   const detail = loaded(
     page,
@@ -199,7 +167,7 @@ export default function reports(page) {
     detail.node,
   );
   const save = button([icon("download"), t("Download")], () => downloadReport(page));
-  const hideIfBackwards = () => (totals.hidden = save.disabled = isBackwards(page));
+  const hideIfBackwards = () => (totals.hidden = save.disabled = isBackwards(rangeOf(page)));
   hideIfBackwards();
   page.on(RANGE_FILTERS, hideIfBackwards);
 

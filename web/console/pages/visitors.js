@@ -18,6 +18,10 @@ import { openSiteSettings } from "../ui/site-settings.js";
 import { createTable } from "../ui/table.js";
 import { VISIT_COLUMNS, describePage, readableUrl } from "../ui/visits.js";
 
+/** @typedef {SitePage & { views: number }} ViewedPage */
+/** @typedef {{ referrer: string, visits: number }} Referrer */
+/** @typedef {{ items: Visit[], next: string | null }} LatestVisits */
+
 const [NOW_EVERY_MS, PAST_EVERY_MS] = [5000, 60_000];
 /** A day with no more visits than this is listed whole, and is cheap enough to read again at each change. */
 const LISTED_VISITS = 200;
@@ -68,7 +72,7 @@ function monthCard(page, month, days) {
 /** @param {string} date @param {AbortSignal} signal */
 async function fetchPast(date, signal) {
   const [day, readAt] = [{ from: date, to: date }, performance.now()];
-  /** @type {[Bucket[], SiteSums, SiteSums[], (SitePage & { views: number })[], { referrer: string, visits: number }[], { items: Visit[], next: string | null }]} */
+  /** @type {[Bucket[], SiteSums, SiteSums[], ViewedPage[], Referrer[], LatestVisits]} */
   const [curve, month, days, pages, referrers, visits] = await Promise.all([
     fetchCurve(date, { kind: "visitors" }, signal),
     get("visitors/summary", lastMonth(), signal),
@@ -113,7 +117,7 @@ function createVisitsCard(page) {
   );
   const node = card({ title: t("Visits"), aside: h("div", { class: "row" }, cut, save), flush: true }, table.node);
   return {
-    /** @param {{ items: Visit[], next: string | null }} visits */
+    /** @param {LatestVisits} visits */
     show({ items, next }) {
       cut.hidden = !next;
       table.show(items, empty("moon", t("No visits on this day")));

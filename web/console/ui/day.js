@@ -1,10 +1,10 @@
 // A person's day, laid out so that its total explains itself.
+/** @import { Interval } from "../intervals.js" */
 /** @import { Query, Session, Span, Stretch, Totals } from "../types.js" */
-/** @import { Column } from "./table.js" */
 import { href } from "../address.js";
-import { now } from "../api.js";
-import { departmentName, statusLabel } from "../directory.js";
+import { statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
+import { clip, merge, seconds } from "../intervals.js";
 import {
   HOUR_MS,
   addDays,
@@ -15,17 +15,12 @@ import {
   startOf,
   today,
 } from "../time.js";
-import { breakdown, legend, timeline } from "./charts.js";
+import { breakdown, timeline } from "./charts.js";
+import { createSessionListing, createSpanListing, deviceOf, kindOf } from "./day-tables.js";
 import { h, patch } from "./dom.js";
-import { KINDS, kindsLegend } from "./hours.js";
+import { kindsLegend } from "./hours.js";
 import { card, empty, note, tile, tiles } from "./layout.js";
-import { statusBadge, statusLook, statusParts } from "./presence.js";
-import { createTable } from "./table.js";
-
-/**
- * `fromBefore` and `goesOn` say that midnight cut it.
- * @typedef {{ from: number, to: number, fromBefore?: boolean, goesOn?: boolean }} Interval
- */
+import { statusLook, statusParts } from "./presence.js";
 
 /**
  * @typedef {object} Day
@@ -37,45 +32,6 @@ import { createTable } from "./table.js";
  * @property {boolean} partial whether time in other departments is withheld, as it is from a supervisor
  * @property {Query} filters those of the page, for links to other days
  */
-
-const ENDINGS = new Map([
-  ["closed", t("Closed")],
-  ["logout", t("Signed out")],
-  ["timeout", t("Timed out")],
-  ["kicked", t("Disconnected")],
-  ["server_lost", t("Server lost")],
-  ["imported", t("Imported")],
-]);
-
-/** The part of each stretch that lies in the day; an open one runs to the day's end or now.
- * @template {Stretch} T @param {T[]} stretches @param {Interval} day @returns {(T & Interval)[]} */
-const clip = (stretches, day) =>
-  stretches.map((stretch) => {
-    const [start, end] = [Date.parse(stretch.started_at), stretch.ended_at ? Date.parse(stretch.ended_at) : now()];
-    const from = Math.max(day.from, start);
-    const to = Math.max(from, Math.min(day.to, end));
-    return { ...stretch, from, to, fromBefore: start < day.from, goesOn: end > day.to };
-  });
-
-const seconds = (/** @type {Interval[]} */ list) => list.reduce((sum, { from, to }) => sum + to - from, 0) / 1000;
-
-/** Joins intervals that overlap or touch, where `alike`.
- * @template {Interval} T @param {T[]} list @param {(a: T, b: T) => boolean} [alike] */
-function merge(list, alike = () => true) {
-  /** @type {T[]} */
-  const merged = [];
-  for (const next of list.toSorted((a, b) => a.from - b.from)) {
-    const last = merged.at(-1);
-    if (last && next.from <= last.to && alike(last, next)) {
-      last.to = Math.max(last.to, next.to);
-      last.goesOn ||= next.goesOn;
-    } else merged.push({ ...next });
-  }
-  return merged;
-}
-
-const kindOf = (/** @type {Span} */ span) => KINDS[span.excluded ? "excluded" : span.state];
-const deviceOf = (/** @type {Session} */ session) => session.device || t("Unnamed device");
 
 /** @param {string} label @param {Interval} interval */
 const tip = (label, { from, to }) =>
@@ -155,60 +111,6 @@ function arithmetic(sessions, spans, partial) {
   );
 }
 
-/** @type {Column<Stretch & Interval>[]} */
-const WHEN = [
-  {
-    label: t("Start"),
-    class: "digits",
-    width: "6.75rem",
-    cell: (row) => `${row.fromBefore ? "← " : ""}${formatTime(row.from, "medium")}`,
-  },
-  {
-    label: t("End"),
-    class: "digits",
-    width: "6.25rem",
-    cell: (row) => (row.ended_at || row.goesOn ? `${formatTime(row.to, "medium")}${row.goesOn ? " →" : ""}` : "…"),
-  },
-  { label: t("Length"), class: "number", width: "5.5rem", cell: (row) => formatStopwatch(seconds([row])) },
-];
-
-/** @type {Column<Session & Interval>[]} */
-const SESSION_COLUMNS = [
-  ...WHEN,
-  { label: t("Device"), cell: (session) => h("span", { "data-tip": session.user_agent }, deviceOf(session)) },
-  {
-    label: t("Ending"),
-    class: "wide",
-    cell: ({ end_reason: why }) => (why ? (ENDINGS.get(why) ?? why) : t("Still open")),
-  },
-  {
-    label: t("Connection"),
-    class: "wide muted",
-    cell: ({ transport, ip }) => [transport, ip].filter(Boolean).join(" · "),
-  },
-];
-
-/** @type {Column<Span & Interval>[]} */
-const SPAN_COLUMNS = [
-  ...WHEN,
-  { label: t("Counted as"), cell: (span) => legend([kindOf(span)]) },
-  { label: t("Status"), class: "wide", cell: (span) => statusBadge(span.status) },
-  { label: t("Department"), class: "wide muted", cell: (span) => departmentName(span.department) },
-];
-
-/** @template {Stretch} Row @param {string} title @param {Column<Row>[]} columns */
-function createListing(title, columns) {
-  /** @type {Map<Row, string>} */
-  let numbers = new Map();
-  const table = createTable({ label: title, columns, key: (row) => numbers.get(row) ?? "" });
-  const node = card({ title, flush: true }, table.node);
-  return (/** @type {Row[]} */ rows) => {
-    numbers = new Map(rows.map((row, index) => [row, `${index}`]));
-    table.show(rows);
-    return rows.length > 0 && node;
-  };
-}
-
 /** @param {Day} day */
 function whyEmpty({ date, totals, partial }) {
   if (totals.online_seconds) return t("Only the totals of this day are still kept");
@@ -245,8 +147,8 @@ const figures = (totals) =>
 /** Gives a function that shows a day. Its nodes are kept from call to call, so a refresh does not move the reader. */
 export function createDayView() {
   const summary = h("div", { class: "stack" });
-  const listSessions = createListing(t("Sessions"), SESSION_COLUMNS);
-  const listSpans = createListing(t("Spans"), SPAN_COLUMNS);
+  const listSessions = createSessionListing();
+  const listSpans = createSpanListing();
 
   return (/** @type {Day} */ day) => {
     const bounds = { from: startOf(day.date), to: startOf(addDays(day.date, 1)) };

@@ -9,14 +9,19 @@ import { form, submitButton } from "./form.js";
 import { failed, loading, note, sayIfSlow } from "./layout.js";
 
 /**
+ * @typedef {object} Context
+ * @property {Values} changes the values that the user changed
+ * @property {AbortSignal} signal aborts when the dialog is closed, so every request should take it
+ */
+
+/**
  * @typedef {object} Question
  * @property {string} title
  * @property {string} [text]
  * @property {Child | ((signal: AbortSignal) => Promise<Child>)} [fields] a function reads what they show afresh
  * @property {string} action
  * @property {boolean} [danger]
- * @property {(values: Values, context: { changes: Values, signal: AbortSignal }) => Promise<string | void> | void} submit
- *   Gives the words that say what was done. Its requests take `signal`, which aborts when the dialog is closed.
+ * @property {(values: Values, context: Context) => Promise<string | void> | void} submit gives the words for a toast
  */
 
 export const closeDialog = () => document.querySelector("dialog")?.close();

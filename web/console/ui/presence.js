@@ -37,7 +37,8 @@ export function statusBadge(id) {
   return h("span", { class: `badge ${tone}` }, icon(mark), h("span", { class: "clip" }, statusLabel(id)));
 }
 
-/** A status, and under it when it ends and its note. @param {PresenceWith<"status" | "status_text" | "status_until">} user */
+/** A status, and under it when it ends and its note.
+ * @param {PresenceWith<"status" | "status_text" | "status_until">} user */
 export function statusLines({ status, status_text, status_until }) {
   const until = status_until && t("until {time}", { time: formatNearby(Date.parse(status_until)) });
   const detail = [until, status_text].filter(Boolean).join(" · ");

@@ -21,7 +21,8 @@ const line = ({ name, detail, count }, highest) =>
     meter([{ label: name, tone: "time-active", value: count }], highest),
   );
 
-/** @param {string} title @param {string} unit what is counted @param {HTMLElement} vacancy shown if there are no rows */
+/** @param {string} title @param {string} unit what is counted
+ * @param {HTMLElement} vacancy shown if there are no rows */
 export function createRanking(title, unit, vacancy) {
   /** @type {Ranked[]} */
   let rows = [];

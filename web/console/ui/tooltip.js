@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 /** @param {Element} element */
 const isCut = (element) => element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight + 2;
 
-/** Shows an element's `data-tip`, or its whole text if that is cut, while it is pointed at or has the keyboard's focus. */
+/** Shows an element's `data-tip`, or its whole text if that is cut, while it is pointed at or focused. */
 export function installTooltips() {
   const tip = h("div", { class: "tooltip", "aria-hidden": "true" });
   const hide = () => tip.remove();
