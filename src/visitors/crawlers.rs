@@ -46,7 +46,8 @@ struct Patterns {
     crawler: Regex,
     ambiguous: Regex,
     engine: Regex,
-    /// An Android phone's model and build, which can be any word: there are phones called CUBOT, Fever and Butterfly.
+    /// An Android phone's model and build, which can be any word: there are phones called Fever and Butterfly.
+    /// Some apps also add the maker, and one is called CUBOT.
     phone: Regex,
 }
 
@@ -54,7 +55,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
     crawler: any_of(LISTED.lines().filter(|pattern| !AMBIGUOUS.contains(pattern)).chain(SELF_DECLARED)),
     ambiguous: any_of(AMBIGUOUS),
     engine: any_of(["AppleWebKit/", "Gecko/"]),
-    phone: any_of([r"Android[ /]?[\d.]*;( ?[a-z]{2}[-_][a-zA-Z]{2};)?[^;)]*"]),
+    phone: any_of([r"Android[ /]?[\d.]*;( ?[a-z]{2}[-_][a-zA-Z]{2};)?[^;)]*", "(?i)cubot"]),
 });
 
 fn any_of(patterns: impl IntoIterator<Item = &'static str>) -> Regex {
@@ -64,7 +65,7 @@ fn any_of(patterns: impl IntoIterator<Item = &'static str>) -> Regex {
 
 pub fn is_crawler(user_agent: &str) -> bool {
     let Patterns { crawler, ambiguous, engine, phone } = &*PATTERNS;
-    let agent = phone.replace(user_agent.as_bytes(), b"Android");
+    let agent = phone.replace_all(user_agent.as_bytes(), b"Android");
     crawler.is_match(&agent) || ambiguous.is_match(&agent) && !engine.is_match(&agent)
 }
 
@@ -112,6 +113,7 @@ mod tests {
             "Mozilla/5.0 (Linux; Android 12) AppleWebKit/537.36 Chrome/99.0.4844.88 SogouMobileBrowser/6.1.54",
             "Mozilla/5.0 (Linux; Android 14; SM-S918B; wv) AppleWebKit/537.36 Chrome/131.0.0.0 Viber/27.4.0.0",
             "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148 MetaIAB Facebook",
+            "Mozilla/5.0 (Linux; Android 9; X20; wv) AppleWebKit/537.36 Instagram 237.0 Android (28/9; CUBOT; X20)",
         ] {
             assert!(!is_crawler(agent), "{agent}");
         }
