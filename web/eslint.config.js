@@ -7,7 +7,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) =
 }));
 
 export default [
-  { ignores: ["sdk/rollcall.js"] },
+  { ignores: ["sdk/rollcall.js", "sdk/tracker.js"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

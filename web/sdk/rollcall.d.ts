@@ -119,6 +119,8 @@ export interface Presence {
   status: string | null;
   status_text: string | null;
   status_since: string | null;
+  /** When a timed status ends. */
+  status_until: string | null;
   /** Whether work may be routed to this user now. */
   available: boolean;
   /** When this stretch online began. */

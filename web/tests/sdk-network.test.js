@@ -105,6 +105,28 @@ test("restoring the most watches and rooms allowed stays within the server's fra
   assert.equal(relay.handshakes.length, 1);
 });
 
+test("a cursor that moves through a stall of the network does not get its socket closed", async (t) => {
+  const server = await startServer(t, { heartbeat: "15s", timeout: "5m", http_timeout: "5m" });
+  const relay = await startRelay(t, server);
+  const tab = await (await startApp(t, relay, { rooms: ["*"] })).open("ada");
+  const room = await tab.evaluateHandle(() => rollcall.client.join("board", { moves: 0 }));
+  const shows = (moves) =>
+    until(`${moves} moves`, async () => (await server.get("online?room=board")).items[0]?.meta.moves === moves);
+  await shows(0);
+
+  const resume = relay.stall();
+  // At least two seconds of moves, and more than the server takes in a burst.
+  await room.evaluate(async (room) => {
+    for (let moves = 1; moves <= 100; moves++) {
+      room.update({ moves });
+      await new Promise((moved) => setTimeout(moved, 20));
+    }
+  });
+  resume();
+  await shows(100);
+  assert.equal(relay.handshakes.length, 1);
+});
+
 test("a proxy's 403 is an outage and not a kick", async (t) => {
   const tab = await (await startApp(t, await startServer(t))).open("ada", { transport: "http" });
   const { session } = await connection(tab);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { connection, freeze, sent, startApp, watch } from "./support/app.js";
-import { newProfile } from "./support/browser.js";
+import { isFirefox, newProfile } from "./support/browser.js";
 import { startRelay } from "./support/network.js";
 import { startServer, until } from "./support/server.js";
 
@@ -54,6 +54,7 @@ for (const transport of ["websocket", "http"]) {
   });
 
   test(`${transport}: logging out ends every tab of this browser, a frozen one too, and no other device`, async (t) => {
+    if (isFirefox) return t.skip("BiDi cannot freeze a page");
     const server = await startServer(t, { http_timeout: "5m", grace: "5m" });
     const app = await startApp(t, server);
     const open = () => app.open("ada", { transport });
@@ -73,6 +74,7 @@ for (const transport of ["websocket", "http"]) {
 }
 
 test("the back button brings one fresh connection with a fresh token, and no reload", async (t) => {
+  if (isFirefox) return t.skip("Firefox reloads a page that had a socket open");
   const server = await startServer(t, { grace: "1s" });
   const app = await startApp(t, server, { rooms: ["back"] });
   const tab = await app.open("ada");
@@ -94,6 +96,7 @@ test("the back button brings one fresh connection with a fresh token, and no rel
 });
 
 test("waking with an expired token brings one fresh connection with a fresh token", async (t) => {
+  if (isFirefox) return t.skip("BiDi cannot freeze a page");
   const server = await startServer(t, { grace: "1s" });
   const app = await startApp(t, server, { seconds: 4 });
   const tab = await app.open("ada");

@@ -1,43 +1,9 @@
 // The tracker and its badge, on a shop's pages.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { startHost } from "./support/app.js";
-import { newProfile } from "./support/browser.js";
 import { reads } from "./support/console.js";
-import { startServer, until } from "./support/server.js";
-
-/** A headless browser's own would be taken for a bot's. */
-const userAgent =
-  "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
-const EVER = "from=2020-01-01&to=2090-01-01";
-
-/** A shop on an origin of its own, whose every page has the tracker and two badges. */
-async function startShop(t, visitors) {
-  const server = await startServer(t, { visitors: { heartbeat: "200ms", timeout: "1m", grace: "5s", ...visitors } });
-  const html = `<!doctype html><title>Shop</title><script async src="${server.url}/sdk/tracker.js"></script>
-    <p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>`;
-  const url = await startHost(t, () => html);
-  await server.call("PUT", "spaces/default", { visitors: { enabled: true, public_counts: true, origins: [url] } });
-  const profile = await newProfile(t, { userAgent });
-  return {
-    server,
-    url,
-    profile,
-    async open(path, before) {
-      const tab = await profile.newPage();
-      if (before) await tab.addInitScript(before);
-      await tab.goto(url + path);
-      return tab;
-    },
-    rows: (list, ready) =>
-      until(`the ${list} are as expected`, async () => {
-        const { items } = await server.get(`visitors/${list}?${EVER}`);
-        return ready(items) && items;
-      }),
-  };
-}
-
-const stillOpen = (rows) => rows.filter((row) => !row.ended_at).length;
+import { until } from "./support/server.js";
+import { startShop, stillOpen } from "./support/shop.js";
 
 /** A headless tab is never hidden by itself. */
 function hideable() {
@@ -95,7 +61,7 @@ test("tabs and page loads share one visitor, and the badge follows the crowd", a
   await shop.rows("views", (rows) => rows.length === 2);
   await second.goto(`${shop.url}/cart`);
   await shop.rows("views", (rows) => rows.length === 3);
-  await second.goBack({ waitUntil: "commit" });
+  await second.evaluate(() => void setTimeout(() => history.back()));
   const views = await shop.rows("views", (rows) => rows.length === 4 && stillOpen(rows) === 2);
   assert.equal(new Set(views.map(({ visitor, visit }) => visitor + visit)).size, 1);
   await reads(first.locator("p"), ["1 online", "fewer than 5 online"]);
@@ -126,7 +92,7 @@ test("the badge counts its way to a rise in full, and to a fall by halves", asyn
   await hears(20);
   await shows(300, 35);
   await shows(300, 30);
-  await tab.emulateMedia({ reducedMotion: "reduce" });
+  await tab.evaluate(() => void (window.matchMedia = (query) => ({ matches: query.includes("reduced-motion") })));
   await hears(100);
   await shows(0, 100);
 });
@@ -152,8 +118,11 @@ test("Do Not Track and the owner's opt-out send nothing, and a page without stor
   const quiet = await shop.open("/private", () => Object.defineProperty(navigator, "doNotTrack", { value: "1" }));
   await reads(quiet.locator("p").first(), ["0 online"]);
   assert.equal(await quiet.evaluate(() => localStorage.length), 0);
-  await shop.open("/owner#rollcall-ignore");
-  await reads((await shop.open("/owner/again")).locator("p").first(), ["0 online"]);
+  for (const path of ["/owner#rollcall-ignore", "/owner/again"]) {
+    const owner = await shop.open(path);
+    await reads(owner.locator("p").first(), ["0 online"]);
+    await owner.close();
+  }
 
   await shop.open("/locked", () => Object.defineProperty(window, "localStorage", { get: () => window.denied() }));
   await shop.open("/back#rollcall-count");
@@ -165,7 +134,15 @@ test("the badge of a visitor who is not counted holds a connection only while it
   const shop = await startShop(t);
   const tab = await shop.open("/#rollcall-ignore", hideable);
   await reads(tab.locator("p").first(), ["0 online"]);
-  await Promise.all([tab.waitForEvent("requestfailed"), tab.evaluate(() => window.hide(true))]);
+  const closedStreams = await tab.evaluate(() => {
+    const [{ close }, closed] = [EventSource.prototype, []];
+    EventSource.prototype.close = function () {
+      closed.push(close.call(this));
+    };
+    window.hide(true);
+    return closed.length;
+  });
+  assert.equal(closedStreams, 1);
   await shop.server.call("POST", "visit", { space: "default", url: "/" });
   await tab.evaluate(() => window.hide(false));
   await reads(tab.locator("p").first(), ["1 online"]);

@@ -61,7 +61,7 @@ class SocketLink {
     this.#reportNewInput();
     // A page cannot see the protocol's own pings, so it needs these to notice a dead socket.
     this.#outbox.send({ type: "ping" });
-    if (this.#outbox.empty) this.#expectAnswer();
+    if (this.#outbox.empty || this.#outbox.stalled) this.#expectAnswer();
   }
 
   reportInput() {
@@ -124,6 +124,7 @@ class SocketLink {
         return session.notices.set({ text: frame.text, data: frame.data });
     }
     const { ref } = frame;
+    if (ref?.room != null) this.#outbox.noteRoomAnswer();
     const watch = session.watches.get(frame.id ?? ref);
     if (ref?.left && !session.rooms.has(ref.room)) session.joinedRooms.delete(ref.room);
     else if (watch) watch.receive(frame);

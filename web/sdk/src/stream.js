@@ -55,7 +55,9 @@ async function readStream(session, watch, signal, mode) {
   let silenceTimer = setTimeout(abort, REQUEST_TIMEOUT_MS);
   try {
     signal.throwIfAborted();
-    for await (const line of lines(await session.api.request(pathOf(watch), { signal: request.signal }))) {
+    // Firefox would hold this request back for as long as another tab is reading the same URL into its cache.
+    const response = await session.api.request(pathOf(watch), { signal: request.signal, cache: "no-store" });
+    for await (const line of lines(response)) {
       // The server sends a comment every heartbeat, so a longer silence means that the stream is dead.
       clearTimeout(silenceTimer);
       silenceTimer = setTimeout(abort, session.heartbeatMs + REQUEST_TIMEOUT_MS);

@@ -1,7 +1,7 @@
 // A host app on an origin of its own: it signs tokens, and its page loads the SDK from Rollcall.
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { newProfile } from "./browser.js";
+import { isFirefox, newProfile } from "./browser.js";
 import { cleanUp, token, until } from "./server.js";
 
 const page = (url, options) => `<!doctype html><title>App</title><input>
@@ -40,14 +40,28 @@ export async function startApp(t, { url }, claims = {}) {
   /** A tab of `user`, once online. Other options go to `connect`; with `manual` the page leaves that to the test. */
   app.open = async (user, { profile = app.profile, before, ...options } = {}) => {
     const tab = await profile.newPage();
-    tab.sent = [];
-    tab.on("websocket", (socket) => socket.on("framesent", ({ payload }) => tab.sent.push(JSON.parse(payload))));
+    await recordFrames(tab);
     if (before) await tab.addInitScript(before);
     await tab.goto(`${app.url}/?${new URLSearchParams({ user, options: JSON.stringify(options) })}`);
     if (!options.manual) await connection(tab, { state: "online" });
     return tab;
   };
   return app;
+}
+
+/** Collects in `tab.sent` the frames that its sockets send. BiDi does not report those, so in Firefox the page does. */
+async function recordFrames(tab) {
+  tab.sent = [];
+  const record = (text) => void tab.sent.push(JSON.parse(text));
+  if (!isFirefox) return tab.on("websocket", (socket) => socket.on("framesent", ({ payload }) => record(payload)));
+  await tab.exposeFunction("recordFrame", record);
+  await tab.addInitScript(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (text) {
+      window.recordFrame?.(text);
+      send.call(this, text);
+    };
+  });
 }
 
 /** The tab's connection, once it has the `wanted` fields. */

@@ -2,11 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
+import { createServer as createHttpServer, request } from "node:http";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { answers, cleanUp, freePort, scratchFolder, stopProcess, until } from "./server.js";
 
-/** A TCP relay to `server` that can refuse WebSockets, cut connections, be down, or swallow them without a word. */
+/** A TCP relay to `server` that can refuse WebSockets, cut connections, be down, stall, or swallow connections without a word. */
 export async function startRelay(t, server) {
   const pairs = new Set();
   const relay = {
@@ -17,6 +18,12 @@ export async function startRelay(t, server) {
     down: false,
     goDown: () => ((relay.down = true), relay.cut()),
     comeBack: () => (relay.down = false),
+    /** Holds back what browsers send, and gives the way to let it all through at once. */
+    stall() {
+      const held = [...pairs];
+      held.forEach(([browser, upstream]) => browser.unpipe(upstream));
+      return () => held.forEach(([browser, upstream]) => browser.pipe(upstream));
+    },
     swallow: () => pairs.forEach((pair) => pair.forEach((end) => end.unpipe().resume())),
   };
   const listener = createServer((browser) => {
@@ -37,6 +44,28 @@ export async function startRelay(t, server) {
   await once(listener, "listening");
   cleanUp(t, () => (listener.close(), relay.cut()));
   return Object.assign(relay, { url: `http://127.0.0.1:${listener.address().port}` });
+}
+
+/**
+ * An HTTP proxy to `server`. It awaits `gateway.before(path)`, and answers by itself if that gives a status. Otherwise
+ * it forwards the request, and awaits `gateway.after(path)` before it passes the answer on.
+ */
+export async function startGateway(t, server) {
+  const gateway = { before: () => {}, after: () => {} };
+  const listener = createHttpServer(async (incoming, response) => {
+    const { method, url, headers } = incoming;
+    const [body, path] = [Buffer.concat(await incoming.toArray().catch(() => [])), url.split("?")[0]];
+    const status = await gateway.before(path);
+    if (status) return response.writeHead(status, { "Access-Control-Allow-Origin": "*" }).end("<h1>Sorry</h1>");
+    const forwarded = request(server.url + url, { method, headers }, async (answer) => {
+      await gateway.after(path);
+      answer.on("error", () => response.destroy()).pipe(response.writeHead(answer.statusCode, answer.headers));
+    });
+    forwarded.on("error", () => response.destroy()).end(body);
+  }).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  cleanUp(t, () => listener.close().closeAllConnections());
+  return Object.assign(gateway, { url: `http://127.0.0.1:${listener.address().port}` });
 }
 
 /** nginx with its stock timeouts and buffering, serving Rollcall at /presence/ as docs/sdk.md shows. */

@@ -1,0 +1,57 @@
+// Writes the number online into the page.
+import { jitter } from "../time.js";
+import { base, space } from "./site.js";
+
+const ANIMATION_MS = 600;
+const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 60_000;
+
+let [shown, target, frame] = [0, 0, 0];
+/** @type {EventSource | undefined} */
+let stream;
+let [retryTimer, retryMs] = [0, FIRST_RETRY_MS];
+
+export const badges = () =>
+  /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-rollcall-online]"));
+
+/** Rises are shown in full and falls by halves, so the badge does not flicker. @param {number} online */
+export function show(online) {
+  const [from, began] = [shown, performance.now()];
+  const still = !frame || matchMedia("(prefers-reduced-motion)").matches;
+  target = Math.max(online, Math.floor((target + online) / 2));
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(function draw() {
+    const done = still ? 1 : Math.min(1, (performance.now() - began) / ANIMATION_MS);
+    shown = from + (target - from) * done;
+    const count = Math.round(shown);
+    for (const badge of badges()) {
+      const { floor = "0", text = "{n} online", few = "fewer than {n} online" } = badge.dataset;
+      badge.textContent = count < +floor ? few.replace("{n}", floor) : text.replace("{n}", count.toLocaleString());
+    }
+    if (done < 1) frame = requestAnimationFrame(draw);
+  });
+}
+
+/** A visitor who is not counted sends no beats, and so gets the number from a stream. @param {boolean} wanted */
+export function followCount(wanted) {
+  // Hidden tabs let go, or six of them would take every HTTP/1.1 connection.
+  if (!wanted || document.hidden || !badges().length) return stopFollowing();
+  if (stream) return;
+  stream = new EventSource(`${base}/stream?space=${encodeURIComponent(space)}`);
+  stream.onmessage = ({ data }) => {
+    retryMs = FIRST_RETRY_MS;
+    show((target = JSON.parse(data).online));
+  };
+  // A browser gives a stream up for good after an answer such as 502.
+  stream.onerror = () => {
+    stopFollowing();
+    retryTimer = setTimeout(followCount, jitter(retryMs), true);
+    retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
+  };
+}
+
+function stopFollowing() {
+  clearTimeout(retryTimer);
+  stream?.close();
+  stream = undefined;
+}
