@@ -37,6 +37,9 @@ pub enum Code {
     UserDisabled,
     Forbidden,
     Kicked,
+    NoRole,
+    SignInFailed,
+    ProviderUnavailable,
 
     NotFound,
     AlreadyExists,

@@ -20,7 +20,9 @@ macro_rules! no_relations {
     };
 }
 
+pub mod access_key;
 pub mod alert;
+pub mod audit_entry;
 pub mod counter;
 pub mod curve;
 pub mod day;

@@ -17,6 +17,7 @@ mod m0009_visit_records;
 mod m0010_unit_totals;
 mod m0011_spans_by_period;
 mod m0012_days_statistics;
+mod m0013_keys_and_audit;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -38,6 +39,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0010_unit_totals::Migration),
             Box::new(m0011_spans_by_period::Migration),
             Box::new(m0012_days_statistics::Migration),
+            Box::new(m0013_keys_and_audit::Migration),
         ]
     }
 }

@@ -7,18 +7,20 @@ use utoipa::IntoParams;
 
 use super::{
     extract::Query,
+    peer::client_address,
     problem::{Problem, Result},
 };
 use crate::{
     auth::{self, Access},
     directory::SpaceId,
     services::{self, Services},
+    settings::Settings,
 };
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct InSpace {
-    /// The space that the API key acts in; `default` if left out. A token can name only its own.
+    /// The space that the API key acts in; `default` if left out. A token or a key can name only its own.
     #[param(value_type = Option<String>)]
     pub space: Option<SpaceId>,
 }
@@ -38,19 +40,20 @@ impl FromRequest for Access {
     }
 }
 
+pub fn bearer(request: &HttpRequest) -> Option<&str> {
+    let (scheme, credential) =
+        str::from_utf8(request.headers().get(header::AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| credential.trim())
+}
+
 /// A `token` from the body or the query wins over the `Authorization` header.
 pub async fn access_of(request: &HttpRequest, token: Option<&str>) -> services::Result<Access> {
-    let header = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| str::from_utf8(value.as_bytes()).ok()?.split_once(' '));
-    let bearer =
-        header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, credential)| credential.trim());
-    let credential = token.or(bearer).ok_or(auth::Error::Missing)?;
+    let credential = token.or(bearer(request)).ok_or(auth::Error::Missing)?;
     let InSpace { space } = Query::of(request)?;
     let access = services_of(request).sign_in.admit(credential, space.as_ref()).await?;
     space.map_or(Ok(()), |space| access.caller.may_name_space(&space))?;
-    Ok(access)
+    let ip = request.app_data::<Data<Settings>>().and_then(|settings| client_address(request.head(), &settings.server));
+    Ok(Access { ip, ..access })
 }
 
 pub fn services_of(request: &HttpRequest) -> Data<Services> {

@@ -93,7 +93,8 @@ impl<const MOST: usize> Body<MOST> {
         let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(self.object()?, &mut note));
         match unknown {
             Some(name) => {
-                Err(Fault::in_field(Code::UnknownField, &name, "there is no such field; /openapi.json lists them").into())
+                Err(Fault::in_field(Code::UnknownField, &name, "there is no such field; /openapi.json lists them")
+                    .into())
             }
             None => read.map_err(Error::invalid),
         }

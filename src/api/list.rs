@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     auth::Access,
+    directory::Text,
     services::{Between, Error, ExportedFile, FileKind, Pages, Paging, Services, Tabular},
 };
 
@@ -52,6 +53,7 @@ struct Formatting {
 pub struct Listing {
     paging: Paging,
     format: Format,
+    query: String,
     services: Data<Services>,
 }
 
@@ -70,7 +72,7 @@ impl ListRequest {
 impl Listing {
     fn of(request: &HttpRequest) -> Result<Self> {
         let (paging, Formatting { format }) = (Query::of(request)?, Query::of(request)?);
-        Ok(Self { paging, format, services: services_of(request) })
+        Ok(Self { paging, format, query: request.query_string().into(), services: services_of(request) })
     }
 
     /// Answers with the page that was asked for, or with a file of all the pages.
@@ -81,7 +83,9 @@ impl Listing {
             Format::Csv => (FileKind::Csv, CSV, "csv"),
             Format::Xlsx => (FileKind::Xlsx, XLSX, "xlsx"),
         };
-        let file = exports.file(access, pages, kind).await?;
+        let pairs = url::form_urlencoded::parse(self.query.as_bytes());
+        let query = pairs.map(|(name, value)| (name, Text::from(&*value).to_string())).collect();
+        let file = exports.file(access, pages, kind, query).await?;
         Ok(download(file, media_type, format!("rollcall-{}.{extension}", T::NAME)).map_err(Error::from)?)
     }
 }

@@ -5,6 +5,7 @@ use std::{
     collections::BTreeSet,
     convert::Infallible,
     future::{Ready, ready},
+    net::IpAddr,
 };
 
 use actix_http::{RequestHead, header};
@@ -35,7 +36,7 @@ fn shared(user_agent: &str) -> Text {
 }
 
 /// Each trusted proxy vouches for the address before it; the first untrusted one is the client.
-pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
+pub fn client_address(head: &RequestHead, settings: &settings::Server) -> Option<IpAddr> {
     let mut ip = head.peer_addr.map(|address| address.ip().to_canonical());
     let mut forwarded = forwarded(&head.headers);
     while ip.is_some_and(|ip| settings.trusts(&ip))
@@ -43,9 +44,13 @@ pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
     {
         ip = Some(earlier);
     }
+    ip
+}
+
+pub fn peer(head: &RequestHead, settings: &settings::Server) -> Peer {
     let user_agent =
         head.headers.get(header::USER_AGENT).map(|agent| shared(&String::from_utf8_lossy(agent.as_bytes())));
-    Peer { ip, user_agent }
+    Peer { ip: client_address(head, settings), user_agent }
 }
 
 impl FromRequest for Sender {

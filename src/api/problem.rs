@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{
     actors::user::Failure,
-    auth,
+    auth::{self, LoginError},
     directory::RoomId,
     fault::{Code, Fault},
     history,
@@ -119,6 +119,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Credential(error) => return error.into(),
+            Error::Login(error) => return error.into(),
             Error::Engine(failure) => return failure.into(),
             Error::History(error) => return error.into(),
             Error::Fault(fault) | Error::Sheet(sheets::Error::Fault(fault)) => return fault.into(),
@@ -155,12 +156,26 @@ impl From<auth::Error> for Problem {
         let (status, code) = match error {
             auth::Error::Missing => (StatusCode::UNAUTHORIZED, Code::NoCredential),
             auth::Error::Invalid(_) => (StatusCode::UNAUTHORIZED, Code::BadToken),
-            auth::Error::Expired => (StatusCode::UNAUTHORIZED, Code::TokenExpired),
+            auth::Error::UnknownKey => (StatusCode::UNAUTHORIZED, Code::BadToken),
+            auth::Error::NoRole => (StatusCode::FORBIDDEN, Code::NoRole),
+            auth::Error::Expired | auth::Error::KeyExpired => (StatusCode::UNAUTHORIZED, Code::TokenExpired),
             auth::Error::Revoked => (StatusCode::UNAUTHORIZED, Code::TokenRevoked),
             auth::Error::Disabled => (StatusCode::FORBIDDEN, Code::UserDisabled),
             auth::Error::KeysAway | auth::Error::SpaceUnknown => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
         };
         Self::of(status, Fault::new(code, error))
+    }
+}
+
+impl From<LoginError> for Problem {
+    fn from(error: LoginError) -> Self {
+        match error {
+            LoginError::Refused(error) => error.into(),
+            LoginError::ProviderAway => {
+                Self::of(StatusCode::SERVICE_UNAVAILABLE, Fault::new(Code::ProviderUnavailable, error))
+            }
+            LoginError::Failed(_) => Self::of(StatusCode::UNAUTHORIZED, Fault::new(Code::SignInFailed, error)),
+        }
     }
 }
 

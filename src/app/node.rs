@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     actors::{persistence::DeadLetters, reaper, user::Connections},
-    auth::Verifier,
+    auth::{Login, Verifier},
     clock::Clock,
     cluster::Membership,
     directory::SpaceId,
@@ -22,7 +22,7 @@ use crate::{
     live::Redis,
     metrics::Metrics,
     open_files::OpenFiles,
-    services::{SetAside, Signals},
+    services::{AuditLog, KeyUses, SetAside, Signals},
     settings::{self, Settings},
     supervisor::Supervisor,
     visitors::Visitors,
@@ -47,6 +47,9 @@ pub struct Node {
     pub connections: Arc<Connections>,
     pub open_files: OpenFiles,
     pub verifier: Arc<Verifier>,
+    pub logins: Arc<[Login]>,
+    pub audit_log: Arc<AuditLog>,
+    pub key_uses: Arc<KeyUses>,
     pub alerts_at_start: Vec<Alert>,
     /// The jobs that the last run did not finish. In a cluster none is listed, since another node may be doing it.
     pub jobs_left_over: Vec<Job>,
@@ -101,7 +104,7 @@ impl Node {
         users_store.describe_node(&settings, &history).await?;
         visits_store.describe_node(&settings, &history).await?;
         if !history.has_space(&SpaceId::default()).await? {
-            history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+            history.create_space(&SpaceId::default()).await?;
         }
         let mut webhooks = Vec::new();
         for webhook in &settings.webhooks {
@@ -150,12 +153,15 @@ impl Node {
         let visitors_restored = restore_visitors(visits.clone(), visitors.clone(), earlier.clone(), &supervisor).await;
         step("restoring the last run's sessions", users.take_over(earlier)).await?;
 
-        let stopping = CancellationToken::new();
+        let (stopping, verifier) = (CancellationToken::new(), Arc::new(Verifier::new(&settings.auth)?));
         let node = Self {
             clickhouse: settings.clickhouse.open(&metrics)?,
             spaces: Arc::new(SpaceCache::new(history.clone(), supervisor.clone())),
             connections: Arc::new(Connections::new(settings.limits.connections.get() as usize, metrics.clone())),
-            verifier: Arc::new(Verifier::new(&settings.auth)?),
+            logins: verifier.providers.iter().filter_map(Login::new).collect::<Result<_, _>>()?,
+            verifier,
+            audit_log: AuditLog::new(history.clone()),
+            key_uses: KeyUses::new(history.clone()),
             alerts_at_start: history.alerts(None).await.unwrap_or_default(),
             jobs_left_over: if redis.is_none() { history.pending_jobs().await.unwrap_or_default() } else { Vec::new() },
             alert_wakeup: Arc::default(),

@@ -4,7 +4,7 @@ use std::{net::TcpListener, time::Duration};
 
 use actix_server::ServerHandle;
 use anyhow::anyhow;
-use futures_util::future::join_all;
+use futures_util::future::{join_all, join3};
 use tokio::{task::JoinHandle, time::timeout};
 
 use super::{node::Node, tasks::Tasks, wiring};
@@ -12,7 +12,7 @@ use crate::{actors::user::SocketCommand, api::server, cluster::finish_without_st
 
 /// Even if every step takes as long as it may, a clean stop is over within 10 s, plus the time to spool a backlog.
 const CLOSE_WITHIN: Duration = Duration::from_secs(2);
-const WRITE_BOTS_WITHIN: Duration = Duration::from_secs(3);
+const WRITE_NOTES_WITHIN: Duration = Duration::from_secs(3);
 const CLOSE_DATABASE_WITHIN: Duration = Duration::from_secs(1);
 
 impl Node {
@@ -55,8 +55,12 @@ impl Node {
     }
 
     async fn stop_writing(&self, tasks: &Tasks) -> anyhow::Result<()> {
-        let bots = timeout(WRITE_BOTS_WITHIN, self.visitors.sites.write_bots());
-        let (users, visits, _) = tokio::join!(self.users.drain(), self.visits.drain(), bots);
+        let notes = join3(self.audit_log.flush(), self.key_uses.flush(), self.visitors.sites.write_bots());
+        let (users, visits, notes) =
+            tokio::join!(self.users.drain(), self.visits.drain(), timeout(WRITE_NOTES_WITHIN, notes));
+        if !matches!(notes, Ok((Ok(()), ..))) {
+            self.audit_log.log_unwritten();
+        }
         tasks.vital.iter().for_each(JoinHandle::abort);
         tokio::join!(self.users.leave_cluster(), self.visits.leave_cluster());
         if users? & visits? {

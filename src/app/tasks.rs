@@ -1,6 +1,11 @@
 //! Every background task of a node, each started under the supervisor with its name.
 
-use tokio::{task::JoinHandle, time::Instant};
+use std::time::Duration;
+
+use tokio::{
+    task::JoinHandle,
+    time::{Instant, sleep},
+};
 
 use super::{node::Node, pipeline::Pipeline};
 use crate::{
@@ -8,6 +13,8 @@ use crate::{
     jobs::{AlertJob, AlertsAtStart, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
     services::{ResumeService, Signals},
 };
+
+const STORE_NOTES_EVERY: Duration = Duration::from_secs(1);
 
 /// Grouped by when they are stopped.
 #[derive(Default)]
@@ -78,7 +85,16 @@ impl Tasks {
         };
         let feed_waiters = node.feed_waiters.clone();
         let (events, days, partitions) = (retention.clone(), retention.clone(), retention.clone());
+        let (audit, audit_log, key_uses) = (retention.clone(), node.audit_log.clone(), node.key_uses.clone());
+        let store_notes = async move || {
+            loop {
+                sleep(STORE_NOTES_EVERY).await;
+                _ = tokio::join!(audit_log.flush(), key_uses.flush());
+            }
+        };
         self.chores.extend([
+            supervisor.spawn("storing audit entries and keys' use", store_notes),
+            supervisor.spawn("retention of the audit trail", async move || audit.expire_audit().await),
             supervisor.spawn("feed waiters", async move || feed_waiters.run().await),
             supervisor.spawn("housekeeping", async move || housekeeping.run().await),
             supervisor.spawn("timekeeping", async move || timekeeping.run().await),

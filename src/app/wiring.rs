@@ -6,11 +6,11 @@ use super::node::Node;
 use crate::{
     actors::session::SessionParts,
     services::{
-        AlertService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService, ExportService,
-        FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService, ImportService, ListService, NoticeService,
-        OnlineService, Permissions, PositionService, ReportService, ResumeService, Services, SetStatusService,
-        SignInService, SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService,
-        WatchService, observer_shares,
+        AlertService, AuditService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService,
+        ExportService, FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService, ImportService, KeyService,
+        ListService, LoginService, NoticeService, OnlineService, Permissions, PositionService, ReportService,
+        ResumeService, Services, SetStatusService, SignInService, SiteNowService, SiteReportService, SpaceService,
+        StatusService, TrackingService, UserService, WatchService, observer_shares,
     },
     shares::Shares,
 };
@@ -20,7 +20,13 @@ pub fn services(node: &Node) -> Services {
     let (engine, signals) = (&node.users.engine, node.signals());
     let permissions = Permissions { reader: engine.reader.clone(), history: history.clone() };
     let flusher = Flusher { persistence: engine.persistence.clone(), history: history.clone() };
-    let sign_in = SignInService { engine: engine.clone(), verifier: node.verifier.clone(), spaces: spaces.clone() };
+    let sign_in = SignInService {
+        engine: engine.clone(),
+        verifier: node.verifier.clone(),
+        spaces: spaces.clone(),
+        key_uses: node.key_uses.clone(),
+    };
+    let audit = &node.audit_log;
     Services {
         alerts: AlertService {
             history: history.clone(),
@@ -29,6 +35,7 @@ pub fn services(node: &Node) -> Services {
             signals: signals.clone(),
             job: node.alert_wakeup.clone(),
         },
+        audit: AuditService { history: history.clone(), log: audit.clone() },
         concurrency: ConcurrencyService {
             users: engine.clone(),
             visitors: visitors.engine.clone(),
@@ -42,6 +49,7 @@ pub fn services(node: &Node) -> Services {
             signals: signals.clone(),
         },
         disconnect: DisconnectService {
+            audit: audit.clone(),
             engine: engine.clone(),
             history: history.clone(),
             permissions: permissions.clone(),
@@ -49,12 +57,13 @@ pub fn services(node: &Node) -> Services {
             flusher: flusher.clone(),
         },
         erasure: ErasureService {
+            audit: audit.clone(),
             engine: engine.clone(),
             history: history.clone(),
             visitors: visitors.clone(),
             signals: signals.clone(),
         },
-        exports: ExportService { pools: pools.clone(), folder: settings.server.data_dir.clone() },
+        exports: ExportService { audit: audit.clone(), pools: pools.clone(), folder: settings.server.data_dir.clone() },
         feed: FeedService {
             history: history.clone(),
             permissions: permissions.clone(),
@@ -86,8 +95,10 @@ pub fn services(node: &Node) -> Services {
             long_writes: pools.writes.clone(),
             settings: settings.clone(),
         },
+        keys: KeyService { history: history.clone(), uses: node.key_uses.clone(), signals: signals.clone() },
         lists: ListService { history: history.clone(), clock: engine.clock.clone(), permissions: permissions.clone() },
-        notices: NoticeService { signals: signals.clone(), frame_limit: settings.limits.frame },
+        login: LoginService::new(node.logins.clone(), sign_in.clone(), settings.clone()),
+        notices: NoticeService { audit: audit.clone(), signals: signals.clone(), frame_limit: settings.limits.frame },
         online: OnlineService {
             engine: engine.clone(),
             spaces: spaces.clone(),
@@ -103,6 +114,7 @@ pub fn services(node: &Node) -> Services {
             permissions: permissions.clone(),
         },
         set_status: SetStatusService {
+            audit: audit.clone(),
             engine: engine.clone(),
             history: history.clone(),
             spaces: spaces.clone(),

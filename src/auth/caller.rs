@@ -1,7 +1,14 @@
-//! What each role may do. REST routes and WebSocket frames use the same checks, so their permissions cannot differ.
+//! What each role, and each scope of a key, may do.
+//! REST routes and WebSocket frames use the same checks, so their permissions cannot differ.
+
+use std::sync::Arc;
 
 use crate::{
-    directory::{DepartmentId, Key, Role, RoomId, Space, SpaceId, UserId},
+    directory::{
+        DepartmentId, Key,
+        KeyScope::{self, ReadHistory, ReadPresence, WriteDirectory, WritePresence},
+        Role, RoomId, ScopedKey, Space, SpaceId, UserId,
+    },
     presence::{Grants, Scope, Sight, TokenRole},
     shares::Owner,
     time::Time,
@@ -11,15 +18,32 @@ use crate::{
 /// and before every token that has an `iat`.
 const NO_IAT_MS: i64 = 1 << 53;
 
+const ONLY_ROOMS: &str = "a guest sees only the rooms that their token grants";
+const ONLY_ADMINS: &str = "only an admin or the API key may do that";
+const ONLY_SUPERVISORS: &str = "only an admin, or a supervisor of this user's department, may do that";
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Forbidden(pub &'static str);
 
-/// An authenticated caller. The API key is represented as an admin whose `user` is `None`.
+/// What a caller has shown.
+#[derive(Clone, Debug)]
+pub enum Credential {
+    /// With the departments that a supervisor oversees besides their own.
+    Token(Option<Arc<[DepartmentId]>>),
+    /// The one in the settings, which may do everything.
+    ApiKey,
+    Key(Arc<ScopedKey>),
+}
+
+/// An authenticated caller.
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub space: SpaceId,
+    pub credential: Credential,
+    /// `None` unless the credential is a token.
     pub user: Option<UserId>,
+    /// The API key is an admin. A key with scopes is a guest, so that it may do nothing that a scope does not allow.
     pub role: Role,
     pub grants: Grants,
     /// The token's `iat`. Compare it and `expires_at` with `Clock::wall`.
@@ -27,17 +51,65 @@ pub struct Caller {
     pub expires_at: Time,
 }
 
-fn allow(allowed: bool, otherwise: &'static str) -> Result<(), Forbidden> {
-    if allowed { Ok(()) } else { Err(Forbidden(otherwise)) }
-}
-
 impl Caller {
+    pub fn of_api_key(space: SpaceId) -> Self {
+        let (credential, grants) = (Credential::ApiKey, Grants::everything());
+        Self { space, credential, user: None, role: Role::Admin, grants, issued_at: None, expires_at: Time::NEVER }
+    }
+
+    pub fn of_key(space: SpaceId, key: Arc<ScopedKey>) -> Self {
+        let grants = if key.scopes.contains(&ReadPresence) { Grants::everything() } else { Grants::default() };
+        let expires_at = key.expires_at.unwrap_or(Time::NEVER);
+        Self {
+            space,
+            credential: Credential::Key(key),
+            user: None,
+            role: Role::Guest,
+            grants,
+            issued_at: None,
+            expires_at,
+        }
+    }
+
     pub fn is_api_key(&self) -> bool {
-        self.user.is_none()
+        matches!(self.credential, Credential::ApiKey)
+    }
+
+    pub fn key(&self) -> Option<&ScopedKey> {
+        if let Credential::Key(key) = &self.credential { Some(key) } else { None }
     }
 
     pub fn is(&self, user: &UserId) -> bool {
         self.user.as_ref() == Some(user)
+    }
+
+    /// The departments that the token names, if it is a supervisor's.
+    pub fn further_departments(&self) -> &[DepartmentId] {
+        match &self.credential {
+            Credential::Token(Some(departments)) if self.role == Role::Supervisor => departments,
+            _ => &[],
+        }
+    }
+
+    /// A token passes if `role_may`, and a key if it has one of `scopes`.
+    fn allow(&self, role_may: bool, scopes: &[KeyScope], otherwise: &'static str) -> Result<(), Forbidden> {
+        match self.key() {
+            Some(key) if scopes.iter().any(|scope| key.scopes.contains(scope)) => Ok(()),
+            Some(_) => Err(Forbidden(match scopes.first() {
+                Some(ReadPresence) => "this key lacks the scope presence:read",
+                Some(WritePresence) => "this key lacks the scope presence:write",
+                Some(ReadHistory) => "this key lacks the scope history:read",
+                Some(WriteDirectory) => "this key lacks the scope directory:write",
+                Some(KeyScope::Assignments) => "this key lacks the scope assignments",
+                None => "no scope of a key allows that",
+            })),
+            None if role_may => Ok(()),
+            None => Err(Forbidden(otherwise)),
+        }
+    }
+
+    fn is_among(&self, roles: &[Role]) -> bool {
+        roles.contains(&self.role)
     }
 
     /// Whose share of the node's limited places this caller uses.
@@ -47,9 +119,10 @@ impl Caller {
 
     pub fn sight(&self) -> Sight {
         match self.role {
+            _ if self.key().is_some() => Sight::Full,
             Role::Guest => Sight::Guest,
             Role::Member | Role::Viewer => Sight::Public,
-            Role::Supervisor | Role::Admin => Sight::Full,
+            Role::Auditor | Role::Supervisor | Role::Admin => Sight::Full,
         }
     }
 
@@ -70,68 +143,127 @@ impl Caller {
 
     /// Checks that the caller may go online, and returns the key of their record.
     pub fn may_be_present(&self) -> Result<Key, Forbidden> {
-        let user = self.user.clone().filter(|_| self.role != Role::Viewer);
-        let user = user.ok_or(Forbidden("a viewer or the API key can only observe"))?;
+        let user = self.user.clone().filter(|_| !self.is_among(&[Role::Viewer, Role::Auditor]));
+        let user = user.ok_or(Forbidden("a viewer, an auditor or a key can only observe"))?;
         Ok(Key { space: self.space.clone(), user })
     }
 
     pub fn may_name_space(&self, space: &SpaceId) -> Result<(), Forbidden> {
-        allow(self.is_api_key() || self.space == *space, "a token works only in its own space")
+        let allowed = self.is_api_key() || self.space == *space;
+        allowed.then_some(()).ok_or(Forbidden("a token or a key works only in its own space"))
     }
 
+    /// For who is here now.
     pub fn may_see_space(&self) -> Result<(), Forbidden> {
-        allow(self.role != Role::Guest, "a guest sees only the rooms that their token grants")
+        self.allow(self.role != Role::Guest, &[ReadPresence], ONLY_ROOMS)
+    }
+
+    /// For the space's settings and the statuses that it offers.
+    pub fn may_read_settings(&self) -> Result<(), Forbidden> {
+        self.allow(self.role != Role::Guest, &[ReadPresence, WritePresence, ReadHistory, WriteDirectory], ONLY_ROOMS)
+    }
+
+    /// For departments and positions.
+    pub fn may_read_directory(&self) -> Result<(), Forbidden> {
+        self.allow(self.role != Role::Guest, &[ReadHistory, WriteDirectory], ONLY_ROOMS)
+    }
+
+    /// For users' entries. [`Self::reaches_everyone`] says whose.
+    pub fn may_read_users(&self) -> Result<(), Forbidden> {
+        let role_may = !self.is_among(&[Role::Guest, Role::Viewer]);
+        self.allow(role_may, &[ReadHistory, WriteDirectory], "a guest or viewer cannot read users' entries")
+    }
+
+    pub fn may_edit_directory(&self) -> Result<(), Forbidden> {
+        self.allow(self.role == Role::Admin, &[WriteDirectory], ONLY_ADMINS)
     }
 
     /// Filtering a room by something that a guest is not shown would reveal it.
     pub fn may_filter_by_details(&self) -> Result<(), Forbidden> {
-        allow(self.role != Role::Guest, "a guest cannot filter by department, position, status or availability")
+        let otherwise = "a guest cannot filter by department, position, status or availability";
+        self.allow(self.role != Role::Guest, &[ReadPresence], otherwise)
     }
 
     pub fn may_enter(&self, room: &RoomId) -> Result<(), Forbidden> {
-        allow(self.grants.allows(room), "the token's `rooms` claim does not grant this room")
+        self.allow(self.grants.allows(room), &[ReadPresence], "the token's `rooms` claim does not grant this room")
+    }
+
+    /// For the list of the rooms that the caller may enter.
+    pub fn may_list_rooms(&self) -> Result<(), Forbidden> {
+        self.allow(true, &[ReadPresence], "")
+    }
+
+    /// Whether the feed shows the caller the events of this room.
+    pub fn sees_events_in(&self, room: &RoomId) -> bool {
+        self.key().is_some() || self.grants.allows(room)
     }
 
     pub fn may_see(&self, scope: &Scope) -> Result<(), Forbidden> {
         scope.room().map_or_else(|| self.may_see_space(), |room| self.may_enter(room))
     }
 
-    pub fn may_have_status(&self) -> Result<(), Forbidden> {
-        allow(!matches!(self.role, Role::Guest | Role::Viewer), "a guest or viewer cannot set a status")
+    pub fn may_set_statuses(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Member, Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[WritePresence], "a guest, viewer or auditor cannot set a status")
+    }
+
+    pub fn may_send_notices(&self) -> Result<(), Forbidden> {
+        self.allow(self.role == Role::Admin, &[WritePresence], ONLY_ADMINS)
     }
 
     pub fn may_read_history(&self) -> Result<(), Forbidden> {
-        allow(!matches!(self.role, Role::Guest | Role::Viewer), "a guest or viewer cannot read history")
-    }
-
-    /// Checks that the caller is an admin, or supervises another user. `supervised` is the department that the caller
-    /// supervises, if any, and `theirs` is the other user's department.
-    pub fn may_oversee(
-        &self,
-        space: &Space,
-        supervised: Option<&DepartmentId>,
-        theirs: Option<&DepartmentId>,
-    ) -> Result<(), Forbidden> {
-        let within = supervised.is_some_and(|top| space.is_within(theirs, top));
-        allow(
-            self.role == Role::Admin || within,
-            "only an admin, or a supervisor of this user's department, may do that",
+        self.allow(
+            !self.is_among(&[Role::Guest, Role::Viewer]),
+            &[ReadHistory],
+            "a guest or viewer cannot read history",
         )
     }
 
+    /// Whether what the caller may read at all, they may read of every user.
+    pub fn reaches_everyone(&self) -> bool {
+        self.key().is_some() || self.is_among(&[Role::Auditor, Role::Admin])
+    }
+
+    /// Checks that the caller may set another user's status, or disconnect them. `supervised` are the departments that the
+    /// caller supervises, and `theirs` is the other user's.
+    pub fn may_act_on(
+        &self,
+        space: &Space,
+        supervised: &[DepartmentId],
+        theirs: Option<&DepartmentId>,
+    ) -> Result<(), Forbidden> {
+        let within = supervised.iter().any(|top| space.is_within(theirs, top));
+        self.allow(self.role == Role::Admin || within, &[WritePresence], ONLY_SUPERVISORS)
+    }
+
+    /// As [`Self::may_act_on`], for reading about another user.
+    pub fn may_oversee(
+        &self,
+        space: &Space,
+        supervised: &[DepartmentId],
+        theirs: Option<&DepartmentId>,
+    ) -> Result<(), Forbidden> {
+        let within = supervised.iter().any(|top| space.is_within(theirs, top));
+        (self.reaches_everyone() || within).then_some(()).ok_or(Forbidden(ONLY_SUPERVISORS))
+    }
+
     pub fn may_act_on_admins(&self) -> Result<(), Forbidden> {
-        allow(self.role == Role::Admin, "only an admin or the API key may do that to an admin")
+        self.allow(self.role == Role::Admin, &[WritePresence], "only an admin or a key may do that to an admin")
     }
 
     pub fn may_see_alerts(&self) -> Result<(), Forbidden> {
-        allow(matches!(self.role, Role::Supervisor | Role::Admin), "only supervisors and admins see alerts")
+        self.allow(self.is_among(&[Role::Supervisor, Role::Admin]), &[], "only supervisors and admins see alerts")
+    }
+
+    pub fn may_read_audit(&self) -> Result<(), Forbidden> {
+        self.allow(self.is_among(&[Role::Auditor, Role::Admin]), &[], "only auditors and admins read the audit trail")
     }
 
     pub fn may_administer(&self) -> Result<(), Forbidden> {
-        allow(self.role == Role::Admin, "only an admin or the API key may do that")
+        self.allow(self.role == Role::Admin, &[], ONLY_ADMINS)
     }
 
     pub fn may_operate(&self) -> Result<(), Forbidden> {
-        allow(self.is_api_key(), "only the API key may do that")
+        self.allow(self.is_api_key(), &[], "only the API key may do that")
     }
 }

@@ -4,7 +4,7 @@ use jsonwebtoken::errors::ErrorKind;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("send a token or the API key as `Authorization: Bearer`")]
+    #[error("send a token or a key as `Authorization: Bearer`")]
     Missing,
     #[error("bad token: {0}")]
     Invalid(String),
@@ -14,7 +14,13 @@ pub enum Error {
     Revoked,
     #[error("this user is disabled")]
     Disabled,
-    #[error("the key set at auth.jwks_url cannot be fetched")]
+    #[error("there is no such key; it may have been revoked")]
+    UnknownKey,
+    #[error("the key has expired")]
+    KeyExpired,
+    #[error("the identity provider gives this user none of the roles that the settings list")]
+    NoRole,
+    #[error("the identity provider's keys cannot be fetched; try later")]
     KeysAway,
     #[error("the database is unavailable, so it is not known who may enter this space; try later")]
     SpaceUnknown,
@@ -29,7 +35,7 @@ impl From<jsonwebtoken::errors::Error> for Error {
             ErrorKind::ImmatureSignature => "its `nbf` is still to come".into(),
             ErrorKind::MissingRequiredClaim(claim) => format!("it has no `{claim}`"),
             ErrorKind::Json(cause) => cause.to_string(),
-            _ => "it is neither the API key nor a JWT of a kind that is accepted".into(),
+            _ => "it is neither a key nor a JWT of a kind that is accepted".into(),
         })
     }
 }

@@ -1,72 +1,33 @@
 //! Verifies API keys and JWTs, and signs tokens for the command line and the demo.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
-use serde::{Deserialize, Deserializer, de};
-use serde_json::{Value, value::RawValue};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
+use serde_json::Value;
 use subtle::ConstantTimeEq;
 
-use super::{caller::Caller, error::Error, jwks::KeySet};
+use super::{
+    caller::{Caller, Credential},
+    claims::Claims,
+    error::Error,
+    jwks::{KeySet, LEEWAY, decode_with_any, validation_of},
+    provider::Provider,
+};
 use crate::{
     clock::Clock,
-    directory::{
-        DepartmentId, Fact, PositionId, Profile, Role, Space, SpaceId, Text, UserId, is_blank, replace_lone_surrogates,
-    },
+    directory::{Fact, Profile, Role, Space, SpaceId, is_blank},
     presence::Grants,
-    settings,
+    settings::{self, Secret},
     time::{Time, WRONG_CLOCK},
 };
 
-/// The allowance for clock skew between a token's issuer and this server.
-const LEEWAY: Duration = Duration::from_secs(5);
-
-#[derive(Deserialize)]
-struct Claims {
-    #[serde(default, deserialize_with = "id")]
-    sub: Option<UserId>,
-    exp: f64,
-    iat: Option<f64>,
-    #[serde(default, deserialize_with = "id")]
-    space: Option<SpaceId>,
-    #[serde(default, deserialize_with = "text")]
-    name: Option<Text>,
-    #[serde(default, deserialize_with = "id_or_blank")]
-    department: Option<DepartmentId>,
-    #[serde(default, deserialize_with = "id_or_blank")]
-    position: Option<PositionId>,
-    role: Option<Role>,
-    #[serde(default)]
-    rooms: Grants,
-}
-
-/// Reads a claim of free text. Ids are not cleaned like this, because that could make two users' ids equal.
-fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
-    let raw = Box::<RawValue>::deserialize(deserializer)?;
-    serde_json::from_slice(&replace_lone_surrogates(raw.get().as_bytes())).map_err(de::Error::custom)
-}
-
-/// Reads an id claim, which may be a string or an integer of any size.
-fn id_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let raw = Box::<RawValue>::deserialize(deserializer)?;
-    if raw.get().trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
-        return Ok(Some(raw.get().to_owned()));
-    }
-    serde_json::from_str(raw.get()).map_err(|_| de::Error::custom("an id is a string or an integer"))
-}
-
-fn id<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(from: D) -> Result<Option<T>, D::Error> {
-    id_text(from)?.map(|text| text.parse().map_err(de::Error::custom)).transpose()
-}
-
-fn id_or_blank<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
-    from: D,
-) -> Result<Option<T>, D::Error> {
-    id_text(from)?.filter(|text| !is_blank(text)).map(|text| text.parse().map_err(de::Error::custom)).transpose()
-}
-
 pub struct Verifier {
-    api_keys: Vec<settings::Secret>,
+    api_keys: Vec<Secret>,
+    metrics_keys: Vec<Secret>,
+    pub providers: Vec<Arc<Provider>>,
     secrets: Vec<DecodingKey>,
     key_set: Option<KeySet>,
     /// One for each accepted algorithm.
@@ -77,9 +38,7 @@ impl Verifier {
     pub fn new(auth: &settings::Auth) -> anyhow::Result<Self> {
         LazyLock::force(&STARTED_AT);
         let validation = |algorithm| {
-            let mut validation = Validation::new(algorithm);
-            // The library compares whole seconds, so `verify` checks `exp` itself, to the millisecond.
-            (validation.validate_exp, validation.validate_nbf, validation.leeway) = (false, true, LEEWAY.as_secs());
+            let mut validation = validation_of(algorithm);
             validation.validate_aud = auth.audience.is_some();
             validation.iss = auth.issuer.clone().map(|issuer| [issuer].into());
             validation.aud = auth.audience.clone().map(|audience| [audience].into());
@@ -90,20 +49,23 @@ impl Verifier {
         let secrets = auth.token_secret.iter().map(|secret| DecodingKey::from_secret(secret.reveal().as_bytes()));
         Ok(Self {
             api_keys: auth.api_key.clone(),
+            metrics_keys: auth.metrics_key.clone(),
+            providers: auth.providers.iter().map(|it| Provider::new(it).map(Arc::new)).collect::<Result<_, _>>()?,
             secrets: secrets.collect::<Result<_, _>>()?,
-            key_set: auth.jwks_url.clone().map(KeySet::new).transpose()?,
+            key_set: auth.jwks_url.clone().map(KeySet::at).transpose()?,
             validations: [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256].map(validation),
         })
     }
 
-    /// Verifies a token or an API key, and returns the caller and the profile in the token's claims. `space` applies
+    pub fn is_metrics_key(&self, credential: &str) -> bool {
+        is_among(credential, &self.metrics_keys)
+    }
+
+    /// Verifies a token or the API key, and returns the caller and the profile in the token's claims. `space` applies
     /// only to the API key, since a token names its own space.
     pub async fn verify(&self, credential: &str, space: Option<&SpaceId>) -> Result<(Caller, Profile), Error> {
-        if self.api_keys.iter().any(|key| key.reveal().as_bytes().ct_eq(credential.as_bytes()).into()) {
-            let (space, grants) = (space.cloned().unwrap_or_default(), Grants::everything());
-            let caller =
-                Caller { space, user: None, role: Role::Admin, grants, issued_at: None, expires_at: Time::NEVER };
-            return Ok((caller, Profile::default()));
+        if is_among(credential, &self.api_keys) {
+            return Ok((Caller::of_api_key(space.cloned().unwrap_or_default()), Profile::default()));
         }
         let claims = self.decode(credential).await?;
         let time = |seconds: f64| Time((seconds * 1000.0) as i64);
@@ -117,6 +79,7 @@ impl Verifier {
             user: Some(
                 claims.sub.filter(|sub| !is_blank(sub)).ok_or_else(|| Error::Invalid("it has no `sub`".into()))?,
             ),
+            credential: Credential::Token(claims.departments),
             role,
             grants: if role == Role::Admin { Grants::everything() } else { claims.rooms },
             issued_at: claims.iat.map(time),
@@ -138,6 +101,13 @@ impl Verifier {
     async fn decode(&self, token: &str) -> Result<Claims, Error> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| jsonwebtoken::errors::Error::from(ErrorKind::InvalidToken))?;
+        if header.alg.family() != AlgorithmFamily::Hmac && !self.providers.is_empty() {
+            match Provider::of_token(&self.providers, token) {
+                Ok(provider) => return Box::pin(provider.verify(token, &header)).await,
+                Err(error) if self.key_set.is_none() => return Err(error),
+                Err(_) => {}
+            }
+        }
         let validation = self.validations.iter().find(|validation| validation.algorithms == [header.alg]);
         let validation = validation.ok_or_else(|| Error::Invalid("its `alg` is not HS256, RS256 or ES256".into()))?;
         let fetched;
@@ -147,13 +117,14 @@ impl Verifier {
                 fetched = Box::pin(key_set.keys_for(&header)).await?;
                 &fetched
             }
-            None => return Err(Error::Invalid("RS256 and ES256 need auth.jwks_url".into())),
+            None => return Err(Error::Invalid("RS256 and ES256 need auth.providers or auth.jwks_url".into())),
         };
-        let mut decoded = keys.iter().map(|key| jsonwebtoken::decode(token, key, validation));
-        let signed =
-            decoded.find(|result| !result.as_ref().is_err_and(|error| *error.kind() == ErrorKind::InvalidSignature));
-        Ok(signed.unwrap_or_else(|| Err(ErrorKind::InvalidSignature.into()))?.claims)
+        decode_with_any(token, keys, validation)
     }
+}
+
+fn is_among(credential: &str, keys: &[Secret]) -> bool {
+    keys.iter().any(|key| key.reveal().as_bytes().ct_eq(credential.as_bytes()).into())
 }
 
 /// A revocation refuses the tokens that are dated up to its own time, so a token that was accepted before its `iat`
@@ -170,13 +141,16 @@ async fn wait_until_issued(caller: &Caller) -> Result<(), Error> {
 }
 
 impl Caller {
-    /// The wall-clock time from which the token is refused: its expiry plus the leeway.
+    /// The wall-clock time from which the token is refused: its expiry, plus the leeway for another clock.
     pub fn refused_from(&self) -> Time {
-        self.expires_at + LEEWAY
+        if self.key().is_some() { self.expires_at } else { self.expires_at + LEEWAY }
     }
 
-    /// Refuses a user who is disabled, or whose tokens were revoked.
+    /// Refuses a user who is disabled or whose tokens were revoked, and a key that was.
     pub fn check_against(&self, space: &Space) -> Result<(), Error> {
+        if self.key().is_some_and(|key| space.erasing || !space.keys.contains_key(&key.hash)) {
+            return Err(Error::UnknownKey);
+        }
         match self.user.as_ref().and_then(|user| space.barred_until(user)) {
             Some(Time::NEVER) => Err(Error::Disabled),
             Some(revoked_at) if self.issued_at <= Some(true_time_of(revoked_at)) => Err(Error::Revoked),

@@ -20,6 +20,9 @@ pub struct Arguments {
     name: Option<String>,
     #[arg(long)]
     department: Option<DepartmentId>,
+    /// Further departments that a supervisor oversees, comma-separated
+    #[arg(long, value_delimiter = ',')]
+    departments: Option<Vec<DepartmentId>>,
     #[arg(long)]
     position: Option<PositionId>,
     /// [default: member]
@@ -38,10 +41,10 @@ pub struct Arguments {
 
 pub fn run(mut settings: Settings, arguments: Arguments) -> anyhow::Result<()> {
     settings.find_secret(SecretName::TokenSecret)?;
-    let Arguments { user, name, department, position, role, space, rooms, ttl } = arguments;
+    let Arguments { user, name, department, departments, position, role, space, rooms, ttl } = arguments;
     let claims = json!({
         "sub": user, "name": name, "department": department, "position": position,
-        "role": role, "space": space, "rooms": rooms,
+        "departments": departments, "role": role, "space": space, "rooms": rooms,
     });
     print(auth::sign(&settings.auth, serde_json::from_value(claims)?, ttl)?)
 }

@@ -7,13 +7,15 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use serde_json::json;
 
 use super::{output::print, serve::start_log};
 use crate::{
     actors::persistence::DeadLetters,
     app,
     clock::Clock,
-    history::{self, History},
+    directory::Actor,
+    history::{self, AuditEntry, History},
     services::{ReplayService, Replayed},
     settings::Settings,
     supervisor::Supervisor,
@@ -47,6 +49,7 @@ pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
     let history = open_existing(&settings).await?;
     let (mut users, mut differences) = (0, 0);
     for space in history.space_ids().await? {
+        let before = differences;
         let mut report = |difference: String| {
             differences += 1;
             if differences <= SHOWN {
@@ -56,6 +59,10 @@ pub async fn verify(settings: Settings, repair: bool) -> anyhow::Result<()> {
         };
         users += history.verify(&space, repair, Clock::wall(), |difference| report(difference.to_string())).await?;
         history.verify_unit_totals(&space, repair).await?.into_iter().for_each(report);
+        if repair && differences > before {
+            let entry = AuditEntry::new(&Actor::command("verify"), &space, "history.repaired", &space);
+            history.audit(vec![entry.with(json!({"differences": differences - before}))]).await?;
+        }
     }
     history.close().await;
     ensure!(repair || differences == 0, Differences(differences));

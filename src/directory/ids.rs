@@ -93,7 +93,7 @@ macro_rules! names {
     )*};
 }
 
-names!(SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId, AlertId);
+names!(KeyId, SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId, AlertId);
 
 impl Default for SpaceId {
     fn default() -> Self {

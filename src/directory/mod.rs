@@ -1,7 +1,9 @@
 //! Spaces, users and roles, as plain types that every other module may use. Storing them is the job of `history`.
 
+mod actor;
 mod edits;
 mod ids;
+mod keys;
 mod origin;
 mod profile;
 mod role;
@@ -10,8 +12,12 @@ mod status;
 mod surrogates;
 mod tombstones;
 
+pub use actor::{Actor, ActorKind};
 pub use edits::{EditMode, checked_label, is_blank, refuse_blank};
-pub use ids::{AlertId, DepartmentId, InvalidId, Key, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId};
+pub use ids::{
+    AlertId, DepartmentId, InvalidId, Key, KeyId, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId,
+};
+pub use keys::{KeyScope, ScopedKey};
 pub use origin::Origin;
 pub use profile::{Fact, Profile};
 pub use role::Role;

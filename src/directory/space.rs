@@ -1,6 +1,6 @@
 //! A space: one tenant, with its settings, statuses, department tree and barred users.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::{
     ids::{DepartmentId, SpaceId, StatusId, Text, UserId},
+    keys::ScopedKey,
     origin::Origin,
     status::Status,
     tombstones::Tombstones,
@@ -46,6 +47,8 @@ pub struct Space {
     /// Users whose tokens were revoked, each with the time after which a token must have been issued to be accepted. It
     /// is `Time::NEVER` for a disabled user.
     pub barred: BTreeMap<UserId, Time>,
+    /// By their hashes.
+    pub keys: BTreeMap<String, Arc<ScopedKey>>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +94,7 @@ impl Space {
             former_parents: BTreeMap::new(),
             tombstones: Tombstones::default(),
             barred: BTreeMap::new(),
+            keys: BTreeMap::new(),
         }
     }
 

@@ -6,7 +6,8 @@
 //! | folder | what it does |
 //! |---|---|
 //! | `db` | Connections, transactions, errors, leases and shared pieces of SQL. |
-//! | `directory` | Stores spaces, users, departments and positions, and caches spaces. |
+//! | `directory` | Stores spaces, users, departments, positions and keys, and caches spaces. |
+//! | `audit` | Stores who changed what. |
 //! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
 //! | `import` | Imports users and past sessions. |
 //! | `jobs` | Stores long work, and does it in many short transactions. |
@@ -25,6 +26,7 @@
 //! A period, span or session that has not ended is *open*, and has [`rollcall_entity::OPEN`] as its `ended_at`. A day
 //! is *sealed* once retention may delete the rows that it was summed from; its totals are never recomputed.
 
+mod audit;
 mod clickhouse;
 mod copy;
 mod db;
@@ -38,6 +40,7 @@ mod sites;
 mod upkeep;
 mod write;
 
+pub use audit::{AuditEntry, AuditFilter};
 pub use clickhouse::store::ClickHouse;
 pub use copy::{CopyProgress, CopyStage, copy};
 pub use db::{
@@ -57,8 +60,7 @@ pub use feed::{
     alerts::Alert,
     cursor::Cursor,
     events::{Event, fingerprint},
-    table::FeedFilter,
-    table::FeedPage,
+    table::{FeedFilter, FeedPage},
     waiters::FeedWaiters,
     webhooks::Progress,
 };

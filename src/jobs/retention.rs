@@ -50,6 +50,17 @@ impl RetentionJob {
         }
     }
 
+    /// Removes old entries of the audit trail. Runs for ever, unless all are kept.
+    pub async fn expire_audit(&self) {
+        let Some(kept) = self.settings.retention.audit else { return };
+        loop {
+            if let Err(error) = self.history.expire_audit(self.time.now() - kept).await {
+                tracing::warn!(error = ?error.to_string(), "the retention of the audit trail has to wait");
+            }
+            sleep(kept.min(HISTORY_EVERY)).await;
+        }
+    }
+
     /// Removes old sessions, spans and days. Runs for ever, unless all of them are kept.
     pub async fn expire_history(&self) {
         let Some(keep) = self.settings.retention.keep() else { return };

@@ -11,7 +11,7 @@ pub(super) const ROOMS_PER_SESSION: usize = 64;
 pub(super) const ROOMS_PER_USER: usize = 256;
 
 /// The rooms that a token grants: names, or prefixes that end in `*`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants(Option<Arc<[RoomId]>>);
 
 impl Grants {

@@ -59,7 +59,7 @@ impl AlertService {
             mode.check("alert", id, stored.is_some())?;
             edit.apply(|name| fields.contains_key(name), stored)
         };
-        let alert = self.history.edit_alert(&access.space.id, id, edit).await?;
+        let alert = self.history.edit_alert(&access.space.id, id, edit, &access.actor()).await?;
         // A drop or a spike is measured from the first count, so the answer waits for that.
         let counted = self.job.counted();
         self.signals.space_changed(&access.space.id).await?;
@@ -69,7 +69,7 @@ impl AlertService {
 
     pub async fn delete(&self, access: &Access, id: &AlertId) -> Result<()> {
         access.caller.may_administer()?;
-        if !self.history.delete_alert(&access.space.id, id, self.clock.now()).await? {
+        if !self.history.delete_alert(&access.space.id, id, self.clock.now(), &access.actor()).await? {
             return Err(Error::not_found("alert", id));
         }
         self.signals.space_changed(&access.space.id).await

@@ -1,17 +1,18 @@
 //! Every service that a route may call. `app` puts them together.
 
 use super::{
-    alerts::AlertService, concurrency::ConcurrencyService, departments::DepartmentService,
+    alerts::AlertService, audit::AuditService, concurrency::ConcurrencyService, departments::DepartmentService,
     disconnect::DisconnectService, erasure::ErasureService, exports::ExportService, feed::FeedService,
-    health::HealthService, heartbeat::HeartbeatService, imports::ImportService, lists::ListService,
-    notices::NoticeService, online::OnlineService, positions::PositionService, reports::ReportService,
-    set_status::SetStatusService, sign_in::SignInService, site_now::SiteNowService, site_reports::SiteReportService,
-    spaces::SpaceService, statuses::StatusService, tracking::TrackingService, users::UserService,
-    watches::WatchService,
+    health::HealthService, heartbeat::HeartbeatService, imports::ImportService, keys::KeyService, lists::ListService,
+    login::LoginService, notices::NoticeService, online::OnlineService, positions::PositionService,
+    reports::ReportService, set_status::SetStatusService, sign_in::SignInService, site_now::SiteNowService,
+    site_reports::SiteReportService, spaces::SpaceService, statuses::StatusService, tracking::TrackingService,
+    users::UserService, watches::WatchService,
 };
 
 pub struct Services {
     pub alerts: AlertService,
+    pub audit: AuditService,
     pub concurrency: ConcurrencyService,
     pub departments: DepartmentService,
     pub disconnect: DisconnectService,
@@ -21,7 +22,9 @@ pub struct Services {
     pub health: HealthService,
     pub heartbeat: HeartbeatService,
     pub imports: ImportService,
+    pub keys: KeyService,
     pub lists: ListService,
+    pub login: LoginService,
     pub notices: NoticeService,
     pub online: OnlineService,
     pub positions: PositionService,

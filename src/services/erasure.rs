@@ -5,13 +5,14 @@ use std::sync::Arc;
 use futures_util::TryStreamExt;
 
 use super::common::{
+    audit_log::AuditLog,
     error::{Error, Result},
     signals::Signals,
 };
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Key, SpaceId, UserId},
+    directory::{Actor, Key, SpaceId, UserId},
     fault::{Code, Fault},
     history::{Erasure, History, Job},
     presence::Input,
@@ -25,6 +26,7 @@ pub struct ErasureService {
     pub history: Arc<History>,
     pub visitors: Arc<Visitors>,
     pub signals: Signals,
+    pub audit: Arc<AuditLog>,
 }
 
 impl ErasureService {
@@ -37,7 +39,7 @@ impl ErasureService {
         if self.history.user(&key).await?.is_none() && !self.signals.set_aside.mentions(&key).await? {
             return Err(Error::not_found("user", &key.user));
         }
-        self.erase(Erasure { space: key.space, user: Some(key.user) }, confirmed).await
+        self.erase(Erasure { space: key.space, user: Some(key.user) }, confirmed, access.actor()).await
     }
 
     pub async fn erase_space(&self, access: &Access, space: SpaceId, confirmed: bool) -> Result<()> {
@@ -48,10 +50,10 @@ impl ErasureService {
         }
         self.engine.persistence.flush().await?;
         self.history.space(&space).await?.ok_or_else(|| Error::not_found("space", &space))?;
-        self.erase(Erasure { space, user: None }, confirmed).await
+        self.erase(Erasure { space, user: None }, confirmed, access.actor()).await
     }
 
-    async fn erase(&self, erasure: Erasure, confirmed: bool) -> Result<()> {
+    async fn erase(&self, erasure: Erasure, confirmed: bool, by: Actor) -> Result<()> {
         if !confirmed && self.history.is_importing(&erasure.space).await? {
             let detail = "an import is under way, and may bring history; wait for it, or confirm with erase=true";
             return Err(Fault::new(Code::ImportUnderWay, detail).into());
@@ -62,7 +64,7 @@ impl ErasureService {
         }
         let service = self.clone();
         to_the_end(async move {
-            let job = service.history.begin_erasure(&erasure).await?;
+            let job = service.history.begin_erasure(&erasure, &by).await?;
             service.finish(&job, erasure.user.as_ref()).await.map_err(Error::unfinished)
         })
         .await
@@ -79,6 +81,7 @@ impl ErasureService {
         let live_version = erase_live(&self.engine, space, users).await?;
         // Versions follow the clock, so this also covers the records that only a spool or a snapshot still has.
         let version = (live_version + 1).max(self.engine.clock.now().0.unsigned_abs() * 1000);
+        self.audit.flush().await?;
         self.history.erase(job, version).await?;
         self.signals.space_changed(space).await?;
         self.signals.set_aside.remove_erased().await?;

@@ -1,17 +1,19 @@
 //! Reads a list for its caller: one page of it, or all of it into a CSV or xlsx file.
 
-use std::{fs::File, path::PathBuf};
+use std::{fs::File, path::PathBuf, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::common::{
+    audit_log::AuditLog,
     error::Result,
     pages::Pages,
     paging::{List, Paging},
 };
 use crate::{
     auth::Access,
+    history::AuditEntry,
     sheets::{Export, Sheet},
     work_pools::{Reservation, WorkPools},
 };
@@ -43,6 +45,7 @@ pub struct ExportedFile {
 pub struct ExportService {
     pub pools: WorkPools,
     pub folder: PathBuf,
+    pub audit: Arc<AuditLog>,
 }
 
 impl ExportService {
@@ -57,14 +60,26 @@ impl ExportService {
     }
 
     /// The file is written to disk before it is sent, so a failure has a status code and a slow reader holds up nobody.
-    pub async fn file<T: Tabular>(&self, access: &Access, pages: Pages<T>, kind: FileKind) -> Result<ExportedFile> {
+    /// `query` is what was asked for, for the audit trail.
+    pub async fn file<T: Tabular>(
+        &self,
+        access: &Access,
+        pages: Pages<T>,
+        kind: FileKind,
+        query: Value,
+    ) -> Result<ExportedFile> {
+        self.audit.check_room()?;
         let mut columns = Vec::from_iter(T::COLUMNS.split_whitespace().map(String::from));
         if columns.iter().any(|column| column == BY_STATUS) {
             // An object cannot be summed in a spreadsheet, so each status also gets a column.
             columns.extend(access.space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
         }
         let (sheet, pages) = (Sheet { name: T::NAME, columns }, pages.map(|row| Box::new(row) as Box<dyn Row>));
-        self.write(self.pools.exports.reserve_for(access.caller.owner())?, sheet, kind, pages).await
+        let file = self.write(self.pools.exports.reserve_for(access.caller.owner())?, sheet, kind, pages).await?;
+        self.audit
+            .note(AuditEntry::new(&access.actor(), &access.space.id, "report.exported", T::NAME).with(query))
+            .await;
+        Ok(file)
     }
 
     /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.

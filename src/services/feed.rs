@@ -91,7 +91,10 @@ impl FeedService {
                 place = Some(self.place_to_wait(&access.caller)?);
             }
             let mut wait = self.waiters.wait(&access.space.id, wanted.clone(), answer.next);
-            let woken = self.stopping.run_until_cancelled(timeout_at(deadline, wait.woken())).await;
+            let woken = tokio::select! {
+                woken = self.stopping.run_until_cancelled(timeout_at(deadline, wait.woken())) => woken,
+                () = self.sign_in.until_refused(&access.caller) => None,
+            };
             let next = wait.checked();
             self.sign_in.recheck(&access.caller)?;
             if !matches!(woken, Some(Ok(()))) {
@@ -115,7 +118,7 @@ impl FeedService {
         loop {
             let FeedPage { events, next, expired } = self.history.events(wanted, page.next, at_once).await?;
             let is_last = events.len() < at_once;
-            let is_visible = |event: &Event| event.room().is_none_or(|room| caller.may_enter(&room).is_ok());
+            let is_visible = |event: &Event| event.room().is_none_or(|room| caller.sees_events_in(&room));
             page.events.extend(events.into_iter().filter(is_visible));
             (page.next, page.expired, at_once) = (next, expired, limit.max(READ_AHEAD));
             if page.events.len() > limit {

@@ -51,9 +51,9 @@ impl HealthService {
         faults.into_iter().flatten().map(String::from).chain(panicking).collect()
     }
 
-    /// In the OpenMetrics text format.
-    pub async fn metrics(&self, access: &Access) -> Result<String> {
-        access.caller.may_operate()?;
+    /// In the OpenMetrics text format. `access` is `None` for `auth.metrics_key`.
+    pub async fn metrics(&self, access: Option<&Access>) -> Result<String> {
+        access.map_or(Ok(()), |access| access.caller.may_operate())?;
         let (counts, metrics) = (self.counts().await, &self.users.metrics);
         let _one_at_a_time = self.scraping.lock();
         metrics.online.clear();

@@ -61,13 +61,14 @@ pub struct ImportService {
 
 impl ImportService {
     pub async fn users(&self, access: &Access, file: Submitted<IncomingFile>, dry_run: bool) -> Result<Imported> {
-        let (Self { engine, history, .. }, space) = (self.clone(), access.space.id.clone());
+        access.caller.may_edit_directory()?;
+        let (Self { engine, history, .. }, space, by) = (self.clone(), access.space.id.clone(), access.actor());
         let store = async move |upload| {
             let Import { content, rows, ignored } = sheets::users(upload)?;
             let mut job = None;
             if !dry_run {
                 engine.persistence.flush().await?;
-                job = Some(history.store_users(&space, content).await?);
+                job = Some(history.store_users(&space, content, &by).await?);
             }
             Ok(Import { content: job, rows, ignored })
         };
@@ -81,7 +82,8 @@ impl ImportService {
         dry_run: bool,
         date_order: Option<DateOrder>,
     ) -> Result<Imported> {
-        let (Self { engine, history, .. }, id) = (self.clone(), access.space.id.clone());
+        access.caller.may_administer()?;
+        let (Self { engine, history, .. }, id, by) = (self.clone(), access.space.id.clone(), access.actor());
         let store = async move |upload| {
             let space = history.space_after_jobs(&id).await?;
             let Import { content, rows, ignored } = sheets::sessions(upload, &space.calendar, date_order)?;
@@ -91,7 +93,7 @@ impl ImportService {
             let job = if dry_run {
                 history.check_sessions(&space, &content, now).await.map(|()| None)?
             } else {
-                Some(history.store_sessions(&space, content, now).await?)
+                Some(history.store_sessions(&space, content, now, &by).await?)
             };
             Ok(Import { content: job, rows, ignored })
         };
@@ -105,7 +107,6 @@ impl ImportService {
         file: Submitted<IncomingFile>,
         store: impl AsyncFnOnce(Upload) -> Result<Import<Option<Job>>> + Send + 'static,
     ) -> Result<Imported> {
-        access.caller.may_administer()?;
         let (incoming, limit) = (file?, self.settings.limits.import);
         self.check_size(incoming.announced_bytes.unwrap_or_default())?;
         let reservation = self.uploads.reserve_for(access.caller.owner())?;

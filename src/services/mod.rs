@@ -5,6 +5,7 @@
 
 mod alerts;
 mod all;
+mod audit;
 mod common;
 mod concurrency;
 mod departments;
@@ -15,7 +16,9 @@ mod feed;
 mod health;
 mod heartbeat;
 mod imports;
+mod keys;
 mod lists;
+mod login;
 mod notices;
 mod online;
 mod positions;
@@ -34,10 +37,13 @@ mod watches;
 
 pub use alerts::AlertService;
 pub use all::Services;
+pub use audit::{AuditQuery, AuditService};
 pub use common::{
+    audit_log::AuditLog,
     error::{Error, Result, Submitted},
     flush::Flusher,
     idle::Idle,
+    key_uses::KeyUses,
     pages::Pages,
     paging::{List, Paging},
     permissions::{Permissions, Who},
@@ -54,7 +60,9 @@ pub use feed::{Events, FEED_WAITS, FeedQuery, FeedService};
 pub use health::HealthService;
 pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave};
 pub use imports::{ImportService, Imported, IncomingFile};
+pub use keys::{KeyRequest, KeyService};
 pub use lists::ListService;
+pub use login::{LoggedIn, LoginChoice, LoginFinish, LoginService, LoginStart, LoginStarted};
 pub use notices::{NoticeRequest, NoticeService};
 pub use online::{Me, OnlineService, Room, Wanted};
 pub use positions::{Position, PositionEdit, PositionService};

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::common::{
+    audit_log::AuditLog,
     error::{Result, Submitted},
     signals::Signals,
 };
@@ -15,6 +16,7 @@ use crate::{
     auth::Access,
     directory::Text,
     fault::{Code, Fault},
+    history::AuditEntry,
     live::{Notice, Signal},
     presence::{
         Scope,
@@ -36,12 +38,14 @@ pub struct NoticeRequest {
 pub struct NoticeService {
     pub signals: Signals,
     pub frame_limit: ByteSize,
+    pub audit: Arc<AuditLog>,
 }
 
 impl NoticeService {
     /// Returns how many users it reached: those in the scope who have a socket that answers, on any node.
     pub async fn send(&self, access: &Access, request: Submitted<NoticeRequest>) -> Result<usize> {
-        access.caller.may_administer()?;
+        access.caller.may_send_notices()?;
+        self.audit.check_room()?;
         let NoticeRequest { scope, text, data } = request?;
         let frame = json!({"type": "notice", "text": text, "data": data}).to_string();
         if frame.len() as u64 > self.frame_limit.0 {
@@ -51,6 +55,10 @@ impl NoticeService {
         let space = &access.space;
         let notice = Arc::new(Notice { space: space.id.clone(), scope, frame });
         self.signals.send(Signal::Notice(notice.clone())).await?;
+        let mut scope = json!(notice.scope);
+        scope.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        let entry = AuditEntry::new(&access.actor(), &space.id, "notice.sent", &space.id);
+        self.audit.note(entry.with(json!({"scope": scope, "text": text}))).await;
         let roster = self.signals.engine.rosters.current(&space.id).await?;
         let members = roster.ask(|roster| roster.members(space, Selection::of(&notice.scope)));
         let is_reached = |(user, record): &&Member| {

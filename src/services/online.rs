@@ -15,7 +15,7 @@ use super::common::{
 use crate::{
     actors::user::Engine,
     auth::{Access, Caller, Forbidden},
-    directory::{DepartmentId, Role, RoomId, SpaceId, StatusId, Text, UserId},
+    directory::{DepartmentId, KeyScope, Role, RoomId, SpaceId, StatusId, Text, UserId},
     history::{History, SpaceCache},
     live::SharedRoster,
     presence::{Counts, Presence, Scope, ShownCounts, ShownPresence, Sight, State, roster::Member},
@@ -42,9 +42,14 @@ pub struct Room {
 #[derive(Serialize, ToSchema)]
 pub struct Me {
     space: SpaceId,
-    /// Null for the API key.
+    /// Null for a key.
     user: Option<UserId>,
-    role: Role,
+    /// Null for a key with scopes.
+    role: Option<Role>,
+    /// Null except for such a key.
+    scopes: Option<BTreeSet<KeyScope>>,
+    /// Those that a supervisor oversees, each with the departments below it.
+    departments: Vec<DepartmentId>,
     name: Option<Text>,
     department: Option<DepartmentId>,
     api_key: bool,
@@ -109,6 +114,7 @@ impl OnlineService {
     /// The rooms in `names`, which is comma-separated, or else all that have anyone in them and that the caller may enter.
     pub async fn rooms(&self, access: &Access, who: &Who, names: Option<&str>, paging: &Paging) -> Result<List<Room>> {
         let Access { caller, space, .. } = access;
+        caller.may_list_rooms()?;
         check_filters(caller, who)?;
         let mut named = BTreeSet::<RoomId>::new();
         for name in names.iter().flat_map(|names| names.split(',')) {
@@ -139,10 +145,12 @@ impl OnlineService {
     }
 
     pub async fn me(&self, access: Access) -> Result<Me> {
-        let (profile, api_key, caller) =
-            (self.permissions.profile(&access).await?, access.caller.is_api_key(), access.caller);
+        let (profile, departments) =
+            (self.permissions.profile(&access).await?, self.permissions.supervised(&access).await?);
+        let (api_key, scopes) = (access.caller.is_api_key(), access.caller.key().map(|key| key.scopes.clone()));
+        let (role, caller) = (scopes.is_none().then_some(access.caller.role), access.caller);
         let (name, department) = (profile.name().cloned(), profile.department().cloned());
-        Ok(Me { space: caller.space, user: caller.user, role: caller.role, name, department, api_key })
+        Ok(Me { space: caller.space, user: caller.user, role, scopes, departments, name, department, api_key })
     }
 
     async fn roster(&self, space: &SpaceId) -> Result<Arc<SharedRoster>> {

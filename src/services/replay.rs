@@ -1,11 +1,17 @@
 //! Tries again to write the changes that were set aside.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use serde_json::json;
 
 use super::common::error::Result;
 use crate::{
     actors::persistence::DeadLetters,
-    history::{self, Archive, History, Sites},
+    directory::Actor,
+    history::{self, Archive, AuditEntry, History, Sites},
     ledger::Entry,
     supervisor::Supervisor,
 };
@@ -26,15 +32,25 @@ pub struct ReplayService {
 impl ReplayService {
     /// Safe beside a running server, and safe to repeat: writing a change twice, or late, does no harm.
     pub async fn replay(&self) -> anyhow::Result<Replayed> {
-        let (mut written, mut failures) = (HashSet::new(), Vec::new());
+        let (mut written, mut failures, mut by_space) = (HashSet::new(), Vec::new(), BTreeMap::<_, usize>::new());
         for line in self.dead_letters.read()? {
             match self.write(&line).await? {
-                Ok(()) => _ = written.insert(line),
+                Ok(()) => {
+                    if let Ok(Entry::Change(change)) = serde_json::from_str(&line) {
+                        *by_space.entry(change.key.space.clone()).or_default() += 1;
+                    }
+                    written.insert(line);
+                }
                 Err(cause) => failures.push(cause),
             }
         }
         if !written.is_empty() {
-            self.history.sync_to_disk().await?;
+            let entry = |(space, changes)| {
+                AuditEntry::new(&Actor::command("replay"), space, "history.replayed", space)
+                    .with(json!({"changes": changes}))
+            };
+            // This transaction is synced, with all before it.
+            self.history.audit(by_space.iter().map(entry).collect()).await?;
             self.dead_letters.remove(|line| written.contains(line))?;
         }
         Ok(Replayed { written: written.len(), failures })

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::json;
+
 use super::common::{
+    audit_log::AuditLog,
     error::{Result, Submitted},
     flush::Flusher,
     permissions::Permissions,
@@ -12,7 +15,7 @@ use crate::{
     auth::{Access, Caller},
     directory::{StatusId, Text, UserId, is_blank, refuse_blank},
     fault::{Code, Fault},
-    history::{History, SpaceCache},
+    history::{AuditEntry, History, SpaceCache},
     presence::{Choice, Input, Presence, Sight},
 };
 
@@ -34,29 +37,39 @@ pub struct SetStatusService {
     pub spaces: Arc<SpaceCache>,
     pub permissions: Permissions,
     pub flusher: Flusher,
+    pub audit: Arc<AuditLog>,
 }
 
 impl SetStatusService {
     /// Sets the caller's own status, or that of someone whom they oversee.
     pub async fn set(&self, access: &Access, user: &UserId, request: Submitted<StatusRequest>) -> Result<Presence> {
-        access.caller.may_have_status()?;
+        access.caller.may_set_statuses()?;
+        let mut others_record = None;
         if !access.caller.is(user) {
-            self.permissions.may_act_on(access, user).await?;
+            others_record = Some(self.permissions.may_act_on(access, user).await?);
+            self.audit.check_room()?;
         }
         refuse_blank("id", Some(user))?;
         let input = self.input(&access.caller, request?).await?;
         let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
-        if access.caller.is(user) {
-            self.flusher.flush_if_quick().await
-        } else {
-            self.flusher.sync_if_quick().await
+        self.flusher.flush_if_quick().await;
+        if let Some(before) = others_record {
+            let [before, after] = [&before, &record].map(|record| {
+                let Presence { status, status_text, status_until, .. } = record.presence(user, Sight::Full);
+                json!({"status": status, "text": status_text, "until": status_until})
+            });
+            // Its transaction is synced, and so the status survives a power cut too.
+            if before != after {
+                let entry = AuditEntry::new(&access.actor(), &access.space.id, "user.status_set", user).with(after);
+                self.audit.note(AuditEntry { before: Some(before), ..entry }).await;
+            }
         }
         Ok(record.presence(user, Sight::Full))
     }
 
     /// The input that sets a status. A socket commits it itself, to keep it in order with its other frames.
     pub async fn input(&self, caller: &Caller, request: StatusRequest) -> Result<Input> {
-        caller.may_have_status()?;
+        caller.may_set_statuses()?;
         let mut space = self.spaces.get(&caller.space).await?;
         if space.status(&request.status).is_none() && self.history.is_readable() {
             // Another node may have added it a moment ago.

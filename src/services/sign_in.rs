@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::common::error::Result;
+use super::common::{error::Result, key_uses::KeyUses};
 use crate::{
     actors::user::{Engine, Task},
     auth::{self, Access, Caller, Verifier},
-    directory::{Key, SpaceId},
+    clock::Clock,
+    directory::{Key, Profile, ScopedKey, SpaceId},
     history::SpaceCache,
     presence::Input,
 };
@@ -21,11 +22,16 @@ pub struct SignInService {
     pub engine: Arc<Engine>,
     pub verifier: Arc<Verifier>,
     pub spaces: Arc<SpaceCache>,
+    pub key_uses: Arc<KeyUses>,
 }
 
 impl SignInService {
-    /// `space` is where the API key acts. A token names its own space, which is created if it does not exist.
+    /// `space` is where the API key acts. A key names its own space. So does a token, and that space is created if it
+    /// does not exist.
     pub async fn admit(&self, credential: &str, space: Option<&SpaceId>) -> Result<Access, auth::Error> {
+        if let Some(space) = ScopedKey::space_of(credential) {
+            return Box::pin(self.admit_key(credential, space)).await;
+        }
         let (caller, claims) = self.verifier.verify(credential, space).await?;
         let space = if caller.is_api_key() {
             self.spaces.get(&caller.space).await
@@ -37,7 +43,21 @@ impl SignInService {
         if !caller.is_api_key() {
             self.spaces.create_if_missing(&space.id);
         }
-        Ok(Access { caller, claims, space })
+        Ok(Access { caller, claims, space, ip: None })
+    }
+
+    async fn admit_key(&self, credential: &str, id: SpaceId) -> Result<Access, auth::Error> {
+        // First as for the public, so that made-up keys cannot fill the cache with made-up spaces.
+        self.spaces.find(&id).await.map_err(|_| auth::Error::SpaceUnknown)?.ok_or(auth::Error::UnknownKey)?;
+        let space = self.spaces.for_sign_in(&id).await.map_err(|_| auth::Error::SpaceUnknown)?;
+        let key = space.keys.get(&ScopedKey::hash_of(credential)).ok_or(auth::Error::UnknownKey)?;
+        let caller = Caller::of_key(id, key.clone());
+        caller.check_against(&space)?;
+        if caller.refused_from() <= Clock::wall() {
+            return Err(auth::Error::KeyExpired);
+        }
+        self.key_uses.note(&caller.space, &key.id);
+        Ok(Access { caller, claims: Profile::default(), space, ip: None })
     }
 
     /// Marks the caller's record if they are an admin, so that no supervisor can lock them out. Going online does that
@@ -57,6 +77,13 @@ impl SignInService {
             }
         };
         _ = Box::pin(timeout(NOTE_ADMIN_WITHIN, note)).await;
+    }
+
+    /// Resolves once the caller has been disabled or revoked.
+    pub async fn until_refused(&self, caller: &Caller) {
+        while self.recheck(caller).is_ok() {
+            self.spaces.until_any_changes().await;
+        }
     }
 
     /// Checks again, without waiting, that a caller has not been disabled or revoked since they were admitted.

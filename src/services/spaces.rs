@@ -65,7 +65,7 @@ pub struct SpaceService {
 impl SpaceService {
     /// A token sees only its own space.
     pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Space>> {
-        access.caller.may_see_space()?;
+        access.caller.may_read_settings()?;
         if !access.caller.is_api_key() {
             return paging.slice([Space::clone(&access.space)], |space| &space.id);
         }
@@ -74,7 +74,7 @@ impl SpaceService {
     }
 
     pub async fn get(&self, access: &Access, id: &SpaceId) -> Result<Space> {
-        access.caller.may_see_space()?;
+        access.caller.may_read_settings()?;
         access.caller.may_name_space(id)?;
         match self.history.space(id).await? {
             Some(space) => Ok(space),
@@ -104,20 +104,18 @@ impl SpaceService {
             update(&mut space.public_availability, public_availability.map(Option::unwrap_or_default));
             let site = visitors.map(|edit| edit.map(|edit| edit.applied_to(space.site.clone())).unwrap_or_default());
             update(&mut space.site, site);
-            Ok(())
         };
         // Held until the change is done, so that one caller cannot queue any number of them.
         let place = calendar.as_ref().map(|_| self.long_writes.reserve_for(access.caller.owner())).transpose()?;
-        let (service, id) = (self.clone(), id.clone());
+        let (service, id, by) = (self.clone(), id.clone(), access.actor());
         to_the_end(async move {
             let _place = place;
-            let space = service.history.edit_space_if(&id, mode, edit).await?;
+            let (space, job) = service.history.edit_space(&id, mode, edit, calendar, &by).await?;
             service.signals.space_changed(&id).await?;
-            let Some(calendar) = calendar else { return Ok(space) };
-            if let Some(job) = service.history.begin_zone_change(&id, &calendar).await? {
+            if let Some(job) = job {
                 service.finish_zone_change(&job).await.map_err(Error::unfinished)?;
             }
-            Ok(Space { calendar, ..space })
+            Ok(space)
         })
         .await
     }

@@ -69,13 +69,13 @@ pub struct StatusService {
 impl StatusService {
     /// In the order in which they were added.
     pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Status>> {
-        access.caller.may_see_space()?;
+        access.caller.may_read_settings()?;
         let numbered = access.space.statuses.iter().cloned().enumerate();
         Ok(paging.slice(numbered, |(number, _)| number)?.map(|(_, status)| status))
     }
 
     pub async fn get(&self, access: &Access, id: &StatusId) -> Result<Status> {
-        access.caller.may_see_space()?;
+        access.caller.may_read_settings()?;
         find(&access.space, id)
     }
 
@@ -109,8 +109,7 @@ impl StatusService {
         access: &Access,
         edit: impl FnOnce(&mut Vec<Status>) -> Result<(), Fault>,
     ) -> Result<Space> {
-        let edit = |space: &mut Space| Ok(edit(&mut space.statuses)?);
-        let space = self.history.edit_space(&access.space.id, edit).await?;
+        let space = self.history.edit_statuses(&access.space.id, edit, &access.actor()).await?;
         self.signals.space_changed(&space.id).await?;
         let input = Input::Statuses(space.statuses.as_slice().into());
         let chosen =

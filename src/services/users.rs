@@ -18,7 +18,7 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{DepartmentId, EditMode, Key, PositionId, Text, UserId, refuse_blank},
+    directory::{Actor, DepartmentId, EditMode, Key, PositionId, Text, UserId, refuse_blank},
     history::{self, History, User},
     presence::Input,
     work_pools::to_the_end,
@@ -49,7 +49,7 @@ pub struct UserService {
 
 impl UserService {
     pub async fn list(&self, access: &Access, who: Who) -> Result<Pages<User>> {
-        let (filter, history) = (self.permissions.filter(access, who).await?, self.history.clone());
+        let (filter, history) = (self.permissions.filter_of_users(access, who).await?, self.history.clone());
         Ok(Pages::new(async move |paging| {
             let page = paging.page()?;
             Ok(List::of(history.users(&filter, &page).await?, &page, |last| last.id.clone()))
@@ -57,7 +57,7 @@ impl UserService {
     }
 
     pub async fn get(&self, access: &Access, id: &UserId) -> Result<User> {
-        access.caller.may_read_history()?;
+        access.caller.may_read_users()?;
         if !access.caller.is(id) {
             self.permissions.may_oversee(access, id).await?;
         }
@@ -67,22 +67,22 @@ impl UserService {
     }
 
     pub async fn put(&self, access: &Access, id: &UserId, mode: EditMode, edit: Submitted<UserEdit>) -> Result<User> {
-        access.caller.may_administer()?;
+        access.caller.may_edit_directory()?;
         let UserEdit { name, department, position, enabled } = edit?;
         let name = given_label("name", name)?;
         refuse_blank("department", department.iter().flatten().next())?;
         refuse_blank("position", position.iter().flatten().next())?;
         let edit =
             history::UserEdit { name, department, position, enabled: enabled.map(|enabled| enabled.unwrap_or(true)) };
-        let (service, key) = (self.clone(), access.key(id.clone()));
-        to_the_end(async move { service.apply(&key, mode, edit).await }).await
+        let (service, key, by) = (self.clone(), access.key(id.clone()), access.actor());
+        to_the_end(async move { service.apply(&key, mode, edit, &by).await }).await
     }
 
     /// Changes the directory first, and then the user's live record.
-    async fn apply(&self, key: &Key, mode: EditMode, edit: history::UserEdit) -> Result<User> {
+    async fn apply(&self, key: &Key, mode: EditMode, edit: history::UserEdit, by: &Actor) -> Result<User> {
         let changes_ban = edit.enabled.is_some();
         self.engine.persistence.flush().await?;
-        let user = self.history.edit_user(key, mode, edit).await?;
+        let user = self.history.edit_user(key, mode, edit, by).await?;
         if changes_ban {
             self.signals.space_changed(&key.space).await?;
         }

@@ -3,10 +3,7 @@
 use std::{future::poll_fn, sync::Arc, task::Poll};
 
 use futures_util::{Stream, StreamExt, stream};
-use tokio::{
-    sync::OwnedSemaphorePermit,
-    time::{sleep, timeout},
-};
+use tokio::{sync::OwnedSemaphorePermit, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -59,7 +56,9 @@ impl WatchService {
         caller.may_see(&audience.scope)?;
         self.sign_in.note_admin(caller).await;
         let audience = Audience { sight: caller.sight(), ..audience };
-        Ok(self.engine.hubs.watch(&self.spaces.get(&caller.space).await?, audience, sender).await?)
+        let space = self.spaces.get(&caller.space).await?;
+        caller.check_against(&space)?;
+        Ok(self.engine.hubs.watch(&space, audience, sender).await?)
     }
 
     /// A watch's outbox, and its frames, with `None` for each heartbeat in which there was none. It ends when the token expires or is
@@ -79,9 +78,11 @@ impl WatchService {
         let open = OpenStream { service: self.clone(), caller, outbox: outbox.clone(), _held: (watch, permit, place) };
         let frames = stream::unfold(open, |open| async {
             let OpenStream { service, caller, outbox, .. } = &open;
-            let frame = match timeout(service.settings.presence.heartbeat, next_frame(outbox)).await {
-                Ok(frame) => Some(frame?),
-                Err(_) => None,
+            let frame = tokio::select! {
+                biased;
+                frame = next_frame(outbox) => Some(frame?),
+                () = sleep(service.settings.presence.heartbeat) => None,
+                () = service.sign_in.until_refused(caller) => return None,
             };
             service.sign_in.recheck(caller).ok()?;
             Some((frame, open))

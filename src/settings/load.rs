@@ -13,6 +13,8 @@ use super::{
     clickhouse::ClickHouse,
     database_url::DatabaseUrl,
     error::Error,
+    providers::Provider,
+    secret_files,
     sections::{Auth, Database, Limits, Log, Presence, Redis, RedisMode, Retention, Server},
     values::{Address, Secret, check_syntax, is_log_filter},
     visitors::Visitors,
@@ -25,8 +27,14 @@ use crate::{
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The keys whose values are split at commas in the environment.
-const LISTS: &[&str] =
-    &["server.trusted_proxies", "server.allowed_origins", "auth.token_secret", "auth.api_key", "redis.url"];
+const LISTS: &[&str] = &[
+    "server.trusted_proxies",
+    "server.allowed_origins",
+    "auth.token_secret",
+    "auth.api_key",
+    "auth.metrics_key",
+    "redis.url",
+];
 
 /// All settings. Secrets are masked when it is serialised, so the result is safe to print.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +77,10 @@ impl Settings {
                 sources.set_override(key, value)?
             };
         }
-        let settings: Self = sources.build()?.try_deserialize()?;
+        let mut merged = sources.build()?;
+        secret_files::read_into(&mut merged.cache, "")?;
+        let settings: Self = merged.try_deserialize()?;
+        Provider::check(&settings.auth.providers).map_err(Error::Invalid)?;
         settings.check_underscores(&variables)?;
         settings.check().map_err(|fault| Error::Invalid(fault.into()))?;
         settings.parsed_database_url()?;
@@ -82,7 +93,8 @@ impl Settings {
         let sections = serde_json::to_value(self).unwrap_or_default();
         let mut faults = Vec::new();
         for (section, keys) in sections.as_object().into_iter().flatten() {
-            for key in keys.as_object().into_iter().flat_map(|keys| keys.keys()) {
+            let keys = keys.as_object().into_iter().flat_map(|keys| keys.keys());
+            for key in keys.flat_map(|key| [key.clone(), format!("{key}_file")]) {
                 let [wrong, right] = ["_", "__"].map(|gap| format!("ROLLCALL_{section}{gap}{key}").to_uppercase());
                 if variables.contains(&wrong) && !variables.contains(&right) {
                     faults.push(format!("{wrong} is not a setting: write {right}, with two underscores"));
@@ -111,6 +123,14 @@ impl Settings {
             ),
             (short(&auth.token_secret), "auth.token_secret must have at least 32 characters"),
             (short(&auth.api_key), "auth.api_key must have at least 32 characters"),
+            (short(&auth.metrics_key), "auth.metrics_key must have at least 32 characters"),
+            (
+                auth.metrics_key
+                    .iter()
+                    .any(|key| auth.api_key.iter().chain(&auth.token_secret).any(|it| it.reveal() == key.reveal())),
+                "auth.metrics_key must differ from auth.api_key and auth.token_secret",
+            ),
+            (self.retention.audit.is_some_and(|kept| kept.as_secs() < 1), "retention.audit must be at least 1s"),
             (
                 Address::any_lacks_scheme(&auth.jwks_url, &["http", "https"]),
                 "auth.jwks_url must start with https:// or http://",

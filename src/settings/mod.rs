@@ -9,6 +9,8 @@ mod database_url;
 mod duration;
 mod error;
 mod load;
+mod providers;
+mod secret_files;
 mod secrets;
 mod sections;
 #[cfg(test)]
@@ -19,6 +21,7 @@ mod webhooks;
 
 pub use database_url::{DatabaseUrl, Tls};
 pub use load::Settings;
+pub use providers::{Login, Provider};
 pub use secrets::SecretName;
 pub use sections::{Auth, Log, LogFormat, Presence, Redis, RedisMode, Server};
 pub use values::{Address, Secret};

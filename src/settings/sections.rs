@@ -11,7 +11,10 @@ use bytesize::ByteSize;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::values::{Address, Network, Secret, one_or_many};
+use super::{
+    providers::Provider,
+    values::{Address, Network, Secret, one_or_many},
+};
 use crate::{directory::Origin, history::Keep};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,9 +46,13 @@ pub struct Auth {
     pub token_secret: Vec<Secret>,
     #[serde(deserialize_with = "one_or_many")]
     pub api_key: Vec<Secret>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub metrics_key: Vec<Secret>,
     pub jwks_url: Option<Address>,
     pub issuer: Option<String>,
     pub audience: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub providers: Vec<Provider>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -133,6 +140,8 @@ pub struct Retention {
     pub archive: Option<PathBuf>,
     #[serde(with = "super::duration")]
     pub events: Duration,
+    #[serde(default, with = "super::duration")]
+    pub audit: Option<Duration>,
 }
 
 impl Retention {

@@ -17,7 +17,7 @@ const SHEET_ROWS: u32 = 1 << 20;
 /// The name and columns of an exported table.
 pub struct Sheet {
     pub name: &'static str,
-    /// The JSON fields to export from each row. `field.key` selects a number from a nested object, or zero if the key
+    /// The JSON fields to export from each row. `field.key` selects a value from a nested object, or zero if the key
     /// is missing.
     pub columns: Vec<String>,
 }
@@ -59,7 +59,7 @@ impl Export {
 
     pub fn push(&mut self, row: &Value) -> io::Result<()> {
         let cells = self.sheet.columns.iter().map(|column| match column.split_once('.') {
-            Some((field, key)) => Cell::Number(row[field][key].as_f64().unwrap_or_default()),
+            Some((field, key)) => row[field].get(key).map_or(Cell::Number(0.0), cell),
             None => cell(&row[column]),
         });
         match &mut self.writer {

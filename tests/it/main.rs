@@ -14,6 +14,7 @@ mod fallback;
 mod formats;
 mod fuzz;
 mod guests;
+mod identity;
 mod import;
 mod jobs;
 mod kicks;

@@ -1,18 +1,32 @@
-//! Every route and every frame, against every role. A route without a row fails the first test.
+//! Every route and every frame, against every role and every scope of a key. A route without a row fails the first test.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::support::*;
 
-const ANYONE: &str = "nobody guest member viewer supervisor admin key";
-const SIGNED_IN: &str = "guest member viewer supervisor admin key";
+/// `key` is the API key, and a scope stands for a key that has only that scope.
+const ANYONE: &str = "nobody metrics guest member viewer auditor supervisor admin key \
+    presence:read presence:write assignments history:read directory:write";
+const SIGNED_IN: &str = "guest member viewer auditor supervisor admin key \
+    presence:read presence:write assignments history:read directory:write";
 const PRESENT: &str = "guest member supervisor admin";
-const SEES_SPACE: &str = "member viewer supervisor admin key";
-const HAS_HISTORY: &str = "member supervisor admin key";
+const SEES_GRANTED_ROOM: &str = "guest member viewer auditor supervisor admin key presence:read";
+const SEES_EVERY_ROOM: &str = "admin key presence:read";
+const SEES_SPACE: &str = "member viewer auditor supervisor admin key presence:read";
+const READS_SETTINGS: &str =
+    "member viewer auditor supervisor admin key presence:read presence:write history:read directory:write";
+const READS_DIRECTORY: &str = "member viewer auditor supervisor admin key history:read directory:write";
+const EDITS_DIRECTORY: &str = "admin key directory:write";
+const READS_OWN: &str = "member auditor supervisor admin key history:read";
+const READS_JUNIORS: &str = "auditor supervisor admin key history:read";
+const READS_EVERYONE: &str = "auditor admin key history:read";
+const ACTS_ON_JUNIORS: &str = "supervisor admin key presence:write";
+const ACTS_ON_EVERYONE: &str = "admin key presence:write";
 const OVERSEES: &str = "supervisor admin key";
 const ADMINS: &str = "admin key";
 
-/// A request, its body, its status for those who may make it, and who those are. Others get 403, and `nobody` 401.
+/// A request, its body, its status for those who may make it, and who those are. Others get 403, and `nobody` and
+/// the metrics key 401.
 ///
 /// Rows run in order. `$` is the caller's role, which is also their user id. They are all in `support`, and have
 /// the room `granted`. `junior` is in a department below theirs, and `stranger` in another.
@@ -22,7 +36,7 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("HEAD /healthz", "", 200, ANYONE),
     ("GET /readyz", "", 200, ANYONE),
     ("GET /openapi.json", "", 200, ANYONE),
-    ("GET /metrics", "", 200, "key"),
+    ("GET /metrics", "", 200, "key metrics"),
     ("GET /v1/node", "", 200, "key"),
     ("GET /v1/me", "", 200, SIGNED_IN),
 
@@ -32,53 +46,54 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("POST /v1/leave", r#"{"session": "gone", "connection": "gone"}"#, 204, PRESENT),
     ("POST /v1/leave", "{}", 422, PRESENT),
     ("GET /v1/stream", "", 200, SEES_SPACE),
-    ("GET /v1/stream?watch=room:granted", "", 200, SIGNED_IN),
-    ("GET /v1/stream?watch=room:other&counts=true", "", 200, ADMINS),
+    ("GET /v1/stream?watch=room:granted", "", 200, SEES_GRANTED_ROOM),
+    ("GET /v1/stream?watch=room:other&counts=true", "", 200, SEES_EVERY_ROOM),
 
     ("GET /v1/online", "", 200, SEES_SPACE),
     ("GET /v1/online?space=other", "", 200, "key"),
-    ("GET /v1/online?room=granted", "", 200, SIGNED_IN),
-    ("GET /v1/online?room=other", "", 200, ADMINS),
+    ("GET /v1/online?room=granted", "", 200, SEES_GRANTED_ROOM),
+    ("GET /v1/online?room=other", "", 200, SEES_EVERY_ROOM),
     ("GET /v1/counts", "", 200, SEES_SPACE),
-    ("GET /v1/counts?room=other", "", 200, ADMINS),
+    ("GET /v1/counts?room=other", "", 200, SEES_EVERY_ROOM),
     ("GET /v1/available", "", 200, SEES_SPACE),
-    ("GET /v1/rooms?names=granted", "", 200, SIGNED_IN),
-    ("GET /v1/rooms?names=other", "", 200, ADMINS),
+    ("GET /v1/rooms", "", 200, SEES_GRANTED_ROOM),
+    ("GET /v1/rooms?names=granted", "", 200, SEES_GRANTED_ROOM),
+    ("GET /v1/rooms?names=other", "", 200, SEES_EVERY_ROOM),
     ("GET /v1/users/stranger/presence", "", 200, SEES_SPACE),
 
-    ("PUT /v1/users/$/status", r#"{"status": "busy"}"#, 200, HAS_HISTORY),
-    ("PUT /v1/users/junior/status", r#"{"status": "busy"}"#, 200, OVERSEES),
-    ("PUT /v1/users/stranger/status", r#"{"status": "busy"}"#, 200, ADMINS),
-    ("POST /v1/users/junior/disconnect", "", 204, OVERSEES),
-    ("POST /v1/users/stranger/disconnect?revoke=true", "", 204, ADMINS),
-    ("POST /v1/notices", r#"{"scope": {"all": true}, "text": "Hello"}"#, 204, ADMINS),
+    ("PUT /v1/users/$/status", r#"{"status": "busy"}"#, 200, "member supervisor admin key presence:write"),
+    ("PUT /v1/users/junior/status", r#"{"status": "busy"}"#, 200, ACTS_ON_JUNIORS),
+    ("PUT /v1/users/stranger/status", r#"{"status": "busy"}"#, 200, ACTS_ON_EVERYONE),
+    ("POST /v1/users/junior/disconnect", "", 204, ACTS_ON_JUNIORS),
+    ("POST /v1/users/stranger/disconnect?revoke=true", "", 204, ACTS_ON_EVERYONE),
+    ("POST /v1/notices", r#"{"scope": {"all": true}, "text": "Hello"}"#, 204, ACTS_ON_EVERYONE),
 
-    ("GET /v1/sessions?user=$", "", 200, HAS_HISTORY),
-    ("GET /v1/sessions?user=junior", "", 200, OVERSEES),
-    ("GET /v1/sessions?user=stranger", "", 200, ADMINS),
-    ("GET /v1/periods", "", 200, HAS_HISTORY),
-    ("GET /v1/periods?user=stranger", "", 200, ADMINS),
-    ("GET /v1/spans", "", 200, HAS_HISTORY),
-    ("GET /v1/spans?user=stranger", "", 200, ADMINS),
-    ("GET /v1/reports/daily", "", 200, HAS_HISTORY),
-    ("GET /v1/reports/daily?user=stranger", "", 200, ADMINS),
-    ("GET /v1/reports/summary?format=csv", "", 200, HAS_HISTORY),
-    ("GET /v1/reports/summary?user=junior", "", 200, OVERSEES),
-    ("GET /v1/reports/summary?user=stranger", "", 200, ADMINS),
-    ("POST /v1/import/users", "id\nof-$", 200, ADMINS),
+    ("GET /v1/sessions?user=$", "", 200, READS_OWN),
+    ("GET /v1/sessions?user=junior", "", 200, READS_JUNIORS),
+    ("GET /v1/sessions?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/periods", "", 200, READS_OWN),
+    ("GET /v1/periods?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/spans", "", 200, READS_OWN),
+    ("GET /v1/spans?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/reports/daily", "", 200, READS_OWN),
+    ("GET /v1/reports/daily?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/reports/summary?format=csv", "", 200, READS_OWN),
+    ("GET /v1/reports/summary?user=junior", "", 200, READS_JUNIORS),
+    ("GET /v1/reports/summary?user=stranger", "", 200, READS_EVERYONE),
+    ("POST /v1/import/users", "id\nof-$", 200, EDITS_DIRECTORY),
     ("POST /v1/import/sessions", "user,start,end", 200, ADMINS),
 
-    ("GET /v1/users", "", 200, HAS_HISTORY),
-    ("GET /v1/users/junior", "", 200, OVERSEES),
-    ("GET /v1/users/stranger", "", 200, ADMINS),
-    ("PUT /v1/users/of-$", "{}", 200, ADMINS),
+    ("GET /v1/users", "", 200, "member auditor supervisor admin key history:read directory:write"),
+    ("GET /v1/users/junior", "", 200, "auditor supervisor admin key history:read directory:write"),
+    ("GET /v1/users/stranger", "", 200, "auditor admin key history:read directory:write"),
+    ("PUT /v1/users/of-$", "{}", 200, EDITS_DIRECTORY),
     ("DELETE /v1/users/of-$", "", 204, ADMINS),
 
     ("PUT /v1/spaces/default", r#"{"name": "Acme"}"#, 200, ADMINS),
     ("PUT /v1/spaces/other", "{}", 200, "key"),
-    ("GET /v1/spaces/default", "", 200, SEES_SPACE),
+    ("GET /v1/spaces/default", "", 200, READS_SETTINGS),
     ("GET /v1/spaces/other", "", 200, "key"),
-    ("GET /v1/spaces", "", 200, SEES_SPACE),
+    ("GET /v1/spaces", "", 200, READS_SETTINGS),
     ("DELETE /v1/spaces/other", "", 204, "key"),
 
     ("PUT /v1/spaces/shop", r#"{"visitors": {"enabled": true, "public_counts": true}}"#, 200, "key"),
@@ -95,34 +110,42 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /v1/visitors/pages", "", 200, ADMINS),
     ("GET /v1/visitors/summary", "", 200, ADMINS),
     ("GET /v1/visitors/daily", "", 200, ADMINS),
-    ("GET /v1/concurrency", "", 200, HAS_HISTORY),
-    ("GET /v1/concurrency?user=stranger", "", 200, ADMINS),
+    ("GET /v1/concurrency", "", 200, READS_OWN),
+    ("GET /v1/concurrency?user=stranger", "", 200, READS_EVERYONE),
     ("GET /v1/concurrency?kind=visitors", "", 200, ADMINS),
 
-    ("GET /v1/departments", "", 200, SEES_SPACE),
-    ("GET /v1/departments/support", "", 200, SEES_SPACE),
-    ("PUT /v1/departments/of-$", "{}", 200, ADMINS),
-    ("DELETE /v1/departments/of-$", "", 204, ADMINS),
+    ("GET /v1/departments", "", 200, READS_DIRECTORY),
+    ("GET /v1/departments/support", "", 200, READS_DIRECTORY),
+    ("PUT /v1/departments/of-$", "{}", 200, EDITS_DIRECTORY),
+    ("DELETE /v1/departments/of-$", "", 204, EDITS_DIRECTORY),
 
-    ("PUT /v1/positions/of-$", "{}", 200, ADMINS),
-    ("GET /v1/positions", "", 200, SEES_SPACE),
-    ("GET /v1/positions/of-key", "", 200, SEES_SPACE),
-    ("DELETE /v1/positions/of-$", "", 204, ADMINS),
+    ("PUT /v1/positions/of-$", "{}", 200, EDITS_DIRECTORY),
+    ("GET /v1/positions", "", 200, READS_DIRECTORY),
+    ("GET /v1/positions/of-key", "", 200, READS_DIRECTORY),
+    ("DELETE /v1/positions/of-$", "", 204, EDITS_DIRECTORY),
 
-    ("GET /v1/statuses", "", 200, SEES_SPACE),
-    ("GET /v1/statuses/busy", "", 200, SEES_SPACE),
+    ("GET /v1/statuses", "", 200, READS_SETTINGS),
+    ("GET /v1/statuses/busy", "", 200, READS_SETTINGS),
     ("PUT /v1/statuses/of-$", "{}", 200, ADMINS),
     ("DELETE /v1/statuses/of-$", "", 204, ADMINS),
 
-    ("GET /v1/events", "", 200, HAS_HISTORY),
-    ("GET /v1/events?user=junior", "", 200, OVERSEES),
-    ("GET /v1/events?user=stranger", "", 200, ADMINS),
+    ("GET /v1/events", "", 200, READS_OWN),
+    ("GET /v1/events?user=junior", "", 200, READS_JUNIORS),
+    ("GET /v1/events?user=stranger", "", 200, READS_EVERYONE),
     ("PUT /v1/alerts/near", r#"{"kind": "coverage", "below": 1, "department": "tier-1"}"#, 200, ADMINS),
     ("PUT /v1/alerts/of-$", r#"{"kind": "coverage", "below": 1}"#, 200, ADMINS),
     ("GET /v1/alerts", "", 200, OVERSEES),
     ("GET /v1/alerts/near", "", 200, OVERSEES),
     ("GET /v1/alerts/of-key", "", 200, ADMINS),
     ("DELETE /v1/alerts/of-$", "", 204, ADMINS),
+
+    ("GET /v1/keys", "", 200, ADMINS),
+    ("POST /v1/keys", r#"{"name": "of $", "scopes": ["history:read"]}"#, 201, ADMINS),
+    ("DELETE /v1/keys/unknown", "", 404, ADMINS),
+    ("GET /v1/audit", "", 200, "auditor admin key"),
+    ("GET /v1/login", "", 200, ANYONE),
+    ("POST /v1/login/start", "{}", 422, ANYONE),
+    ("POST /v1/login/finish", "{}", 422, ANYONE),
 ];
 
 /// A frame, its answer for those who may send it, and who those are. Others get the error `forbidden`.
@@ -136,20 +159,28 @@ const FRAMES: &[(&str, &str, &str)] = &[
     (r#"{"type": "watch", "id": "w", "scope": {"all": true}, "counts": true}"#, "counts", SEES_SPACE),
     (r#"{"type": "watch", "id": "w", "scope": {"users": ["stranger"]}}"#, "snapshot", SEES_SPACE),
     (r#"{"type": "watch", "id": "w", "scope": {"department": "sales"}}"#, "snapshot", SEES_SPACE),
-    (r#"{"type": "watch", "id": "w", "scope": {"room": "granted"}}"#, "snapshot", SIGNED_IN),
-    (r#"{"type": "watch", "id": "w", "scope": {"room": "other"}}"#, "snapshot", ADMINS),
+    (r#"{"type": "watch", "id": "w", "scope": {"room": "granted"}}"#, "snapshot", SEES_GRANTED_ROOM),
+    (r#"{"type": "watch", "id": "w", "scope": {"room": "other"}}"#, "snapshot", SEES_EVERY_ROOM),
     (r#"{"type": "unwatch", "id": "w"}"#, "ok", SIGNED_IN),
     (r#"{"type": "join", "room": "granted"}"#, "ok", PRESENT),
     (r#"{"type": "join", "room": "other"}"#, "ok", "admin"),
     (r#"{"type": "leave", "room": "granted"}"#, "ok", PRESENT),
 ];
 
-fn credential(role: &str) -> Option<String> {
-    match role {
-        "nobody" => None,
-        "key" => Some(API_KEY.into()),
-        _ => Some(token(role, json!({"role": role, "department": "support", "rooms": ["granted"]}))),
+/// A server, and the credential of everyone but `nobody`.
+async fn start() -> (Server, BTreeMap<&'static str, String>) {
+    let metrics_key = "a-key-for-the-metrics-alone-0123456789";
+    let server = Server::start(&[("auth.metrics_key", metrics_key)]).await;
+    let mut credentials = BTreeMap::from([("metrics", metrics_key.to_owned())]);
+    for role in SIGNED_IN.split(' ') {
+        let credential = match role {
+            "key" => API_KEY.into(),
+            _ if role.contains(':') || role == "assignments" => server.make_key(json!([role])).await.1,
+            _ => token(role, json!({"role": role, "department": "support", "rooms": ["granted"]})),
+        };
+        credentials.insert(role, credential);
     }
+    (server, credentials)
 }
 
 fn is_among(role: &str, roles: &str) -> bool {
@@ -175,7 +206,7 @@ async fn every_route_has_a_row() {
 
 #[tokio::test]
 async fn each_route_admits_exactly_its_roles() {
-    let server = Server::start(&[]).await;
+    let (server, credentials) = start().await;
     server.put("/v1/departments/tier-1", json!({"parent": "support"})).await;
     for (user, department) in [("junior", "tier-1"), ("stranger", "sales")] {
         server.hello(&token(user, json!({"department": department})), json!({})).await.bye().await;
@@ -187,9 +218,9 @@ async fn each_route_admits_exactly_its_roles() {
             let request = request.replace('$', role);
             let (method, path) = request.split_once(' ').unwrap();
             let call = server.request(method, path).body(body.replace('$', role));
-            let call = credential(role).into_iter().fold(call, |call, credential| call.bearer_auth(credential));
+            let call = credentials.get(role).into_iter().fold(call, |call, credential| call.bearer_auth(credential));
             let status = call.send().await.unwrap().status().as_u16();
-            let refusal = if role == "nobody" { 401 } else { 403 };
+            let refusal = if is_among(role, "nobody metrics") { 401 } else { 403 };
             let expected = if is_among(role, roles) { *success } else { refusal };
             if status != expected {
                 wrong.push(format!("{request} as {role}: {status}, not {expected}"));
@@ -201,10 +232,10 @@ async fn each_route_admits_exactly_its_roles() {
 
 #[tokio::test]
 async fn each_frame_admits_exactly_its_roles() {
-    let server = Server::start(&[]).await;
+    let (server, credentials) = start().await;
     for role in SIGNED_IN.split(' ') {
-        let credential = credential(role).unwrap();
-        let mut socket = server.hello(&credential, json!({})).await;
+        let credential = &credentials[role];
+        let mut socket = server.hello(credential, json!({})).await;
         assert_eq!(socket.welcome["session"].is_string(), is_among(role, PRESENT), "{role}");
         for (frame, success, roles) in FRAMES {
             let answer = socket.ask(merged(frame.parse().unwrap(), json!({"token": credential}))).await;

@@ -187,7 +187,8 @@ impl Session {
 
     pub(super) fn recheck(&mut self, context: &mut Context) {
         if let Some(Err(barred)) = self.caller().map(|caller| self.parts.sign_in.recheck(caller)) {
-            self.close(Closing(CloseCode::Kicked, barred.to_string()), context);
+            let code = if matches!(barred, auth::Error::UnknownKey) { CloseCode::BadToken } else { CloseCode::Kicked };
+            self.close(Closing(code, barred.to_string()), context);
         }
     }
 }

@@ -208,7 +208,7 @@ pub struct Closing(pub CloseCode, pub String);
 impl From<auth::Error> for Closing {
     fn from(error: auth::Error) -> Self {
         let code = match error {
-            auth::Error::Disabled => CloseCode::Kicked,
+            auth::Error::Disabled | auth::Error::NoRole => CloseCode::Kicked,
             auth::Error::KeysAway | auth::Error::SpaceUnknown => CloseCode::TryLater,
             _ => CloseCode::BadToken,
         };

@@ -1,7 +1,7 @@
 //! For load balancers and monitoring.
 
 use actix_web::{
-    HttpResponse, get,
+    HttpRequest, HttpResponse, get,
     http::StatusCode,
     web::{Data, Json},
 };
@@ -10,10 +10,10 @@ use utoipa::ToSchema;
 
 use crate::{
     api::{
+        access::{access_of, bearer},
         openapi::ApiDescription,
         problem::{Problem, Result},
     },
-    auth::Access,
     services::Services,
 };
 
@@ -43,10 +43,14 @@ pub async fn readyz(services: Data<Services>) -> Result<Json<Health>> {
 }
 
 /// Get this node's metrics, for Prometheus
+///
+/// It takes `auth.metrics_key` or the API key.
 #[utoipa::path(tag = "Operations", responses((status = OK, content_type = "application/openmetrics-text", body = String)))]
 #[get("/metrics")]
-pub async fn metrics(services: Data<Services>, access: Access) -> Result<HttpResponse> {
-    let text = services.health.metrics(&access).await?;
+pub async fn metrics(services: Data<Services>, request: HttpRequest) -> Result<HttpResponse> {
+    let has_own_key = bearer(&request).is_some_and(|key| services.sign_in.verifier.is_metrics_key(key));
+    let access = if has_own_key { None } else { Some(access_of(&request, None).await?) };
+    let text = services.health.metrics(access.as_ref()).await?;
     Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }
 

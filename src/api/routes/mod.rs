@@ -1,6 +1,7 @@
 //! The routes. Each is served and documented by being listed here.
 
 mod alerts;
+mod audit;
 mod concurrency;
 mod control;
 mod departments;
@@ -9,6 +10,8 @@ mod health;
 mod heartbeat;
 mod history;
 mod import;
+mod keys;
+mod login;
 mod node;
 mod online;
 mod positions;
@@ -57,5 +60,7 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(events::events).service(alerts::list_alerts).service(alerts::get_alert);
     routes.service(alerts::put_alert).service(alerts::delete_alert);
     routes.service(health::healthz).service(health::readyz).service(health::metrics).service(health::describe);
+    routes.service(keys::list_keys).service(keys::create_key).service(keys::revoke_key).service(audit::audit);
+    routes.service(login::list_logins).service(login::start_login).service(login::finish_login);
     routes.service(node::node);
 }

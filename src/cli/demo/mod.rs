@@ -87,11 +87,13 @@ async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
     print(format!(
         "This is {}. The company, its people, their hours and its shop's visitors are simulated.\n\n\
          Open the console as an admin:\n{}\n\nAs the supervisor of Support:\n{}\n\nAs a wallboard:\n{}\n\n\
+         As the payroll clerk, who reads everything and changes nothing:\n{}\n\n\
          Ctrl-C stops the demo and deletes its data.",
         company::NAME,
         link(&people[0].id, "admin")?,
         link(&people[1].id, "supervisor")?,
         link("wall", "viewer")?,
+        link("payroll", "auditor")?,
     ))?;
     pending().await
 }
@@ -103,6 +105,9 @@ async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Re
     let positions = POSITIONS.map(|(id, name)| (format!("positions/{id}"), json!({"name": name})));
     for (path, body) in [space].into_iter().chain(departments).chain(positions) {
         client.send(client.request(Method::PUT, &format!("/v1/{path}")).json(&body)).await?;
+    }
+    for (name, scope) in [("Payroll export", "history:read"), ("Chat router", "presence:read")] {
+        client.send(client.request(Method::POST, "/v1/keys").json(&json!({"name": name, "scopes": [scope]}))).await?;
     }
     let history = company::history(people, Timestamp::now(), zone)?;
     for (kind, rows) in [("users", company::directory(people)), ("sessions", history)] {

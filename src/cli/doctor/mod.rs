@@ -3,6 +3,7 @@
 mod database;
 mod findings;
 mod machine;
+mod providers;
 mod redis;
 mod server;
 
@@ -23,6 +24,7 @@ pub async fn run(settings: Settings, Arguments { url }: Arguments) -> anyhow::Re
     let findings = &mut Findings::default();
     database::check(&settings, findings).await;
     redis::check(&settings, findings).await;
+    providers::check(&settings, findings).await;
     machine::check_disk(&settings, findings);
     server::check(&settings, url, findings).await;
     ensure!(findings.changes == 0, "things to change: {}", findings.changes);

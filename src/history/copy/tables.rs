@@ -4,9 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use async_trait::async_trait;
 use rollcall_entity::{
-    alert, counter, curve, day, department, event, former_department, import_part, lease, month, node, pending_job,
-    period, position, session, site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, visit,
-    webhook,
+    access_key, alert, audit_entry, counter, curve, day, department, event, former_department, import_part, lease,
+    month, node, pending_job, period, position, session, site_day, space, span, tombstone, unit_total, unmirrored,
+    unsaved, user, view, visit, webhook,
 };
 use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, IntoActiveModel, sea_query::OnConflict};
 
@@ -27,6 +27,8 @@ macro_rules! entities {
 /// A test fails if a migration creates a table or a column that is not here.
 pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     space,
+    access_key,
+    audit_entry,
     department,
     former_department,
     position,

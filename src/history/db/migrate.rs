@@ -1,8 +1,9 @@
 //! Brings the schema up to date, unless that would harm another program or a running node.
 
 use rollcall_entity::{
-    alert, counter, curve, day, department, event, former_department, import_part, lease, month, node, pending_job,
-    period, position, session, site_day, span, tombstone, unit_total, unmirrored, unsaved, user, view, webhook,
+    access_key, alert, audit_entry, counter, curve, day, department, event, former_department, import_part, lease,
+    month, node, pending_job, period, position, session, site_day, span, tombstone, unit_total, unmirrored, unsaved,
+    user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -62,6 +63,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![unit_total],
         tables![],
         tables![],
+        tables![access_key, audit_entry],
     ]
 }
 

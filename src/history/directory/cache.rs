@@ -30,6 +30,7 @@ pub struct SpaceCache {
     supervisor: Arc<Supervisor>,
     cached: RwLock<HashMap<SpaceId, Arc<Slot>>>,
     loader: SpaceLoader,
+    changed: tokio::sync::Notify,
     /// The spaces to create in the next transaction.
     missing: Arc<Mutex<Vec<SpaceId>>>,
 }
@@ -63,7 +64,14 @@ enum Need {
 
 impl SpaceCache {
     pub fn new(history: Arc<History>, supervisor: Arc<Supervisor>) -> Self {
-        Self { history, supervisor, cached: RwLock::default(), loader: SpaceLoader::default(), missing: Arc::default() }
+        Self {
+            history,
+            supervisor,
+            cached: RwLock::default(),
+            loader: SpaceLoader::default(),
+            changed: Default::default(),
+            missing: Arc::default(),
+        }
     }
 
     /// Returns the space, or a default one if it does not exist. If a load fails, it returns the last version loaded,
@@ -115,7 +123,14 @@ impl SpaceCache {
 
     /// As `reload`, for a space that is known to have changed.
     pub async fn note_change(&self, id: &SpaceId) -> Result<Arc<Space>> {
-        Ok(self.known(id, Need::Changed).await?.space)
+        let known = self.known(id, Need::Changed).await;
+        self.changed.notify_waiters();
+        Ok(known?.space)
+    }
+
+    /// Resolves when any space has been loaded again because it changed.
+    pub async fn until_any_changes(&self) {
+        self.changed.notified().await;
     }
 
     /// Expires every entry, so that each space is reloaded on its next use.

@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 
 use rollcall_entity::{alert, department, former_department, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
+use serde_json::{Value, json};
 
 use super::user_rows::check_unused;
 use crate::{
     alerts::Rule,
-    directory::{DEPARTMENT_DEPTH, Department, DepartmentId, EditMode, Space, SpaceId, Text},
+    directory::{Actor, DEPARTMENT_DEPTH, Department, DepartmentId, EditMode, Space, SpaceId, Text},
     fault::{Code, Fault},
-    history::db::{
-        database::History,
-        error::Result,
-        sql::{among, insert_missing, upsert},
-        values::{from_json, parse, parse_some, some_string},
+    history::{
+        audit::{self, AuditEntry},
+        db::{
+            database::History,
+            error::Result,
+            sql::{among, insert_missing, upsert},
+            values::{from_json, parse, parse_some, some_string},
+        },
     },
 };
 
@@ -32,11 +36,13 @@ impl History {
         id: &DepartmentId,
         mode: EditMode,
         edit: impl FnOnce(&mut Department),
+        by: &Actor,
     ) -> Result<Department> {
         let transaction = self.begin_write().await?;
         let mut tree = self.ensure_space(&transaction, space).await?;
         tree.departments = departments(&*transaction, space).await?;
-        let existed = tree.departments.contains_key(id);
+        let before = tree.departments.get(id).map(audited);
+        let existed = before.is_some();
         mode.check("department", id, existed)?;
         let mut department = tree.departments.remove(id).unwrap_or_default();
         let parent_before = department.parent.clone();
@@ -64,13 +70,15 @@ impl History {
             former_department::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
             break_former_cycle(&*transaction, &tree, id).await?;
         }
+        let values = [before, Some(audited(&department))];
+        audit::append(&transaction, AuditEntry::of_edit(by, space, "department", id, values)).await?;
         transaction.commit().await?;
         Ok(department)
     }
 
     /// Deletes a department that has no users, children or alerts, and returns whether it existed. Past rows keep its id, and
     /// still count under its parent.
-    pub async fn delete_department(&self, space: &SpaceId, id: &DepartmentId) -> Result<bool> {
+    pub async fn delete_department(&self, space: &SpaceId, id: &DepartmentId, by: &Actor) -> Result<bool> {
         let transaction = self.begin_write().await?;
         check_unused(&*transaction, space, user::Column::Department, "department", id).await?;
         let below = department::Column::Space.eq(&**space).and(department::Column::Parent.eq(&**id));
@@ -79,19 +87,19 @@ impl History {
             return Err(Fault::new(Code::HasSubdepartments, detail).id(id).value(&child.id).into());
         }
         let key = (space.to_string(), id.to_string());
-        if let Some(department::Model { space, id, parent: Some(parent), .. }) =
-            department::Entity::find_by_id(key.clone()).one(&*transaction).await?
-        {
-            upsert::<former_department::Entity>(&*transaction, vec![former_department::Model { space, id, parent }])
-                .await?;
-        }
-        let deleted = department::Entity::delete_by_id(key).exec(&*transaction).await?;
-        if deleted.rows_affected > 0 {
-            check_no_alerts(&*transaction, space, id).await?;
-        }
-        transaction.commit().await?;
-        Ok(deleted.rows_affected > 0)
+        let Some(row) = department::Entity::find_by_id(key.clone()).one(&*transaction).await? else { return Ok(false) };
+        check_no_alerts(&*transaction, space, id).await?;
+        let values = [Some(audited(&department_of(&row)?.1)), None];
+        audit::append(&transaction, AuditEntry::of_edit(by, space, "department", id, values)).await?;
+        let former = row.parent.map(|parent| former_department::Model { space: row.space, id: row.id, parent });
+        upsert::<former_department::Entity>(&*transaction, Vec::from_iter(former)).await?;
+        department::Entity::delete_by_id(key).exec(&*transaction).await?;
+        transaction.commit().await.map(|()| true)
     }
+}
+
+fn audited(Department { name, parent }: &Department) -> Value {
+    json!({"name": name, "parent": parent})
 }
 
 /// An alert on a department that is gone would watch nobody.

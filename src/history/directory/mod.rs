@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod departments;
 pub mod edit_space;
+mod keys;
 pub mod positions;
 pub mod space_loader;
 pub mod spaces;

@@ -1,17 +1,17 @@
-//! Loads spaces with what every node caches of their directories: the departments, and the users who are disabled,
-//! erased or have had their tokens revoked.
+//! Loads spaces with what every node caches of their directories: the departments, the keys, and the users who are
+//! disabled, erased or have had their tokens revoked.
 //!
 //! Callers who wait at the same time share their queries. After a restart the users of every space come back at once,
-//! and five round trips for each space would make most of them time out.
+//! and six round trips for each space would make most of them time out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
-use rollcall_entity::{department, former_department, space, tombstone, user};
+use rollcall_entity::{access_key, department, former_department, space, tombstone, user};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use tokio::sync::oneshot;
 
-use super::{departments::department_of, spaces::space_of, tombstones::tombstone_of};
+use super::{departments::department_of, keys::key_of, spaces::space_of, tombstones::tombstone_of};
 use crate::{
     directory::{Space, SpaceId, key_hash},
     history::db::{
@@ -87,6 +87,7 @@ struct Rows {
     barred: BySpace<(String, String, bool, Option<i64>)>,
     departments: BySpace<department::Model>,
     former: BySpace<former_department::Model>,
+    keys: BySpace<access_key::Model>,
     /// By the hash of the space.
     tombstones: BySpace<tombstone::Model>,
 }
@@ -104,11 +105,13 @@ impl Rows {
         let departments = department::Entity::find().filter(among(department::Column::Space, &ids));
         let former = former_department::Entity::find().filter(among(former_department::Column::Space, &ids));
         let tombstones = tombstone::Entity::find().filter(among(tombstone::Column::SpaceHash, &hashes));
+        let keys = access_key::Entity::find().filter(among(access_key::Column::Space, &ids));
         Ok(Self {
             spaces: BySpace::new(spaces.all(db).await?, |row| &row.id),
             barred: BySpace::new(barred.into_tuple().all(db).await?, |(space, ..)| space),
             departments: BySpace::new(departments.all(db).await?, |row| &row.space),
             former: BySpace::new(former.all(db).await?, |row| &row.space),
+            keys: BySpace::new(keys.all(db).await?, |row| &row.space),
             // After `barred`: an erasure replaces a disabled user with a tombstone, and one of the two must be seen.
             tombstones: BySpace::new(tombstones.all(db).await?, |row| &row.space_hash),
         })
@@ -125,6 +128,7 @@ impl Rows {
             departments: self.departments.of(id).map(department_of).collect::<Result<_>>()?,
             former_parents: former_parents.collect::<Result<_>>()?,
             barred: barred.collect::<Result<_>>()?,
+            keys: self.keys.of(id).map(|row| Ok((row.hash.clone(), key_of(row)?.into()))).collect::<Result<_>>()?,
             tombstones: self.tombstones.of(&key_hash(id, None)).cloned().map(tombstone_of).collect(),
             ..stored.unwrap_or_else(|| history.new_space(id))
         };

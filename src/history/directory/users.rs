@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollcall_entity::user;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use serde_with::rust::double_option;
 
 use super::user_rows::{self, blank, load, save};
 use crate::{
-    directory::{DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
+    directory::{Actor, DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
     history::{
+        audit::{self, AuditEntry},
         db::{
             database::{History, WriteTransaction},
             error::Result,
@@ -30,6 +32,11 @@ pub struct User {
 }
 
 impl User {
+    fn audited(&self) -> Value {
+        let Self { profile, enabled, .. } = self;
+        json!({"name": profile.name(), "department": profile.department(), "position": profile.position(), "enabled": enabled})
+    }
+
     fn of(row: &user::Model) -> Result<Self> {
         Ok(Self { id: parse(&row.id)?, profile: user_rows::profile_of(row)?, enabled: row.enabled })
     }
@@ -68,12 +75,13 @@ impl UserEdit {
 
 impl History {
     /// Refuses, from now on, the user's tokens that were not issued after `at`.
-    pub async fn revoke(&self, key: &Key, at: Time) -> Result<()> {
+    pub async fn revoke(&self, key: &Key, at: Time, entry: AuditEntry) -> Result<()> {
         let transaction = self.begin_write().await?;
         self.ensure_space(&transaction, &key.space).await?;
         let stored = load(&*transaction, &key.space, std::slice::from_ref(&key.user)).await?.remove(&key.user);
         let row = stored.unwrap_or_else(|| blank(&key.space, &key.user));
         save(&transaction, vec![user::Model { revoked_at: Some(at.0), ..row }]).await?;
+        audit::append(&transaction, [entry]).await?;
         transaction.commit().await
     }
 
@@ -105,14 +113,16 @@ impl History {
     }
 
     /// Creates or changes a user, and returns them as edited.
-    pub async fn edit_user(&self, key: &Key, mode: EditMode, edit: UserEdit) -> Result<User> {
+    pub async fn edit_user(&self, key: &Key, mode: EditMode, edit: UserEdit, by: &Actor) -> Result<User> {
         let transaction = self.begin_write().await?;
         self.ensure_space(&transaction, &key.space).await?;
         let stored = load(&*transaction, &key.space, std::slice::from_ref(&key.user)).await?;
         mode.check("user", &key.user, !stored.is_empty())?;
-        let mut edited = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?;
-        transaction.commit().await?;
-        Ok(edited.remove(0))
+        let user = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?.remove(0);
+        let before = stored.get(&key.user).map(User::of).transpose()?;
+        let values = [before.as_ref().map(User::audited), Some(user.audited())];
+        audit::append(&transaction, AuditEntry::of_edit(by, &key.space, "user", &key.user, values)).await?;
+        transaction.commit().await.map(|()| user)
     }
 }
 

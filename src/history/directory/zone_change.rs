@@ -36,16 +36,19 @@ const SPANS_AT_ONCE: usize = 4096;
 
 impl History {
     /// Stores a job for [`Self::change_zone`], unless the space has that zone and is to keep it.
-    pub async fn begin_zone_change(&self, id: &SpaceId, calendar: &Calendar) -> Result<Option<Job>> {
-        let transaction = self.begin_write().await?;
-        let (space, timezone) = (self.space_for_job(&transaction, id).await?, calendar.name().to_owned());
-        let jobs = table::in_space(&*transaction, id).await?;
+    pub(super) async fn begin_zone_change(
+        &self,
+        transaction: &WriteTransaction<'_>,
+        id: &SpaceId,
+        calendar: &Calendar,
+    ) -> Result<Option<Job>> {
+        let (space, timezone) = (self.space_for_job(transaction, id).await?, calendar.name().to_owned());
+        let jobs = table::in_space(&**transaction, id).await?;
         let is_changing = jobs.iter().any(|job| matches!(job.task, JobTask::ZoneChange { .. }));
-        let mut job = None;
-        if is_changing || space.timezone() != timezone {
-            job = Some(table::create(&transaction, id, JobTask::ZoneChange { timezone }).await?);
+        if !is_changing && space.timezone() == timezone {
+            return Ok(None);
         }
-        transaction.commit().await.map(|()| job)
+        table::create(transaction, id, JobTask::ZoneChange { timezone }).await.map(Some)
     }
 
     /// The space, with the zone that it will have once its pending jobs are done.
@@ -86,10 +89,13 @@ impl History {
 
     #[cfg(test)]
     pub async fn set_zone(&self, id: &SpaceId, calendar: &Calendar) -> Result<Space> {
-        if let Some(job) = self.begin_zone_change(id, calendar).await? {
+        let transaction = self.begin_write().await?;
+        let job = self.begin_zone_change(&transaction, id, calendar).await?;
+        transaction.commit().await?;
+        if let Some(job) = job {
             self.change_zone(&job).await?;
         }
-        self.edit_space(id, |_| Ok(())).await
+        self.create_space(id).await
     }
 }
 

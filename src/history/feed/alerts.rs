@@ -8,13 +8,16 @@ use serde_json::json;
 use super::events::{data_of, event_id};
 use crate::{
     alerts::{Firing, Rule, Verdict},
-    directory::{AlertId, SpaceId},
+    directory::{Actor, AlertId, SpaceId},
     fault::{Code, Fault},
-    history::db::{
-        database::{History, WriteTransaction},
-        error::Result,
-        sql::{insert_missing, upsert},
-        values::{from_json, parse, some_string, to_json, to_word},
+    history::{
+        audit::{self, AuditEntry},
+        db::{
+            database::{History, WriteTransaction},
+            error::Result,
+            sql::{insert_missing, upsert},
+            values::{from_json, parse, some_string, to_json, to_word},
+        },
     },
     presence::{EventData, EventType},
     time::Time,
@@ -96,6 +99,7 @@ impl History {
         space: &SpaceId,
         id: &AlertId,
         edit: impl FnOnce(Option<&Rule>) -> Result<Rule, Fault>,
+        by: &Actor,
     ) -> Result<Alert> {
         let transaction = self.begin_write().await?;
         let stored = Alert::load(&transaction, space, id).await?;
@@ -113,6 +117,8 @@ impl History {
             parent: None,
         });
         insert_missing::<department::Entity>(&*transaction, named.collect()).await?;
+        let values = [stored.as_ref().map(|alert| json!(alert.rule)), Some(json!(rule))];
+        audit::append(&transaction, AuditEntry::of_edit(by, space, "alert", id, values)).await?;
         let alert = Alert { space: space.clone(), id: id.clone(), rule, firing: stored.and_then(|alert| alert.firing) };
         alert.save(&transaction).await?;
         transaction.commit().await?;
@@ -120,10 +126,12 @@ impl History {
     }
 
     /// Deletes an alert, and returns whether it existed. If it was firing, a `resolved` event is appended.
-    pub async fn delete_alert(&self, space: &SpaceId, id: &AlertId, now: Time) -> Result<bool> {
+    pub async fn delete_alert(&self, space: &SpaceId, id: &AlertId, now: Time, by: &Actor) -> Result<bool> {
         let transaction = self.begin_write().await?;
         let Some(alert) = Alert::load(&transaction, space, id).await? else { return Ok(false) };
         alert::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
+        audit::append(&transaction, AuditEntry::of_edit(by, space, "alert", id, [Some(json!(alert.rule)), None]))
+            .await?;
         self.commit_with_events(transaction, Vec::from_iter(alert.resolved(now, None, "deleted"))).await?;
         Ok(true)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_entity::import_part;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
+use serde_json::json;
 
 use super::{
     parts::{self, Part, PastSession},
@@ -11,8 +12,9 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    directory::{Space, SpaceId, UserId, key_hash},
+    directory::{Actor, Space, SpaceId, UserId, key_hash},
     history::{
+        audit::{self, AuditEntry},
         db::{
             database::{History, WriteTransaction},
             error::{Error, Result},
@@ -32,6 +34,10 @@ use crate::{
 
 const PARTS_DELETED_AT_ONCE: i64 = 32;
 
+fn audited(job: &Job, kind: &str, rows: usize, by: &Actor) -> AuditEntry {
+    AuditEntry::new(by, &job.space, "import.created", &job.id.to_string()).with(json!({"kind": kind, "rows": rows}))
+}
+
 impl History {
     /// Validates sessions as [`Self::store_sessions`] does, and stores nothing.
     pub async fn check_sessions(&self, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
@@ -40,17 +46,25 @@ impl History {
 
     /// Validates sessions, and stores them as a job for [`Self::apply_import`]. The caller must first make sure that
     /// every live change from before `now` has been written.
-    pub async fn store_sessions(&self, space: &Space, mut sessions: Vec<PastSession>, now: Time) -> Result<Job> {
+    pub async fn store_sessions(
+        &self,
+        space: &Space,
+        mut sessions: Vec<PastSession>,
+        now: Time,
+        by: &Actor,
+    ) -> Result<Job> {
         self.check_sessions(space, &sessions, now).await?;
         let earliest = sessions.iter().min_by_key(|session| session.start).cloned();
         let job = self.begin_import(&space.id, earliest, now).await?;
-        self.store_parts(&job, parts::of_sessions(&mut sessions)).await
+        let entry = audited(&job, "sessions", sessions.len(), by);
+        self.store_parts(&job, parts::of_sessions(&mut sessions), entry).await
     }
 
     /// Stores edits of users as a job for [`Self::apply_import`].
-    pub async fn store_users(&self, space: &SpaceId, users: BTreeMap<UserId, UserEdit>) -> Result<Job> {
+    pub async fn store_users(&self, space: &SpaceId, users: BTreeMap<UserId, UserEdit>, by: &Actor) -> Result<Job> {
         let job = self.begin_import(space, None, Clock::wall()).await?;
-        self.store_parts(&job, parts::of_users(users)).await
+        let entry = audited(&job, "users", users.len(), by);
+        self.store_parts(&job, parts::of_users(users), entry).await
     }
 
     async fn begin_import(&self, space: &SpaceId, earliest: Option<PastSession>, checked_at: Time) -> Result<Job> {
@@ -65,13 +79,14 @@ impl History {
         transaction.commit().await.map(|()| job)
     }
 
-    async fn store_parts(&self, job: &Job, mut parts: impl Iterator<Item = Part>) -> Result<Job> {
+    async fn store_parts(&self, job: &Job, mut parts: impl Iterator<Item = Part>, entry: AuditEntry) -> Result<Job> {
         let mut stored = None;
         self.advance(job.id, "storing an import", async |slice, job| {
             let Some(import) = in_stage(&mut job.task, ImportStage::Storing) else { return Ok(Next::Stop) };
             let Some(mut part) = parts.next() else {
                 import.stage = ImportStage::Applying;
                 job.turn = table::next_turn(slice).await?;
+                audit::append(slice, [entry.clone()]).await?;
                 stored = Some(job.clone());
                 return Ok(Next::Stop);
             };

@@ -56,7 +56,9 @@ async fn open(folder: &tempfile::TempDir, calendar: &Calendar) -> Result<History
 }
 
 async fn import_sessions(history: &History, space: &SpaceId, sessions: Vec<PastSession>) -> Result<()> {
-    let job = history.store_sessions(&history.new_space(space), sessions, NOW).await?;
+    let job = history
+        .store_sessions(&history.new_space(space), sessions, NOW, &crate::directory::Actor::command("test"))
+        .await?;
     history.apply_import(&job).await?;
     history.clear_import(&job).await
 }
@@ -80,7 +82,14 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
         let moved = UserEdit { department: Some(department.parse().ok()), ..UserEdit::default() };
         for user in &users {
             let key = crate::directory::Key { space: space.clone(), user: user.clone() };
-            history.edit_user(&key, crate::directory::EditMode::CreateOrChange, moved.clone()).await?;
+            history
+                .edit_user(
+                    &key,
+                    crate::directory::EditMode::CreateOrChange,
+                    moved.clone(),
+                    &crate::directory::Actor::command("test"),
+                )
+                .await?;
         }
         let mut sessions = Vec::new();
         for &(user, start, length) in import {

@@ -40,7 +40,7 @@ impl Shop {
         let folder = TempDir::new().unwrap();
         let url = format!("sqlite:{}", folder.path().join("shop.db").display());
         let history = History::create(&url, TimeZone::UTC).await.unwrap();
-        let space = history.edit_space(&SpaceId::default(), |_| Ok(())).await.unwrap();
+        let space = history.create_space(&SpaceId::default()).await.unwrap();
         Self { sites: Sites::new(Arc::new(history)), space, _folder: folder }
     }
 

@@ -5,8 +5,8 @@
 //! rows that were written meanwhile.
 
 use rollcall_entity::{
-    alert, curve, day, department, event, former_department, import_part, month, period, position, session, site_day,
-    space, span, tombstone, unit_total, user, view, visit,
+    access_key, alert, curve, day, department, event, former_department, import_part, month, period, position, session,
+    site_day, space, span, tombstone, unit_total, user, view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QueryOrder, QuerySelect,
@@ -16,8 +16,9 @@ use sea_orm::{
 
 use crate::{
     clock::Clock,
-    directory::{SpaceId, UserId, key_hash},
+    directory::{Actor, SpaceId, UserId, key_hash},
     history::{
+        audit::{self, AuditEntry},
         clickhouse::log::{self, Purge, Work},
         db::{
             database::{History, WriteTransaction},
@@ -46,9 +47,9 @@ const ROWS_AT_ONCE: u64 = 2048;
 const PARTS_AT_ONCE: u64 = 32;
 
 /// The tables whose rows are deleted in batches, in that order.
-const LARGE_TABLES: [Table; 11] = {
+const LARGE_TABLES: [Table; 12] = {
     use Table::*;
-    [Events, Sessions, Periods, Spans, Days, Months, UnitTotals, ImportParts, Users, Views, Visits]
+    [Events, Sessions, Periods, Spans, Days, Months, UnitTotals, ImportParts, Users, Views, Visits, Audit]
 };
 
 #[derive(Clone, Copy)]
@@ -64,6 +65,8 @@ enum Table {
     Users,
     Views,
     Visits,
+    /// Its rows stay, without their personal values.
+    Audit,
 }
 
 /// Whom to erase.
@@ -124,6 +127,7 @@ impl Erasure {
             }
             (Table::Days, None) => self.delete_first::<day::Entity, i32>(db, "date", ROWS_AT_ONCE).await,
             (Table::Months, _) => self.delete_first::<month::Entity, String>(db, "user", ROWS_AT_ONCE).await,
+            (Table::Audit, user) => audit::remove_personal_values(db, &self.space, user.as_ref()).await,
             (_, Some(_)) => Ok(false),
             (Table::UnitTotals, _) => self.delete_first::<unit_total::Entity, i32>(db, "date", ROWS_AT_ONCE).await,
             (Table::ImportParts, _) => self.delete_first::<import_part::Entity, i64>(db, "number", PARTS_AT_ONCE).await,
@@ -224,6 +228,7 @@ impl Erasure {
             stale_curves::mark_all(db, &self.space, &[Counted::Users, Counted::Sessions]).await?;
             return self.delete_users(slice, version).await.map(drop);
         }
+        self.delete::<access_key::Entity>(db).await?;
         self.delete::<alert::Entity>(db).await?;
         self.delete::<curve::Entity>(db).await?;
         self.delete::<site_day::Entity>(db).await?;
@@ -250,7 +255,7 @@ impl History {
     }
 
     /// Bars the users, and stores a job for [`Self::erase`]. If that erasure has begun already, returns its job.
-    pub async fn begin_erasure(&self, erasure: &Erasure) -> Result<Job> {
+    pub async fn begin_erasure(&self, erasure: &Erasure, by: &Actor) -> Result<Job> {
         let began = self.latest_cursor().await?.0;
         let transaction = self.begin_write().await?;
         let jobs = table::in_space(&*transaction, &erasure.space).await?;
@@ -259,6 +264,11 @@ impl History {
             return Ok(job.clone());
         }
         erasure.bar(&transaction, jobs).await?;
+        let entry = match &erasure.user {
+            Some(user) => AuditEntry::new(by, &erasure.space, "user.erased", user),
+            None => AuditEntry::new(by, &erasure.space, "space.erased", &erasure.space),
+        };
+        audit::append(&transaction, [entry]).await?;
         let task = ErasureTask { user: erasure.user.clone(), began, tables_done: 0, events_done: 0 };
         let job = table::create(&transaction, &erasure.space, JobTask::Erasure(task)).await?;
         transaction.commit().await.map(|()| job)

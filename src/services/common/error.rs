@@ -21,6 +21,8 @@ pub enum Error {
     Credential(#[from] auth::Error),
     #[error(transparent)]
     Forbidden(#[from] Forbidden),
+    #[error(transparent)]
+    Login(#[from] auth::LoginError),
     /// A refusal that has a code of its own.
     #[error(transparent)]
     Fault(#[from] Fault),

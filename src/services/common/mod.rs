@@ -1,9 +1,11 @@
 //! What several services need.
 
+pub mod audit_log;
 pub mod edits;
 pub mod error;
 pub mod flush;
 pub mod idle;
+pub mod key_uses;
 pub mod online_pages;
 pub mod pages;
 pub mod paging;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -49,37 +50,44 @@ impl Permissions {
         Ok(profile)
     }
 
-    /// Only an admin, or a supervisor of the user's department, passes.
+    /// For reading about another user.
     pub async fn may_oversee(&self, access: &Access, user: &UserId) -> Result<()> {
-        self.overseen(access, user).await.map(drop)
+        let (supervised, record) = (self.supervised(access).await?, self.reader.record(&access.space.id, user).await?);
+        Ok(access.caller.may_oversee(&access.space, &supervised, record.profile.department())?)
     }
 
-    /// For setting a status or disconnecting. A supervisor reads the hours of an admin in their department, but cannot
-    /// act on them.
-    pub async fn may_act_on(&self, access: &Access, user: &UserId) -> Result<()> {
-        if self.overseen(access, user).await?.is_admin() {
+    /// For setting a status or disconnecting, which returns the user's record. A supervisor reads the hours of an admin in
+    /// their department, but cannot act on them.
+    pub async fn may_act_on(&self, access: &Access, user: &UserId) -> Result<Arc<Record>> {
+        let (supervised, record) = (self.supervised(access).await?, self.reader.record(&access.space.id, user).await?);
+        access.caller.may_act_on(&access.space, &supervised, record.profile.department())?;
+        if record.is_admin() {
             access.caller.may_act_on_admins()?;
         }
-        Ok(())
-    }
-
-    async fn overseen(&self, access: &Access, user: &UserId) -> Result<Arc<Record>> {
-        let (supervised, record) = (self.supervised(access).await?, self.reader.record(&access.space.id, user).await?);
-        access.caller.may_oversee(&access.space, supervised.as_ref(), record.profile.department())?;
         Ok(record)
     }
 
     /// Selects the history that is asked for, within what the caller may read. Naming a user beyond that is refused.
     pub async fn filter(&self, access: &Access, who: Who) -> Result<Filter> {
+        access.caller.may_read_history()?;
+        self.within_reach(access, who).await
+    }
+
+    /// As [`Self::filter`], for users' entries in the directory.
+    pub async fn filter_of_users(&self, access: &Access, who: Who) -> Result<Filter> {
+        access.caller.may_read_users()?;
+        self.within_reach(access, who).await
+    }
+
+    async fn within_reach(&self, access: &Access, who: Who) -> Result<Filter> {
         let Access { caller, space, .. } = access;
-        caller.may_read_history()?;
         let supervised = self.supervised(access).await?;
-        let departments = self.history.department_set(supervised.iter().flat_map(|top| space.subtree(top)));
-        let reach = caller.user.clone().filter(|_| caller.role != Role::Admin).map(|user| Reach { user, departments });
+        let departments = self.history.department_set(supervised.iter().flat_map(|top| space.subtree(top)).unique());
+        let reach = caller.user.clone().filter(|_| !caller.reaches_everyone()).map(|user| Reach { user, departments });
         let filter = Filter { user: who.user, reach, ..Filter::all(space.id.clone()) };
         if let Some(user) = filter.user.as_ref().filter(|user| filter.reach.is_some() && !caller.is(user)) {
             // A supervisor may still read the time that someone spent in their department before moving away.
-            if supervised.is_none() || !self.history.has_time(&filter).await? {
+            if supervised.is_empty() || !self.history.has_time(&filter).await? {
                 self.may_oversee(access, user).await?;
             }
         }
@@ -87,8 +95,12 @@ impl Permissions {
         Ok(Filter { departments, position: who.position, ..filter })
     }
 
-    async fn supervised(&self, access: &Access) -> Result<Option<DepartmentId>> {
-        let supervises = access.caller.role == Role::Supervisor;
-        Ok(if supervises { self.profile(access).await?.department().cloned() } else { None })
+    /// The tops of the parts of the tree that the caller supervises.
+    pub async fn supervised(&self, access: &Access) -> Result<Vec<DepartmentId>> {
+        if access.caller.role != Role::Supervisor {
+            return Ok(Vec::new());
+        }
+        let profile = self.profile(access).await?;
+        Ok(profile.department().into_iter().chain(access.caller.further_departments()).unique().cloned().collect())
     }
 }

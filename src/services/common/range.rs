@@ -51,6 +51,10 @@ impl TryFrom<String> for Edge {
 }
 
 impl Between {
+    pub fn is_given(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
     fn edges(&self, calendar: &Calendar, now: Time) -> Result<[Edge; 2]> {
         let edges = [self.from, self.to].map(|edge| edge.unwrap_or(Edge::Date(calendar.date_of(now))));
         let [first, last] = edges.map(|edge| match edge {

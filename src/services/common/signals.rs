@@ -66,7 +66,8 @@ impl Signals {
     fn apply(&self, space: &Arc<Space>) {
         self.engine.hubs.note_space(space);
         let barred = |key: &Key| key.space == space.id && space.barred_until(&key.user).is_some();
-        self.connections.command(|owner| owner.is_some_and(barred).then_some(SocketCommand::Recheck));
+        // A socket without an owner may be a key's.
+        self.connections.command(|owner| owner.is_none_or(barred).then_some(SocketCommand::Recheck));
     }
 
     async fn act_on(&self, signal: &Signal) {

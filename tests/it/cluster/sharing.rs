@@ -1,8 +1,7 @@
 //! Healthy nodes behave as one, on each kind of Redis and database.
 
 use super::*;
-use crate::services::redis;
-use crate::services::{certificates::Certificates, redis::Access};
+use crate::services::{certificates::Certificates, redis, redis::Access};
 
 #[tokio::test]
 async fn resumes_statuses_notices_and_kicks_cross_nodes_on_redis_cluster() {

@@ -13,6 +13,7 @@ async fn fill(server: &Server) {
     server.put("/v1/users/ann%20", json!({"name": "Łukasz \\ \"", "department": "night", "position": "agent"})).await;
     server.put("/v1/users/gone", json!({"enabled": false})).await;
     server.put("/v1/alerts/few", json!({"kind": "coverage", "below": 1, "for_seconds": 3600})).await;
+    server.make_key(json!(["history:read"])).await;
     // More than a page of rows, in several partitions, and one row that is far longer than a day.
     let row = |row: i64| {
         let start = 1_735_700_000_000 + row / 50 * 86_400_000;
@@ -44,6 +45,8 @@ async fn answers(server: &Server) -> BTreeMap<String, Vec<Value>> {
         "statuses",
         "alerts",
         "events",
+        "keys",
+        "audit",
         "periods?from=2024-01-02&to=2024-01-02",
         "reports/summary?group_by=department&from=2000-01-01&to=2100-01-01",
     ];

@@ -194,6 +194,12 @@ impl Server {
         }
     }
 
+    /// A new key's id, and the key.
+    pub async fn make_key(&self, scopes: Value) -> (String, String) {
+        let made = self.ok("POST", "/v1/keys", Some(json!({"name": "An integration", "scopes": scopes}))).await;
+        ["id", "key"].map(|field| made[field].as_str().unwrap().to_owned()).into()
+    }
+
     pub async fn presence(&self, user: &str) -> Value {
         self.get(&format!("/v1/users/{user}/presence")).await
     }

@@ -17,7 +17,7 @@ const NOW: Time = Time(1_800_000_000_000);
 /// A sealed space, with one old session.
 async fn history_in(folder: &TempDir) -> Result<History> {
     let history = History::create(&format!("sqlite:{}/db", folder.path().display()), TimeZone::UTC).await?;
-    history.edit_space(&SpaceId::default(), |_| Ok(())).await?;
+    history.create_space(&SpaceId::default()).await?;
     let (id, end) = (SessionId(uuid::Uuid::now_v7()), NOW - DAY * 100);
     let sql = format!(
         "INSERT INTO sessions (space, user, started_at, ended_at, id, last_input_at, transport, device, version) \

@@ -1,0 +1,30 @@
+//! Who made a change, as the audit trail names them.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ActorKind {
+    User,
+    Key,
+    ApiKey,
+    Command,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Actor {
+    pub kind: ActorKind,
+    /// The user's or the key's id, or the command's name. Null for the API key.
+    pub id: Option<String>,
+    #[serde(skip)]
+    pub ip: Option<IpAddr>,
+}
+
+impl Actor {
+    pub fn command(name: &str) -> Self {
+        Self { kind: ActorKind::Command, id: Some(name.into()), ip: None }
+    }
+}
