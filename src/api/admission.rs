@@ -14,8 +14,8 @@ use actix_web::{
 };
 use tokio::{
     net::TcpStream,
-    sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    time::timeout,
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout},
 };
 
 use super::problem::Problem;
@@ -24,14 +24,10 @@ use crate::{metrics::Metrics, open_files::OpenFiles};
 /// How long a connection in a spare place may stay silent, and how long another waits for such a place.
 const SILENCE: Duration = Duration::from_secs(5);
 const WAIT_FOR_SPARE: Duration = Duration::from_millis(250);
-const NO_PLACE: &[u8] =
-    b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
 pub struct Admission {
     places: Arc<Semaphore>,
     spare: Arc<Semaphore>,
-    /// Tells the silent connections in spare places to leave.
-    spare_wanted: Notify,
     metrics: Arc<Metrics>,
 }
 
@@ -47,7 +43,7 @@ pub struct InSparePlace;
 impl Admission {
     pub fn new(files: OpenFiles, metrics: Arc<Metrics>) -> Self {
         let [places, spare] = [files.connections, files.spare].map(|count| Arc::new(Semaphore::new(count as usize)));
-        Self { places, spare, spare_wanted: Notify::new(), metrics }
+        Self { places, spare, metrics }
     }
 
     pub async fn admit(&self, tcp: &TcpStream) -> io::Result<Place> {
@@ -55,24 +51,31 @@ impl Admission {
             return Ok(Place { _permit: permit, is_spare: false });
         }
         self.metrics.dropped("open_files");
-        let place = Box::pin(self.spare_place(tcp)).await;
-        place.ok_or_else(|| {
-            _ = socket2::SockRef::from(tcp).send(NO_PLACE);
-            io::ErrorKind::ConnectionRefused.into()
-        })
+        Box::pin(self.spare_place(tcp)).await.ok_or_else(|| answer_without_place(tcp))
     }
 
+    /// A connection that says nothing keeps its place only while others are free.
     async fn spare_place(&self, tcp: &TcpStream) -> Option<Place> {
-        if self.spare.available_permits() == 0 {
-            self.spare_wanted.notify_waiters();
-        }
         let permit = timeout(WAIT_FOR_SPARE, self.spare.clone().acquire_owned()).await.ok()?.ok()?;
-        tokio::select! {
-            biased;
-            spoke = timeout(SILENCE, tcp.readable()) => spoke.is_ok().then_some(Place { _permit: permit, is_spare: true }),
-            () = self.spare_wanted.notified() => None,
+        let began = Instant::now();
+        while timeout(WAIT_FOR_SPARE / 2, tcp.readable()).await.is_err() {
+            if self.spare.available_permits() == 0 || began.elapsed() > SILENCE {
+                return None;
+            }
         }
+        Some(Place { _permit: permit, is_spare: true })
     }
+}
+
+/// Even now a health check succeeds, or a load balancer would send this node's clients on to the others.
+fn answer_without_place(tcp: &TcpStream) -> io::Error {
+    let mut start = [0; 1024];
+    _ = tcp.try_read(&mut start);
+    let is_health_check = [&b"GET /healthz "[..], b"HEAD /healthz "].iter().any(|line| start.starts_with(line));
+    let status = if is_health_check { "200 OK" } else { "503 Service Unavailable\r\nretry-after: 1" };
+    let answer = format!("HTTP/1.1 {status}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    _ = socket2::SockRef::from(tcp).send(answer.as_bytes());
+    io::ErrorKind::ConnectionRefused.into()
 }
 
 pub fn out_of_files() -> Problem {

@@ -93,10 +93,27 @@ impl<const MOST: usize> Body<MOST> {
         let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(self.object()?, &mut note));
         match unknown {
             Some(name) => {
-                Err(Fault::in_field(Code::UnknownField, &name, "there is no such field; /openapi.json lists them").into())
+                Err(Fault::in_field(Code::UnknownField, &name, "there is no such field; /openapi.json lists them")
+                    .into())
             }
             None => read.map_err(Error::invalid),
         }
+    }
+
+    /// As [`Self::strict`], for the entry that a path names. Its `id` may be sent back, but not changed.
+    pub fn entry<T: DeserializeOwned>(&self, id: &str, read_only: &[&str]) -> Submitted<T> {
+        let is_same = |given: &Value| given.as_str().map_or_else(|| given.to_string(), String::from) == id;
+        if self.object()?.get("id").is_some_and(|given| !given.is_null() && !is_same(given)) {
+            return Err(Error::invalid("id: it differs from the one in the path, and an id cannot be changed"));
+        }
+        self.strict(&[&["id"], read_only].concat())
+    }
+
+    /// For a route that takes only a query, so that what belongs there is not ignored.
+    pub fn empty(&self) -> Submitted<()> {
+        #[derive(serde::Deserialize)]
+        struct NoFields {}
+        if self.0.trim_ascii().is_empty() { Ok(()) } else { self.strict::<NoFields>(&[]).map(drop) }
     }
 
     /// PHP writes an empty map as `[]`.

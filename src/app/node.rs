@@ -23,7 +23,7 @@ use crate::{
     metrics::Metrics,
     open_files::OpenFiles,
     services::{SetAside, Signals},
-    settings::{self, Settings},
+    settings::Settings,
     supervisor::Supervisor,
     visitors::Visitors,
     work_pools::WorkPools,
@@ -90,8 +90,7 @@ impl Node {
         announce(&settings, open_files)?;
         // First, since the spools' locks keep a second server away from this data folder.
         let users_store = LiveStore::open(&settings, &settings.redis, "spool.jsonl")?;
-        let apart = settings::Redis { prefix: format!("{}:visitors", settings.redis.prefix), ..settings.redis.clone() };
-        let visits_store = LiveStore::open(&settings, &apart, "visitors-spool.jsonl")?;
+        let visits_store = LiveStore::open(&settings, &settings.redis.for_visitors(), "visitors-spool.jsonl")?;
 
         settings.restrict_files();
         step("asking Redis for other nodes", users_store.check_releases()).await?;

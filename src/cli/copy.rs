@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{output::print, serve::start_log, upkeep::check_exists};
 use crate::{
     history::{self, CopyProgress, CopyStage},
+    live::Redis,
     settings::{Address, DatabaseUrl, Settings},
 };
 
@@ -25,16 +26,10 @@ pub async fn run(settings: Settings, Arguments { to }: Arguments) -> anyhow::Res
     start_log(&settings.log)?;
     let to = Address::from(to);
     let target = DatabaseUrl::parse(&to).map_err(|fault| anyhow!("--to {fault}"))?;
+    ensure!(target.names_database, "--to must end in the name of a database, or of a file");
     target.ignored.iter().for_each(|option| tracing::warn!("--to has the option {option:?}, which has no effect"));
     check_exists(&settings)?;
-    for name in ["spool.jsonl", "visitors-spool.jsonl"] {
-        let spool = settings.server.data_dir.join(name);
-        ensure!(
-            !spool.metadata().is_ok_and(|file| file.len() > 0),
-            "{} has history that is not in the database yet; start the server, and stop it once /readyz answers 200",
-            spool.display()
-        );
-    }
+    check_nothing_waits(&settings).await?;
     eprintln!("Copying {} to {to}", settings.database_address());
     let style = ProgressStyle::with_template("{spinner} {msg:30} {wide_bar} {human_pos}/{human_len} {elapsed}")?;
     let bar = ProgressBar::new(0).with_style(style).with_message("checking").with_finish(ProgressFinish::AndClear);
@@ -44,6 +39,23 @@ pub async fn run(settings: Settings, Arguments { to }: Arguments) -> anyhow::Res
         "Rows copied: {rows}. Both databases were read again, and hold the same.\n\
          Now set database.url to the new one, keep the secrets, and start the server."
     ))
+}
+
+/// History that is not in the database would be left behind.
+async fn check_nothing_waits(settings: &Settings) -> anyhow::Result<()> {
+    let remedy =
+        "stop all nodes; if they are stopped, start one, and stop it once rollcall_queue_depth in /metrics is 0";
+    for name in ["spool.jsonl", "visitors-spool.jsonl"] {
+        let spool = settings.server.data_dir.join(name);
+        let is_empty = !spool.metadata().is_ok_and(|file| file.len() > 0);
+        ensure!(is_empty, "{} has history that is not in the database yet; {remedy}", spool.display());
+    }
+    for redis in [settings.redis.clone(), settings.redis.for_visitors()].iter().filter(|it| !it.url.is_empty()) {
+        let unknown = "cannot ask Redis whether history waits there; if it is gone for good, leave redis.url out";
+        let changes = Redis::new(redis, 0)?.unwritten_changes().await.context(unknown)?;
+        ensure!(changes == 0, "Redis has history that is not in the database yet (changes: {changes}); {remedy}");
+    }
+    Ok(())
 }
 
 struct Progress(ProgressBar);

@@ -43,6 +43,7 @@ impl Scope {
 
 /// The JSON form of a [`Scope`]. Exactly one field must be set.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Written {
     all: Option<bool>,
     users: Option<Arc<BTreeSet<UserId>>>,

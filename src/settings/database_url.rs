@@ -52,6 +52,8 @@ impl Tls {
 pub struct DatabaseUrl {
     /// It may hold a password.
     pub for_driver: String,
+    /// Otherwise PostgreSQL chooses one by the user's name, or SQLite keeps it in memory.
+    pub names_database: bool,
     /// `None` for SQLite, and for a server on this machine.
     pub remote_tls: Option<Tls>,
     /// The names of options that are other drivers', and have no effect here.
@@ -68,17 +70,28 @@ impl DatabaseUrl {
             return Err("has an @ after its host; in a password, write / ? # as %2F %3F %23".into());
         }
         if address.reveal().starts_with("sqlite:") {
-            return Ok(Self { for_driver: address.reveal().into(), remote_tls: None, ignored: Vec::new() });
+            let names_database =
+                !["sqlite:", "sqlite://"].contains(&address.reveal()) && !address.reveal().contains(":memory:");
+            return Ok(Self {
+                for_driver: address.reveal().into(),
+                names_database,
+                remote_tls: None,
+                ignored: Vec::new(),
+            });
         }
         let mut url = Url::parse(address.reveal()).map_err(|error| format!("is not a URL: {error}"))?;
         let Options { mut kept, mode, ignored } = Options::read(&url)?;
+        let names_database = url.path().len() > 1 || kept.iter().any(|(name, _)| name == "dbname");
+        if url.scheme() == "mysql" && !names_database {
+            return Err("must end in the name of a database".into());
+        }
         let (_, postgres, mysql) = MODES[mode as usize];
         kept.push(("sslmode".into(), if url.scheme() == "mysql" { mysql } else { postgres }.into()));
         url.query_pairs_mut().clear().extend_pairs(kept);
         let is_local =
             |host: &str| ["localhost", "[::1]"].contains(&host) || host.starts_with("127.") || host.starts_with('%');
         let remote_tls = url.host_str().is_some_and(|host| !is_local(host)).then_some(mode);
-        Ok(Self { for_driver: url.into(), remote_tls, ignored })
+        Ok(Self { for_driver: url.into(), names_database, remote_tls, ignored })
     }
 }
 

@@ -68,6 +68,13 @@ pub struct Redis {
     pub lease: Duration,
 }
 
+impl Redis {
+    /// The visitors' engine has keys of its own.
+    pub fn for_visitors(&self) -> Self {
+        Self { prefix: format!("{}:visitors", self.prefix), ..self.clone() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RedisMode {

@@ -11,6 +11,12 @@ pub fn is_of_export(row: &Row<'_>) -> bool {
     row.under("transport").is_some() && row.under("last_input_at").is_some()
 }
 
+/// An export of periods or of spans, which has the columns that an import needs.
+pub fn is_of_other_history(row: &Row<'_>) -> bool {
+    row.under("started_at").is_some()
+        && (row.under("excluded_seconds").is_some() || row.under("excluded").and(row.under("period")).is_some())
+}
+
 #[derive(Default)]
 pub struct ExportedSessions(Vec<InPeriod>);
 

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    error::Result,
-    exported_sessions::{ExportedSessions, is_of_export},
+    error::{Error, Result},
+    exported_sessions::{ExportedSessions, is_of_export, is_of_other_history},
     table::{Columns, Row, Upload},
     times::{self, DateOrder},
 };
@@ -48,6 +48,9 @@ pub struct Import<T> {
 pub fn users(upload: Upload) -> Result<Import<BTreeMap<UserId, UserEdit>>> {
     let (mut users, mut rows, mut above) = (BTreeMap::new(), 0, None);
     let header = upload.read(&USERS, |mut row| {
+        if is_of_export(&row) || row.header_starts_with("id name parent") || is_of_other_history(&row) {
+            return Err(Error::Invalid("this is an export of something other than users".into()));
+        }
         // A spreadsheet saves these words in capitals, so a file that has been edited by hand is trimmed as usual.
         row.keeps_spaces =
             row.header_starts_with(EXPORT_OF_USERS) && matches!(row.under("enabled"), Some("true" | "false"));
@@ -94,6 +97,11 @@ pub fn sessions(upload: Upload, calendar: &Calendar, order: Option<DateOrder>) -
     };
     let (mut sessions, mut export) = (Vec::new(), ExportedSessions::default());
     let header = upload.read(&SESSIONS, |mut row| {
+        if is_of_other_history(&row) {
+            let cause =
+                "an export of periods or spans would not be credited as it was; to move history, use `rollcall copy`";
+            return Err(Error::Invalid(cause.into()));
+        }
         let is_export = is_of_export(&row);
         row.keeps_spaces = is_export;
         let (user, start, end) = (row.id(0)?.ok_or_else(|| row.missing(0))?, time(&row, 1)?, time(&row, 2)?);

@@ -272,7 +272,7 @@ impl Row<'_> {
             let remedy = "format the column as text and enter it again";
             return Err(self.fault(column, format!("is a number that a spreadsheet has rounded; {remedy}")));
         }
-        if text.contains(char::is_control) {
+        if text.contains(char::is_control) && !self.keeps_spaces {
             return Err(self.fault(column, "holds a control character; remove that, or the row"));
         }
         text.parse().map(Some).map_err(|error| self.fault(column, format!("cannot be used: {error}")))

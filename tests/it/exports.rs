@@ -3,7 +3,7 @@
 use crate::support::*;
 
 async fn export(server: &Server, list: &str, format: &str) -> Vec<u8> {
-    let range = if list == "sessions" { EVER } else { "" };
+    let range = if ["users", "departments"].contains(&list) { "" } else { EVER };
     let answer = server.call("GET", &format!("/v1/{list}?format={format}&{range}"), Some(API_KEY), None).await;
     assert_eq!(answer.status, 200);
     answer.bytes
@@ -82,6 +82,16 @@ async fn an_export_that_would_be_credited_differently_is_refused_except_where_it
             refused.json
         );
         assert_eq!((server.upload("sessions", file).await.status, server.ended(user).await), (200, periods));
+    }
+    for (list, kind) in
+        [("periods", "sessions"), ("spans", "sessions"), ("sessions", "users"), ("departments", "users")]
+    {
+        let refused = other.upload(kind, export(&server, list, "csv").await).await;
+        assert!(
+            refused.status == 422 && refused.json["detail"].to_string().contains("an export of"),
+            "{}",
+            refused.json
+        );
     }
 }
 

@@ -67,7 +67,9 @@ pub async fn put_alert(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<Alert>> {
-    Ok(Json(services.alerts.put(&access, &id, mode, body.strict(&["id", "firing", "fired_at"]), body.json()).await?.into()))
+    Ok(Json(
+        services.alerts.put(&access, &id, mode, body.entry(&id, &["firing", "fired_at"]), body.json()).await?.into(),
+    ))
 }
 
 /// Delete an alert

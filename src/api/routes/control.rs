@@ -45,7 +45,9 @@ pub async fn disconnect(
     access: Access,
     id: Path<UserId>,
     Query(Revoking { revoke }): Query<Revoking>,
+    body: Body,
 ) -> Result<HttpResponse> {
+    body.empty()?;
     services.disconnect.disconnect(&access, id.into_inner(), revoke == Some(true)).await?;
     Ok(HttpResponse::NoContent().finish())
 }

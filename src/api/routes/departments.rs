@@ -65,7 +65,7 @@ pub async fn put_department(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<Department>> {
-    Ok(Json(services.departments.put(&access, &id, mode, body.strict(&["id"])).await?.into()))
+    Ok(Json(services.departments.put(&access, &id, mode, body.entry(&id, &[])).await?.into()))
 }
 
 /// Delete a department

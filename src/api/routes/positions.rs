@@ -46,7 +46,7 @@ pub async fn put_position(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<Position>> {
-    Ok(Json(services.positions.put(&access, &id, mode, body.strict(&["id"])).await?))
+    Ok(Json(services.positions.put(&access, &id, mode, body.entry(&id, &[])).await?))
 }
 
 /// Delete a position

@@ -69,7 +69,7 @@ pub async fn put_space(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<Space>> {
-    Ok(Json(services.spaces.put(&access, &id, mode, body.strict(&["id"])).await?.into()))
+    Ok(Json(services.spaces.put(&access, &id, mode, body.entry(&id, &[])).await?.into()))
 }
 
 /// Delete a space

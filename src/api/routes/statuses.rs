@@ -46,7 +46,7 @@ pub async fn put_status(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<Status>> {
-    Ok(Json(services.statuses.put(&access, &id, mode, body.strict(&["id"])).await?))
+    Ok(Json(services.statuses.put(&access, &id, mode, body.entry(&id, &[])).await?))
 }
 
 /// Delete a status

@@ -74,7 +74,7 @@ pub async fn put_user(
     mode: EditMode,
     body: Body,
 ) -> Result<Json<User>> {
-    Ok(Json(services.users.put(&access, &id, mode, body.strict(&["id"])).await?.into()))
+    Ok(Json(services.users.put(&access, &id, mode, body.entry(&id, &[])).await?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -10,6 +10,7 @@ const CLOCKS_APART: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Findings {
     pub changes: usize,
+    pub notes: usize,
 }
 
 impl Findings {
@@ -19,6 +20,7 @@ impl Findings {
 
     /// For what may be meant so, or could not be checked.
     pub fn note(&mut self, subject: &str, text: impl Display) {
+        self.notes += 1;
         line("note", subject, text);
     }
 

@@ -26,5 +26,5 @@ pub async fn run(settings: Settings, Arguments { url }: Arguments) -> anyhow::Re
     machine::check_disk(&settings, findings);
     server::check(&settings, url, findings).await;
     ensure!(findings.changes == 0, "things to change: {}", findings.changes);
-    print("There is nothing to change.")
+    print(if findings.notes == 0 { "There is nothing to change." } else { "Nothing must change, but read the notes." })
 }

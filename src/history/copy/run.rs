@@ -21,8 +21,10 @@ use crate::history::db::{
 };
 
 const STATEMENT_LIMIT: Duration = Duration::from_secs(3600);
-/// Each side's transaction is idle while the other side works.
-const NO_LIMITS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0";
+/// Each side's transaction is idle while the other side works. But all nodes are down meanwhile, so neither waits long for
+/// a table that another connection has locked.
+const POSTGRES_LIMITS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '10s'";
+const MYSQL_LIMITS: &str = "SET lock_wait_timeout = 10, innodb_lock_wait_timeout = 10";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CopyStage {
@@ -51,13 +53,13 @@ pub async fn copy(from: &str, to: &str, progress: &impl CopyProgress) -> anyhow:
 }
 
 async fn open_source(url: &str) -> Result<Pool> {
-    let db = single::open(url, STATEMENT_LIMIT).await?;
+    let db = single::open(url).await?;
     check_current(&db).await?;
     if is_any_alive(&db).await? {
         let cause = "a node is running on it, and the copy would lack what that writes; stop all nodes first";
         return Err(Error::InUse(cause.into()));
     }
-    Ok(db)
+    Ok(db.with_limit(STATEMENT_LIMIT))
 }
 
 /// Gives the target its tables, unless it has data.
@@ -65,7 +67,7 @@ async fn open_target(url: &str) -> Result<Pool> {
     if let Some(path) = sqlite_file::path_of(url) {
         sqlite_file::create(&path)?;
     }
-    let db = single::open(url, STATEMENT_LIMIT).await?;
+    let db = single::open(url).await?;
     // Tables that no migration of ours has made are another program's, which the migration itself refuses.
     let existing = if applied(&db).await? > 0 { table_names(&db).await? } else { Vec::new() };
     // A migration leaves rows in `counters`.
@@ -78,16 +80,16 @@ async fn open_target(url: &str) -> Result<Pool> {
         }
     }
     migrate_with_lock_held(url).await?;
-    Ok(db)
+    Ok(db.with_limit(STATEMENT_LIMIT))
 }
 
 async fn transfer(source: &Pool, target: &Pool, progress: &impl CopyProgress) -> anyhow::Result<u64> {
-    let (from, to) = (snapshot(source).await?, target.begin_with(NO_LIMITS).await?);
+    let (from, to) = (begin(source).await?, begin(target).await?);
     to.execute_unprepared("DELETE FROM counters").await?;
     let advance = |rows| progress.advance(rows);
     let mut counts = Vec::new();
     for table in ALL {
-        let rows = table.count(&from).await?;
+        let rows = table.count(&from).await.with_context(|| format!("cannot read `{}`", table.name()))?;
         counts.push(rows);
         progress.begin(CopyStage::Copying, table.name(), rows);
         table.copy(&from, &to, &advance).await.with_context(|| format!("cannot copy `{}`", table.name()))?;
@@ -110,11 +112,13 @@ async fn transfer(source: &Pool, target: &Pool, progress: &impl CopyProgress) ->
     Ok(counts.iter().sum())
 }
 
-async fn snapshot(db: &Pool) -> Result<Transaction> {
+async fn begin(db: &Pool) -> Result<Transaction> {
     let backend = db.get_database_backend();
     let transaction = db.begin((backend != DbBackend::Sqlite).then_some(IsolationLevel::RepeatableRead)).await?;
-    if backend == DbBackend::Postgres {
-        transaction.execute_unprepared(NO_LIMITS).await?;
+    match backend {
+        DbBackend::Postgres => _ = transaction.execute_unprepared(POSTGRES_LIMITS).await?,
+        DbBackend::MySql => _ = transaction.execute_unprepared(MYSQL_LIMITS).await?,
+        _ => {}
     }
     Ok(transaction)
 }

@@ -81,7 +81,7 @@ pub struct WriteTransaction<'a> {
 impl History {
     /// Connects. It fails unless the schema is up to date.
     pub async fn open(url: &str, timezone: TimeZone) -> Result<Self> {
-        let first = single::open(url, single::CHECK_LIMIT).await?;
+        let first = single::open(url).await?;
         let behind_pooler = check_current(&first).and_then(|()| is_behind_pooler(&first)).await;
         first.close().await?;
         let behind_pooler = behind_pooler?;

@@ -130,6 +130,10 @@ impl Pool {
         Ok(transaction)
     }
 
+    pub fn with_limit(self, limit: Duration) -> Self {
+        Self { limit, ..self }
+    }
+
     pub async fn close(&self) -> Result<(), DbErr> {
         self.inner.close_by_ref().await
     }
@@ -190,7 +194,9 @@ async fn run<T>(guard: &Guard, limit: Duration, statement: impl Future<Output = 
         biased;
         () = guard.interrupted.notified() => hangs(),
         done = statement => done,
-        () = sleep(limit) => hangs(),
+        () = sleep(limit) => {
+            Err(DbErr::Custom(format!("no answer came in {limit:?}; the connection hangs, or another has locked a table")))
+        }
         () = silent_too => hangs(),
     }
 }

@@ -7,7 +7,7 @@ use sea_orm::{ConnectionTrait, DbBackend};
 use super::{
     error::Result,
     migrate::{applied, check_current, check_encoding},
-    single::{self, CHECK_LIMIT, is_behind_pooler},
+    single::{self, is_behind_pooler},
     sql::one_value,
 };
 use crate::{
@@ -59,7 +59,7 @@ const MYSQL: Questions = Questions {
 };
 
 pub async fn inspect(url: &str) -> Result<DatabaseFacts> {
-    let db = single::open(url, CHECK_LIMIT).await?;
+    let db = single::open(url).await?;
     let is_new = matches!(applied(&db).await, Ok(0));
     let schema = if is_new { None } else { Some(check_current(&db).await) };
     let (product, server) = match db.get_database_backend() {

@@ -16,7 +16,7 @@ use super::{
     guard::Pool,
     migration_lock::with_migration_lock,
     nodes::{is_any_alive, is_write_lock_free},
-    single::{self, CHECK_LIMIT},
+    single,
     sql::{first_column, one_value},
     sqlite_file,
 };
@@ -74,7 +74,7 @@ pub async fn migrate_with_lock_held(url: &str) -> Result<()> {
     if let Some(path) = sqlite_file::path_of(url) {
         sqlite_file::create(&path)?;
     }
-    let db = single::open(url, CHECK_LIMIT).await?;
+    let db = single::open(url).await?;
     let migrated = match db.get_database_backend() {
         DbBackend::Sqlite => migrate_sqlite(db.without_limit()).await,
         _ => migrate_server(&db).await,
@@ -90,7 +90,7 @@ pub async fn partition(url: &str, mut converted: impl FnMut(&str, u64)) -> Resul
         return Err(Error::Invalid("only PostgreSQL's tables are partitioned".into()));
     }
     let work = async {
-        let db = single::open(url, CHECK_LIMIT).await?;
+        let db = single::open(url).await?;
         migrate_server(&db).await?;
         let partitioned = catalog::read(&db).await?;
         let left = Vec::from_iter(TABLES.into_iter().filter(|table| !partitioned.contains_key(table)));

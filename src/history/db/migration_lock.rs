@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::{
     error::{Error, Result},
     guard::{Pool, Transaction},
-    single::{self, CHECK_LIMIT},
+    single,
     sql::{first_column, one_value},
 };
 
@@ -36,7 +36,7 @@ pub async fn with_migration_lock<T>(url: &str, work: impl Future<Output = Result
     if url.starts_with("sqlite:") {
         return work.await;
     }
-    let db = single::open(url, CHECK_LIMIT).await?;
+    let db = single::open(url).await?;
     let done = async {
         let held = take(&db).await?;
         let done = work.await;
@@ -53,10 +53,8 @@ async fn take(db: &Pool) -> Result<Transaction> {
     let (began, mut told) = (Instant::now(), false);
     loop {
         let transaction = db.begin_with("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
-        match one_value::<Option<i64>>(&transaction, try_to_take).await? {
-            Some(1) => return Ok(transaction),
-            Some(_) => {}
-            None => return Err(Error::Invalid("its URL must end in the name of a database".into())),
+        if one_value::<Option<i64>>(&transaction, try_to_take).await? == Some(1) {
+            return Ok(transaction);
         }
         let holder = first_column::<Option<i64>>(&transaction, find_holder).await?.pop().flatten();
         transaction.commit().await?;

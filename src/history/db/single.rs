@@ -13,14 +13,14 @@ use super::{
 };
 
 /// The longest that a statement may take which only asks about the database.
-pub const CHECK_LIMIT: Duration = Duration::from_secs(30);
+const CHECK_LIMIT: Duration = Duration::from_secs(30);
 
-/// It works with or without a pooler. No statement may take longer than `limit`.
-pub async fn open(url: &str, limit: Duration) -> Result<Pool> {
+/// It works with or without a pooler. No statement may take longer than [`CHECK_LIMIT`].
+pub async fn open(url: &str) -> Result<Pool> {
     let connection = connect(plain(url)).await?;
     let backend = connection.get_database_backend();
     let guard = Arc::new(Guard::new(None, backend == DbBackend::Postgres));
-    let db = Pool::new(connection, guard.clone(), limit);
+    let db = Pool::new(connection, guard.clone(), CHECK_LIMIT);
     if backend == DbBackend::MySql {
         guard.statement_limit.set(one_value(&db, ASK_MYSQL).await?);
     }

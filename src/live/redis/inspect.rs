@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use redis::InfoDict;
+use redis::{Cmd, InfoDict};
 
 use super::{client::Redis, scripts::INFO, shard::Shard};
 use crate::{live::error::Result, time::Time};
@@ -25,6 +25,17 @@ impl Redis {
     pub async fn inspect(&self) -> Result<(Vec<Master>, Time)> {
         self.connection.dial(&self.dialer).await?;
         Ok((self.masters_of(self.shards.iter()).await?, self.time().await?))
+    }
+
+    /// Connects, and counts the changes that wait in Redis for the database.
+    pub async fn unwritten_changes(&self) -> Result<i64> {
+        self.connection.dial(&self.dialer).await?;
+        let mut changes = 0;
+        for shard in &self.shards {
+            changes +=
+                self.connection.query::<Option<i64>>(&Cmd::get(&shard.waiting)).await?.unwrap_or_default().max(0);
+        }
+        Ok(changes)
     }
 
     pub(super) async fn masters_of(&self, shards: impl Iterator<Item = &Shard>) -> Result<Vec<Master>> {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use sea_orm::ConnectionTrait;
 
-use crate::{services::database::Database, support::*};
+use crate::{
+    services::{database::Database, redis::Redis},
+    support::*,
+};
 
 /// Gives a server some of everything.
 async fn fill(server: &Server) {
@@ -105,4 +108,22 @@ async fn a_copy_that_would_lose_or_mix_anything_is_refused() {
     assert!(server.complaint(&copy).await.contains("`days` differs"));
     db.execute_unprepared("DROP TRIGGER skew").await.unwrap();
     assert!(server.printed(&copy).await.contains("hold the same"));
+}
+
+#[tokio::test]
+async fn history_that_waits_in_redis_is_not_left_behind() {
+    let Some(redis) = Redis::start() else { return };
+    let mut node = Server::start(&[("database.url", "sqlite:data/rollcall.db"), ("redis.url", &redis.url())]).await;
+    let ada = node.connect("ada").await;
+    node.written().await;
+    node.execute("ALTER TABLE periods RENAME TO away").await;
+    ada.bye().await;
+    node.stop("TERM").await;
+    node.execute("ALTER TABLE away RENAME TO periods").await;
+    let copy = ["copy", "--to", "sqlite:second.db"];
+    assert!(node.complaint(&copy).await.contains("Redis has history"));
+    node.launch().await;
+    node.ended("ada").await;
+    node.stop("TERM").await;
+    assert!(node.printed(&copy).await.contains("hold the same"));
 }
