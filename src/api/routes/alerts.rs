@@ -68,7 +68,7 @@ pub async fn put_alert(
     body: Body,
 ) -> Result<Json<Alert>> {
     Ok(Json(
-        services.alerts.put(&access, &id, mode, body.strict(&["id", "firing", "fired_at"]), body.json()).await?.into(),
+        services.alerts.put(&access, &id, mode, body.entry(&id, &["firing", "fired_at"]), body.json()).await?.into(),
     ))
 }
 
