@@ -10,6 +10,7 @@ import { problemOf, unanswered } from "./problem.js";
  * @property {Record<string, string>} [headers]
  * @property {AbortSignal} [signal]
  * @property {boolean} [patient] Waits without a deadline, for work that grows with the history.
+ * @property {boolean} [anonymous] For signing in, which sends no credential and is harmless to repeat.
  */
 
 const DEADLINE_MS = 15_000;
@@ -38,17 +39,22 @@ function urlOf(path, query) {
 
 /** Gives the answer's headers and body, or throws a `Problem`.
  * @param {string} method @param {string} path @param {Options} [options] */
-export async function request(method, path, { query, body, headers, signal, patient = LONG_WORK.test(path) } = {}) {
+export async function request(method, path, options = {}) {
+  const { query, body, headers, signal, patient = LONG_WORK.test(path), anonymous } = options;
   signal?.throwIfAborted();
-  const secret = credential?.secret;
-  const writes = method !== "GET" && !query?.dry_run;
+  const secret = anonymous ? null : credential?.secret;
+  const writes = method !== "GET" && !query?.dry_run && !anonymous;
   const deadline = new AbortController();
   const timer = patient ? undefined : setTimeout(() => deadline.abort(), DEADLINE_MS);
   let response, answer;
   try {
     response = await fetch(urlOf(path, query), {
       method,
-      headers: { Authorization: `Bearer ${secret}`, ...(body && { "Content-Type": "application/json" }), ...headers },
+      headers: {
+        ...(secret && { Authorization: `Bearer ${secret}` }),
+        ...(body && { "Content-Type": "application/json" }),
+        ...headers,
+      },
       body: body instanceof Blob ? body : JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal,
       cache: "no-store",

@@ -41,7 +41,14 @@ export function dropCredential() {
   setCredential(null);
 }
 
+/** Whether the next sign-in has the identity provider ask who is there. Its own session outlasts a sign-out here. */
+export const askAgain = () => Boolean(recall("ask-again"));
+
+/** @param {boolean} ask */
+export const setAskAgain = (ask) => remember("ask-again", ask || null);
+
 export function signOutEverywhere() {
+  setAskAgain(true);
   setCredential(null);
   keepCredential(false);
   remember("sign-outs", signOuts() + 1);

@@ -32,6 +32,9 @@ export async function loadDirectory(signal) {
   const number = ++lastStarted;
   const caller = await get("me", {}, signal);
   if (caller.role === "guest") throw new Error(t("A guest's token does not open the console."));
+  if (caller.role === null) {
+    throw new Error(t("A key with scopes is for integrations, and does not open the console."));
+  }
   const [settings, ...lists] = await Promise.all([
     get(item("spaces", caller.space), {}, signal),
     ...["departments", "positions", "statuses"].map((path) => list(path, {}, signal)),
@@ -87,10 +90,13 @@ export function isWithin(id, ancestor) {
   return false;
 }
 
-/** Whether the signed-in user may set this one's status, disconnect them and read their hours.
+/** Whether the signed-in user may set this one's status and disconnect them.
  * @param {{ department: string | null }} user */
 export const manages = (user) =>
-  me.role === "admin" || (me.role === "supervisor" && isWithin(user.department, me.department));
+  me.role === "admin" || (me.role === "supervisor" && me.departments.some((top) => isWithin(user.department, top)));
+
+/** Whether the signed-in user may read this one's hours. @param {{ department: string | null }} user */
+export const oversees = (user) => me.role === "auditor" || manages(user);
 
 /** Departments in reading order, each after its parent. @returns {(Unit & { depth: number })[]} */
 export function departmentTree() {
@@ -109,7 +115,7 @@ export const departmentChoices = (keep = () => true) =>
     .filter(keep)
     .map((unit) => [unit.id, "\u2003".repeat(unit.depth) + departmentName(unit.id)]);
 
-export const managedDepartmentChoices = () => departmentChoices((unit) => manages({ department: unit.id }));
+export const overseenDepartmentChoices = () => departmentChoices((unit) => oversees({ department: unit.id }));
 
 /** @returns {[string, string][]} */
 export const positionChoices = () =>

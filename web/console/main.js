@@ -12,12 +12,13 @@ import {
 import { followDirectory, loadDirectory, me, refreshDirectory } from "./directory.js";
 import { openFeed } from "./feed.js";
 import { language, t } from "./i18n.js";
+import { finishLogin, takeReturn } from "./login.js";
 import { signIn } from "./pages/sign-in.js";
 import { poll } from "./poll.js";
 import { Problem } from "./problem.js";
 import { ROUTES } from "./routes.js";
 import { createShell } from "./shell.js";
-import { closeDialog } from "./ui/dialog.js";
+import { closeDialog, toast } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 import { empty, failed, loading, outage, pageHeader, sayIfSlow } from "./ui/layout.js";
 import { applyTheme } from "./ui/preferences.js";
@@ -109,6 +110,15 @@ async function start() {
   }
 }
 
+/** Carries on from an identity provider's answer. @param {import("./login.js").Return} returned */
+async function resume(returned) {
+  // Going back to the provider's page after signing in leads here a second time.
+  if (credential && !returned.departure) return start().then(() => shell && toast(t("You are already signed in.")));
+  const gate = h("main", { class: "gate" }, loading());
+  document.body.replaceChildren(gate);
+  await sayIfSlow(gate, finishLogin(returned)).then(start, (error) => askToSignIn(error.message));
+}
+
 /** @param {string} reason */
 function refuse(reason) {
   if (link) setCredential(link.replaced);
@@ -121,7 +131,8 @@ async function navigate() {
   const { signal } = (visit = new AbortController());
   const { path, filters } = claimAddress(me.space);
   const allowed = ROUTES.filter((route) => route.roles.includes(me.role));
-  const route = path ? allowed.find((route) => route.path === path) : allowed[0];
+  const home = allowed.find((route) => route.homeOf === me.role) ?? allowed[0];
+  const route = path ? allowed.find((route) => route.path === path) : home;
   if (!route) {
     const hint = t("It does not exist, or your role may not open it.");
     return shell?.show(undefined, [pageHeader(t("No such page")), empty("search", t("Nothing here"), hint)]);
@@ -148,5 +159,10 @@ addEventListener("hashchange", () => {
 });
 authority.addEventListener("refused", () => shell && refuse(t("Your sign-in has ended. Sign in again.")));
 authority.addEventListener("signed-out", () => askToSignIn(t("You signed out in another tab.")));
+// Back can restore the sign-in page as it was left for the provider, although the tab has signed in since.
+addEventListener("pageshow", ({ persisted }) => persisted && !shell && location.reload());
+
+const returned = takeReturn();
 acceptLink();
-start();
+if (returned) resume(returned);
+else start();

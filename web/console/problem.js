@@ -3,11 +3,13 @@ import { t } from "./i18n.js";
 
 export class Problem extends Error {
   /** @param {string} message
-   * @param {{ status?: number, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
-  constructor(message, { status = 0, field, outage = false, endsSignIn = false } = {}) {
+   * @param {{ status?: number, code?: string, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
+  constructor(message, { status = 0, code, field, outage = false, endsSignIn = false } = {}) {
     super(message);
     /** 0 if the server did not answer, or was not asked. */
     this.status = status;
+    /** The server's name for it. */
+    this.code = code;
     /** The field of the request that it is about. */
     this.field = field;
     /** An outage says nothing about the credential, and may pass by itself. */
@@ -40,6 +42,10 @@ const WORDING = {
   token_expired: () => t("The token has expired."),
   token_revoked: () => t("The token has been revoked."),
   user_disabled: () => t("This account is disabled."),
+  no_role: () => t("Your account has no role in Rollcall. Ask an admin for one, or sign in with another account."),
+  provider_unavailable: () => t("The identity provider cannot be reached. Try again in a moment."),
+  // The cause is often a setting, which an admin cannot find without it.
+  sign_in_failed: ({ detail }) => `${t("The sign-in could not be completed. Try again.")}\n${detail}`,
 
   blank: () => t("This cannot be blank."),
   missing_field: () => t("This cannot be blank."),
@@ -90,6 +96,7 @@ export function problemOf(status, answer) {
   const worded = answer && (WORDING[answer.code]?.(answer) ?? BY_STATUS[status]);
   return new Problem(worded ?? t("The server answered with status {status}.", { status }), {
     status,
+    code: answer?.code,
     field: answer?.field,
     outage: !answer || status === 429 || status >= 500,
     endsSignIn: !!answer && (status === 401 || answer.code === "user_disabled"),

@@ -6,24 +6,36 @@ import { t } from "./i18n.js";
 const STAFF = ["member", "supervisor", "admin"];
 /** @type {Role[]} */
 const ADMIN = ["admin"];
+/** @type {Role[]} */
+const OVERSEERS = ["auditor", "supervisor", "admin"];
+/** @type {Role[]} */
+const INSPECTORS = ["auditor", "admin"];
 
-const [NOW, HOURS, DIRECTORY, SETTINGS] = [t("Now"), t("Hours"), t("Directory"), t("Settings")];
+const [NOW, HOURS, DIRECTORY, SETTINGS, SECURITY] = [
+  t("Now"),
+  t("Hours"),
+  t("Directory"),
+  t("Settings"),
+  t("Security"),
+];
 
-/** The first that a role may open is its home.
+/** The first that a role may open is its home, unless another has it as `homeOf`.
  * @type {Route[]} */
 // prettier-ignore
 export const ROUTES = [
-  { path: "live", title: t("Live"), group: NOW, icon: "pulse", roles: STAFF, load: () => import("./pages/live.js") },
+  { path: "live", title: t("Live"), group: NOW, icon: "pulse", roles: [...STAFF, "auditor"], load: () => import("./pages/live.js") },
   { path: "wallboard", title: t("Wallboard"), group: NOW, icon: "screen", roles: [...STAFF, "viewer"], bare: true, load: () => import("./pages/wallboard.js") },
   { path: "visitors", title: t("Visitors"), group: NOW, icon: "globe", roles: ADMIN, load: () => import("./pages/visitors.js") },
   { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
-  { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: ["supervisor", "admin"], load: () => import("./pages/reports.js") },
-  { path: "concurrency", title: t("Concurrency"), group: HOURS, icon: "curve", roles: ["supervisor", "admin"], load: () => import("./pages/concurrency.js") },
+  { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: OVERSEERS, homeOf: "auditor", load: () => import("./pages/reports.js") },
+  { path: "concurrency", title: t("Concurrency"), group: HOURS, icon: "curve", roles: OVERSEERS, load: () => import("./pages/concurrency.js") },
   { path: "me", title: t("My hours"), group: HOURS, icon: "clock", roles: STAFF, load: () => import("./pages/person.js") },
-  { path: "person", title: t("Hours"), roles: STAFF, load: () => import("./pages/person.js") },
-  { path: "people", title: t("People"), group: DIRECTORY, icon: "people", roles: ADMIN, load: () => import("./pages/people.js") },
-  { path: "departments", title: t("Departments"), group: DIRECTORY, icon: "tree", roles: ADMIN, load: () => import("./pages/departments.js") },
+  { path: "person", title: t("Hours"), roles: [...STAFF, "auditor"], load: () => import("./pages/person.js") },
+  { path: "people", title: t("People"), group: DIRECTORY, icon: "people", roles: INSPECTORS, load: () => import("./pages/people.js") },
+  { path: "departments", title: t("Departments"), group: DIRECTORY, icon: "tree", roles: INSPECTORS, load: () => import("./pages/departments.js") },
   { path: "import", title: t("Import"), group: DIRECTORY, icon: "upload", roles: ADMIN, load: () => import("./pages/import.js") },
   { path: "statuses", title: t("Statuses"), group: SETTINGS, icon: "tag", roles: ADMIN, load: () => import("./pages/statuses.js") },
   { path: "space", title: t("Space"), group: SETTINGS, icon: "sliders", roles: ADMIN, load: () => import("./pages/space.js") },
+  { path: "keys", title: t("Keys"), group: SECURITY, icon: "key", roles: ADMIN, load: () => import("./pages/keys.js") },
+  { path: "audit", title: t("Audit"), group: SECURITY, icon: "scroll", roles: INSPECTORS, load: () => import("./pages/audit.js") },
 ];

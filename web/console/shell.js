@@ -19,6 +19,7 @@ const ROLES = {
   guest: t("Guest"),
   member: t("Member"),
   viewer: t("Viewer"),
+  auditor: t("Auditor"),
   supervisor: t("Supervisor"),
   admin: t("Admin"),
 };

@@ -2,7 +2,7 @@
 
 export type { Field, Presence, PresenceWith, Roster, Scope, Watch } from "../sdk/rollcall.js";
 
-export type Role = "guest" | "member" | "viewer" | "supervisor" | "admin";
+export type Role = "guest" | "member" | "viewer" | "auditor" | "supervisor" | "admin";
 
 export interface Me {
   space: string;
@@ -10,7 +10,30 @@ export interface Me {
   role: Role;
   name: string | null;
   department: string | null;
+  /** Those that a supervisor oversees, each with the departments below it. */
+  departments: string[];
   api_key?: boolean;
+}
+
+export interface Key {
+  id: string;
+  name: string;
+  scopes: string[];
+  created_at: string;
+  expires_at: string | null;
+  last_used_at: string | null;
+}
+
+export interface AuditEntry {
+  id: string;
+  at: string;
+  /** The API key has no id. */
+  actor: { kind: "user" | "key" | "api_key" | "command"; id: string | null };
+  action: string;
+  target: string;
+  before: Record<string, any> | null;
+  after: Record<string, any> | null;
+  ip: string | null;
 }
 
 /** A department or a position. */
@@ -168,6 +191,8 @@ export interface Route {
   path: string;
   title: string;
   roles: Role[];
+  /** The role that starts here, and not on the first page that it may open. */
+  homeOf?: Role;
   /** The heading and icon of its entry in the navigation; without them it has none. */
   group?: string;
   icon?: string;

@@ -2,7 +2,7 @@
 /** @import { Bucket, Page } from "../types.js" */
 import { href } from "../address.js";
 import { list } from "../api.js";
-import { managedDepartmentChoices } from "../directory.js";
+import { overseenDepartmentChoices } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
 import { addDays, dateOf, formatDate, today } from "../time.js";
 import { barChart } from "../ui/charts.js";
@@ -57,7 +57,7 @@ export default function concurrency(page) {
     pageHeader(t("Concurrency"), t("How many were online at once. Peaks are exact, not sampled.")),
     dayToolbar(
       page,
-      departmentFilter(page, managedDepartmentChoices),
+      departmentFilter(page, overseenDepartmentChoices),
       segmentedFilter(page, "kind", t("Count"), kinds),
     ),
     charts.node,

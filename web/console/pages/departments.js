@@ -5,6 +5,7 @@ import {
   departmentTree,
   isWithin,
   loadDirectory,
+  me,
   onDirectoryChange,
   positionChoices,
 } from "../directory.js";
@@ -32,6 +33,7 @@ function departmentFields(unit) {
  * @param {() => (Unit & { depth?: number })[]} rows
  */
 function section(page, { title, none, ...kind }, rows) {
+  const mayEdit = me.role === "admin";
   const editor = createEditor({
     ...kind,
     idHint: t("As tokens and imports name it. It cannot be changed."),
@@ -47,13 +49,13 @@ function section(page, { title, none, ...kind }, rows) {
           h("span", { class: unit.depth ? "branch" : "root", style: { "--depth": unit.depth ?? 0 } }, nameOf(unit)),
       },
       { label: t("Id"), class: "muted", width: "32%", cell: (unit) => unit.id },
-      editor.column(nameOf),
+      ...(mayEdit ? [editor.column(nameOf)] : []),
     ],
   });
   const draw = () =>
     table.show(rows(), empty("tree", none, t("They are also created when a token or an import names them.")));
   onDirectoryChange(page.signal, draw);
-  return card({ title, aside: button([icon("plus"), kind.addTitle], editor.add), flush: true }, draw());
+  return card({ title, aside: mayEdit && button([icon("plus"), kind.addTitle], editor.add), flush: true }, draw());
 }
 
 /** @param {Page} page */
@@ -83,7 +85,7 @@ export default function departmentsPage(page) {
     ),
   ];
   return [
-    pageHeader(t("Departments and positions"), t("A supervisor manages their own department and those below it.")),
+    pageHeader(t("Departments and positions"), t("A supervisor manages their departments and those below them.")),
     loaded(page, [], loadDirectory, () => h("div", { class: "columns top" }, sections())).node,
   ];
 }

@@ -1,7 +1,7 @@
 // Who is online now.
 /** @import { Page, PresenceWith, Roster } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
-import { departmentName, manages, me, positionName, statusChoices, statusLabel } from "../directory.js";
+import { departmentName, me, oversees, positionName, statusChoices, statusLabel } from "../directory.js";
 import { departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
 import { formatElapsed } from "../time.js";
@@ -41,7 +41,7 @@ const COLUMNS = [
     by: (user) => user.name || user.user,
     cell: (user) =>
       person(user.user, user.name, {
-        link: manages(user) || user.user === me.user,
+        link: oversees(user) || user.user === me.user,
         detail: positionName(user.position),
       }),
   },
@@ -84,8 +84,10 @@ const COLUMNS = [
     by: (user) => age(user.since),
     cell: (user) => formatElapsed(user.since),
   },
-  { label: t("Actions"), class: "actions", cell: presenceActions },
 ];
+
+/** @type {Column<User>} */
+const ACTIONS = { label: t("Actions"), class: "actions", cell: presenceActions };
 
 /** @param {Page} page */
 export default function live(page) {
@@ -93,7 +95,7 @@ export default function live(page) {
   const shown = h("span", { class: "muted count" });
   const table = createTable({
     label: t("People online"),
-    columns: COLUMNS,
+    columns: me.role === "auditor" ? COLUMNS : [...COLUMNS, ACTIONS],
     key: (user) => user.user,
     page,
     sort: "name",

@@ -44,6 +44,7 @@ const deleteFields = (id) => [
 export default function people(page) {
   /** @type {User[]} */
   let users = [];
+  const mayEdit = me.role === "admin";
   const nameOf = (/** @type {User} */ user) => user.name || user.id;
   const departmentOf = (/** @type {User} */ user) => departmentName(user.department);
   const positionOf = (/** @type {User} */ user) => positionName(user.position);
@@ -78,7 +79,7 @@ export default function people(page) {
         by: (user) => Number(user.enabled),
         cell: (user) => (user.enabled ? t("Enabled") : h("span", { class: "badge red" }, t("Disabled"))),
       },
-      editor.column(nameOf),
+      ...(mayEdit ? [editor.column(nameOf)] : []),
     ],
   });
   const count = h("span", { class: "muted count" });
@@ -107,7 +108,11 @@ export default function people(page) {
   page.poll(60_000, body.refresh);
 
   return [
-    pageHeader(t("People"), t("Everyone in this space, online or not."), addButton(t("Add a person"), editor.add)),
+    pageHeader(
+      t("People"),
+      t("Everyone in this space, online or not."),
+      mayEdit && addButton(t("Add a person"), editor.add),
+    ),
     card({ flush: true }, toolbar(searchFilter(page, t("Search people")), departmentFilter(page), count), body.node),
   ];
 }

@@ -2,7 +2,7 @@
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { list } from "../api.js";
-import { managedDepartmentChoices, positionChoices, space } from "../directory.js";
+import { overseenDepartmentChoices, positionChoices, space } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
 import { formatDate, formatDuration } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
@@ -12,7 +12,7 @@ import { h } from "../ui/dom.js";
 import { hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
-import { personFilter } from "../ui/person-filter.js";
+import { nameFilter } from "../ui/name-filter.js";
 import { person, statusParts } from "../ui/presence.js";
 import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
 import { createTable } from "../ui/table.js";
@@ -126,7 +126,7 @@ const summary = async (query, signal) => (isBackwards(query) ? [] : list("report
 
 /** @param {Page} page */
 export default function reports(page) {
-  const user = personFilter(page);
+  const user = nameFilter(page, "user", t("Person's name or id"));
   const absent = h("input", {
     type: "checkbox",
     checked: Boolean(page.get("absent")),
@@ -179,7 +179,7 @@ export default function reports(page) {
     ),
     toolbar(
       rangeFilter(page),
-      departmentFilter(page, managedDepartmentChoices),
+      departmentFilter(page, overseenDepartmentChoices),
       selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices),
       user.nodes,
     ),

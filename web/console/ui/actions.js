@@ -71,7 +71,7 @@ export function presenceActions(presence) {
   const { user, state } = presence;
   const name = presence.name || user;
   const buttons = [
-    (manages(presence) || user === me.user) &&
+    (manages(presence) || (user === me.user && me.role !== "auditor")) &&
       iconButton("tag", t("Set the status of {name}", { name }), () => setStatus(user, name)),
     manages(presence) &&
       state !== "offline" &&

@@ -17,21 +17,22 @@ const FORMATS = [
  * @param {object} offer
  * @param {string} offer.title
  * @param {string} [offer.text]
- * @param {Choices} offer.rows the kinds of row to choose from
- * @param {(rows: string) => { path: string, query: Query }} offer.request its query has `from` and `to`
+ * @param {Choices} offer.rows the kinds of row to choose from, if there are several
+ * @param {(rows: string) => { path: string, query: Query }} offer.request its query's `from` and `to` go into the file's name
  */
-export const offerDownload = ({ title, text, rows, request }) =>
+export const offerDownload = ({ title, text, rows: kinds, request }) =>
   openForm({
     title,
     text,
-    fields: [selectField("rows", t("Rows"), rows), selectField("format", t("Format"), FORMATS)],
+    fields: [kinds.length > 1 && selectField("rows", t("Rows"), kinds), selectField("format", t("Format"), FORMATS)],
     action: t("Download"),
-    async submit({ rows, format }, { signal }) {
+    async submit({ rows = kinds[0][0], format }, { signal }) {
       // A plain link could not carry the credential.
       const { path, query } = request(rows);
-      const { body } = await send("GET", path, { query: { ...query, format }, signal });
+      const { body } = await send("GET", path, { query: { ...query, format }, signal, patient: true });
       const href = URL.createObjectURL(body);
-      h("a", { href, download: `rollcall-${rows}-${query.from}-${query.to}.${format}` }).click();
+      const name = ["rollcall", rows, query.from, query.to].filter(Boolean).join("-");
+      h("a", { href, download: `${name}.${format}` }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     },
   });

@@ -46,12 +46,14 @@ export function rangeOf(page) {
  * @param {string} label
  * @param {() => string} current
  * @param {(date: string) => void} chosen
+ * @param {boolean} [optional] whether it may be emptied, which it reports as ""
  */
-function dateInput(label, current, chosen) {
+function dateInput(label, current, chosen, optional) {
+  const isEmptied = () => optional && !node.value && !node.validity.badInput;
   const node = h("input", {
     type: "date",
     "aria-label": label,
-    onchange: () => isDate(node.value) && chosen(node.value),
+    onchange: () => (isDate(node.value) || isEmptied()) && chosen(node.value),
     onblur: show,
   });
   function show() {
@@ -89,6 +91,32 @@ export function rangeFilter(page) {
   show();
   page.on(RANGE_FILTERS, show);
   return [preset, h("div", { class: "dates" }, from.node, "–", to.node)];
+}
+
+/** @param {Page} page @param {"from" | "to"} end */
+const endOf = (page, end) => (isDate(page.get(end)) ? page.get(end) : "");
+
+/** A range that may lack either end. The server takes a missing `from` as today, unless `to` is missing too.
+ * @param {Page} page */
+export function openRangeOf(page) {
+  const [from, to] = [endOf(page, "from"), endOf(page, "to")];
+  return { from: from || (to && "1970-01-01"), to };
+}
+
+/** Keeps `from` and `to`, either of which may be left empty. @param {Page} page */
+export function openRangeFilter(page) {
+  /** @param {"from" | "to"} end @param {string} label */
+  function endInput(end, label) {
+    const input = dateInput(
+      label,
+      () => endOf(page, end),
+      (date) => page.set({ [end]: date }),
+      true,
+    );
+    page.on([end], input.show);
+    return input.node;
+  }
+  return h("div", { class: "dates" }, endInput("from", t("First day")), "–", endInput("to", t("Last day")));
 }
 
 /** @param {Page} page */

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -68,8 +68,9 @@ export async function stopProcess(child, signal = "SIGTERM") {
   await once(child, "exit");
 }
 
-/** A server for the length of test `t`. `presence` and `visitors` override those sections; `defaults` keeps the stock timings. */
-export async function startServer(t, { defaults, visitors = {}, ...presence } = {}) {
+/** A server for the length of test `t`. `presence` and `visitors` override those sections; `defaults` keeps the stock timings.
+ * `toml` is a file of further settings. */
+export async function startServer(t, { defaults, toml = "", visitors = {}, ...presence } = {}) {
   const port = await freePort();
   const folder = scratchFolder();
   const url = `http://127.0.0.1:${port}`;
@@ -85,6 +86,8 @@ export async function startServer(t, { defaults, visitors = {}, ...presence } = 
       Object.entries(visitors).map(([key, value]) => [`ROLLCALL_VISITORS__${key.toUpperCase()}`, value]),
     ),
   };
+  const file = join(folder, "settings.toml");
+  writeFileSync(file, toml);
   let child;
   let log = "";
 
@@ -92,7 +95,7 @@ export async function startServer(t, { defaults, visitors = {}, ...presence } = 
     url,
     port,
     async start() {
-      child = spawn(BINARY, ["serve"], { env, stdio: ["ignore", "ignore", "pipe"] });
+      child = spawn(BINARY, ["serve", "--config", file], { env, stdio: ["ignore", "ignore", "pipe"] });
       child.stderr.on("data", (text) => (log += text));
       await until("the server is ready", () => (assert.equal(child.exitCode, null, log), answers(`${url}/readyz`)));
     },

@@ -1,0 +1,48 @@
+// The audit trail's actions, in words.
+import { t } from "../i18n.js";
+
+/** By noun: its heading in the filter, and the wording of each of its verbs.
+ * @type {Record<string, [string, Record<string, string>]>} */
+const NOUNS = {
+  user: [
+    t("People"),
+    {
+      created: t("Person added"),
+      changed: t("Person changed"),
+      status_set: t("Person's status set"),
+      disconnected: t("Person disconnected"),
+      erased: t("Person deleted"),
+    },
+  ],
+  department: [
+    t("Departments"),
+    { created: t("Department added"), changed: t("Department changed"), deleted: t("Department deleted") },
+  ],
+  position: [
+    t("Positions"),
+    { created: t("Position added"), changed: t("Position changed"), deleted: t("Position deleted") },
+  ],
+  status: [t("Statuses"), { created: t("Status added"), changed: t("Status changed"), deleted: t("Status deleted") }],
+  alert: [t("Alerts"), { created: t("Alert added"), changed: t("Alert changed"), deleted: t("Alert deleted") }],
+  space: [t("Space"), { created: t("Space created"), changed: t("Space changed"), erased: t("Space erased") }],
+  key: [t("Keys"), { created: t("Key made"), revoked: t("Key revoked") }],
+  history: [t("History"), { replayed: t("History replayed"), repaired: t("History repaired") }],
+  import: [t("Import"), { created: t("File imported") }],
+  notice: [t("Notices"), { sent: t("Notice sent") }],
+  report: [t("Reports"), { exported: t("File downloaded") }],
+};
+
+/** An action that has no wording is shown as the API names it. @param {string} action */
+export function actionLabel(action) {
+  const [noun, verb] = action.split(".");
+  return NOUNS[noun]?.[1][verb] ?? action;
+}
+
+/** Choices for a select: each noun, and under it its actions. @returns {[string, string][]} */
+export const actionChoices = () =>
+  Object.entries(NOUNS).flatMap(([noun, [heading, verbs]]) => [
+    [noun, heading],
+    ...Object.entries(verbs).map(
+      ([verb, label]) => /** @type {[string, string]} */ ([`${noun}.${verb}`, `\u2003${label}`]),
+    ),
+  ]);

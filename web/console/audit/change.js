@@ -1,0 +1,102 @@
+// What an audit entry changed: the fields that differ, before and after.
+/** @import { AuditEntry } from "../types.js" */
+import { departmentName, positionName, statusLabel } from "../directory.js";
+import { t } from "../i18n.js";
+import { formatMoment } from "../time.js";
+import { h } from "../ui/dom.js";
+
+/** By a field's path. The others are shown as the API names them. */
+const LABELS = new Map(
+  Object.entries({
+    name: t("Name"),
+    label: t("Label"),
+    department: t("Department"),
+    position: t("Position"),
+    parent: t("Part of"),
+    enabled: t("Enabled"),
+    status: t("Status"),
+    text: t("Text"),
+    until: t("Until"),
+    takes_work: t("Takes work"),
+    holds_active: t("Holds active"),
+    timezone: t("Time zone"),
+    public_availability: t("Public availability"),
+    "visitors.enabled": t("Count visitors"),
+    "visitors.origins": t("Origins"),
+    "visitors.public_counts": t("Public count"),
+    scopes: t("Scopes"),
+    expires_at: t("Expires"),
+    revoke: t("Tokens revoked"),
+    "scope.all": t("Everyone"),
+    "scope.department": t("Department"),
+    kind: t("Kind"),
+    below: t("Fewer than"),
+    for_seconds: t("For, in seconds"),
+    percent: t("By, in percent"),
+    within_seconds: t("Within, in seconds"),
+    minimum: t("Only from a count of"),
+    hours: t("When it applies"),
+    rows: t("Rows"),
+    format: t("Format"),
+    from: t("First day"),
+    to: t("Last day"),
+  }),
+);
+
+const moment = (/** @type {string} */ time) => (Date.parse(time) ? formatMoment(Date.parse(time)) : time);
+
+/** The fields whose text stands for something else. */
+const READINGS = new Map(
+  Object.entries({
+    department: departmentName,
+    "scope.department": departmentName,
+    parent: departmentName,
+    position: positionName,
+    status: statusLabel,
+    until: moment,
+    expires_at: moment,
+  }),
+);
+
+/** The values that are set, by their dotted paths. @param {unknown} value @returns {[string, unknown][]} */
+function flatten(value, path = "") {
+  if (value == null) return [];
+  if (Array.isArray(value)) return value.length ? [[path, value]] : [];
+  if (typeof value !== "object") return [[path, value]];
+  return Object.entries(value).flatMap(([name, inner]) => flatten(inner, path ? `${path}.${name}` : name));
+}
+
+/** @param {string} path @param {unknown} value @returns {string} */
+function inWords(path, value) {
+  if (value == null) return t("None");
+  if (typeof value === "boolean") return value ? t("Yes") : t("No");
+  if (typeof value === "string") return READINGS.get(path)?.(value) ?? value;
+  if (Array.isArray(value)) return value.map((each) => inWords(path, each)).join(", ");
+  if (typeof value !== "object") return `${value}`;
+  return Object.entries(value)
+    .map(([name, inner]) => `${name}: ${inWords(name, inner)}`)
+    .join("; ");
+}
+
+/** @param {AuditEntry} entry */
+export function changeOf({ action, before, after }) {
+  if (!before && !after) {
+    const wasErased = action.startsWith("user.") && action !== "user.erased";
+    return wasErased && h("p", { class: "muted" }, t("The details were erased."));
+  }
+  const [old, current] = [new Map(flatten(before)), new Map(flatten(after))];
+  const differing = [...new Set([...old.keys(), ...current.keys()])].filter(
+    (path) => JSON.stringify(old.get(path)) !== JSON.stringify(current.get(path)),
+  );
+  const lines = differing.map((path) => [
+    h("dt", {}, LABELS.get(path) ?? path),
+    h(
+      "dd",
+      {},
+      before && h("del", {}, h("bdi", {}, inWords(path, old.get(path)))),
+      before && after && " → ",
+      after && h("ins", {}, h("bdi", {}, inWords(path, current.get(path)))),
+    ),
+  ]);
+  return lines.length > 0 && h("dl", { class: "change" }, lines);
+}
