@@ -23,13 +23,17 @@ async function startBoth(t) {
   return { provider, server: await startServer(t, { toml: provider.toml(BUTTON, ROLES) }) };
 }
 
-const choose = (tab, name) => tab.getByRole("link", { name, exact: true }).click();
+async function choose(tab, name) {
+  await tab.getByRole("link", { name, exact: true }).click();
+  await tab.locator(".account, .gate .card").waitFor();
+}
+
 const account = (tab) => tab.locator(".account .two-lines");
 const says = (tab, words) => tab.getByRole("alert").getByText(words).waitFor();
 
 /** Presses the button. Gives the query that the provider was sent. */
 async function leave(tab) {
-  const [request] = await Promise.all([tab.waitForRequest(/\/auth\?/), press(tab, BUTTON)]);
+  const [request] = await Promise.all([tab.waitForRequest(/\/auth\?/), tab.waitForEvent("load"), press(tab, BUTTON)]);
   return new URL(request.url()).searchParams;
 }
 
@@ -102,7 +106,6 @@ test("each refusal is worded, and leaves nothing in the address", async (t) => {
 
   async function comeBackWith(query) {
     const state = (await leave(tab)).get("state");
-    await reads(tab.locator("h1"), ["Who are you?"]);
     await tab.goto(`${server.url}/?${new URLSearchParams({ state, ...query })}`);
   }
   await comeBackWith({ code: "never-issued" });
@@ -111,7 +114,6 @@ test("each refusal is worded, and leaves nothing in the address", async (t) => {
   await isRefused("It answered “invalid_scope”.");
 
   const state = (await leave(tab)).get("state");
-  await reads(tab.locator("h1"), ["Who are you?"]);
   provider.stop();
   await tab.goto(`${server.url}/?code=any&state=${state}`);
   await isRefused("The identity provider cannot be reached.");

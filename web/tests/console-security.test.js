@@ -13,7 +13,7 @@ import {
   settled,
   startCompany,
 } from "./support/console.js";
-import { startServer, token, until } from "./support/server.js";
+import { API_KEY, startServer, token, until } from "./support/server.js";
 
 const send = ({ url }, secret, method, path, body) =>
   fetch(`${url}/v1/${path}`, {
@@ -54,14 +54,16 @@ test("a key is made, shown once, used and revoked", async (t) => {
   await other.getByText("A key with scopes is for integrations").waitFor();
   assert.equal((await send(server, key, "GET", "online")).status, 200);
 
-  await server.call("POST", "keys", { name: "Brief", scopes: ["history:read"], expires_at: "2040-01-01T00:00:00Z" });
-  // The console goes by the time that the server's answers carry.
-  await tab.route("**/v1/keys?*", async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, headers: { ...response.headers(), date: "Tue, 01 Jan 2041 00:00:00 GMT" } });
+  // A slow server finds that the expiry has passed already, and refuses it.
+  await until("a key that expires at once is made", async () => {
+    const brief = { name: "Brief", scopes: ["history:read"], expires_at: new Date(Date.now() + 500) };
+    return (await send(server, API_KEY, "POST", "keys", brief)).ok;
   });
-  await tab.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
-  await until("the use is shown", async () => /\d\d:\d\d/.test(await cells.last().innerText()));
+  await until("it is shown as expired", async () => {
+    await tab.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    return tab.getByText("Expired").isVisible();
+  });
+  assert.match(await cells.last().innerText(), /\d\d:\d\d/);
   await reads(tab.locator("td.status"), ["1 Jul 2090, 00:00", "Expired"]);
 
   await press(tab, `Revoke ${HOSTILE}`);
@@ -81,7 +83,7 @@ test("the audit trail names who changed what, and is filtered, continued and dow
   const tab = await openConsole(t, server, "audit", { secret: token("pat", { role: "auditor" }) });
   const entries = tab.locator(".trail li");
   const entry = (number) => tab.locator(`.trail li:nth-child(${number})`).locator("strong, div bdi[data-tip], dl");
-  await reads(entry(1), ["Ada Okafor", "Person changed", HOSTILE, `Enabled Yes → No Name 李雷 → ${HOSTILE}`]);
+  await reads(entry(1), ["Ada Okafor", "Person changed", HOSTILE, `Name 李雷 → ${HOSTILE} Enabled Yes → No`]);
   await reads(entry(2), ["API key", "Key revoked", "HR sync", "Name HR sync Scopes directory:write"]);
   await reads(entry(3), ["Key “HR sync”", "Person changed", "Bob Ito", `Department Sales ${HOSTILE} → Support`]);
   assert.equal(await entries.count(), 50);
@@ -102,6 +104,7 @@ test("the audit trail names who changed what, and is filtered, continued and dow
   await tab.getByLabel("Action", { exact: true }).selectOption("key");
   await reads(actions, ["Key revoked", "Key made"]);
   assert.equal(await tab.getByLabel("Who did it").inputValue(), "");
+  await assertAccessible(tab, "the audit trail");
   await tab.getByLabel("Last day").fill("2020-01-01");
   await tab.getByText("No entry matches").waitFor();
   await tab.getByLabel("Last day").fill("");

@@ -1,11 +1,12 @@
 // What an audit entry changed: the fields that differ, before and after.
-/** @import { AuditEntry } from "../types.js" */
+/** @import { AuditEntry, Hours } from "../types.js" */
 import { departmentName, positionName, statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
 import { formatMoment } from "../time.js";
 import { h } from "../ui/dom.js";
+import { describeHours } from "../ui/weekly.js";
 
-/** By a field's path. The others are shown as the API names them. */
+/** By a field's path, in the order that they are shown. The others come last, as the API names them. */
 const LABELS = new Map(
   Object.entries({
     name: t("Name"),
@@ -40,6 +41,8 @@ const LABELS = new Map(
     format: t("Format"),
     from: t("First day"),
     to: t("Last day"),
+    group_by: t("Group by"),
+    user: t("Person"),
   }),
 );
 
@@ -72,10 +75,7 @@ function inWords(path, value) {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (typeof value === "string") return READINGS.get(path)?.(value) ?? value;
   if (Array.isArray(value)) return value.map((each) => inWords(path, each)).join(", ");
-  if (typeof value !== "object") return `${value}`;
-  return Object.entries(value)
-    .map(([name, inner]) => `${name}: ${inWords(name, inner)}`)
-    .join("; ");
+  return path === "hours" ? describeHours(/** @type {Hours} */ (value)) : JSON.stringify(value);
 }
 
 /** @param {AuditEntry} entry */
@@ -85,7 +85,7 @@ export function changeOf({ action, before, after }) {
     return wasErased && h("p", { class: "muted" }, t("The details were erased."));
   }
   const [old, current] = [new Map(flatten(before)), new Map(flatten(after))];
-  const differing = [...new Set([...old.keys(), ...current.keys()])].filter(
+  const differing = [...new Set([...LABELS.keys(), ...old.keys(), ...current.keys()])].filter(
     (path) => JSON.stringify(old.get(path)) !== JSON.stringify(current.get(path)),
   );
   const lines = differing.map((path) => [
