@@ -13,6 +13,7 @@ pub struct Model {
     pub actor_kind: String,
     /// Null for the API key.
     pub actor_id: Option<String>,
+    pub actor_name: Option<String>,
     pub ip: Option<String>,
     pub action: String,
     pub target: String,

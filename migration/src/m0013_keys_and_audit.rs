@@ -31,6 +31,7 @@ impl MigrationTrait for Migration {
             big_integer("at"),
             sql.id("actor_kind"),
             sql.optional_id("actor_id"),
+            sql.optional_text("actor_name"),
             sql.optional_id("ip"),
             sql.id("action"),
             sql.id("target"),

@@ -109,11 +109,12 @@ impl<const MOST: usize> Body<MOST> {
         self.strict(&[&["id"], read_only].concat())
     }
 
-    /// For a route that takes only a query, so that what belongs there is not ignored.
-    pub fn empty(&self) -> Submitted<()> {
-        #[derive(serde::Deserialize)]
-        struct NoFields {}
-        if self.0.trim_ascii().is_empty() { Ok(()) } else { self.strict::<NoFields>(&[]).map(drop) }
+    /// For a route that reads no body, so that a query parameter which was put there is not silently ignored.
+    pub fn lacks(&self, parameter: &str) -> Submitted<()> {
+        if self.object().is_ok_and(|fields| fields.get(parameter).is_some()) {
+            return Err(Fault::in_field(Code::UnknownField, parameter, "it belongs in the query").into());
+        }
+        Ok(())
     }
 
     /// PHP writes an empty map as `[]`.

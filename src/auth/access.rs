@@ -3,7 +3,7 @@
 use std::{net::IpAddr, sync::Arc};
 
 use super::caller::{Caller, Credential};
-use crate::directory::{Actor, ActorKind, Key, Profile, Space, UserId};
+use crate::directory::{Actor, ActorKind, Key, Profile, Space, Text, UserId};
 
 /// Each service then checks whether they may do what it does.
 #[derive(Clone)]
@@ -24,7 +24,8 @@ impl Access {
             Credential::Key(key) => (ActorKind::Key, Some(key.id.to_string())),
             Credential::ApiKey => (ActorKind::ApiKey, None),
         };
-        Actor { kind, id, ip: self.ip }
+        let name = self.caller.key().map(|key| &key.name).or(self.claims.name()).map(Text::to_string);
+        Actor { kind, id, name, ip: self.ip }
     }
 
     pub fn key(&self, user: UserId) -> Key {

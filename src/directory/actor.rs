@@ -19,12 +19,15 @@ pub struct Actor {
     pub kind: ActorKind,
     /// The user's or the key's id, or the command's name. Null for the API key.
     pub id: Option<String>,
+    /// From the token or the key. Someone who only uses the console is not in the directory.
+    #[serde(skip)]
+    pub name: Option<String>,
     #[serde(skip)]
     pub ip: Option<IpAddr>,
 }
 
 impl Actor {
     pub fn command(name: &str) -> Self {
-        Self { kind: ActorKind::Command, id: Some(name.into()), ip: None }
+        Self { kind: ActorKind::Command, id: Some(name.into()), name: None, ip: None }
     }
 }

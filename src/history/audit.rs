@@ -78,6 +78,7 @@ impl AuditEntry {
             at: self.at.0,
             actor_kind: to_word(self.actor.kind),
             actor_id: self.actor.id,
+            actor_name: self.actor.name,
             ip: some_string(self.actor.ip),
             action: self.action,
             target: self.target,
@@ -91,7 +92,12 @@ impl AuditEntry {
             id: row.id,
             space: parse(&row.space)?,
             at: Time(row.at),
-            actor: Actor { kind: from_word(&row.actor_kind)?, id: row.actor_id, ip: parse_some(row.ip.as_deref())? },
+            actor: Actor {
+                kind: from_word(&row.actor_kind)?,
+                id: row.actor_id,
+                name: row.actor_name,
+                ip: parse_some(row.ip.as_deref())?,
+            },
             action: row.action,
             target: row.target,
             before: row.before.as_deref().map(from_json).transpose()?,
@@ -126,9 +132,9 @@ pub(super) async fn remove_personal_values(
     let about = whose(|user| Column::Target.eq(user).and(Column::Action.starts_with("user.")))
         .add(Column::Before.is_not_null().or(Column::After.is_not_null()));
     let by = whose(|user| Column::ActorId.eq(user).and(Column::ActorKind.eq(to_word(ActorKind::User))))
-        .add(Column::Ip.is_not_null());
+        .add(Column::Ip.is_not_null().or(Column::ActorName.is_not_null()));
     let mut more = false;
-    for (rows, columns) in [(about, &[Column::Before, Column::After][..]), (by, &[Column::Ip])] {
+    for (rows, columns) in [(about, &[Column::Before, Column::After][..]), (by, &[Column::ActorName, Column::Ip])] {
         let ids = first_ids(db, rows).await?;
         more |= ids.len() as u64 == ROWS_AT_ONCE;
         if !ids.is_empty() {

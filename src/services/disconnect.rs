@@ -4,7 +4,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::common::{audit_log::AuditLog, error::Result, flush::Flusher, permissions::Permissions, signals::Signals};
+use super::common::{
+    audit_log::AuditLog,
+    error::{Result, Submitted},
+    flush::Flusher,
+    permissions::Permissions,
+    signals::Signals,
+};
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
@@ -26,8 +32,9 @@ pub struct DisconnectService {
 
 impl DisconnectService {
     /// With `revoke`, the tokens that the user has been given so far are refused from now on.
-    pub async fn disconnect(&self, access: &Access, user: UserId, revoke: bool) -> Result<()> {
+    pub async fn disconnect(&self, access: &Access, user: UserId, revoke: Submitted<bool>) -> Result<()> {
         self.permissions.may_act_on(access, &user).await?;
+        let revoke = revoke?;
         let entry = AuditEntry::new(&access.actor(), &access.space.id, "user.disconnected", &user)
             .with(json!({"revoke": revoke}));
         let key = access.key(user);

@@ -51,6 +51,7 @@ async fn every_response_has_a_description_and_every_operation_its_own_id() {
 async fn every_field_of_every_list_is_described() {
     let server = Server::start(&[]).await;
     server.put("/v1/spaces/default", json!({"visitors": {"enabled": true}})).await;
+    server.make_key(json!(["history:read"])).await;
     let hours = json!([{"from": "09:00", "to": "17:00"}]);
     server.put("/v1/alerts/cover", json!({"kind": "coverage", "below": 1, "hours": hours})).await;
     let visit = json!({"space": "default", "url": "https://shop.example/", "referrer": "https://search.example/"});

@@ -29,6 +29,7 @@ export interface AuditEntry {
   at: string;
   /** The API key has no id. */
   actor: { kind: "user" | "key" | "api_key" | "command"; id: string | null };
+  actor_name: string | null;
   action: string;
   target: string;
   before: Record<string, any> | null;

@@ -21,6 +21,8 @@ struct AuditEntry {
     id: String,
     at: Stamp,
     actor: Actor,
+    /// The name that the token or the key had.
+    actor_name: Option<String>,
     /// A noun and a verb, such as `user.erased`.
     action: String,
     /// The id of what was acted on.
@@ -36,13 +38,23 @@ struct AuditEntry {
 
 impl From<history::AuditEntry> for AuditEntry {
     fn from(history::AuditEntry { id, at, actor, action, target, before, after, .. }: history::AuditEntry) -> Self {
-        Self { id: id.to_string(), at: Stamp(at), ip: actor.ip, actor, action, target, before, after }
+        Self {
+            id: id.to_string(),
+            at: Stamp(at),
+            ip: actor.ip,
+            actor_name: actor.name.clone(),
+            actor,
+            action,
+            target,
+            before,
+            after,
+        }
     }
 }
 
 impl Tabular for AuditEntry {
     const NAME: &str = "audit";
-    const COLUMNS: &str = "id at actor.kind actor.id action target before after ip";
+    const COLUMNS: &str = "id at actor.kind actor.id action target before after ip actor_name";
 }
 
 /// List who changed what

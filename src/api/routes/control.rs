@@ -47,8 +47,10 @@ pub async fn disconnect(
     Query(Revoking { revoke }): Query<Revoking>,
     body: Body,
 ) -> Result<HttpResponse> {
-    body.empty()?;
-    services.disconnect.disconnect(&access, id.into_inner(), revoke == Some(true)).await?;
+    services
+        .disconnect
+        .disconnect(&access, id.into_inner(), body.lacks("revoke").map(|()| revoke == Some(true)))
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }
 

@@ -116,7 +116,9 @@ async fn a_copy_that_would_lose_or_mix_anything_is_refused() {
 #[tokio::test]
 async fn history_that_waits_in_redis_is_not_left_behind() {
     let Some(redis) = Redis::start() else { return };
-    let mut node = Server::start(&[("database.url", "sqlite:data/rollcall.db"), ("redis.url", &redis.url())]).await;
+    let mut node = Server::new(&[("redis.url", &redis.url())]);
+    node.settings.remove("database.url");
+    node.launch().await;
     let ada = node.connect("ada").await;
     node.written().await;
     node.execute("ALTER TABLE periods RENAME TO away").await;

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 async fn as_admin(server: &Server, method: &str, path: &str, body: Value) {
-    let admin = token("root", json!({"role": "admin"}));
+    let admin = token("root", json!({"role": "admin", "name": "Ruth"}));
     let answer =
         server.call(method, &format!("/v1/{path}"), Some(&admin), Some(body).filter(|body| !body.is_null())).await;
     assert!(answer.status < 300, "{method} {path}: {}", answer.json);
@@ -34,14 +34,14 @@ async fn every_administrative_change_has_one_entry_and_nothing_else_has() {
         ("DELETE", "users/ada", Value::Null, "user.erased", "ada"),
     ] {
         as_admin(&server, method, path, body).await;
-        expected.push(json!([action, target, {"kind": "user", "id": "root"}, "127.0.0.1"]));
+        expected.push(json!([action, target, {"kind": "user", "id": "root"}, "Ruth", "127.0.0.1"]));
     }
     // None of these changes anything that an admin answers for.
     as_admin(&server, "PUT", "spaces/default", json!({"name": "Acme"})).await;
     as_admin(&server, "PUT", "users/root/status", json!({"status": "busy"})).await;
     assert_eq!(server.call("PUT", "/v1/departments/a", Some(API_KEY), Some(json!({"parent": "a"}))).await.status, 422);
     assert_eq!(server.upload("users?dry_run=true", "id\nbo").await.status, 200);
-    assert_eq!(fields(&server.items("/v1/audit?limit=5").await, "action target actor ip"), json!(expected));
+    assert_eq!(fields(&server.items("/v1/audit?limit=5").await, "action target actor actor_name ip"), json!(expected));
 
     let [zone] = &server.items("/v1/audit?action=space.changed").await[..] else { panic!() };
     assert_eq!(

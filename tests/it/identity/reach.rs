@@ -10,8 +10,8 @@ async fn a_supervisor_reaches_each_listed_department_and_an_auditor_reads_everyo
     server.load(&["ada", "bo", "cy", "di"].map(|user| format!("{user},2025-03-04 09:00,2025-03-04 10:00"))).await;
     let lines = json!({"department": "billing", "departments": ["support", "sales", "night"]});
     for (role, expected, status_of_bo) in [
-        ("supervisor", json!([["ada", 3600], ["bo", 3600], ["cy", 3600]]), 200),
-        ("auditor", json!([["ada", 3600], ["bo", 3600], ["cy", 3600], ["di", 3600]]), 403),
+        ("supervisor", json!([["ada", 3600.0], ["bo", 3600.0], ["cy", 3600.0]]), 200),
+        ("auditor", json!([["ada", 3600.0], ["bo", 3600.0], ["cy", 3600.0], ["di", 3600.0]]), 403),
         ("member", json!([]), 403),
     ] {
         let caller = token(role, merged(json!({"role": role}), lines.clone()));

@@ -31,10 +31,10 @@ export async function loadNames(signal) {
 }
 
 /** @param {Names} names @param {AuditEntry} entry */
-export function actorName(names, { actor: { kind, id } }) {
+export function actorName(names, { actor: { kind, id }, actor_name }) {
   if (id == null) return t("API key");
   if (kind === "command") return `rollcall ${id}`;
-  const name = names[kind]?.get(id) || id;
+  const name = names[kind]?.get(id) || actor_name || id;
   return kind === "key" ? t("Key “{name}”", { name }) : name;
 }
 
