@@ -85,6 +85,13 @@ export async function call(method, path, options) {
 /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export const get = (path, query, signal) => call("GET", path, { query, signal });
 
+/** False only if the server says so: a role may be refused the answer. @param {string} path @param {AbortSignal} signal */
+export const exists = (path, signal) =>
+  get(path, {}, signal).then(
+    () => true,
+    (error) => (error.outage || signal.aborted ? Promise.reject(error) : error.status !== 404),
+  );
+
 /** Every page of a list. @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export async function list(path, query, signal) {
   /** @type {any[]} */

@@ -1,6 +1,6 @@
 // Who is signed in, and the names that ids stand for in their space, kept fresh.
 /** @import { Me, Space, Status, Unit } from "./types.js" */
-import { get, item, list } from "./api.js";
+import { exists, get, item, list } from "./api.js";
 import { locale, t } from "./i18n.js";
 import { poll } from "./poll.js";
 
@@ -61,6 +61,9 @@ export function followDirectory(signal) {
 
 /** @param {AbortSignal} signal @param {() => void} listener */
 export const onDirectoryChange = (signal, listener) => news.addEventListener("change", listener, { signal });
+
+/** A presence calls any id "offline", so only the directory knows. @param {string} user @param {AbortSignal} signal */
+export const userExists = async (user, signal) => user === me.user || exists(item("users", user), signal);
 
 /** @param {string | null | undefined} id */
 export const departmentName = (id) => (id == null ? "" : departments.get(id)?.name || id);

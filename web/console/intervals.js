@@ -10,8 +10,10 @@ import { now } from "./api.js";
 /** The part of each stretch that lies in the day; an open one runs to the day's end or now.
  * @template {Stretch} T @param {T[]} stretches @param {Interval} day @returns {(T & Interval)[]} */
 export const clip = (stretches, day) =>
-  stretches.map((stretch) => {
+  stretches.flatMap((stretch) => {
     const [start, end] = [Date.parse(stretch.started_at), stretch.ended_at ? Date.parse(stretch.ended_at) : now()];
+    // To the server an open stretch has no end, so it lists one for days that have not begun.
+    if (start < day.from && end <= day.from) return [];
     const from = Math.max(day.from, start);
     const to = Math.max(from, Math.min(day.to, end));
     return { ...stretch, from, to, fromBefore: start < day.from, goesOn: end > day.to };

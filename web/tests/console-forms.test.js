@@ -59,7 +59,7 @@ test("refusals are worded for the page, in its language", async (t) => {
   await reads(tab.locator("tbody small").first(), ["Empty · 无人可接单，持续 1分30秒"]);
   await press(tab, "编辑 desk");
   await answer(tab, { 少于: "99999999999" }, "保存");
-  assert.match(await refusal(tab).innerText(), /^少于：[^a-z]+$/);
+  assert.match(await refusal(tab).innerText(), /^少于：[^a-z]*4294967295[^a-z]*$/);
 
   await tab.goto(`${server.url}/#/departments`);
   await press(tab, "删除 Empty");

@@ -16,6 +16,10 @@ test("a day explains its total, in the space's zone", async (t) => {
   await tab.getByText("Not online on this day").waitFor();
   await tab.getByRole("link", { name: /2 Mar 2026 · 6h 30m/ }).click();
   await reads(figures(tab).first(), ["6h 30m"]);
+
+  await tab.getByLabel("Day", { exact: true }).fill("2090-01-01");
+  await tab.getByText("This day has not begun").waitFor();
+  assert.equal(await tab.locator(".note, table").count(), 0);
 });
 
 test("a day is cut at local midnight, and may have 25 hours", async (t) => {
@@ -49,6 +53,15 @@ test("a supervisor is not told that someone who worked elsewhere was not online"
   const secret = token("ada", { role: "supervisor" });
   const tab = await openConsole(t, server, "person?id=eve&date=2026-03-02", { secret });
   await tab.getByText("No time in your departments on this day").waitFor();
+
+  await tab.goto(`${server.url}/#/reports?department=sales&from=1900-01-01&to=2026-10-31`);
+  await tab.getByText("You do not oversee Sales").waitFor();
+  await tab.getByText("The link's dates were not used.").waitFor();
+  await tab.getByLabel("Range").selectOption("week");
+  await tab.getByRole("combobox", { name: "Department" }).selectOption("night");
+  await reads(tab.locator(".note"), []);
+  await tab.goto(`${server.url}/#/reports?token=${token("new", { role: "supervisor" })}`);
+  await tab.getByText("You oversee no department").waitFor();
 });
 
 test("typing one end of a range leaves the other alone", async (t) => {

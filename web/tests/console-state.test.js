@@ -97,7 +97,56 @@ test("saving keeps what another admin changed, and does not bring back what they
   await reads(tab.locator("td", { hasText: /busy|occupied/i }), []);
 });
 
-test("a timed status shows its end, and keeps it when its note is edited", async (t) => {
+test("a form refuses a choice that was deleted, and a change to a rule that was replaced", async (t) => {
+  const server = await startCompany(t);
+  await server.call("PUT", "alerts/desk", { kind: "coverage", below: 1 });
+  const tab = await openConsole(t, server, "live?department=gone");
+  await tab.getByText("There is no department “gone”").waitFor();
+  await tab.goto(`${server.url}/#/wallboard?department=gone`);
+  await tab.locator(".board").getByText("There is no department “gone”").waitFor();
+
+  for (const [path, name, label, collection] of [
+    ["people", "Bob Ito", "Position", "positions"],
+    ["departments", "Night shift", "Part of", "departments"],
+    ["alerts", "desk", "Department", "departments"],
+  ]) {
+    await server.call("PUT", `${collection}/brief`, { name: "Brief" });
+    await tab.goto(`${server.url}/#/${path}`);
+    await press(tab, `Edit ${name}`);
+    await tab.getByRole("dialog").getByLabel(label, { exact: true }).selectOption("brief");
+    await server.call("DELETE", `${collection}/brief`);
+    await answer(tab, {}, "Save");
+    await reads(tab.locator(".note.danger"), [`${label}: It has been deleted. Choose another.`]);
+    await assert.rejects(server.get(`${collection}/brief`), /404/);
+    if (path !== "alerts") await press(tab, "Cancel");
+  }
+
+  await server.call("PUT", "alerts/desk", { kind: "drop", percent: 50, within_seconds: 60 });
+  await answer(tab, { Department: "", "Fewer than": "3" }, "Save");
+  await tab.getByText("Someone has changed when this alert fires").waitFor();
+});
+
+test("what is typed during a slow save is kept, and saved next", async (t) => {
+  const server = await startServer(t);
+  const tab = await openConsole(t, server, "space");
+  const held = [];
+  await tab.route("**/v1/spaces/default*", (route) =>
+    route.request().method() === "PUT" && !held.length ? held.push(route) : route.continue(),
+  );
+  await tab.getByLabel("Public availability").check();
+  await press(tab, "Save");
+  await until("the save is held", () => held.length);
+  await tab.getByLabel("Public availability").uncheck();
+  await tab.getByLabel("Name").fill("Acme");
+  await held[0].continue();
+  await reads(tab.locator(".toast"), ["Saved, except what you changed while it was saving."]);
+  await press(tab, "Save");
+  await reads(tab.locator(".toast"), ["Saved."]);
+  const { name, public_availability } = await server.get("spaces/default");
+  assert.deepEqual([name, public_availability], ["Acme", false]);
+});
+
+test("editing a note keeps the status and its end as they are by then, and brings nobody back", async (t) => {
   const server = await startCompany(t);
   const before = await server.call("PUT", "users/ada/status", { status: "break", expires_in_seconds: 2000 });
   const tab = await openConsole(t, server, "live");
@@ -106,6 +155,20 @@ test("a timed status shows its end, and keeps it when its note is edited", async
   await tab.getByRole("cell", { name: /^On a break until .*\d\d:\d\d · Lunch$/ }).waitFor();
   const after = await server.presence("ada");
   assert.ok(Math.abs(Date.parse(after.status_until) - Date.parse(before.status_until)) < 30_000);
+
+  await press(tab, "Set the status of Ada Okafor");
+  await tab.getByLabel("Note").fill("Back soon");
+  await server.call("PUT", "users/ada/status", { status: "busy" });
+  await answer(tab, {}, "Set status");
+  await tab.getByRole("cell", { name: /^Busy.*Back soon$/ }).waitFor();
+  assert.equal((await server.presence("ada")).status_until, null);
+
+  await press(tab, "Set the status of Ada Okafor");
+  await tab.getByLabel("Note").fill("Gone");
+  await server.call("DELETE", "users/ada?erase=true");
+  await answer(tab, {}, "Set status");
+  await reads(tab.locator(".note.danger"), ["Ada Okafor no longer exists. Someone may have deleted them."]);
+  await assert.rejects(server.get("users/ada"), /404/);
 });
 
 test("the list of people stays where it is after a save", async (t) => {

@@ -11,6 +11,7 @@ export default {
   "{label}: {message}": "{label}：{message}",
   "{m}m": "{m}分钟",
   "{m}m {s}s": "{m}分{s}秒",
+  "{name} no longer exists. Someone may have deleted them.": "{name} 已不存在，可能已被他人删除。",
   "{name} was deleted.": "已删除 {name}。",
   "{name} was disconnected.": "已断开 {name} 的连接。",
   "{name} was revoked.": "已吊销 {name}。",
@@ -189,10 +190,12 @@ export default {
   "Include absent": "包含未上线人员",
   Invisible: "隐身",
   "It does not exist, or your role may not open it.": "该页面不存在，或你的角色无权访问。",
+  "It has been deleted. Choose another.": "此项已被删除，请另选一项。",
   "It is built in, so only its label can be changed.": "这是内置项，只能修改显示名称。",
   "It is checked first. Nothing is stored until you confirm.": "文件会先经过检查，确认之前不会保存任何内容。",
   "It is in use, or is being changed. Try again later.": "该项正在使用或正被修改，请稍后重试。",
   "It is larger than the server accepts.": "大小超出了服务器的限制。",
+  "It may have been deleted. Choose another.": "它可能已被删除，请另选一个。",
   "It must be empty first. Hours already recorded under it are kept.": "须先移出其下的人员和部门。已记录的工时会保留。",
   "It no longer exists. Someone may have deleted it.": "该项已不存在，可能已被他人删除。",
   "It reaches the apps of people who are connected now.": "通知会发送到当前已连接人员的应用。",
@@ -246,6 +249,7 @@ export default {
   "No positions yet": "还没有岗位",
   "No referrers on this day": "这一天没有访问来源",
   "No such page": "页面不存在",
+  "No time in your departments": "你负责的部门内没有时长记录",
   "No time in your departments on this day": "这一天在你所管部门没有时长记录",
   "No time was recorded": "没有时长记录",
   "No views on this day": "这一天没有浏览",
@@ -343,6 +347,7 @@ export default {
   "Row {row}: “{value}” cannot be used as “{field}”.": "第 {row} 行：“{value}”不能用作“{field}”。",
   Rows: "行",
   Save: "保存",
+  "Saved, except what you changed while it was saving.": "已保存，但保存期间所做的修改尚未保存。",
   "Saved.": "已保存。",
   Scopes: "权限范围",
   "Script tag": "脚本标签",
@@ -373,6 +378,8 @@ export default {
   "since {time}": "自 {time} 起",
   "Site settings": "网站设置",
   "Skip to content": "跳到正文",
+  "Someone has changed when this alert fires, so nothing was saved. Cancel, and edit it again.":
+    "他人已更改此告警的触发条件，因此未保存任何内容。请取消后重新编辑。",
   Source: "来源",
   Space: "空间",
   "Space changed": "修改空间",
@@ -403,6 +410,8 @@ export default {
     "这次登录已结束，或是在另一个标签页中发起的，请重新登录。",
   "That status has been deleted. Choose another.": "该状态已被删除，请另选一个。",
   "That time has passed.": "该时间已过。",
+  "The link's dates were not used. A range needs a first and a last day, in the years 1970 to 2999.":
+    "未使用链接中的日期。日期范围须有起止日期，且在 1970 年至 2999 年之间。",
   "The “sub” of their token. It cannot be changed.": "即其令牌中的“sub”，创建后不可更改。",
   "The alert {value} watches it. Change or delete that alert first.":
     "告警 {value} 正在监控此部门，请先修改或删除该告警。",
@@ -443,6 +452,7 @@ export default {
   "The token has expired.": "令牌已过期。",
   Theme: "主题",
   "There can be at most {limit}.": "最多只能有 {limit} 个。",
+  "There is no department “{id}”": "部门“{id}”不存在",
   "There were too many requests. Try again in a moment.": "请求过于频繁，请稍后重试。",
   "They are also created when a token or an import names them.": "令牌或导入文件中出现时也会自动创建。",
   "They have recorded hours. To delete those as well, tick “Erase their history too”.":
@@ -520,6 +530,9 @@ export default {
   Yesterday: "昨天",
   "You are already signed in.": "你已经登录。",
   "You cancelled before the server answered.": "你在服务器响应之前取消了操作。",
+  "You do not oversee {name}. Only time in your departments is shown.":
+    "{name} 不由你负责。仅显示你所负责部门内的时长。",
+  "You oversee no department, so other people's time is not shown.": "你没有负责的部门，因此不显示其他人的时长。",
   "You signed out in another tab.": "你已在另一个标签页中退出登录。",
   "Your account has no role in Rollcall. Ask an admin for one, or sign in with another account.":
     "你的账号在 Rollcall 中没有角色。请联系管理员分配，或换一个账号登录。",

@@ -4,6 +4,7 @@
 import { alertNews, alerts, loadAlerts } from "../alerts.js";
 import { departmentChoices, departments, me } from "../directory.js";
 import { t } from "../i18n.js";
+import { Problem } from "../problem.js";
 import { formatNearby } from "../time.js";
 import { addButton, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -16,6 +17,8 @@ import { createTable } from "../ui/table.js";
 import { describeHours, weeklyField } from "../ui/weekly.js";
 
 const NUMBERS = ["below", "for_seconds", "percent", "within_seconds", "minimum"];
+/** The largest count that the server stores. */
+const LARGEST_COUNT = 2 ** 32 - 1;
 
 /** @type {[string, string][]} */
 const KINDS = [
@@ -41,7 +44,7 @@ function fields(alert) {
   const coverage = h(
     "fieldset",
     { class: "pairs" },
-    numberField("below", t("Fewer than"), below, { min: 1 }),
+    numberField("below", t("Fewer than"), below, { min: 1, "data-max": LARGEST_COUNT }),
     numberField("for_seconds", t("For, in seconds"), for_seconds, { min: 0, ...seconds }),
   );
   const swing = h(
@@ -50,7 +53,7 @@ function fields(alert) {
     selectField("of", t("Count"), CROWDS, alert.of),
     numberField("percent", t("By, in percent"), percent, { min: 0, step: "any" }),
     numberField("within_seconds", t("Within, in seconds"), within_seconds, { min: 1, ...seconds }),
-    numberField("minimum", t("Only from a count of"), minimum, { min: 0 }),
+    numberField("minimum", t("Only from a count of"), minimum, { min: 0, "data-max": LARGEST_COUNT }),
   );
   const kind = select(KINDS, alert.kind ?? "", { name: "kind", onchange: showKind });
   function showKind() {
@@ -76,6 +79,13 @@ function toBody(values) {
   return body;
 }
 
+/** The server ignores the fields of another kind. @param {Alert} stored @param {Values} values @param {Values} changes */
+function checkConflict(stored, values, changes) {
+  if ("kind" in changes || stored.kind === values.kind) return;
+  if (![...NUMBERS, "of"].some((name) => name in changes)) return;
+  throw new Problem(t("Someone has changed when this alert fires, so nothing was saved. Cancel, and edit it again."));
+}
+
 /** @param {Alert} alert */
 function state({ firing, fired_at, department }) {
   if (!firing && department && !departments.has(department))
@@ -99,6 +109,7 @@ export default function alertsPage(page) {
     idHint: t("As events and webhooks name it. It cannot be changed."),
     fields,
     toBody,
+    checkConflict,
     deleteText: t("If it is firing, it is resolved."),
     changed: () => body.reload(),
   });

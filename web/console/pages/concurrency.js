@@ -10,6 +10,7 @@ import { departmentFilter, segmentedFilter } from "../ui/controls.js";
 import { curveCard, fetchCurve, peakText, wholeCount } from "../ui/curve.js";
 import { card, loaded, pageHeader } from "../ui/layout.js";
 import { dayOf, dayToolbar } from "../ui/range.js";
+import { accessNote } from "../ui/scope.js";
 
 /** @param {Page} page */
 const filtersOf = (page) => ({ kind: page.get("kind"), department: page.get("department") });
@@ -60,6 +61,7 @@ export default function concurrency(page) {
       departmentFilter(page, overseenDepartmentChoices),
       segmentedFilter(page, "kind", t("Count"), kinds),
     ),
+    accessNote(page),
     charts.node,
   ];
 }

@@ -13,6 +13,7 @@ import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/layout.js";
 import { STATES, countTiles, person, stateBadge, statusLines, statusParts } from "../ui/presence.js";
+import { missingDepartment } from "../ui/scope.js";
 import { createTable } from "../ui/table.js";
 
 const FIELDS = /** @type {const} */ ([
@@ -106,7 +107,8 @@ export default function live(page) {
   function vacancy({ users, stale, error }) {
     if (error) return failed(watchProblem(error));
     if (stale && !users.length) return loading();
-    if (!users.length) return empty("moon", t("Nobody is online"), t("People appear here as soon as they connect."));
+    const nobody = empty("moon", t("Nobody is online"), t("People appear here as soon as they connect."));
+    if (!users.length) return missingDepartment(page) ?? nobody;
     const clear = button(t("Clear filters"), () => page.set({ q: "", state: "", status: "" }));
     return empty("search", t("Nobody matches"), undefined, clear);
   }

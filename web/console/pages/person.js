@@ -1,8 +1,8 @@
 // One person: a day in full, and the days around it.
 /** @import { Page, PresenceWith, Summary } from "../types.js" */
 import { href } from "../address.js";
-import { get, item, list } from "../api.js";
-import { departmentName, me, positionName } from "../directory.js";
+import { list } from "../api.js";
+import { departmentName, me, positionName, userExists } from "../directory.js";
 import { STORED_WITHIN_MS, followRoster } from "../feed.js";
 import { t } from "../i18n.js";
 import { addDays, formatDates, formatDuration, formatMoment, today } from "../time.js";
@@ -58,15 +58,6 @@ function chartRange(page) {
  * @returns {Promise<Summary[]>} */
 const fetchDays = (user, range, signal) => list("reports/summary", { user, group_by: "date", ...range }, signal);
 
-/** The feed calls any id "offline", so only the directory knows. A supervisor may be refused its answer.
- * @param {string} user @param {AbortSignal} signal */
-const exists = (user, signal) =>
-  user === me.user ||
-  get(item("users", user), {}, signal).then(
-    () => true,
-    (error) => (error.outage || signal.aborted ? Promise.reject(error) : error.status !== 404),
-  );
-
 /** @param {Page} page @param {string} user @param {AbortSignal} signal */
 async function fetchHistory(page, user, signal) {
   // A report links to `date=last`: the last day of its range on which the person was online.
@@ -78,7 +69,7 @@ async function fetchHistory(page, user, signal) {
   const [date, range] = [dayOf(page), chartRange(page)];
   const rows = (/** @type {string} */ path) => list(path, { user, from: date, to: date }, signal);
   const [known, days, periods, sessions, spans] = await Promise.all([
-    exists(user, signal),
+    userExists(user, signal),
     fetchDays(user, range, signal),
     rows("periods"),
     rows("sessions"),

@@ -2,7 +2,7 @@
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { list } from "../api.js";
-import { overseenDepartmentChoices, positionChoices, space } from "../directory.js";
+import { me, overseenDepartmentChoices, positionChoices, space } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
 import { formatDate, formatDuration } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
@@ -15,6 +15,7 @@ import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "..
 import { nameFilter } from "../ui/name-filter.js";
 import { person, statusParts } from "../ui/presence.js";
 import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
+import { accessNote, datesNote } from "../ui/scope.js";
 import { createTable } from "../ui/table.js";
 
 const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
@@ -157,7 +158,8 @@ export default function reports(page) {
       const sort = group === "date" ? "name" : "-online";
       const key = (/** @type {Summary} */ row) => row.key ?? "";
       const table = createTable({ label: t("Totals"), columns: columns(page, rows), key, page, sort });
-      return table.show(rows, empty("clock", t("No time was recorded"), t("Try a longer range or fewer filters.")));
+      const none = me.role === "supervisor" ? t("No time in your departments") : t("No time was recorded");
+      return table.show(rows, empty("clock", none, t("Try a longer range or fewer filters.")));
     },
   );
 
@@ -183,6 +185,8 @@ export default function reports(page) {
       selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices),
       user.nodes,
     ),
+    datesNote(page),
+    accessNote(page),
     head.node,
     totals,
   ];

@@ -26,25 +26,27 @@ function fields({ name, timezone, public_availability }) {
 
 /** @param {Page} page */
 export default function spacePage(page) {
-  let edited = false;
-  const holder = h("div", { class: "narrow", oninput: () => (edited = true) });
+  let [edits, savedEdits] = [0, 0];
+  const holder = h("div", { class: "narrow", oninput: () => edits++ });
 
   /** @param {Values} _ @param {Values} changes */
   async function save(_, changes) {
+    const sentEdits = edits;
     const saved = await call("PUT", item("spaces", space.id), { body: changes, patient: "timezone" in changes });
-    toast(t("Saved."));
     await refreshDirectory();
+    if (edits !== sentEdits) return toast(t("Saved, except what you changed while it was saving."));
+    toast(t("Saved."));
     draw(saved).querySelector("button")?.focus();
   }
 
   /** @param {typeof space} settings */
   function draw(settings) {
-    edited = false;
+    savedEdits = edits;
     fill(holder, card({}, form(fields(settings), submitButton(t("Save")), save)));
     return holder;
   }
 
-  onDirectoryChange(page.signal, () => edited || draw(space));
+  onDirectoryChange(page.signal, () => edits === savedEdits && draw(space));
   return [
     pageHeader(t("Space"), t("Tokens name this space as “{id}”.", { id: space.id })),
     loaded(page, [], loadDirectory, () => draw(space)).node,

@@ -13,6 +13,7 @@ import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, outage, tiles } from "../ui/layout.js";
 import { countTiles, stateBadge, statusLook, statusParts } from "../ui/presence.js";
+import { missingDepartment } from "../ui/scope.js";
 
 const TURN_MS = 10_000;
 /** The least room for a card and its gap, in em. */
@@ -85,7 +86,7 @@ export default function wallboard(page) {
     patch(byStatus, [breakdown(statusParts(counts.byStatus), formatNumber)]);
     figures.hidden = lostAt > 0;
     byStatus.hidden = lostAt > 0 || !users.length;
-    const nobody = stale ? loading() : empty("moon", t("Nobody is online"));
+    const nobody = stale ? loading() : (missingDepartment(page) ?? empty("moon", t("Nobody is online")));
     patch(vacancy, users.length ? [] : [error ? failed(watchProblem(error)) : nobody]);
 
     if (sorted.from !== users) {

@@ -1,7 +1,7 @@
 // What can be done to people who are online.
 /** @import { Presence, PresenceWith } from "../types.js" */
 import { call, get, item, now, request } from "../api.js";
-import { departmentChoices, loadDirectory, manages, me, statusChoices } from "../directory.js";
+import { departmentChoices, loadDirectory, manages, me, statusChoices, userExists } from "../directory.js";
 import { t } from "../i18n.js";
 import { Problem } from "../problem.js";
 import { formatDuration, formatNearby } from "../time.js";
@@ -25,13 +25,15 @@ function secondsOf(lasts) {
   return seconds;
 }
 
+/** @param {string} id @param {AbortSignal} signal @returns {Promise<Presence>} */
+const presenceOf = (id, signal) => get(`${item("users", id)}/presence`, {}, signal);
+
 /** @param {string} id @param {string} name */
 const setStatus = (id, name) =>
   openForm({
     title: t("Set the status of {name}", { name }),
     async fields(signal) {
-      /** @type {[Presence, void]} */
-      const [present] = await Promise.all([get(`${item("users", id)}/presence`, {}, signal), loadDirectory(signal)]);
+      const [present] = await Promise.all([presenceOf(id, signal), loadDirectory(signal)]);
       return [
         selectField("status", t("Status"), statusChoices(), present.status),
         textField("text", t("Note"), present.status_text, { hint: t("Optional. Shown beside the status.") }),
@@ -39,7 +41,20 @@ const setStatus = (id, name) =>
       ];
     },
     action: t("Set status"),
-    async submit({ status, text, lasts }, { signal }) {
+    async submit(values, { changes, signal }) {
+      const [present, known] = await Promise.all([presenceOf(id, signal), userExists(id, signal)]);
+      // Setting a status would create them again.
+      if (!known && present.state === "offline") {
+        throw new Problem(t("{name} no longer exists. Someone may have deleted them.", { name }));
+      }
+      // The API replaces the whole status, so a new note or length is added to the one that they have by now.
+      const amends = !("status" in changes) && Object.keys(changes).length > 0;
+      const current = {
+        status: present.status ?? values.status,
+        text: present.status_text,
+        lasts: present.status_until,
+      };
+      const { status, text, lasts } = amends ? { ...current, ...changes } : values;
       const body = { status, text, expires_in_seconds: lasts ? secondsOf(lasts) : undefined };
       await call("PUT", `${item("users", id)}/status`, { body, signal });
       return t("The status was set.");

@@ -1,7 +1,7 @@
 // Adding, changing and deleting the members of a REST collection.
 /** @import { Child } from "./dom.js" */
 /** @import { Values } from "./form.js" */
-import { call, get, item } from "../api.js";
+import { call, exists, get, item } from "../api.js";
 import { loadDirectory, refreshDirectory } from "../directory.js";
 import { t } from "../i18n.js";
 import { Problem } from "../problem.js";
@@ -13,6 +13,19 @@ import { ID_BYTES, textField } from "./fields.js";
 /** A plain PUT would overwrite an entry whose id is taken, and bring back one that was deleted. */
 const [ONLY_CREATE, ONLY_CHANGE] = [{ "If-None-Match": "*" }, { "If-Match": "*" }];
 
+/** The fields that name another entry, each with that entry's collection. */
+const REFERENCES = { department: "departments", parent: "departments", position: "positions" };
+
+/** The API creates what an entry refers to, and so would bring back what was deleted while the form was open.
+ * @param {Values} values @param {AbortSignal} signal */
+async function checkReferences(values, signal) {
+  for (const [field, collection] of Object.entries(REFERENCES)) {
+    if (!values[field] || (await exists(item(collection, values[field]), signal))) continue;
+    refreshDirectory();
+    throw new Problem(t("It has been deleted. Choose another."), { field });
+  }
+}
+
 /**
  * @template Entry
  * @param {object} kind
@@ -21,6 +34,8 @@ const [ONLY_CREATE, ONLY_CHANGE] = [{ "If-None-Match": "*" }, { "If-Match": "*" 
  * @param {string} kind.idHint
  * @param {(entry: Partial<Entry>) => Child} kind.fields named as the API names them
  * @param {(values: Values) => object} [kind.toBody] for values that are not text
+ * @param {(stored: Entry, values: Values, changes: Values) => void} [kind.checkConflict] throws if the changes do not
+ *   fit the entry as it is stored by now
  * @param {string} kind.deleteText what deleting one does
  * @param {(id: string) => Child} [kind.deleteFields] become the query of the request
  * @param {() => unknown} [kind.changed] reads the collection again, if the directory does not hold it
@@ -31,6 +46,7 @@ export function createEditor({
   idHint,
   fields,
   toBody = (values) => values,
+  checkConflict,
   deleteText,
   deleteFields,
   changed,
@@ -57,6 +73,7 @@ export function createEditor({
       async submit({ id, ...values }, { signal }) {
         // A browser resolves these in a URL, escaped or not.
         if (id === "." || id === "..") throw new Problem(t("This value is not allowed."), { field: "id" });
+        await checkReferences(values, signal);
         await write("PUT", id, { body: toBody(values), headers: ONLY_CREATE, signal });
         return t("Saved.");
       },
@@ -71,7 +88,9 @@ export function createEditor({
         return fields(entry);
       },
       action: t("Save"),
-      async submit(_, { changes, signal }) {
+      async submit(values, { changes, signal }) {
+        await checkReferences(changes, signal);
+        if (checkConflict) checkConflict(await get(item(collection, id), {}, signal), values, changes);
         await write("PUT", id, { body: toBody(changes), headers: ONLY_CHANGE, signal });
         return t("Saved.");
       },

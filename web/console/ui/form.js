@@ -10,7 +10,7 @@ import { note, sayIfSlow } from "./layout.js";
 /**
  * @callback Submit
  * @param {Values} values
- * @param {Values} changes Those that the user changed. Saving only these keeps what others have changed meanwhile.
+ * @param {Values} changes Those changed since the form opened or last saved. Saving only these keeps what others changed.
  * @returns {unknown}
  */
 
@@ -28,6 +28,8 @@ const valuesOf = (node) => Object.fromEntries(inputsOf(node).map((input) => [inp
 function check(input) {
   const [text, field] = [input.value.trim(), input.name];
   if (input.required && !text) throw new Problem(t("This cannot be blank."), { field });
+  const { max } = input.dataset;
+  if (max && Number(text) > Number(max)) throw new Problem(t("This must be at most {max}.", { max }), { field });
   if (!input.dataset.bytes) return;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Number(input.dataset.bytes)));
   const count = [...text.slice(read)].length;
@@ -55,14 +57,15 @@ function pointOut(node, { field, message }) {
 export function form(fields, buttons, submit) {
   const outcome = h("div", { role: "alert" });
   const node = h("form", { class: "form" }, fields, outcome, h("div", { class: "form-buttons" }, buttons));
-  const initial = valuesOf(node);
+  let saved = valuesOf(node);
 
   async function send() {
     for (const input of inputsOf(node)) input.ariaInvalid = null;
     inputsOf(node).forEach(check);
     const values = valuesOf(node);
-    const changes = Object.entries(values).filter(([name, value]) => value !== initial[name]);
+    const changes = Object.entries(values).filter(([name, value]) => value !== saved[name]);
     await submit(values, Object.fromEntries(changes));
+    saved = values;
   }
 
   node.addEventListener("submit", async (event) => {
