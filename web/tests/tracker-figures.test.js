@@ -89,6 +89,62 @@ test("a late title and a redirect correct their view, and a later replaceState i
   await shows("/en Shop", "/hats Hats", "/login Sign in", "/account Account", "/next (1) Account");
 });
 
+test("a title goes to its own route, whether it comes first, or late and after a click", async (t) => {
+  const shop = await startShop(t, PATIENT);
+  const tab = await shop.open("/a", stopClock);
+  const titled = (...titles) => shop.rows("views", (rows) => `${rows.map((row) => row.title)}` === `${titles}`);
+  await titled("Shop");
+  // Timers fire in order, however slow the machine.
+  await tab.evaluate(() => ((document.title = "B"), void setTimeout(() => history.pushState(null, "", "/b"), 100)));
+  await titled("Shop", "B");
+  await tab.evaluate(() => history.pushState(null, "", "/c"));
+  await titled("Shop", "B", "B");
+  await tab.keyboard.press("a");
+  await tab.evaluate(() => void (document.title = "C"));
+  await titled("Shop", "B", "C");
+});
+
+test("data-page names the loaded address only, and a hash redirect is no new view", async (t) => {
+  const shop = await startShop(t, { page: "home", ...PATIENT });
+  const tab = await shop.open("/?from=mail", stopClock);
+  const shows = (...expected) =>
+    shop.rows("views", (rows) => `${paths(shop, rows).map((path, at) => rows[at].page ?? path)}` === `${expected}`);
+  await shows("home");
+  await tab.evaluate(() => (history.replaceState(null, "", "/"), history.pushState(null, "", "/b")));
+  await shows("home", "/b");
+  await tab.evaluate(() => history.back());
+  await shows("home", "/b", "home");
+  await tab.evaluate(() => history.replaceState(null, "", "/login"));
+  await shows("home", "/b", "/login");
+  await tab.evaluate(() => location.replace("#/form"));
+  await shows("home", "/b", "/login#/form");
+});
+
+test("routes that change before the first answer do not repeat the referrer, and a late badge is filled", async (t) => {
+  const shop = await startShop(t, { gateway: startGateway, bare: true, ...PATIENT, heartbeat: "2m" });
+  const blog = await startHost(t, () => `<!doctype html><a href="${shop.url}/">Shop</a>`);
+  const held = [];
+  shop.front.after = (path) => path === "/v1/visit" && !held.length && new Promise((release) => held.push(release));
+  const tab = await shop.profile.newPage();
+  await tab.goto(blog);
+  await tab.getByRole("link").click();
+  await until("the answer is held", () => held.length);
+  await tab.evaluate(() => history.pushState(null, "", "/hats"));
+  const views = await shop.rows("views", (rows) => rows.length === 2);
+  assert.deepEqual(
+    views.map((view) => view.referrer),
+    [`${blog}/`, null],
+  );
+  held[0]();
+
+  for (const expected of [["1 online"], ["1 online", "1 online"]]) {
+    await tab.evaluate(() =>
+      document.body.appendChild(document.createElement("p")).toggleAttribute("data-rollcall-online"),
+    );
+    await reads(tab.locator("p"), expected);
+  }
+});
+
 for (const [what, hook] of Object.entries({ answer: "after", request: "before" })) {
   test(`a visitor who leaves while the first ${what} is under way goes offline`, async (t) => {
     const shop = await startShop(t, { gateway: startGateway, ...PATIENT });

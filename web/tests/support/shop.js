@@ -7,14 +7,16 @@ import { startServer, until } from "./server.js";
 const userAgent =
   "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
 const EVER = "from=2020-01-01&to=2090-01-01";
+const BADGES = '<p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>';
 
 /** A shop on an origin of its own, whose every page has the tracker and two badges.
- * `policy` is its referrer policy, and `gateway` starts what stands before the server. The rest are `[visitors]` settings. */
-export async function startShop(t, { policy, gateway, ...visitors } = {}) {
+ * `policy` is its referrer policy, and `gateway` starts what stands before the server. `page` is its `data-page`,
+ * and a `bare` one has no badges. The rest are `[visitors]` settings. */
+export async function startShop(t, { policy, gateway, page, bare, ...visitors } = {}) {
   const server = await startServer(t, { visitors: { heartbeat: "200ms", timeout: "1m", grace: "5s", ...visitors } });
   const front = gateway ? await gateway(t, server) : server;
-  const html = `<!doctype html><title>Shop</title><script async src="${front.url}/sdk/tracker.js"></script>
-    <p data-rollcall-online></p><p data-rollcall-online data-floor="5"></p>`;
+  const html = `<!doctype html><title>Shop</title><script async src="${front.url}/sdk/tracker.js"
+    ${page ? `data-page="${page}"` : ""}></script>${bare ? "" : BADGES}`;
   const url = await startHost(t, (_, response) => (policy && response.setHeader("Referrer-Policy", policy), html));
   await server.call("PUT", "spaces/default", { visitors: { enabled: true, public_counts: true, origins: [url] } });
   const profile = await newProfile(t, { userAgent });

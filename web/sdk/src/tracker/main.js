@@ -1,15 +1,33 @@
 // The tracker: decides whether this browser is counted, and where one view ends and the next begins.
-import { followCount } from "./badge.js";
+import { followCount, watchForBadges } from "./badge.js";
 import { base, dnt, pageName, space, stored } from "./site.js";
-import { View, noteInput } from "./view.js";
+import { isRevisit, noteInput, startView } from "./view.js";
 
-/** For this long, unless the visitor acts first, a new title or a `replaceState` is part of loading the page. */
+/** For this long, unless the visitor acts first, a new title or a replaced address is part of loading the page. */
 const SETTLING_MS = 5000;
+/** Some routers set the next page's title first. One that a route change follows within this time is not the view's. */
+const TITLE_LEAD_MS = 500;
 
-/** @type {{ view: View, address: string, search: string, settledAt: number } | undefined} */
+/**
+ * @typedef {object} Current
+ * @property {ReturnType<typeof startView>} view
+ * @property {string} address
+ * @property {string} search
+ * @property {number} settledAt
+ * @property {boolean} [acted] whether the visitor has clicked or typed
+ * @property {boolean} [untitled] whether it still has the title of the page before it
+ */
+
+/** @type {Current | undefined} */
 let current;
-/** `data-page` names the page that was loaded, and no later route. */
-let loadedName = pageName;
+/** The page that was loaded, which is the only one that `data-page` names. */
+const named = { address: address(), search: location.search };
+/** The addresses that this document has had, and the length of the history at the last of them. */
+const visited = new Set();
+let historyLength = 0;
+let seenTitle = document.title;
+/** Set while a new title waits to see whether a route change follows. */
+let titleTimer = 0;
 
 function hashRoute() {
   return /^#!?\/[^?]*/.exec(location.hash)?.[0] ?? "";
@@ -19,21 +37,51 @@ function address() {
   return location.origin + location.pathname + hashRoute();
 }
 
-function content() {
-  const page = hashRoute() ? location.pathname + hashRoute() : loadedName;
+/** @param {typeof named} place */
+const isNamed = (place) => place.address === named.address && place.search === named.search;
+
+/** @param {typeof named} place */
+function content(place) {
+  const page = hashRoute() ? location.pathname + hashRoute() : isNamed(place) ? pageName : undefined;
   return { url: location.origin + location.pathname, page, title: document.title };
 }
 
 const isCounted = () => stored("choice") !== "ignore" && (navigator.doNotTrack !== "1" || dnt === "ignore");
-const isSettling = () => !!current && Date.now() < current.settledAt;
+const isLoading = () => !!current && Date.now() < current.settledAt;
+const isSettling = () => isLoading() && !current?.acted;
+
+function dropTitle() {
+  clearTimeout(titleTimer);
+  titleTimer = 0;
+}
+
+function takeTitle() {
+  dropTitle();
+  if (!current) return;
+  current.untitled = false;
+  current.view.revise({ title: document.title });
+}
+
+function onTitle() {
+  if (seenTitle === document.title) return;
+  seenTitle = document.title;
+  if (current?.address !== address() || !isLoading()) return;
+  if (current.untitled && !current.acted) return takeTitle();
+  if (current.acted && !current.untitled) return;
+  dropTitle();
+  titleTimer = setTimeout(takeTitle, TITLE_LEAD_MS);
+}
 
 function leave() {
+  dropTitle();
   current?.view.leave();
   current = undefined;
 }
 
-/** Makes the view match the address. @param {boolean} [replaced] whether `replaceState` has just set it */
+/** Makes the view match the address. @param {boolean} [replaced] whether it has just replaced the one before */
 function follow(replaced) {
+  visited.add(address());
+  historyLength = history.length;
   followCount(!isCounted());
   if (!isCounted()) return leave();
 
@@ -41,27 +89,38 @@ function follow(replaced) {
   // A query that is only replaced, as by a filter, is no new page.
   const isSamePage = current?.address === place.address && (replaced || current.search === place.search);
   if (current && isSamePage) {
+    if (isNamed(current)) named.search = place.search;
     current.search = place.search;
-  } else if (current && replaced && isSettling()) {
+    return;
+  }
+
+  const untitled = document.title === (current?.view.title() ?? "");
+  seenTitle = document.title;
+  if (current && replaced && isSettling()) {
     // A redirect.
-    Object.assign(current, place).view.revise(content());
+    dropTitle();
+    Object.assign(current, place, { untitled }).view.revise(content(place));
   } else {
-    if (current) loadedName = undefined;
     leave();
-    current = { view: new View(content()), ...place, settledAt: Date.now() + SETTLING_MS };
+    current = { view: startView(content(place)), ...place, untitled, settledAt: Date.now() + SETTLING_MS };
   }
 }
 
 function onNavigation() {
   stored("choice", /^#rollcall-(ignore|count)$/.exec(location.hash)?.[1]);
-  follow();
+  // `location.replace` adds no entry. Nor do Back and Forward, but they lead to an address that the page has had,
+  // perhaps before it was loaded again.
+  follow(history.length === historyLength && !visited.has(address()) && !isRevisit());
 }
 
 /** @param {Event} event */
 function onInput({ type }) {
   if (document.hidden) return;
   noteInput();
-  if (current && ["pointerdown", "keydown"].includes(type)) current.settledAt = 0;
+  if (!current || !["pointerdown", "keydown"].includes(type)) return;
+  current.acted = true;
+  // A title from before the click is not that of a page that the click leads to.
+  if (titleTimer) takeTitle();
 }
 
 function start() {
@@ -78,7 +137,6 @@ function start() {
     addEventListener(type, onInput, { capture: true, passive: true });
   }
   addEventListener("pagehide", leave);
-  addEventListener("DOMContentLoaded", () => followCount(!isCounted()));
   // Another tab has opted out, or in again.
   addEventListener("storage", ({ key }) => key?.endsWith(":choice") && follow());
   document.addEventListener("visibilitychange", () => {
@@ -86,8 +144,11 @@ function start() {
     if (!document.hidden) noteInput();
     current?.view.report();
   });
-  const onTitle = () => isSettling() && current?.view.revise({ title: document.title });
   new MutationObserver(onTitle).observe(document.head, { childList: true, characterData: true, subtree: true });
+  watchForBadges(() => {
+    followCount(!isCounted());
+    current?.view.askForCount();
+  });
   onNavigation();
 }
 

@@ -17,7 +17,7 @@ let inputAt = Date.now();
 /** Only the first view of a page that a link led to was referred. A reload or the back button repeats the referrer. */
 let referrer = isRevisit() ? undefined : document.referrer.split(/[?#]/)[0];
 
-function isRevisit() {
+export function isRevisit() {
   const [load] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   return ["reload", "back_forward"].includes(load?.type);
 }
@@ -42,88 +42,92 @@ async function post(path, body) {
 
 /** @typedef {{ url: string, page?: string, title?: string }} Content */
 
-export class View {
+/** A closure, since private fields would add helpers to the bundle for older browsers. @param {Content} content */
+export function startView(content) {
   /** Names the view until the server has given its id. */
-  #nonce = randomId();
+  const nonce = randomId();
   /** Set once the server has been asked to open the view. @type {string | null | undefined} */
-  #visitor;
+  let visitor;
   /** @type {string | undefined} */
-  #id;
-  #content;
+  let id;
   /** The content that the server has. @type {Content | undefined} */
-  #reported;
-  #timer = 0;
-  #failures = 0;
-  #busy = false;
-  #left = false;
+  let reported;
+  let [timer, failures] = [0, 0];
+  let [busy, hasBeaten, left] = [false, false, false];
 
-  /** @param {Content} content */
-  constructor(content) {
-    this.#content = content;
-    noteInput();
-    this.#reportSoon();
+  /** Brings the first beat forward, since only a beat's answer has the number online. */
+  function askForCount() {
+    if (id && !hasBeaten) reportSoon();
   }
 
   /** @param {Partial<Content>} change */
-  revise(change) {
-    const revised = { ...this.#content, ...change };
-    if (JSON.stringify(revised) === JSON.stringify(this.#content)) return;
-    this.#content = revised;
-    this.#reportSoon();
+  function revise(change) {
+    const revised = { ...content, ...change };
+    if (JSON.stringify(revised) === JSON.stringify(content)) return;
+    content = revised;
+    reportSoon();
   }
 
-  #reportSoon(ms = GATHER_MS) {
-    clearTimeout(this.#timer);
-    if (!this.#left) this.#timer = setTimeout(() => this.report(), ms);
+  function reportSoon(ms = GATHER_MS) {
+    clearTimeout(timer);
+    if (!left) timer = setTimeout(report, ms);
   }
 
-  leave() {
-    this.#left = true;
-    clearTimeout(this.#timer);
-    if (!this.#visitor) return;
-    const names = { space, visitor: this.#visitor, view: this.#id, nonce: this.#nonce };
-    navigator.sendBeacon(`${base}/leave`, JSON.stringify(names));
+  function leave() {
+    left = true;
+    clearTimeout(timer);
+    if (visitor) navigator.sendBeacon(`${base}/leave`, JSON.stringify({ space, visitor, view: id, nonce }));
   }
 
   /** Beats, or opens the view once somebody looks at it. */
-  async report() {
-    if (this.#busy || (!this.#id && document.hidden)) return;
-    this.#busy = true;
+  async function report() {
+    if (busy || (!id && document.hidden)) return;
+    busy = true;
     let waitMs;
     try {
-      waitMs = await (this.#id ? this.#beat() : this.#open());
-      this.#failures = 0;
-      if (this.#id && this.#reported !== this.#content) waitMs = 0;
+      waitMs = await (id ? beat() : open());
+      failures = 0;
+      if (id && reported !== content) waitMs = 0;
     } catch {
-      waitMs = this.#id ? heartbeatMs : jitter(Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS));
+      waitMs = id ? heartbeatMs : jitter(Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS));
     }
-    this.#busy = false;
-    this.#reportSoon(waitMs);
+    busy = false;
+    reportSoon(waitMs);
   }
 
   /** Gives the time until the first beat. */
-  async #open() {
-    const content = this.#content;
-    this.#visitor = stored("visitor") || stored("visitor", randomId());
-    const answer = await post("", { ...content, visitor: this.#visitor, nonce: this.#nonce, referrer });
-    [this.#id, this.#reported, heartbeatMs, referrer] = [answer.view, content, answer.heartbeat_ms, undefined];
+  async function open() {
+    const sent = content;
+    visitor = stored("visitor") || stored("visitor", randomId());
+    // No other view may send the referrer meanwhile. If this request fails, the next one does.
+    const body = { ...sent, visitor, nonce, referrer };
+    referrer = undefined;
+    const answer = await post("", body).catch((error) => {
+      referrer ??= body.referrer;
+      throw error;
+    });
+    [id, reported, heartbeatMs] = [answer.view, sent, answer.heartbeat_ms];
     // The first leave may have overtaken this request, on its way to another node.
-    if (this.#left) this.leave();
+    if (left) leave();
     return badges().length ? 0 : heartbeatMs;
   }
 
   /** Gives the time until the next beat. */
-  async #beat() {
-    const content = this.#content;
+  async function beat() {
+    const sent = content;
     const { ended, online } = await post("/beat", {
-      visitor: this.#visitor,
-      view: this.#id,
+      visitor,
+      view: id,
       idle_ms: Math.max(0, Date.now() - inputAt),
-      revised: content === this.#reported ? undefined : content,
+      revised: sent === reported ? undefined : sent,
     });
-    this.#reported = content;
-    if (ended) this.#id = undefined;
-    if (online != null && !this.#left) show(Math.max(1, online));
+    [reported, hasBeaten] = [sent, true];
+    if (ended) id = undefined;
+    if (online != null && !left) show(Math.max(1, online));
     return heartbeatMs;
   }
+
+  noteInput();
+  reportSoon();
+  return { title: () => content.title, askForCount, revise, report, leave };
 }
