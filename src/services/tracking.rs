@@ -39,7 +39,8 @@ pub struct Arrival {
     page: Option<PageName>,
     /// Not kept if it is a page of the same site.
     referrer: Option<String>,
-    /// Random text, new for each view. With it the page can leave before it has the answer.
+    /// Random text, new for each view. With it the page can leave before it has the answer, and ask again without
+    /// opening a second view.
     nonce: Option<Text>,
 }
 
@@ -141,9 +142,14 @@ impl TrackingService {
         let user = visitor.unwrap_or_else(|| UserId::stored(&format!("{:032x}", rand::random::<u128>())));
         let key = Key { space: space.id.clone(), user };
         let nonce = nonce.map(|nonce| Nonce::new(&key, &nonce));
-        let view = nonce.map_or_else(|| SessionId(Uuid::now_v7()), Nonce::new_view);
+        let mut view = nonce.map_or_else(|| SessionId(Uuid::now_v7()), Nonce::new_view);
         if visitors.is_bot(sender.peer.user_agent.as_ref()) {
             visitors.sites.note_bot(&space, visitors.engine.clock.now());
+        } else if let Some(nonce) = nonce
+            && let Some(opened) = visitors.keep_opened(&key, nonce).await?
+        {
+            view = opened;
+            self.revise(&sender, &key, view, Revision { url, title, page }).await?;
         } else if !visitors.has_room_for(&key).await? {
             return Err(self.over("visitors.capacity"));
         } else {
@@ -182,12 +188,19 @@ impl TrackingService {
         if new_spans > Some(0) {
             _ = quota.spend(&accounts, Spending::Input, WAKING_BYTES, engine.clock.now());
         }
-        if let Some(viewed) = beat.revised.filter(|_| new_spans.is_some()).map(Viewed::from)
-            && quota.spend(&accounts, Spending::Input, text_bytes(&viewed), engine.clock.now()).is_ok()
-        {
-            self.visitors.revise(&key, view, viewed).await?;
+        if let Some(revision) = beat.revised.filter(|_| new_spans.is_some()) {
+            self.revise(sender, &key, view, revision).await?;
         }
         Ok(new_spans.is_some())
+    }
+
+    async fn revise(&self, sender: &Sender, key: &Key, view: SessionId, revision: Revision) -> Result<()> {
+        let (Visitors { quota, engine, .. }, viewed) = (&*self.visitors, Viewed::from(revision));
+        let accounts = quota.accounts(sender.peer.ip, &key.space);
+        if quota.spend(&accounts, Spending::Input, text_bytes(&viewed), engine.clock.now()).is_ok() {
+            self.visitors.revise(key, view, viewed).await?;
+        }
+        Ok(())
     }
 
     pub async fn beat(&self, sender: Sender, parse: impl FnOnce() -> Result<OfView>) -> Result<Beat> {

@@ -147,11 +147,21 @@ impl Visitors {
     /// Ends the view that was opened with this nonce. One that is still being opened finds the nonce in `early_leaves`.
     pub async fn leave_early(&self, key: &Key, nonce: Nonce) -> Result<(), Failure> {
         self.early_leaves.note(nonce);
-        let Some(stored) = self.engine.store.load(key).await? else { return Ok(()) };
-        for view in stored.record.view_ids().filter(|view| nonce.opened(*view)) {
+        for view in self.opened_with(key, nonce).await? {
             self.leave(key, view).await?;
         }
         Ok(())
+    }
+
+    /// For a page that asks again because it got no answer: keeps the view that it has opened already, if there is one.
+    pub async fn keep_opened(&self, key: &Key, nonce: Nonce) -> Result<Option<SessionId>, Failure> {
+        let Some(view) = self.opened_with(key, nonce).await?.pop() else { return Ok(None) };
+        Ok(self.beat(key, view, None).await?.and(Some(view)))
+    }
+
+    async fn opened_with(&self, key: &Key, nonce: Nonce) -> Result<Vec<SessionId>, Failure> {
+        let stored = self.engine.store.load(key).await?;
+        Ok(stored.iter().flat_map(|stored| stored.record.view_ids()).filter(|view| nonce.opened(*view)).collect())
     }
 
     /// Gives an open view another URL, title and page name.

@@ -110,6 +110,7 @@ async fn a_page_can_leave_before_it_is_answered_and_with_no_origin() {
     server.put("/v1/spaces/default", json!({"visitors": {"origins": ["https://shop.example"]}})).await;
     let named = |nonce| json!({"visitor": "ann", "nonce": nonce});
     let stays = open(&server, named("stays")).await;
+    assert_eq!(open(&server, named("stays")).await["view"], stays["view"], "a repeated request opens no second view");
     open(&server, named("in order")).await;
     leave(&server, &named("in order")).await;
     leave(&server, &named("overtaken")).await;
