@@ -17,6 +17,11 @@ impl Origin {
             || Self::sent(origin).is_some_and(|origin| origins.contains(&origin))
     }
 
+    /// Whether it has what no host has, such as the `;` after an entry of a list. URLs allow that, and so it may be stored.
+    pub fn has_stray_mark(&self) -> bool {
+        self.0.contains([';', ',', '"', '\'', '(', ')', '!'])
+    }
+
     /// Whether `origin` is a page of the server that a request's `Host` header names.
     pub fn is_of_host(origin: &[u8], host: &[u8]) -> bool {
         let at_host = |scheme: &str| Self::sent(&[scheme.as_bytes(), host].concat());

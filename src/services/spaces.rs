@@ -95,6 +95,10 @@ impl SpaceService {
         access.caller.may_name_space(id)?;
         let SpaceEdit { name, timezone, public_availability, visitors } = edit?;
         let name = given_label("name", name)?;
+        let origins = visitors.iter().flatten().flat_map(|site| site.origins.iter().flatten().flatten());
+        if let Some((index, _)) = origins.enumerate().find(|(_, origin)| origin.has_stray_mark()) {
+            return Err(Error::Invalid(format!("visitors.origins[{index}]: it has a mark that no host has")));
+        }
         // A token's own space exists, as `get` says, even if it is not stored yet.
         let mode =
             if mode == EditMode::OnlyChange && !access.caller.is_api_key() { EditMode::CreateOrChange } else { mode };

@@ -21,6 +21,7 @@ use super::{
     webhooks::Webhook,
 };
 use crate::{
+    directory::Origin,
     presence::{ChangeRate, Timings},
     private_files,
 };
@@ -120,6 +121,10 @@ impl Settings {
             (
                 self.visitors.unattended_after < self.visitors.idle_after,
                 "visitors.unattended_after is below visitors.idle_after",
+            ),
+            (
+                self.server.allowed_origins.iter().any(Origin::has_stray_mark),
+                "server.allowed_origins has a mark that no host has",
             ),
             (short(&auth.token_secret), "auth.token_secret must have at least 32 characters"),
             (short(&auth.api_key), "auth.api_key must have at least 32 characters"),

@@ -72,7 +72,7 @@ fn very_short_timings_are_allowed() {
 
 #[test]
 fn secrets_are_never_printed() {
-    let url = format!("postgres://rollcall:{LONG}@db/rollcall?sslpassword={LONG}");
+    let url = format!("postgres://rollcall:{LONG}@db/rollcall?password={LONG}");
     let settings = load("", &[("AUTH__API_KEY", LONG), ("AUTH__TOKEN_SECRET", LONG), ("DATABASE__URL", &url)]).unwrap();
     let broken = load(&format!("[auth]\napi_key = \"{LONG}"), &[]).unwrap_err();
     assert!(broken.contains("line 2"), "{broken}");

@@ -68,10 +68,7 @@ impl Server {
     }
 
     async fn count(&self, rows: &str) -> i64 {
-        let db = match self.settings.get("database.url") {
-            Some(url) => sea_orm::Database::connect(url).await.unwrap(),
-            None => self.sqlite().await,
-        };
+        let db = self.database().await;
         let query = Statement::from_string(db.get_database_backend(), format!("SELECT COUNT(*) FROM {rows}"));
         let count = db.query_one_raw(query).await.unwrap().unwrap().try_get_by_index(0).unwrap();
         db.close().await.unwrap();

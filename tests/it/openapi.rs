@@ -49,7 +49,10 @@ async fn every_response_has_a_description_and_every_operation_its_own_id() {
 /// Two types with one name would share one schema, and the fields of one of them would be missing.
 #[tokio::test]
 async fn every_field_of_every_list_is_described() {
-    let server = Server::start(&[]).await;
+    let mut server = Server::new(&[]);
+    let provider = "[[auth.providers]]\nissuer = 'http://127.0.0.1:1/'\naudience = 'a'\nlogin = { client_id = 'a' }";
+    std::fs::write(server.folder().join("rollcall.toml"), provider).unwrap();
+    server.launch().await;
     server.put("/v1/spaces/default", json!({"visitors": {"enabled": true}})).await;
     server.make_key(json!(["history:read"])).await;
     let hours = json!([{"from": "09:00", "to": "17:00"}]);

@@ -31,6 +31,7 @@ async fn an_unknown_field_is_refused_and_an_entry_can_be_put_back() {
         ("PUT", "/v1/users/ada/status", json!({"status": "break", "expires_in": 60})),
         ("PUT", "/v1/users/ada", json!({"id": "adah"})),
         ("POST", "/v1/users/ada/disconnect", json!({"revoke": true})),
+        ("PUT", "/v1/spaces/default", json!({"visitors": {"origins": ["https://a.example;"]}})),
         ("POST", "/v1/notices", json!({"scope": {"all": true, "departmnet": "night"}, "text": "Hello"})),
     ] {
         assert_eq!(server.call(method, path, Some(API_KEY), Some(bad)).await.status, 422);

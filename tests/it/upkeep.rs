@@ -3,7 +3,7 @@
 use std::io::read_to_string;
 
 use flate2::read::MultiGzDecoder;
-use sea_orm::{ConnectionTrait, Database};
+use sea_orm::ConnectionTrait;
 
 use crate::support::*;
 
@@ -94,10 +94,7 @@ async fn a_new_zone_neither_loses_nor_doubles_an_hour_at_the_seal() {
 async fn verify_finds_and_repairs_each_kind_of_damage() {
     let server = Server::start(&[]).await;
     server.load(&["ada,2026-03-02 23:00,2026-03-03 02:00"]).await;
-    let database = match server.settings.get("database.url") {
-        Some(url) => Database::connect(url).await.unwrap(),
-        None => server.sqlite().await,
-    };
+    let database = server.database().await;
     let report = async || (server.hours().await, server.items(&format!("/v1/reports/summary?{EVER}")).await);
     let sound = report().await;
     let damage = [

@@ -1,5 +1,6 @@
 use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
+use sea_orm::ConnectionTrait;
 
 use super::{feed, types};
 use crate::support::*;
@@ -121,7 +122,7 @@ async fn an_alert_whose_department_an_earlier_release_deleted_stops_firing() {
     let server = Server::start(&[]).await;
     server.put("/v1/alerts/cover", json!({"kind": "coverage", "below": 1, "department": "night"})).await;
     until("it fires", async || server.get("/v1/alerts/cover").await["firing"] == true).await;
-    server.execute("DELETE FROM departments").await;
+    server.database().await.execute_unprepared("DELETE FROM departments").await.unwrap();
     server.put("/v1/spaces/default", json!({})).await;
     until("it is resolved", async || server.get("/v1/alerts/cover").await["firing"] == false).await;
     let events = server.get("/v1/events?type=alert.resolved").await;

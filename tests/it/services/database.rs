@@ -19,25 +19,35 @@ pub struct Database {
     databases: AtomicUsize,
 }
 
+static SHARED: LazyLock<Option<(Database, Option<Pooler>)>> = LazyLock::new(|| {
+    Some(match std::env::var("ROLLCALL_TEST_DATABASE").ok()?.as_str() {
+        "postgres" => (Database::postgres().unwrap(), None),
+        "pgbouncer" => {
+            let postgres = Database::postgres().unwrap();
+            let pooler = Pooler::start(&postgres.service, "pool_mode = transaction\nserver_idle_timeout = 5").unwrap();
+            (postgres, Some(pooler))
+        }
+        "mysql" => (Database::mariadb().unwrap(), None),
+        "mysqld" => (Database::mysql().unwrap(), None),
+        other => panic!("ROLLCALL_TEST_DATABASE is {other}, not postgres, pgbouncer, mysql or mysqld"),
+    })
+});
+
 /// With `ROLLCALL_TEST_DATABASE` set, the URL of an empty database on one shared server: `postgres`, `pgbouncer` for that
 /// behind a pooler in transaction mode, `mysql` for MariaDB, or `mysqld` for the MySQL that is first on `PATH`.
 pub fn chosen() -> Option<String> {
-    static SHARED: LazyLock<Option<(Database, Option<Pooler>)>> = LazyLock::new(|| {
-        Some(match std::env::var("ROLLCALL_TEST_DATABASE").ok()?.as_str() {
-            "postgres" => (Database::postgres().unwrap(), None),
-            "pgbouncer" => {
-                let postgres = Database::postgres().unwrap();
-                let pooler =
-                    Pooler::start(&postgres.service, "pool_mode = transaction\nserver_idle_timeout = 5").unwrap();
-                (postgres, Some(pooler))
-            }
-            "mysql" => (Database::mariadb().unwrap(), None),
-            "mysqld" => (Database::mysql().unwrap(), None),
-            other => panic!("ROLLCALL_TEST_DATABASE is {other}, not postgres, pgbouncer, mysql or mysqld"),
-        })
-    });
     let (database, pooler) = SHARED.as_ref()?;
     Some(pooler.iter().fold(database.fresh_url(), |url, pooler| pooler.url(&url)))
+}
+
+/// For a test's own connection, which is not made for a pooler.
+pub fn without_pooler(url: &str) -> String {
+    match (&*SHARED, url.rsplit_once('/')) {
+        (Some((database, Some(pooler))), Some((_, name))) if pooler.url(&format!("{}/{name}", database.url)) == url => {
+            format!("{}/{name}", database.url)
+        }
+        _ => url.into(),
+    }
 }
 
 impl Database {

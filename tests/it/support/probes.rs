@@ -3,6 +3,7 @@
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection};
 
 use super::{API_KEY, Answer, Server, until};
+use crate::services::database::without_pooler;
 
 impl Server {
     /// A sample by its name and labels, without the `rollcall_` before them. Zero if there is none yet.
@@ -34,7 +35,7 @@ impl Server {
     /// Whichever database the server uses.
     pub async fn database(&self) -> DatabaseConnection {
         match self.settings.get("database.url") {
-            Some(url) => Database::connect(url).await.unwrap(),
+            Some(url) => Database::connect(without_pooler(url)).await.unwrap(),
             None => self.sqlite().await,
         }
     }
