@@ -22,7 +22,7 @@ use url::Url;
 use super::{
     error::Error,
     fetch,
-    provider::{ForeignClaims, Provider},
+    provider::{ForeignClaims, Provider, texts},
 };
 use crate::settings;
 
@@ -125,32 +125,44 @@ impl Login {
         check(&client).map_err(|error| LoginError::Failed(format!("the ID token is refused: {error}")))?;
 
         let mut claims: ForeignClaims = insecure_decode_claims(id_token.to_string()).map_err(Error::from)?;
-        self.add_other_claims(&mut claims, &client, tokens.access_token().secret()).await;
+        if texts(&claims, "azp").iter().any(|party| *party != self.settings.client_id) {
+            return Err(LoginError::Failed("the ID token was issued to another client".into()));
+        }
+        let is_whole = self.add_other_claims(&mut claims, &client, tokens.access_token().secret()).await;
+        let settings::Provider { roles, claims: names, .. } = &self.provider.settings;
+        if !is_whole && !roles.is_empty() && texts(&claims, &names.role).is_empty() {
+            // Or an admin would be signed in with the default role, for hours.
+            return Err(LoginError::ProviderAway);
+        }
         Ok(serde_json::to_value(self.provider.translate(&claims)?).and_then(serde_json::from_value).unwrap_or_default())
     }
 
     /// Providers differ in where they put a user's name and groups: in the ID token, at the userinfo endpoint, or in the
-    /// access token. The first of those that has a claim gives it.
-    async fn add_other_claims(&self, claims: &mut ForeignClaims, client: &Client, access_token: &str) {
-        let mut others = Vec::new();
+    /// access token. The first of those that has a claim gives it. Returns whether all could be read.
+    async fn add_other_claims(&self, claims: &mut ForeignClaims, client: &Client, access_token: &str) -> bool {
+        let (mut others, mut is_whole) = (Vec::new(), true);
         if let Some(url) = client.user_info_url() {
             match fetch::json(self.http.get(url.as_str()).bearer_auth(access_token)).await {
                 Ok(info) => others.push(info),
                 Err(error) => {
-                    tracing::warn!(issuer = self.issuer(), "the provider's userinfo cannot be read: {error:#}")
+                    tracing::warn!(issuer = self.issuer(), "the provider's userinfo cannot be read: {error:#}");
+                    is_whole = false;
                 }
             }
         }
         if let Ok(header) = jsonwebtoken::decode_header(access_token) {
             let signed = self.provider.signed_claims(access_token, &header).await;
+            is_whole &= !matches!(signed, Err(Error::KeysAway));
             others.extend(signed.ok().filter(|claims| self.provider.has_issued(claims)));
         }
         let subject =
             |claims: &ForeignClaims| claims.get("sub").and_then(|sub| serde_json::from_str::<Value>(sub.get()).ok());
         let user = subject(claims);
-        for (name, value) in others.into_iter().filter(|other| subject(other) == user).flatten() {
-            claims.entry(name).or_insert(value);
+        for other in others.into_iter().filter(|other| subject(other) == user) {
+            claims.retain(|_, value| value.get() != "null");
+            other.into_iter().for_each(|(name, value)| _ = claims.entry(name).or_insert(value));
         }
+        is_whole
     }
 
     fn issuer(&self) -> &str {

@@ -72,28 +72,35 @@ impl Provider {
         };
         let first = |name: &str| list(name).into_iter().next();
         let required = |name: &str| first(name).ok_or_else(|| Error::Invalid(format!("it has no `{name}`")));
+        let usable = |ours: &str, name: &str| Vec::from_iter(list(name).into_iter().filter(|it| is_usable(ours, it)));
+        let mut departments = usable("department", &names.department).into_iter();
         let ours = BTreeMap::from([
             ("sub", Some(required(&names.user)?)),
             ("exp", Some(required("exp")?)),
             ("iat", first("iat")),
             ("space", names.space.as_deref().map(required).transpose()?),
-            ("name", first(&names.name)),
-            ("department", first(&names.department)),
-            ("position", first(&names.position)),
+            ("name", usable("name", &names.name).into_iter().next()),
+            ("position", usable("position", &names.position).into_iter().next()),
             // Where `department` is a list, the first is the user's own, and a supervisor oversees them all.
+            ("department", departments.next()),
             (
                 "departments",
-                to_raw_value(&Vec::from_iter(
-                    list(&names.departments).into_iter().chain(list(&names.department).into_iter().skip(1)),
-                ))
-                .ok(),
+                to_raw_value(&Vec::from_iter(usable("department", &names.departments).into_iter().chain(departments)))
+                    .ok(),
             ),
-            ("rooms", to_raw_value(&list(&names.rooms)).ok()),
+            ("rooms", to_raw_value(&usable("rooms", &names.rooms)).ok()),
         ]);
         let invalid = |error: serde_json::Error| Error::Invalid(error.to_string());
         let claims: Claims = serde_json::from_str(&serde_json::to_string(&ours).map_err(invalid)?).map_err(invalid)?;
         Ok(Claims { role: Some(role), space: claims.space.clone().or(space.clone()), ..claims })
     }
+}
+
+/// Whether `value` can be our claim `name`, or one of its items. A provider may mean something else by a claim that has the
+/// same name, and that must not keep the user out.
+fn is_usable(name: &str, value: &RawValue) -> bool {
+    let value = if name == "rooms" { format!("[{value}]") } else { value.to_string() };
+    serde_json::from_str::<Claims>(&format!(r#"{{"exp": 0, "{name}": {value}}}"#)).is_ok()
 }
 
 /// Finds a claim by its whole name, or else as a dotted path. A step of the path may itself have dots.
@@ -104,7 +111,7 @@ fn find(claims: &ForeignClaims, name: &str) -> Option<Box<RawValue>> {
 }
 
 /// A claim's strings. A number or a boolean counts as its text.
-fn texts(claims: &ForeignClaims, name: &str) -> Vec<String> {
+pub(super) fn texts(claims: &ForeignClaims, name: &str) -> Vec<String> {
     let text = |item: &RawValue| serde_json::from_str(item.get()).unwrap_or_else(|_| item.get().to_owned());
     find(claims, name).iter().flat_map(|value| items_of(value)).map(text).collect()
 }

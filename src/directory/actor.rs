@@ -14,7 +14,7 @@ pub enum ActorKind {
     Command,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Actor {
     pub kind: ActorKind,
     /// The user's or the key's id, or the command's name. Null for the API key.

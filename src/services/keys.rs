@@ -84,7 +84,7 @@ impl KeyService {
         to_the_end(async move {
             let existed = service.history.revoke_key(&space, &id, &by).await?;
             // Also if it did not exist, since this may be a second try after the nodes could not be told.
-            service.signals.space_changed(&space).await?;
+            service.signals.space_changed(&space).await.map_err(Error::unfinished)?;
             if existed { Ok(()) } else { Err(Error::not_found("key", &id)) }
         })
         .await

@@ -58,6 +58,8 @@ impl NoticeService {
         let mut scope = json!(notice.scope);
         scope.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         let entry = AuditEntry::new(&access.actor(), &space.id, "notice.sent", &space.id);
+        // A notice to named users may be about them, and their erasure would not find it here.
+        let text = scope.get("users").is_none().then_some(text);
         self.audit.note(entry.with(json!({"scope": scope, "text": text}))).await;
         let roster = self.signals.engine.rosters.current(&space.id).await?;
         let members = roster.ask(|roster| roster.members(space, Selection::of(&notice.scope)));

@@ -27,8 +27,6 @@ async function send(step, body) {
   try {
     return await call("POST", `login/${step}`, { body, anonymous: true });
   } catch (/** @type {any} */ error) {
-    // The provider would otherwise answer with the same refused account every time.
-    if (error.status === 403) setAskAgain(true);
     if (error.status === 404) throw new Problem(t("This way to sign in is no longer offered. Reload the page."));
     if (error.code === "bad_token") throw new Problem(t("The identity provider did not say who you are."));
     throw error;

@@ -6,6 +6,7 @@ import {
   credential,
   dropCredential,
   keepUnattended,
+  setAskAgain,
   setCredential,
   signOutEverywhere,
 } from "./credential.js";
@@ -117,6 +118,8 @@ async function resume(returned) {
   const gate = h("main", { class: "gate" }, loading());
   document.body.replaceChildren(gate);
   await sayIfSlow(gate, finishLogin(returned)).then(start, (error) => askToSignIn(error.message));
+  // The provider would otherwise answer with the same refused account every time.
+  if (returned.departure && returned.answer.code && !credential) setAskAgain(true);
 }
 
 /** @param {string} reason */

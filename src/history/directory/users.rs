@@ -118,26 +118,37 @@ impl History {
         self.ensure_space(&transaction, &key.space).await?;
         let stored = load(&*transaction, &key.space, std::slice::from_ref(&key.user)).await?;
         mode.check("user", &key.user, !stored.is_empty())?;
-        let user = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?.remove(0);
-        let before = stored.get(&key.user).map(User::of).transpose()?;
-        let values = [before.as_ref().map(User::audited), Some(user.audited())];
-        audit::append(&transaction, AuditEntry::of_edit(by, &key.space, "user", &key.user, values)).await?;
-        transaction.commit().await.map(|()| user)
+        let change = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?.remove(0);
+        audit::append(&transaction, change.entry(by, &key.space)).await?;
+        transaction.commit().await.map(|()| change.after)
     }
 }
 
-/// Creates or changes users, and returns them as edited.
+pub struct UserChange {
+    pub before: Option<User>,
+    after: User,
+}
+
+impl UserChange {
+    /// `None` if nothing changed.
+    pub fn entry(&self, by: &Actor, space: &SpaceId) -> Option<AuditEntry> {
+        let values = [self.before.as_ref().map(User::audited), Some(self.after.audited())];
+        AuditEntry::of_edit(by, space, "user", &self.after.id, values)
+    }
+}
+
+/// Creates or changes users.
 pub async fn apply_edits(
     transaction: &WriteTransaction<'_>,
     space: &SpaceId,
     edits: &BTreeMap<UserId, UserEdit>,
-) -> Result<Vec<User>> {
+) -> Result<Vec<UserChange>> {
     let stored = load(&**transaction, space, &Vec::from_iter(edits.keys().cloned())).await?;
     let (mut edited, mut rows) = (Vec::new(), Vec::new());
     for (id, edit) in edits {
         let mut row = stored.get(id).cloned().unwrap_or_else(|| blank(space, id));
         edit.apply(&mut row)?;
-        edited.push(User::of(&row)?);
+        edited.push(UserChange { before: stored.get(id).map(User::of).transpose()?, after: User::of(&row)? });
         rows.extend((stored.get(id) != Some(&row)).then_some(row));
     }
     save(transaction, rows).await?;

@@ -55,26 +55,32 @@ impl History {
     ) -> Result<Job> {
         self.check_sessions(space, &sessions, now).await?;
         let earliest = sessions.iter().min_by_key(|session| session.start).cloned();
-        let job = self.begin_import(&space.id, earliest, now).await?;
+        let job = self.begin_import(&space.id, earliest, now, None).await?;
         let entry = audited(&job, "sessions", sessions.len(), by);
         self.store_parts(&job, parts::of_sessions(&mut sessions), entry).await
     }
 
     /// Stores edits of users as a job for [`Self::apply_import`].
     pub async fn store_users(&self, space: &SpaceId, users: BTreeMap<UserId, UserEdit>, by: &Actor) -> Result<Job> {
-        let job = self.begin_import(space, None, Clock::wall()).await?;
+        let job = self.begin_import(space, None, Clock::wall(), Some(by.clone())).await?;
         let entry = audited(&job, "users", users.len(), by);
         self.store_parts(&job, parts::of_users(users), entry).await
     }
 
-    async fn begin_import(&self, space: &SpaceId, earliest: Option<PastSession>, checked_at: Time) -> Result<Job> {
+    async fn begin_import(
+        &self,
+        space: &SpaceId,
+        earliest: Option<PastSession>,
+        checked_at: Time,
+        by: Option<Actor>,
+    ) -> Result<Job> {
         let transaction = self.begin_unsynced_write().await?;
         let space = self.space_for_job(&transaction, space).await?;
         // Retention may have sealed more days since the check. While the job exists, it seals none.
         if let Some(sealed) = earliest.filter(|session| session.start < sessions::first_unsealed(&space)) {
             sessions::check(&*transaction, &space, &[sealed], checked_at).await?;
         }
-        let task = ImportTask { stage: ImportStage::Storing, parts: 0, applied: 0, checked_at, erased: Vec::new() };
+        let task = ImportTask { stage: ImportStage::Storing, parts: 0, applied: 0, checked_at, erased: Vec::new(), by };
         let job = table::create(&transaction, &space.id, JobTask::Import(task)).await?;
         transaction.commit().await.map(|()| job)
     }
@@ -108,7 +114,13 @@ impl History {
             let mut part = parts::load(&***slice, job.id, import.applied).await?;
             leave_out_erased(&mut part, &job.space, import);
             match part {
-                Part::Users(edits) => _ = apply_edits(slice, &job.space, &edits).await?,
+                Part::Users(edits) => {
+                    // Those who are created are counted in the import's own entry.
+                    let changes =
+                        apply_edits(slice, &job.space, &edits).await?.into_iter().filter(|it| it.before.is_some());
+                    let entries = changes.filter_map(|change| change.entry(import.by.as_ref()?, &job.space));
+                    audit::append(slice, Vec::from_iter(entries)).await?;
+                }
                 Part::Sessions(users) => {
                     let space = self.ensure_space(slice, &job.space).await?;
                     sessions::apply(slice, &space, &users, import.checked_at).await?;

@@ -5,7 +5,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    directory::{SpaceId, UserId},
+    directory::{Actor, SpaceId, UserId},
     history::db::{
         database::{History, WriteTransaction},
         error::Result,
@@ -49,6 +49,8 @@ pub struct ImportTask {
     pub checked_at: Time,
     /// The key hashes of the users who have been erased since the import began. Their rows are left out.
     pub erased: Vec<String>,
+    /// For the audit trail, in an import of users.
+    pub by: Option<Actor>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -69,6 +69,24 @@ async fn every_administrative_change_has_one_entry_and_nothing_else_has() {
 }
 
 #[tokio::test]
+async fn an_import_shows_whom_it_changed_and_a_personal_notice_keeps_no_text() {
+    let server = Server::start(&[]).await;
+    for file in ["id,enabled\nada,true\nbo,true", "id,enabled\nada,false\nbo,true\ncy,true"] {
+        let import = server.request("POST", "/v1/import/users").bearer_auth(API_KEY).body(file);
+        assert_eq!(Answer::to(import).await.status, 200);
+    }
+    let entries = server.items("/v1/audit?action=user").await;
+    assert_eq!(fields(&entries, "action target"), json!([["user.changed", "ada"]]));
+    assert_eq!([&entries[0]["before"]["enabled"], &entries[0]["after"]["enabled"]], [true, false]);
+
+    as_admin(&server, "POST", "notices", json!({"scope": {"users": ["bo"]}, "text": "Your doctor rang"})).await;
+    assert_eq!(
+        server.items("/v1/audit?action=notice").await[0]["after"],
+        json!({"scope": {"users": ["bo"]}, "text": null})
+    );
+}
+
+#[tokio::test]
 async fn an_erasure_leaves_the_ids_and_no_personal_value() {
     let server = Server::start(&[]).await;
     server.put("/v1/users/root", json!({"name": "Ruth"})).await;

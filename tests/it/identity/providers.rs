@@ -101,7 +101,7 @@ async fn the_manuals_examples_accept_tokens_as_each_provider_shapes_them() {
             "rsa",
             json!({"iss": "https://sso.example.com/realms/acme", "aud": "account", "azp": "rollcall", "sub": "f3", "name": "Ada",
                    "preferred_username": "ada", "realm_access": {"roles": ["offline_access", "team-lead", "it-admin"]}}),
-            json!([["ada", "admin", "Ada"]]),
+            json!([["f3", "admin", "Ada"]]),
         ),
         (
             "rsa",
@@ -147,6 +147,9 @@ async fn a_token_gets_only_what_its_own_providers_settings_give() {
         json!({"org": {"id": "beta"}, "https://a.example/x": {"groups": ["customers", "leads"]}, "teams": ["a", "b"]});
     assert_eq!(seen(other.token("new", lead)).await, json!([["beta", "ada", "supervisor", ["a", "b"]]]));
     assert_eq!(seen(token("bo", json!({"role": "admin"}))).await, json!([["default", "bo", "admin", []]]));
+    let untidy =
+        json!({"sub": "cy", "name": {"given": "Cy"}, "position": true, "rooms": [{"id": 1}], "departments": [{}]});
+    assert_eq!(seen(one.token("old", untidy)).await, json!([["acme", "cy", "member", []]]));
     server.hello(&one.token("old", json!({})), json!({})).await;
 
     for (bad, cause) in [

@@ -361,7 +361,7 @@ export default {
   Sessions: "会话",
   "Sessions open at the same time": "会话重叠的时间",
   "Set status": "设置状态",
-  "Set statuses, put people online, disconnect them and send notices.": "设置状态、让人员上线、断开连接和发送通知。",
+  "Set statuses, disconnect people and send notices.": "设置状态、断开连接和发送通知。",
   "Set the status of {name}": "设置 {name} 的状态",
   Settings: "设置",
   Share: "占比",

@@ -14,7 +14,7 @@ import { createTable } from "../ui/table.js";
 
 const SCOPES = {
   "presence:read": t("See who is online, with their statuses and counts."),
-  "presence:write": t("Set statuses, put people online, disconnect them and send notices."),
+  "presence:write": t("Set statuses, disconnect people and send notices."),
   "history:read": t("Read hours, reports, the event feed and the directory."),
   "directory:write": t("Edit and import people, departments and positions, but erase nobody."),
 };
@@ -67,6 +67,8 @@ export default function keysPage(page) {
   /** Holds the key that was just made, until it is dismissed or revoked. */
   const fresh = h("div", { class: "new-key" });
   let freshId = "";
+  // Or the Back button would show the key to whoever sits here next.
+  addEventListener("pagehide", () => fill(fresh), { signal: page.signal });
 
   const add = () =>
     openForm({
