@@ -1,5 +1,7 @@
 //! Why a request is refused, in a form that a client can word in its own language: a stable code and a few values.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -22,13 +24,19 @@ pub enum Code {
     UnknownStatus,
     DepartmentCycle,
     TooDeep,
+    NotOver,
+    TooLong,
 
     InvalidFile,
     InvalidRow,
     WrongEncoding,
     MissingColumn,
+    AmbiguousColumn,
     EmptyCell,
     InvalidCell,
+    AmbiguousDate,
+    UnknownUser,
+    AmbiguousName,
 
     NoCredential,
     BadToken,
@@ -48,6 +56,10 @@ pub enum Code {
     HasAlerts,
     HasHistory,
     ImportUnderWay,
+    Locked,
+    Sealed,
+    AlreadyDecided,
+    CannotUndo,
     Conflict,
 
     WrongMethod,
@@ -98,6 +110,12 @@ pub struct FaultValues {
     /// A file's row, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     row: Option<u32>,
+    /// The names in a file's header row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    headers: Option<Vec<String>>,
+    /// Which of them was read as which field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    columns: Option<BTreeMap<&'static str, String>>,
 }
 
 /// For each value, a method of the same name that sets it.
@@ -145,4 +163,5 @@ impl Fault {
     }
 
     setters!(field: &str, kind: &'static str, id: &str, value: &str, count: u64, limit: u64, min: u64, max: u64, row: u32);
+    setters!(headers: Vec<String>, columns: BTreeMap<&'static str, String>);
 }

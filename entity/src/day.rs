@@ -20,9 +20,12 @@ pub struct Model {
     pub active_ms: i64,
     pub idle_ms: i64,
     pub excluded_ms: i64,
+    /// What corrections have added to the online time, or taken from it.
+    pub corrected_ms: i64,
     /// A JSON object: credited milliseconds by status.
     pub status_ms: String,
     pub sessions: i32,
+    /// `OPEN` and zero if all the time is voided, or if the user is anonymised.
     pub first_online_at: i64,
     pub last_offline_at: i64,
 }

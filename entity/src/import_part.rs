@@ -1,4 +1,4 @@
-//! Some rows of a pending import. They are deleted when the import is finished.
+//! Some rows of an import. Those of sessions are kept after it, so that it and the imports that overlap it can be undone.
 
 use sea_orm::entity::prelude::*;
 
@@ -14,6 +14,9 @@ pub struct Model {
     /// The lowest and the highest user id in `content`, by which an erasure finds its user's parts.
     pub first_user: String,
     pub last_user: String,
+    /// The first start and the last end in `content`, by which an undo and retention find the part.
+    pub started_at: i64,
+    pub ended_at: i64,
     /// JSON.
     pub content: String,
 }

@@ -23,12 +23,14 @@ macro_rules! no_relations {
 pub mod access_key;
 pub mod alert;
 pub mod audit_entry;
+pub mod correction;
 pub mod counter;
 pub mod curve;
 pub mod day;
 pub mod department;
 pub mod event;
 pub mod former_department;
+pub mod import;
 pub mod import_part;
 pub mod lease;
 pub mod month;

@@ -20,6 +20,7 @@ pub struct Model {
     pub active_ms: i64,
     pub idle_ms: i64,
     pub excluded_ms: i64,
+    pub corrected_ms: i64,
     /// A JSON object: credited milliseconds by status.
     pub status_ms: String,
     pub sessions: i64,

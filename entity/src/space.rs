@@ -21,8 +21,11 @@ pub struct Model {
     pub sealed_at: i64,
     /// Retention has removed the sessions that ended before this.
     pub sessions_since: i64,
-    /// During a change of zone, the days of the users up to `rezoned_through` are summed in `next_timezone`.
+    /// JSON: the locked dates, with the zones that they were summed in.
+    pub locks: Option<String>,
+    /// While the zone or the lock changes, `next_timezone` and `next_locks` apply to the users up to `rezoned_through`.
     pub next_timezone: Option<String>,
+    pub next_locks: Option<String>,
     pub rezoned_through: Option<String>,
     /// Whether an erasure of the space has begun.
     pub erasing: bool,

@@ -19,7 +19,7 @@ pub struct Model {
     pub status: String,
     pub department: Option<String>,
     pub position: Option<String>,
-    /// The version of the record that started the span. Null if the span was derived from its neighbour, such as the
+    /// The version of the record that started the span, or the id of the import that added it. Null if the span was derived from its neighbour, such as the
     /// second half of a span split at UTC midnight.
     pub version: Option<i64>,
 }

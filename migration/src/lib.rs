@@ -18,6 +18,7 @@ mod m0010_unit_totals;
 mod m0011_spans_by_period;
 mod m0012_days_statistics;
 mod m0013_keys_and_audit;
+mod m0014_corrections;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -40,6 +41,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0011_spans_by_period::Migration),
             Box::new(m0012_days_statistics::Migration),
             Box::new(m0013_keys_and_audit::Migration),
+            Box::new(m0014_corrections::Migration),
         ]
     }
 }

@@ -17,8 +17,9 @@ impl MigrationTrait for Migration {
         let jobs = ["id", "turn", "slices"].map(big_integer).into_iter().chain([sql.id("space"), sql.text("task")]);
         sql.create("pending_jobs", jobs, &["id"], &[]).await?;
         let ids = ["space", "first_user", "last_user"].map(|name| sql.id(name));
-        let parts = ["job", "number"].map(big_integer).into_iter().chain(ids).chain([sql.text("content")]);
-        sql.create("import_parts", parts, &["job", "number"], &[]).await?;
+        let numbers = ["job", "number", "started_at", "ended_at"].map(big_integer);
+        let parts = numbers.into_iter().chain(ids).chain([sql.text("content")]);
+        sql.create("import_parts", parts, &["job", "number"], &[&["space", "ended_at", "started_at"]]).await?;
 
         let erasing = boolean("erasing").default(false).take();
         for column in [sql.optional_id("next_timezone"), sql.optional_id("rezoned_through"), erasing] {

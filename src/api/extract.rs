@@ -100,6 +100,11 @@ impl<const MOST: usize> Body<MOST> {
         }
     }
 
+    /// As [`Self::strict`], for a body that may be left out.
+    pub fn optional<T: DeserializeOwned + Default>(&self) -> Submitted<T> {
+        if self.0.is_empty() { Ok(T::default()) } else { self.strict(&[]) }
+    }
+
     /// As [`Self::strict`], for the entry that a path names. Its `id` may be sent back, but not changed.
     pub fn entry<T: DeserializeOwned>(&self, id: &str, read_only: &[&str]) -> Submitted<T> {
         let is_same = |given: &Value| given.as_str().map_or_else(|| given.to_string(), String::from) == id;

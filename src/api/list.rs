@@ -1,9 +1,6 @@
 //! What lists and reports share: their range, their paging, and their export as CSV or xlsx.
 
-use std::{
-    future::{Ready, ready},
-    io,
-};
+use std::future::{Ready, ready};
 
 use actix_web::{
     FromRequest, HttpRequest, HttpResponse, body::SizedStream, dev::Payload, http::header::ContentDisposition,
@@ -25,7 +22,9 @@ use super::{
 use crate::{
     auth::Access,
     directory::Text,
-    services::{Between, Error, ExportedFile, FileKind, Pages, Paging, Services, Tabular},
+    history::AuditEntry,
+    services::{Between, Error, ExportedFile, FileKind, Pages, Paging, Services, Table, Tabular},
+    sheets::Presentation,
 };
 
 const CSV: &str = "text/csv; charset=utf-8";
@@ -49,10 +48,44 @@ struct Formatting {
     format: Format,
 }
 
+/// How a `csv` or `xlsx` file shows its values.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Showing {
+    #[param(inline)]
+    times: Option<Times>,
+    #[param(inline)]
+    durations: Option<Durations>,
+}
+
+/// With `local`, a file shows times on the clock of the space's zone, with their offsets.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Times {
+    Utc,
+    Local,
+}
+
+/// With `hours`, a file has decimal hours in `*_hours` columns.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Durations {
+    Seconds,
+    Hours,
+}
+
+impl Showing {
+    pub fn presentation(&self, access: &Access) -> Presentation {
+        let zone = (self.times == Some(Times::Local)).then(|| access.space.calendar.0.clone());
+        Presentation { zone, in_hours: self.durations == Some(Durations::Hours) }
+    }
+}
+
 /// Which page of a list is asked for, or which kind of file.
 pub struct Listing {
     paging: Paging,
     format: Format,
+    showing: Showing,
     query: String,
     services: Data<Services>,
 }
@@ -72,30 +105,39 @@ impl ListRequest {
 impl Listing {
     fn of(request: &HttpRequest) -> Result<Self> {
         let (paging, Formatting { format }) = (Query::of(request)?, Query::of(request)?);
-        Ok(Self { paging, format, query: request.query_string().into(), services: services_of(request) })
+        Ok(Self {
+            paging,
+            format,
+            showing: Query::of(request)?,
+            query: request.query_string().into(),
+            services: services_of(request),
+        })
     }
 
     /// Answers with the page that was asked for, or with a file of all the pages.
     pub async fn answer<T: Tabular>(self, access: &Access, pages: Pages<T>) -> Result<HttpResponse> {
         let exports = &self.services.exports;
-        let (kind, media_type, extension) = match self.format {
+        let kind = match self.format {
             Format::Json => return Ok(HttpResponse::Ok().json(exports.page(access, pages, self.paging).await?)),
-            Format::Csv => (FileKind::Csv, CSV, "csv"),
-            Format::Xlsx => (FileKind::Xlsx, XLSX, "xlsx"),
+            Format::Csv => FileKind::Csv,
+            Format::Xlsx => FileKind::Xlsx,
         };
         let pairs = url::form_urlencoded::parse(self.query.as_bytes());
         let query = pairs.map(|(name, value)| (name, Text::from(&*value).to_string())).collect();
-        let file = exports.file(access, pages, kind, query).await?;
-        Ok(download(file, media_type, format!("rollcall-{}.{extension}", T::NAME)).map_err(Error::from)?)
+        let entry = AuditEntry::new(&access.actor(), &access.space.id, "report.exported", T::NAME).with(query);
+        let file =
+            exports.file(access, vec![Table::of(access, pages)], (kind, self.showing.presentation(access)), entry);
+        download(file.await?, kind, T::NAME)
     }
 }
 
-fn download(
-    ExportedFile { file, reservation }: ExportedFile,
-    media_type: &'static str,
-    name: String,
-) -> io::Result<HttpResponse> {
-    let length = file.metadata()?.len();
+pub fn download(ExportedFile { file, reservation }: ExportedFile, kind: FileKind, name: &str) -> Result<HttpResponse> {
+    let (media_type, extension) = match kind {
+        FileKind::Csv => (CSV, "csv"),
+        FileKind::Xlsx => (XLSX, "xlsx"),
+        FileKind::Json => ("application/json", "json"),
+    };
+    let (name, length) = (format!("rollcall-{name}.{extension}"), file.metadata().map_err(Error::from)?.len());
     let body =
         ReaderStream::with_capacity(tokio::fs::File::from_std(file), 64 << 10).inspect(move |_| _ = &reservation);
     Ok(HttpResponse::Ok()
@@ -125,7 +167,7 @@ impl FromRequest for ListRequest {
 
 impl IntoParams for Listing {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        [Paging::into_params(|| None), Formatting::into_params(|| None)].concat()
+        [Paging::into_params(|| None), Formatting::into_params(|| None), Showing::into_params(|| None)].concat()
     }
 }
 

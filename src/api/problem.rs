@@ -104,9 +104,15 @@ impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
         let status = match fault.code {
             Code::BackwardsRange => StatusCode::BAD_REQUEST,
-            Code::HasUsers | Code::HasSubdepartments | Code::HasAlerts | Code::HasHistory | Code::ImportUnderWay => {
-                StatusCode::CONFLICT
-            }
+            Code::HasUsers
+            | Code::HasSubdepartments
+            | Code::HasAlerts
+            | Code::HasHistory
+            | Code::ImportUnderWay
+            | Code::Locked
+            | Code::Sealed
+            | Code::AlreadyDecided
+            | Code::CannotUndo => StatusCode::CONFLICT,
             // Only an edit's precondition fails in these ways. A failed look-up is an `Error::NotFound`.
             Code::NotFound | Code::AlreadyExists => StatusCode::PRECONDITION_FAILED,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
@@ -122,6 +128,9 @@ impl From<Error> for Problem {
             Error::Login(error) => return error.into(),
             Error::Engine(failure) => return failure.into(),
             Error::History(error) => return error.into(),
+            Error::Sheet(sheets::Error::Fault(fault)) if fault.code == Code::TooLarge => {
+                return Self::of(StatusCode::PAYLOAD_TOO_LARGE, fault);
+            }
             Error::Fault(fault) | Error::Sheet(sheets::Error::Fault(fault)) => return fault.into(),
             Error::InRoom(room, error) => return Self { room: Some(room), ..(*error).into() },
             Error::DataFolder(error) => {

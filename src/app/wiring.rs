@@ -6,11 +6,12 @@ use super::node::Node;
 use crate::{
     actors::session::SessionParts,
     services::{
-        AlertService, AuditService, ConcurrencyService, DepartmentService, DisconnectService, ErasureService,
-        ExportService, FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService, ImportService, KeyService,
-        ListService, LoginService, NoticeService, OnlineService, Permissions, PositionService, ReportService,
-        ResumeService, Services, SetStatusService, SignInService, SiteNowService, SiteReportService, SpaceService,
-        StatusService, TrackingService, UserService, WatchService, observer_shares,
+        AlertService, AuditService, ConcurrencyService, CorrectionService, DepartmentService, DisconnectService,
+        ErasureService, ExportService, FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService,
+        ImportService, KeyService, ListService, LoginService, NoticeService, OnlineService, PastImportService,
+        Permissions, PersonalDataService, PositionService, ReportService, ResumeService, Services, SetStatusService,
+        SignInService, SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService,
+        WatchService, observer_shares,
     },
     shares::Shares,
 };
@@ -42,6 +43,12 @@ pub fn services(node: &Node) -> Services {
             history: history.clone(),
             permissions: permissions.clone(),
             settings: settings.clone(),
+        },
+        corrections: CorrectionService {
+            history: history.clone(),
+            persistence: engine.persistence.clone(),
+            clock: engine.clock.clone(),
+            permissions: permissions.clone(),
         },
         departments: DepartmentService {
             history: history.clone(),
@@ -106,6 +113,8 @@ pub fn services(node: &Node) -> Services {
             visitors: visitors.clone(),
             permissions: permissions.clone(),
         },
+        past_imports: PastImportService { history: history.clone(), long_writes: pools.writes.clone() },
+        personal_data: PersonalDataService { engine: engine.clone(), history: history.clone(), audit: audit.clone() },
         positions: PositionService { history: history.clone(), persistence: engine.persistence.clone() },
         reports: ReportService {
             history: history.clone(),
@@ -133,6 +142,7 @@ pub fn services(node: &Node) -> Services {
             exact_up_to: settings.visitors.exact_up_to,
         },
         spaces: SpaceService {
+            persistence: engine.persistence.clone(),
             history: history.clone(),
             signals: signals.clone(),
             long_writes: pools.writes.clone(),
@@ -174,6 +184,7 @@ pub fn resume_service(node: &Node, services: &Services) -> ResumeService {
     ResumeService {
         history: node.history.clone(),
         imports: services.imports.clone(),
+        past_imports: services.past_imports.clone(),
         spaces: services.spaces.clone(),
         erasure: services.erasure.clone(),
         supervisor: node.supervisor.clone(),

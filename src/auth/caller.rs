@@ -207,6 +207,12 @@ impl Caller {
         self.allow(role_may, &[WritePresence], "a guest, viewer or auditor cannot set a status")
     }
 
+    /// For asking for corrections and deciding them. [`Self::may_oversee`] then says whose.
+    pub fn may_take_part_in_corrections(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Member, Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[], "a guest, viewer or auditor cannot correct hours")
+    }
+
     pub fn may_send_notices(&self) -> Result<(), Forbidden> {
         self.allow(self.role == Role::Admin, &[WritePresence], ONLY_ADMINS)
     }
@@ -256,7 +262,7 @@ impl Caller {
     }
 
     pub fn may_read_audit(&self) -> Result<(), Forbidden> {
-        self.allow(self.is_among(&[Role::Auditor, Role::Admin]), &[], "only auditors and admins read the audit trail")
+        self.allow(self.is_among(&[Role::Auditor, Role::Admin]), &[], "only auditors and admins read who changed what")
     }
 
     pub fn may_administer(&self) -> Result<(), Forbidden> {

@@ -47,6 +47,9 @@ pub struct Arguments {
     /// [default: by the output's extension, or else table]
     #[arg(long)]
     format: Option<Format>,
+    /// In a CSV or xlsx file: times in the space's zone, and decimal hours
+    #[arg(long)]
+    for_spreadsheet: bool,
     /// Write to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -95,6 +98,7 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
         department,
         position,
         format,
+        for_spreadsheet,
         output,
         target,
     } = arguments;
@@ -120,6 +124,9 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
 
     if let Format::Csv | Format::Xlsx = format {
         query["format"] = if format == Format::Csv { "csv" } else { "xlsx" }.into();
+        if for_spreadsheet {
+            (query["times"], query["durations"]) = ("local".into(), "hours".into());
+        }
         let mut response = client.send(client.request(Method::GET, path).query(&query)).await?;
         let mut output = open()?;
         while let Some(chunk) = response.chunk().await? {
@@ -137,12 +144,12 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     Ok(writeln!(open()?, "{text}")?)
 }
 
-const TIMES: [&str; 4] = ["online_seconds", "active_seconds", "idle_seconds", "excluded_seconds"];
+const TIMES: [&str; 5] = ["online_seconds", "active_seconds", "idle_seconds", "excluded_seconds", "corrected_seconds"];
 
 /// Hours, minutes and seconds, padded so that they line up.
 fn clock(seconds: f64) -> String {
-    let seconds = seconds.round() as i64;
-    format!("{:>4}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+    let (sign, seconds) = (if seconds.round() < 0.0 { "-" } else { "" }, seconds.abs().round() as i64);
+    format!("{:>4}:{:02}:{:02}", format!("{sign}{}", seconds / 3600), seconds / 60 % 60, seconds % 60)
 }
 
 fn number(value: &Value) -> f64 {
@@ -152,23 +159,25 @@ fn number(value: &Value) -> f64 {
 fn daily_table(rows: &[Value]) -> String {
     let line = |row: &Value| {
         let [date, user, name, department] = ["date", "user", "name", "department"].map(|field| cell(&row[field]));
-        let [online, active, idle, excluded] = TIMES.map(|field| clock(number(&row[field])));
-        [date, user, name, department, online, active, idle, excluded]
+        let [online, active, idle, excluded, corrected] = TIMES.map(|field| clock(number(&row[field])));
+        [date, user, name, department, online, active, idle, excluded, corrected]
     };
-    let header = ["date", "user", "name", "department", "    online", "    active", "      idle", "  excluded"];
+    let header =
+        ["date", "user", "name", "department", "    online", "    active", "      idle", "  excluded", " corrected"];
     table(header, rows.iter().map(line))
 }
 
 fn summary_table(rows: &[Value], group_by: GroupBy) -> String {
     let line = |key: String, name: String, of: &dyn Fn(&str) -> f64| {
-        let [online, active, idle, excluded] = TIMES.map(|field| clock(of(field)));
+        let [online, active, idle, excluded, corrected] = TIMES.map(|field| clock(of(field)));
         let (days, average) = (of("days_online"), of("online_seconds") / of("days_online").max(1.0));
-        [key, name, format!("{days:>4}"), online, active, idle, excluded, clock(average)]
+        [key, name, format!("{days:>4}"), online, active, idle, excluded, corrected, clock(average)]
     };
     let key = |row: &Value| if row["key"].is_null() { "(none)".into() } else { cell(&row["key"]) };
     let lines = rows.iter().map(|row| line(key(row), cell(&row["name"]), &|field| number(&row[field])));
     let total = line("total".into(), String::new(), &|field| rows.iter().map(|row| number(&row[field])).sum());
     let group = cell(&json!(group_by));
-    let header = [&*group, "name", "days", "    online", "    active", "      idle", "  excluded", "     a day"];
+    let header =
+        [&*group, "name", "days", "    online", "    active", "      idle", "  excluded", " corrected", "     a day"];
     table(header, lines.chain([total]))
 }

@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::ids::UserId;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ActorKind {
@@ -29,5 +31,9 @@ pub struct Actor {
 impl Actor {
     pub fn command(name: &str) -> Self {
         Self { kind: ActorKind::Command, id: Some(name.into()), name: None, ip: None }
+    }
+
+    pub fn user(&self) -> Option<UserId> {
+        self.id.as_deref().filter(|_| self.kind == ActorKind::User).map(UserId::stored)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
 const NAME_BYTES: usize = 128;
-const TEXT_BYTES: usize = 512;
+pub const TEXT_BYTES: usize = 512;
 
 /// An id is empty, too long or contains NUL. NUL is refused, not stripped, because stripping could make two ids equal.
 #[derive(Debug, thiserror::Error)]

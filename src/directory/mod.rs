@@ -1,9 +1,11 @@
 //! Spaces, users and roles, as plain types that every other module may use. Storing them is the job of `history`.
 
 mod actor;
+mod anonymous;
 mod edits;
 mod ids;
 mod keys;
+mod lock;
 mod origin;
 mod profile;
 mod role;
@@ -13,15 +15,18 @@ mod surrogates;
 mod tombstones;
 
 pub use actor::{Actor, ActorKind};
+pub use anonymous::ANONYMOUS_PREFIX;
 pub use edits::{EditMode, checked_label, is_blank, refuse_blank};
 pub use ids::{
-    AlertId, DepartmentId, InvalidId, Key, KeyId, PositionId, RoomId, SpaceId, StatusId, Text, UserId, WatchId,
+    AlertId, DepartmentId, InvalidId, Key, KeyId, PositionId, RoomId, SpaceId, StatusId, TEXT_BYTES, Text, UserId,
+    WatchId,
 };
 pub use keys::{KeyScope, ScopedKey};
+pub use lock::Lock;
 pub use origin::Origin;
 pub use profile::{Fact, Profile};
 pub use role::Role;
-pub use space::{DEPARTMENT_DEPTH, Department, Site, Space, ZoneChange};
+pub use space::{DEPARTMENT_DEPTH, Department, Rebuild, Site, Space};
 pub use status::{INITIAL, INVISIBLE, Status};
 pub use surrogates::replace_lone_surrogates;
 pub use tombstones::{Tombstone, Tombstones, key_hash};

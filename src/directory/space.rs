@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{
     ids::{DepartmentId, SpaceId, StatusId, Text, UserId},
     keys::ScopedKey,
+    lock::Lock,
     origin::Origin,
     status::Status,
     tombstones::Tombstones,
@@ -25,8 +26,8 @@ pub struct Space {
     pub id: SpaceId,
     pub name: Option<Text>,
     pub calendar: Calendar,
-    /// A change of time zone that is under way.
-    pub zone_change: Option<ZoneChange>,
+    pub lock: Lock,
+    pub rebuild: Option<Rebuild>,
     /// Whether an erasure of the space has begun, which bars all its users.
     pub erasing: bool,
     pub public_availability: bool,
@@ -51,10 +52,12 @@ pub struct Space {
     pub keys: BTreeMap<String, Arc<ScopedKey>>,
 }
 
+/// A change of the time zone or of the lock that is under way.
 #[derive(Clone, Debug)]
-pub struct ZoneChange {
+pub struct Rebuild {
     pub calendar: Calendar,
-    /// The days of this user, and of those whose ids sort before it, are summed in the new zone.
+    pub lock: Lock,
+    /// The new zone and lock apply to this user, and to those whose ids sort before it.
     pub done_through: UserId,
 }
 
@@ -82,7 +85,8 @@ impl Space {
             id,
             name: None,
             calendar: Calendar(timezone),
-            zone_change: None,
+            lock: Lock::default(),
+            rebuild: None,
             erasing: false,
             public_availability: false,
             site: Site::default(),
@@ -102,15 +106,37 @@ impl Space {
         self.calendar.name()
     }
 
-    /// Whether a change of zone is under way, and has reached this user.
-    pub fn is_rezoned(&self, user: &UserId) -> bool {
-        self.zone_change.as_ref().is_some_and(|change| *user <= change.done_through)
+    /// The days before this date are *fixed*: they are sealed or locked, and their totals are not recomputed.
+    pub fn fixed_before(&self) -> Date {
+        let after_lock = self.lock.through().and_then(|through| through.tomorrow().ok());
+        after_lock.into_iter().fold(self.sealed_before, Date::max)
     }
 
-    /// The space, with the time zone in which this user's stored days are summed.
+    /// The instant at which the fixed days end.
+    pub fn fixed_at(&self) -> Time {
+        self.sealed_at.max(self.lock.until())
+    }
+
+    /// When a stored day begins. A locked one may have been summed in an earlier zone.
+    pub fn start_of_stored(&self, date: Date) -> Time {
+        self.lock.moved_to(date.yesterday().ok(), &self.calendar).until()
+    }
+
+    /// Whether a rebuild is under way, and has reached this user.
+    pub fn is_rebuilt(&self, user: &UserId) -> bool {
+        self.rebuild.as_ref().is_some_and(|rebuild| *user <= rebuild.done_through)
+    }
+
+    /// The space, with the zone and the fixed days that apply to this user's stored days. An anonymous user has no
+    /// spans, so all their days are sealed.
     pub fn for_user(&self, user: &UserId) -> Cow<'_, Self> {
-        match self.zone_change.as_ref().filter(|_| self.is_rezoned(user)) {
-            Some(change) => Cow::Owned(Self { calendar: change.calendar.clone(), zone_change: None, ..self.clone() }),
+        match self.rebuild.as_ref().filter(|_| self.is_rebuilt(user)) {
+            _ if user.is_anonymous() => {
+                Cow::Owned(Self { sealed_before: Date::MAX, sealed_at: Time::NEVER, ..self.clone() })
+            }
+            Some(Rebuild { calendar, lock, .. }) => {
+                Cow::Owned(Self { calendar: calendar.clone(), lock: lock.clone(), rebuild: None, ..self.clone() })
+            }
             None => Cow::Borrowed(self),
         }
     }
@@ -122,7 +148,7 @@ impl Space {
     /// The time after which a user's token must have been issued, if they are disabled, revoked or erased.
     pub fn barred_until(&self, user: &UserId) -> Option<Time> {
         let erased_at = self.tombstones.of(&self.id, user).map(|tombstone| tombstone.erased_at);
-        self.barred.get(user).copied().max(erased_at).max(self.erasing.then_some(Time::NEVER))
+        self.barred.get(user).copied().max(erased_at).max((self.erasing || user.is_anonymous()).then_some(Time::NEVER))
     }
 
     /// The department, followed by its ancestors up to the root.

@@ -14,7 +14,7 @@ use super::{
     db::{
         database::{History, WriteTransaction},
         error::Result,
-        sql::{counter, insert_missing, set_counter},
+        sql::{among, counter, insert_missing, set_counter},
         values::{from_json, from_word, parse, parse_some, some_string, to_word},
     },
     query::filter::Page,
@@ -146,6 +146,21 @@ pub(super) async fn remove_personal_values(
         }
     }
     Ok(more)
+}
+
+/// Removes the values from the entries about these things, which `noun` names.
+pub(super) async fn remove_values(
+    db: &impl ConnectionTrait,
+    space: &SpaceId,
+    noun: &str,
+    ids: &[String],
+) -> Result<()> {
+    let blank = || Expr::val(None::<String>);
+    let about =
+        Column::Space.eq(&**space).and(among(Column::Target, ids)).and(Column::Action.starts_with(format!("{noun}.")));
+    let update = audit_entry::Entity::update_many().col_expr(Column::Before, blank()).col_expr(Column::After, blank());
+    update.filter(about).exec(db).await?;
+    Ok(())
 }
 
 async fn first_ids(db: &impl ConnectionTrait, rows: Condition) -> Result<Vec<i64>> {

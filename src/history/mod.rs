@@ -9,7 +9,8 @@
 //! | `directory` | Stores spaces, users, departments, positions and keys, and caches spaces. |
 //! | `audit` | Stores who changed what. |
 //! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
-//! | `import` | Imports users and past sessions. |
+//! | `corrections` | Stores corrections, and sums again the days that they change. |
+//! | `import` | Imports users and past sessions, and undoes imports. |
 //! | `jobs` | Stores long work, and does it in many short transactions. |
 //! | `query` | Reads those rows for lists and reports. |
 //! | `sites` | Writes and reads the history of anonymous site visitors. |
@@ -29,6 +30,7 @@
 mod audit;
 mod clickhouse;
 mod copy;
+mod corrections;
 mod db;
 mod directory;
 mod feed;
@@ -43,6 +45,10 @@ mod write;
 pub use audit::{AuditEntry, AuditFilter};
 pub use clickhouse::store::ClickHouse;
 pub use copy::{CopyProgress, CopyStage, copy};
+pub use corrections::{
+    changes::Decision,
+    table::{Correction, CorrectionState},
+};
 pub use db::{
     claim::Claimant,
     database::History,
@@ -54,7 +60,9 @@ pub use db::{
 };
 pub use directory::{
     cache::SpaceCache,
-    users::{User, UserEdit},
+    edit_space::DaysEdit,
+    names::NamedKind,
+    users::{ListedUser, User, UserEdit},
 };
 pub use feed::{
     alerts::Alert,
@@ -64,9 +72,16 @@ pub use feed::{
     waiters::FeedWaiters,
     webhooks::Progress,
 };
-pub use import::parts::{Inexact, PastSession, Placement};
+pub use import::{
+    job::CheckedImport,
+    parts::{Inexact, PastSession, Placement},
+    preview::Effect,
+    table::{ImportKind, ImportState, PastImport},
+    warnings::{Warning, WarningCode, Warnings},
+};
 pub use jobs::table::{Job, JobTask};
 pub use query::{
+    corrections::CountedSpan,
     daily::DayPosition,
     filter::{Filter, ListPosition, Page, Reach},
     groups::{Group, GroupBy, Question},

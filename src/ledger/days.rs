@@ -1,11 +1,14 @@
-//! Sums a user's spans into days of the space's time zone. A day has one row for each department and position that the
+//! Sums a user's corrected spans into days of the space's time zone. A day has one row for each department and position that the
 //! user had during it.
 
-use std::{collections::BTreeMap, ops::AddAssign};
+use std::{
+    collections::BTreeMap,
+    ops::{AddAssign, Range},
+};
 
 use jiff::civil::Date;
 
-use super::span::Span;
+use super::overlay::Piece;
 use crate::{
     directory::{DepartmentId, PositionId, StatusId},
     presence::{SpanKind, State},
@@ -17,6 +20,8 @@ pub struct Totals {
     pub active_ms: i64,
     pub idle_ms: i64,
     pub excluded_ms: i64,
+    /// How much more online time there is than was recorded. It is negative if there is less.
+    pub corrected_ms: i64,
 }
 
 impl Totals {
@@ -40,6 +45,7 @@ impl AddAssign for Totals {
         self.active_ms += other.active_ms;
         self.idle_ms += other.idle_ms;
         self.excluded_ms += other.excluded_ms;
+        self.corrected_ms += other.corrected_ms;
     }
 }
 
@@ -57,11 +63,15 @@ pub struct Day {
     pub status_ms: BTreeMap<StatusId, i64>,
     /// A session counts only on the day it started, so that the counts of several days can be added.
     pub sessions: i32,
+    /// These two are [`Self::NO_TIMES`] if all the time is voided, or if the user is anonymised.
     pub first_online_at: Time,
     pub last_offline_at: Time,
 }
 
 impl Day {
+    /// Any real times replace these in a merge.
+    pub const NO_TIMES: (Time, Time) = (Time::NEVER, Time(0));
+
     pub fn merge(&mut self, other: &Self) {
         self.totals += other.totals;
         for (status, ms) in &other.status_ms {
@@ -73,7 +83,11 @@ impl Day {
     }
 
     pub(super) fn has_time(&self) -> bool {
-        self.totals != Totals::default()
+        self.totals.online_ms() + self.totals.excluded_ms > 0
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.totals == Totals::default() && self.sessions == 0
     }
 
     /// Takes away the latest part of the day, or returns `None` if the day does not hold that much. The result's
@@ -100,32 +114,40 @@ impl Day {
     }
 }
 
-/// Sums one user's ended spans into days. `session_starts` must be sorted in ascending order.
+/// Sums one user's time within `times` into days. What falls on a date before `first` is added to that day. This
+/// happens if the earlier days were summed in another zone, and ensures that no hour is lost or counted twice.
+///
+/// `session_starts` must be sorted in ascending order.
 pub fn days<'a>(
-    spans: impl IntoIterator<Item = &'a Span>,
+    pieces: impl IntoIterator<Item = Piece<'a>>,
     session_starts: &[Time],
-    calendar: &Calendar,
+    (calendar, first, times): (&Calendar, Date, Range<Time>),
 ) -> BTreeMap<DayKey, Day> {
     let started_before = |time| session_starts.partition_point(|start| *start < time);
     let mut days = BTreeMap::<DayKey, Day>::new();
-    for Span { started_at, ended_at, kind, .. } in spans {
-        for (date, from, to) in calendar.pieces(*started_at, ended_at.unwrap_or(*started_at)) {
-            let totals = Totals::of(kind, from, to);
-            let piece = Day {
-                totals,
-                status_ms: kind
-                    .excluded
-                    .is_none()
+    for piece in pieces {
+        let (counted, recorded) = (piece.counted(), piece.recorded.map(|span| &span.kind));
+        let Some(kind) = counted.as_deref().or(recorded) else { continue };
+        for (date, from, to) in calendar.pieces(piece.times.start.max(times.start), piece.times.end.min(times.end)) {
+            let [totals, as_recorded] = [counted.as_deref(), recorded]
+                .map(|kind| kind.map(|kind| Totals::of(kind, from, to)).unwrap_or_default());
+            let sessions = if recorded.is_some() { started_before(to) - started_before(from) } else { 0 };
+            let (first_online_at, last_offline_at) = if counted.is_some() { (from, to) } else { Day::NO_TIMES };
+            let part = Day {
+                totals: Totals { corrected_ms: totals.online_ms() - as_recorded.online_ms(), ..totals },
+                status_ms: (totals.online_ms() > 0)
                     .then(|| (kind.status.clone(), totals.online_ms()))
                     .into_iter()
                     .collect(),
-                sessions: (started_before(to) - started_before(from)).try_into().unwrap_or(i32::MAX),
-                first_online_at: from,
-                last_offline_at: to,
+                sessions: sessions.try_into().unwrap_or(i32::MAX),
+                first_online_at,
+                last_offline_at,
             };
-            let key = DayKey { date, department: kind.department.clone(), position: kind.position.clone() };
-            days.entry(key).and_modify(|day| day.merge(&piece)).or_insert(piece);
+            let (department, position) = (kind.department.clone(), kind.position.clone());
+            let key = DayKey { date: date.max(first), department, position };
+            days.entry(key).and_modify(|day| day.merge(&part)).or_insert(part);
         }
     }
+    days.retain(|_, day| !day.is_empty());
     days
 }

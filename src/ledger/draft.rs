@@ -1,8 +1,7 @@
 //! Supports a read-modify-write of one user's history: a [`Window`] says which rows to load, a [`Draft`] holds them
 //! while they are edited, and [`differences`] finds the rows to save.
 //!
-//! A day is *sealed* once retention has deleted its spans. Its totals can no longer be recomputed, so they are kept as
-//! they are.
+//! A day is *fixed* once retention has deleted its spans, or an admin has locked it. Its totals are kept as they are.
 
 use std::{
     collections::BTreeMap,
@@ -12,8 +11,12 @@ use std::{
 
 use jiff::civil::Date;
 
-use super::timeline::Timeline;
-use crate::{directory::Space, presence::PeriodRow, time::Time};
+use super::{span::Span, timeline::Timeline};
+use crate::{
+    directory::{Lock, Space},
+    presence::PeriodRow,
+    time::Time,
+};
 
 /// If a zone turns its clocks back across midnight, the previous date recurs after the next has begun. This is the
 /// margin allowed for that.
@@ -49,10 +52,11 @@ impl Window {
             Time::NEVER => Date::MAX,
             _ => calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end)),
         };
-        // If the space's time zone has changed, the first unsealed day begins at `sealed_at`, which may be before its
-        // midnight.
-        let midnight = calendar.start_of(first_date);
-        let from = if first_date <= space.sealed_before { midnight.min(space.sealed_at) } else { midnight };
+        // If the space's time zone has changed, the first day that is not fixed may begin before its midnight.
+        let (fixed_before, fixed_at, midnight) =
+            (space.fixed_before(), space.fixed_at(), calendar.start_of(first_date));
+        let from = if first_date <= fixed_before { midnight.min(fixed_at) } else { midnight };
+        let last_date = if end >= fixed_at { last_date.max(fixed_before) } else { last_date };
         Self { first_date, last_date, from, to: calendar.end_of(last_date) + DATE_RETURNS_WITHIN }
     }
 
@@ -79,14 +83,23 @@ impl Draft {
         Self { timeline: stored.clone(), stored, window }
     }
 
-    /// Recomputes the days that are not sealed. A day whose sessions retention may have deleted keeps at least its
+    /// Recomputes the days that are not fixed. A day whose sessions retention may have deleted keeps at least its
     /// stored session count.
     pub fn sum_days(&mut self, space: &Space) {
-        self.timeline.sum_days(&space.calendar, space.sealed_before, space.sealed_at);
+        self.timeline.sum_days(&space.calendar, space.fixed_before(), space.fixed_at());
         self.timeline.days.retain(|key, _| self.window.dates().contains(&key.date));
         for (key, day) in self.timeline.days.iter_mut().filter(|(_, day)| day.first_online_at < space.sessions_since) {
             day.sessions = self.stored.days.get(key).map_or(day.sessions, |stored| stored.sessions.max(day.sessions));
         }
+    }
+
+    /// Adds to the days that `lock` is about to fix their part of the open span, which reports have been adding.
+    pub fn sum_open_span(&mut self, space: &Space, lock: &Lock) {
+        let is_running = |span: &&mut Span| span.ended_at.is_none() && span.started_at < lock.until();
+        let mut ended = Self::new(self.stored.clone(), self.window);
+        ended.timeline.spans.values_mut().filter(is_running).for_each(|span| span.ended_at = Some(lock.until()));
+        ended.sum_days(space);
+        self.timeline.days.extend(ended.timeline.days.into_iter().filter(|(key, _)| Some(key.date) <= lock.through()));
     }
 }
 

@@ -11,12 +11,13 @@ use super::{
     timeline::{Timeline, Versioned},
 };
 use crate::{
+    directory::StatusId,
     presence::{Choice, End, EndReason, PeriodId, PeriodRow, SessionRow, SpanKind, State},
     time::Time,
 };
 
 /// An ended period, or the period that an imported session would make on its own.
-struct Piece {
+struct Stretch {
     id: PeriodId,
     started_at: Time,
     end: End,
@@ -24,25 +25,34 @@ struct Piece {
     adds: Option<SpanKind>,
 }
 
-impl Piece {
+impl Stretch {
     fn is_recorded(&self) -> bool {
         self.adds.is_none()
     }
 }
 
-fn imported_kind(row: &SessionRow) -> SpanKind {
-    let (department, position) = (row.department.clone(), row.position.clone());
-    SpanKind { state: State::Active, excluded: None, status: Choice::default().id, department, position }
+pub struct ImportedSession {
+    pub row: SessionRow,
+    /// `available` if there is none.
+    pub status: Option<StatusId>,
 }
 
-/// The times from which the imported pieces add each kind of time. Where they overlap, the earlier one counts.
-fn kinds_by_start(run: &[Piece]) -> BTreeMap<Time, &SpanKind> {
+impl ImportedSession {
+    fn kind(&self) -> SpanKind {
+        let (department, position) = (self.row.department.clone(), self.row.position.clone());
+        let status = self.status.clone().unwrap_or_else(|| Choice::default().id);
+        SpanKind { state: State::Active, excluded: None, status, department, position }
+    }
+}
+
+/// The times from which the imported stretches add each kind of time. Where they overlap, the earlier one counts.
+fn kinds_by_start(run: &[Stretch]) -> BTreeMap<Time, &SpanKind> {
     let (mut kinds, mut reach) = (BTreeMap::new(), Time(i64::MIN));
-    for (piece, kind) in run.iter().filter_map(|piece| Some((piece, piece.adds.as_ref()?))) {
-        if piece.end.at > reach && kinds.values().next_back() != Some(&kind) {
-            kinds.insert(piece.started_at.max(reach), kind);
+    for (stretch, kind) in run.iter().filter_map(|stretch| Some((stretch, stretch.adds.as_ref()?))) {
+        if stretch.end.at > reach && kinds.values().next_back() != Some(&kind) {
+            kinds.insert(stretch.started_at.max(reach), kind);
         }
-        reach = reach.max(piece.end.at);
+        reach = reach.max(stretch.end.at);
     }
     kinds
 }
@@ -54,44 +64,58 @@ impl Timeline {
     /// No session may overlap an open period, and the timeline must contain every period that a session touches. Call
     /// [`Self::tile`] afterwards.
     ///
-    /// A period that is extended gets `version`, so that a change that arrives late cannot shorten it again.
-    pub fn fill(&mut self, sessions: impl IntoIterator<Item = SessionRow>, version: u64) -> Vec<SessionRow> {
+    /// The new sessions and spans get `import` as their version, by which [`Self::unfill`] finds them. A period that is
+    /// extended gets `version`, so that a change that arrives late cannot shorten it again.
+    pub fn fill(
+        &mut self,
+        sessions: impl IntoIterator<Item = ImportedSession>,
+        import: u64,
+        version: u64,
+    ) -> Vec<SessionRow> {
         let identity = |row: &SessionRow| (row.started_at, row.end.map(|end| end.at), row.client.device.clone());
         let mut known: BTreeSet<_> = self.sessions.values().map(|session| identity(&session.row)).collect();
         let recorded = self.periods.values().filter_map(|Versioned { row, .. }| {
-            Some(Piece { id: row.id, started_at: row.started_at, end: row.end?, adds: None })
+            Some(Stretch { id: row.id, started_at: row.started_at, end: row.end?, adds: None })
         });
-        let mut pieces: Vec<Piece> = recorded.collect();
-        let added = Vec::from_iter(sessions.into_iter().filter(|row| known.insert(identity(row))));
-        for row in &added {
-            let adds = Some(imported_kind(row));
-            pieces.extend(row.end.map(|end| Piece { id: PeriodId(row.id.0), started_at: row.started_at, end, adds }));
-            self.sessions.insert(row.id, Versioned { row: row.clone(), version });
-        }
-
-        pieces.sort_by_key(|piece| (piece.started_at, piece.end.at));
-        let mut reach = Time(i64::MIN);
-        let mut runs: Vec<Vec<Piece>> = Vec::new();
-        for piece in pieces {
-            let touches = piece.started_at <= reach;
-            reach = reach.max(piece.end.at);
-            match runs.last_mut().filter(|_| touches) {
-                Some(run) => run.push(piece),
-                None => runs.push(vec![piece]),
+        let mut stretches: Vec<Stretch> = recorded.collect();
+        let mut added = Vec::new();
+        for session in sessions {
+            let (adds, row) = (Some(session.kind()), session.row);
+            stretches.extend(row.end.map(|end| Stretch {
+                id: PeriodId(row.id.0),
+                started_at: row.started_at,
+                end,
+                adds,
+            }));
+            if known.insert(identity(&row)) {
+                self.sessions.insert(row.id, Versioned { row: row.clone(), version: import });
+                added.push(row);
             }
         }
-        for run in runs.iter().filter(|run| run.iter().any(|piece| !piece.is_recorded())) {
-            self.join(run, version);
+
+        stretches.sort_by_key(|stretch| (stretch.started_at, stretch.end.at));
+        let mut reach = Time(i64::MIN);
+        let mut runs: Vec<Vec<Stretch>> = Vec::new();
+        for stretch in stretches {
+            let touches = stretch.started_at <= reach;
+            reach = reach.max(stretch.end.at);
+            match runs.last_mut().filter(|_| touches) {
+                Some(run) => run.push(stretch),
+                None => runs.push(vec![stretch]),
+            }
+        }
+        for run in runs.iter().filter(|run| run.iter().any(|stretch| !stretch.is_recorded())) {
+            self.join(run, import, version);
         }
         added
     }
 
-    /// Merges pieces that overlap or touch into one period. It keeps the id of the first recorded piece, if there is
+    /// Merges stretches that overlap or touch into one period. It keeps the id of the first recorded stretch, if there is
     /// one.
-    fn join(&mut self, run: &[Piece], version: u64) {
-        let recorded = || run.iter().filter(|piece| piece.is_recorded());
+    fn join(&mut self, run: &[Stretch], import: u64, version: u64) {
+        let recorded = || run.iter().filter(|stretch| stretch.is_recorded());
         let (Some(first), Some(last)) =
-            (run.first(), run.iter().max_by_key(|piece| (piece.end.at, piece.is_recorded())))
+            (run.first(), run.iter().max_by_key(|stretch| (stretch.end.at, stretch.is_recorded())))
         else {
             return;
         };
@@ -102,15 +126,15 @@ impl Timeline {
         }
         let mut gaps: Vec<Range<Time>> = Vec::new();
         let mut from = row.started_at;
-        for piece in recorded() {
-            gaps.push(from..piece.started_at);
-            from = from.max(piece.end.at);
-            self.periods.remove(&piece.id);
-            for (_, span) in self.spans.range_mut(piece.started_at..piece.end.at.max(piece.started_at)) {
+        for stretch in recorded() {
+            gaps.push(from..stretch.started_at);
+            from = from.max(stretch.end.at);
+            self.periods.remove(&stretch.id);
+            for (_, span) in self.spans.range_mut(stretch.started_at..stretch.end.at.max(stretch.started_at)) {
                 span.period = row.id;
                 // A span without a version is regenerated by `tile`, but this one may no longer be first in its period,
                 // where that would happen. Give it a version so that it is kept.
-                span.version = span.version.or((span.started_at == piece.started_at).then_some(0));
+                span.version = span.version.or((span.started_at == stretch.started_at).then_some(0));
             }
         }
         gaps.push(from..last.end.at);
@@ -118,7 +142,8 @@ impl Timeline {
         for gap in gaps.into_iter().filter(|gap| !gap.is_empty()) {
             let at_start = kinds.range(..=gap.start).next_back().map(|(_, kind)| (&gap.start, kind));
             for (&started_at, &kind) in at_start.into_iter().chain(kinds.range(gap.clone())) {
-                let span = Span { period: row.id, started_at, ended_at: None, kind: kind.clone(), version: Some(0) };
+                let span =
+                    Span { period: row.id, started_at, ended_at: None, kind: kind.clone(), version: Some(import) };
                 self.spans.insert(started_at, span);
             }
         }

@@ -37,8 +37,10 @@ impl Tally {
 
     /// `sign` is 1 to add the day, and -1 to subtract it.
     pub fn count(&mut self, day: &Day, sign: i64) {
-        let Totals { active_ms, idle_ms, excluded_ms } = day.totals;
-        self.totals += Totals { active_ms: sign * active_ms, idle_ms: sign * idle_ms, excluded_ms: sign * excluded_ms };
+        let Totals { active_ms, idle_ms, excluded_ms, corrected_ms } = day.totals;
+        let [active_ms, idle_ms, excluded_ms, corrected_ms] =
+            [active_ms, idle_ms, excluded_ms, corrected_ms].map(|ms| sign * ms);
+        self.totals += Totals { active_ms, idle_ms, excluded_ms, corrected_ms };
         self.sessions += sign * i64::from(day.sessions);
         day.status_ms.iter().for_each(|(status, ms)| self.add_status(status, sign * ms));
     }
@@ -59,7 +61,7 @@ impl Month {
 
     pub fn add(&mut self, date: Date, day: &Day) {
         self.tally.count(day, 1);
-        self.dates |= Self::bit(date);
+        self.dates |= if day.has_time() { Self::bit(date) } else { 0 };
     }
 
     pub fn remove(&mut self, date: Date, day: &Day) {

@@ -11,8 +11,9 @@ pub struct Span {
     pub started_at: Time,
     pub ended_at: Option<Time>,
     pub kind: SpanKind,
-    /// The version of the record that started this span. `None` if the span was derived from its neighbour, such as the
-    /// second half of a span split at UTC midnight. `Timeline::tile` discards and regenerates those.
+    /// The version of the record that started this span, or the number of the import that added it, which is lower than
+    /// any version. `None` if the span was derived from its neighbour, such as the second half of a span split at UTC
+    /// midnight. `Timeline::tile` discards and regenerates those.
     pub version: Option<u64>,
 }
 

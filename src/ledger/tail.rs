@@ -9,7 +9,7 @@
 //! | [`Tail::start_at`] | The *anchor*: the last span before [`Tail::anchor_before`] that has a version. |
 //! | [`Tail::edit_spans`] | The spans from the anchor on. |
 //! | [`Tail::sum_spans`] | The sessions that reach the spans that changed. |
-//! | [`Tail::edit_days`] | The days whose sums changed. |
+//! | [`Tail::edit_days`] | The days whose sums changed, and the corrections that reach [`Tail::spans_from`]. |
 //!
 //! The loaded spans are summed as they were and as they are now, and the difference is applied to the stored days.
 
@@ -38,6 +38,8 @@ pub struct Tail<'a> {
     /// The writer adds the spans and days that it loads to this.
     pub stored: Timeline,
     pub timeline: Timeline,
+    /// The writer sets this if an approved correction ends at [`Self::spans_from`] or later.
+    pub is_corrected: bool,
     /// No span or total changes before this time. It is `Time::NEVER` if none changes at all.
     changes_from: Time,
     spans_from: Time,
@@ -53,7 +55,15 @@ impl<'a> Tail<'a> {
         timeline.close_before(latest);
         timeline.trim_periods(latest.changed_at);
         let changes_from = earliest_change(plan, &stored, &timeline);
-        Self { plan, stored, timeline, changes_from, spans_from: changes_from, sums: Default::default() }
+        Self {
+            plan,
+            stored,
+            timeline,
+            is_corrected: false,
+            changes_from,
+            spans_from: changes_from,
+            sums: Default::default(),
+        }
     }
 
     /// `None` if no stored span is needed: the spans do not change, or the batch holds every period from its start.
@@ -73,6 +83,11 @@ impl<'a> Tail<'a> {
     pub fn start_at(&mut self, anchor: Option<Time>) -> Time {
         self.spans_from = anchor.into_iter().fold(self.earliest_anchor(), Time::max);
         self.spans_from
+    }
+
+    /// `None` if no span changes.
+    pub fn spans_from(&self) -> Option<Time> {
+        Some(self.spans_from).filter(|from| *from != Time::NEVER)
     }
 
     /// Returns a time if the sessions that end then or later must be loaded, with [`Self::add_session`]. A day counts
@@ -96,15 +111,16 @@ impl<'a> Tail<'a> {
     /// Returns the date from which days must be loaded, if any changes.
     pub fn sum_spans(&mut self, space: &Space) -> Option<Date> {
         self.timeline.clip_sessions();
-        let sum = |timeline: &Timeline| timeline.summed_days(&space.calendar, space.sealed_before, space.sealed_at);
+        let sum = |timeline: &Timeline| timeline.summed_days(&space.calendar, space.fixed_before(), space.fixed_at());
         self.sums = [sum(&self.stored), sum(&self.timeline)];
         differences(&self.sums[0], &self.sums[1]).map(|(key, ..)| key.date).min()
     }
 
-    /// Fails in three rare cases: retention may have deleted rows that the edit reaches; a stored day holds less than
-    /// its spans; or a day's row loses all of its time in the tail, so that its new `last_offline_at` lies before it.
+    /// Fails in four rare cases: the edit reaches a fixed day, or rows that retention may have deleted; a correction lies
+    /// over the tail; a stored day holds less than its spans; or a day's row loses all of its time in the tail, so that
+    /// its new `last_offline_at` lies before it.
     pub fn edit_days(&mut self, space: &Space) -> Result<(), NeedsWholeDays> {
-        if self.changes_from < space.sessions_since.max(space.sealed_at) {
+        if self.is_corrected || self.changes_from < space.sessions_since.max(space.fixed_at()) {
             return Err(NeedsWholeDays);
         }
         self.timeline.days = self.stored.days.clone();
@@ -116,7 +132,7 @@ impl<'a> Tail<'a> {
             let day = match (day, after) {
                 (Some(earlier), Some(after)) => earlier.followed_by(after),
                 (None, Some(after)) => after.clone(),
-                (Some(earlier), None) if earlier.has_time() => return Err(NeedsWholeDays),
+                (Some(earlier), None) if !earlier.is_empty() => return Err(NeedsWholeDays),
                 (_, None) => continue,
             };
             self.timeline.days.insert(key.clone(), day);

@@ -9,6 +9,7 @@ use jiff::civil::Date;
 
 use super::{
     days::{Day, DayKey, days},
+    overlay::{Overlay, Piece, pieces},
     span::Span,
 };
 use crate::{
@@ -33,6 +34,8 @@ pub struct Timeline {
     pub spans: BTreeMap<Time, Span>,
     pub sessions: BTreeMap<SessionId, Versioned<SessionRow>>,
     pub days: BTreeMap<DayKey, Day>,
+    /// The approved corrections, in the order of their approval.
+    pub overlays: Vec<Overlay>,
 }
 
 impl Timeline {
@@ -187,10 +190,8 @@ impl Timeline {
         }
     }
 
-    /// Recomputes the days from `first` on, counting only time from `since` on. All spans of those days must be loaded.
-    ///
-    /// Time after `since` that falls on a date before `first` is added to `first`. This happens when the earlier days
-    /// were summed in another time zone, and ensures that no hour is lost or counted twice.
+    /// Recomputes the days from `first` on, counting only time from `since` on. All spans and corrections of those
+    /// days must be loaded.
     pub fn sum_days(&mut self, calendar: &Calendar, first: Date, since: Time) {
         self.days.retain(|key, _| key.date < first);
         self.days.extend(self.summed_days(calendar, first, since));
@@ -200,14 +201,8 @@ impl Timeline {
     pub(super) fn summed_days(&self, calendar: &Calendar, first: Date, since: Time) -> BTreeMap<DayKey, Day> {
         let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
         starts.sort_unstable();
-        let clipped = |span: &Span| Span { started_at: span.started_at.max(since), ..span.clone() };
-        let spans: Vec<Span> = self.spans.values().map(clipped).collect();
-        let mut summed = BTreeMap::<DayKey, Day>::new();
-        for (key, day) in days(&spans, &starts, calendar) {
-            let key = DayKey { date: key.date.max(first), ..key };
-            summed.entry(key).and_modify(|existing| existing.merge(&day)).or_insert(day);
-        }
-        summed
+        let stored = pieces(self.spans.values(), &self.overlays).into_iter().filter(Piece::is_stored);
+        days(stored, &starts, (calendar, first, since..Time::NEVER))
     }
 }
 

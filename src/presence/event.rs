@@ -48,6 +48,16 @@ pub enum EventData {
     },
     #[strum_discriminants(serde(rename = "user.erased"))]
     UserErased,
+    #[strum_discriminants(serde(rename = "user.changed"))]
+    UserChanged,
+    #[strum_discriminants(serde(rename = "correction.requested"))]
+    CorrectionRequested,
+    #[strum_discriminants(serde(rename = "correction.approved"))]
+    CorrectionApproved,
+    #[strum_discriminants(serde(rename = "correction.rejected"))]
+    CorrectionRejected,
+    #[strum_discriminants(serde(rename = "correction.withdrawn"))]
+    CorrectionWithdrawn,
     #[strum_discriminants(serde(rename = "room.joined"))]
     RoomJoined { room: RoomId },
     #[strum_discriminants(serde(rename = "room.left"))]

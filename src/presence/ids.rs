@@ -31,7 +31,7 @@ macro_rules! uuids {
     )*};
 }
 
-uuids!(SessionId, ConnectionId, PeriodId, NodeId);
+uuids!(SessionId, ConnectionId, PeriodId, NodeId, CorrectionId);
 
 /// A UUIDv7 starts with 48 bits of Unix milliseconds, and this many bits follow.
 const BITS_AFTER_TIME: u32 = 80;
@@ -41,9 +41,19 @@ impl SessionId {
         Time((self.0.as_u128() >> BITS_AFTER_TIME) as i64)
     }
 
-    /// This id with another time. It keeps its random bits, and so stays unique.
     pub(super) fn dated(self, at: Time) -> Self {
-        let random = self.0.as_u128() & ((1 << BITS_AFTER_TIME) - 1);
-        Self(Uuid::from_u128(u128::from(at.0.unsigned_abs()) << BITS_AFTER_TIME | random))
+        Self(dated(self.0, at))
     }
+}
+
+impl PeriodId {
+    pub fn dated(self, at: Time) -> Self {
+        Self(dated(self.0, at))
+    }
+}
+
+/// An id with another time. It keeps its random bits, and so stays unique.
+fn dated(id: Uuid, at: Time) -> Uuid {
+    let random = id.as_u128() & ((1 << BITS_AFTER_TIME) - 1);
+    Uuid::from_u128(u128::from(at.0.unsigned_abs()) << BITS_AFTER_TIME | random)
 }

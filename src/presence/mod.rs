@@ -36,7 +36,7 @@ pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
 pub use fields::Fields;
 pub use guest_view::{ShownCounts, ShownPresence};
-pub use ids::{ConnectionId, NodeId, PeriodId, SessionId};
+pub use ids::{ConnectionId, CorrectionId, NodeId, PeriodId, SessionId};
 pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Outage, Refusal, TokenRole, Unsaved};
 pub use meta::{Meta, MetaAction, MetaChange, MetaEdit, RoomMetas, SessionMeta, UserMetas};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};

@@ -1,10 +1,11 @@
 //! Every service that a route may call. `app` puts them together.
 
 use super::{
-    alerts::AlertService, audit::AuditService, concurrency::ConcurrencyService, departments::DepartmentService,
-    disconnect::DisconnectService, erasure::ErasureService, exports::ExportService, feed::FeedService,
-    health::HealthService, heartbeat::HeartbeatService, imports::ImportService, keys::KeyService, lists::ListService,
-    login::LoginService, notices::NoticeService, online::OnlineService, positions::PositionService,
+    alerts::AlertService, audit::AuditService, concurrency::ConcurrencyService, corrections::CorrectionService,
+    departments::DepartmentService, disconnect::DisconnectService, erasure::ErasureService, exports::ExportService,
+    feed::FeedService, health::HealthService, heartbeat::HeartbeatService, imports::ImportService, keys::KeyService,
+    lists::ListService, login::LoginService, notices::NoticeService, online::OnlineService,
+    past_imports::PastImportService, personal_data::PersonalDataService, positions::PositionService,
     reports::ReportService, set_status::SetStatusService, sign_in::SignInService, site_now::SiteNowService,
     site_reports::SiteReportService, spaces::SpaceService, statuses::StatusService, tracking::TrackingService,
     users::UserService, watches::WatchService,
@@ -14,6 +15,7 @@ pub struct Services {
     pub alerts: AlertService,
     pub audit: AuditService,
     pub concurrency: ConcurrencyService,
+    pub corrections: CorrectionService,
     pub departments: DepartmentService,
     pub disconnect: DisconnectService,
     pub erasure: ErasureService,
@@ -27,6 +29,8 @@ pub struct Services {
     pub login: LoginService,
     pub notices: NoticeService,
     pub online: OnlineService,
+    pub past_imports: PastImportService,
+    pub personal_data: PersonalDataService,
     pub positions: PositionService,
     pub reports: ReportService,
     pub set_status: SetStatusService,

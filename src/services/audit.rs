@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
-use super::common::{audit_log::AuditLog, error::Result, pages::Pages, paging::List, range::Between};
+use super::common::{
+    audit_log::AuditLog,
+    error::Result,
+    pages::Pages,
+    paging::{List, Order},
+    range::Between,
+};
 use crate::{
     auth::Access,
-    clock::Clock,
     directory::Text,
     history::{AuditEntry, AuditFilter, History},
-    time::Time,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -27,15 +31,7 @@ pub struct AuditQuery {
     target: Option<Text>,
     #[serde(default)]
     #[param(inline)]
-    order: AuditOrder,
-}
-
-#[derive(Default, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum AuditOrder {
-    #[default]
-    Asc,
-    Desc,
+    order: Order,
 }
 
 pub struct AuditService {
@@ -47,11 +43,7 @@ impl AuditService {
     /// Unlike other lists, it covers all time unless it is given a range.
     pub async fn list(&self, access: &Access, query: AuditQuery, between: Between) -> Result<Pages<AuditEntry>> {
         access.caller.may_read_audit()?;
-        let range = if between.is_given() {
-            between.times(&access.space.calendar, Clock::wall())?
-        } else {
-            Time(0)..Time::NEVER
-        };
+        let range = between.times_or_always(&access.space.calendar)?;
         let [actor, action, target] =
             [query.actor, query.action, query.target].map(|text| text.map(|it| it.to_string()));
         let filter = AuditFilter {
@@ -60,13 +52,16 @@ impl AuditService {
             actor,
             action,
             target,
-            newest_first: query.order == AuditOrder::Desc,
+            newest_first: query.order == Order::Desc,
         };
         _ = self.log.flush().await;
-        let history = self.history.clone();
-        Ok(Pages::new(async move |paging| {
-            let page = paging.page()?;
-            Ok(List::of(history.audit_entries(&filter, &page).await?, &page, |last| (last.at, last.id)))
-        }))
+        Ok(audit_pages(self.history.clone(), filter))
     }
+}
+
+pub(super) fn audit_pages(history: Arc<History>, filter: AuditFilter) -> Pages<AuditEntry> {
+    Pages::new(async move |paging| {
+        let page = paging.page()?;
+        Ok(List::of(history.audit_entries(&filter, &page).await?, &page, |last| (last.at, last.id)))
+    })
 }

@@ -20,6 +20,14 @@ use crate::{
     work_pools::to_the_end,
 };
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Removal {
+    IfNoHistory,
+    Erase,
+    /// Erases, but keeps the daily totals under a random id.
+    Anonymize,
+}
+
 #[derive(Clone)]
 pub struct ErasureService {
     pub engine: Arc<Engine>,
@@ -30,8 +38,8 @@ pub struct ErasureService {
 }
 
 impl ErasureService {
-    /// A user who has history is erased only if that is `confirmed`.
-    pub async fn erase_user(&self, access: &Access, user: UserId, confirmed: bool) -> Result<()> {
+    /// A user who has history is erased only if that is confirmed.
+    pub async fn erase_user(&self, access: &Access, user: UserId, removal: Removal) -> Result<()> {
         access.caller.may_administer()?;
         let key = access.key(user);
         self.engine.persistence.flush().await?;
@@ -39,7 +47,7 @@ impl ErasureService {
         if self.history.user(&key).await?.is_none() && !self.signals.set_aside.mentions(&key).await? {
             return Err(Error::not_found("user", &key.user));
         }
-        self.erase(Erasure { space: key.space, user: Some(key.user) }, confirmed, access.actor()).await
+        self.erase(Erasure { space: key.space, user: Some(key.user) }, removal, access.actor()).await
     }
 
     pub async fn erase_space(&self, access: &Access, space: SpaceId, confirmed: bool) -> Result<()> {
@@ -50,10 +58,16 @@ impl ErasureService {
         }
         self.engine.persistence.flush().await?;
         self.history.space(&space).await?.ok_or_else(|| Error::not_found("space", &space))?;
-        self.erase(Erasure { space, user: None }, confirmed, access.actor()).await
+        self.erase(
+            Erasure { space, user: None },
+            if confirmed { Removal::Erase } else { Removal::IfNoHistory },
+            access.actor(),
+        )
+        .await
     }
 
-    async fn erase(&self, erasure: Erasure, confirmed: bool, by: Actor) -> Result<()> {
+    async fn erase(&self, erasure: Erasure, removal: Removal, by: Actor) -> Result<()> {
+        let confirmed = removal != Removal::IfNoHistory;
         if !confirmed && self.history.is_importing(&erasure.space).await? {
             let detail = "an import is under way, and may bring history; wait for it, or confirm with erase=true";
             return Err(Fault::new(Code::ImportUnderWay, detail).into());
@@ -64,7 +78,7 @@ impl ErasureService {
         }
         let service = self.clone();
         to_the_end(async move {
-            let job = service.history.begin_erasure(&erasure, &by).await?;
+            let job = service.history.begin_erasure(&erasure, removal == Removal::Anonymize, &by).await?;
             service.finish(&job, erasure.user.as_ref()).await.map_err(Error::unfinished)
         })
         .await

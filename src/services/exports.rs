@@ -1,4 +1,4 @@
-//! Reads a list for its caller: one page of it, or all of it into a CSV or xlsx file.
+//! Reads a list for its caller: one page of it, or all of it into a file.
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 
@@ -14,7 +14,7 @@ use super::common::{
 use crate::{
     auth::Access,
     history::AuditEntry,
-    sheets::{Export, Sheet},
+    sheets::{Export, Presentation, Sheet},
     work_pools::{Reservation, WorkPools},
 };
 
@@ -32,6 +32,39 @@ pub trait Tabular: Serialize + Send + 'static {
 pub enum FileKind {
     Csv,
     Xlsx,
+    Json,
+}
+
+/// A list as a file holds it.
+pub struct Table {
+    sheet: Sheet,
+    pages: Pages<Box<dyn Row>>,
+}
+
+impl Table {
+    pub fn of<T: Tabular>(access: &Access, pages: Pages<T>) -> Self {
+        let mut columns = Vec::from_iter(T::COLUMNS.split_whitespace().map(String::from));
+        if columns.iter().any(|column| column == BY_STATUS) {
+            // An object cannot be summed in a spreadsheet, so each status also gets a column.
+            columns.extend(access.space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
+        }
+        Self {
+            sheet: Sheet { name: T::NAME, columns, is_single: false },
+            pages: pages.map(|row| Box::new(row) as Box<dyn Row>),
+        }
+    }
+
+    /// A table of one row, with a column for each of its fields.
+    pub fn single(name: &'static str, row: Value) -> Self {
+        let columns = row.as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
+        let pages =
+            Pages::new(async move |_| Ok(List { items: vec![Box::new(row.clone()) as Box<dyn Row>], next: None }));
+        Self { sheet: Sheet { name, columns, is_single: true }, pages }
+    }
+
+    pub fn named(self, name: &'static str) -> Self {
+        Self { sheet: Sheet { name, ..self.sheet }, ..self }
+    }
 }
 
 pub struct ExportedFile {
@@ -60,58 +93,49 @@ impl ExportService {
     }
 
     /// The file is written to disk before it is sent, so a failure has a status code and a slow reader holds up nobody.
-    /// `query` is what was asked for, for the audit trail.
-    pub async fn file<T: Tabular>(
+    /// `entry` says what was asked for, in the audit trail.
+    ///
+    /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.
+    pub async fn file(
         &self,
         access: &Access,
-        pages: Pages<T>,
-        kind: FileKind,
-        query: Value,
+        tables: Vec<Table>,
+        (kind, presentation): (FileKind, Presentation),
+        entry: AuditEntry,
     ) -> Result<ExportedFile> {
         self.audit.check_room()?;
-        let mut columns = Vec::from_iter(T::COLUMNS.split_whitespace().map(String::from));
-        if columns.iter().any(|column| column == BY_STATUS) {
-            // An object cannot be summed in a spreadsheet, so each status also gets a column.
-            columns.extend(access.space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
-        }
-        let (sheet, pages) = (Sheet { name: T::NAME, columns }, pages.map(|row| Box::new(row) as Box<dyn Row>));
-        let file = self.write(self.pools.exports.reserve_for(access.caller.owner())?, sheet, kind, pages).await?;
-        self.audit
-            .note(AuditEntry::new(&access.actor(), &access.space.id, "report.exported", T::NAME).with(query))
-            .await;
-        Ok(file)
-    }
-
-    /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.
-    async fn write(
-        &self,
-        reservation: Reservation,
-        sheet: Sheet,
-        kind: FileKind,
-        pages: Pages<Box<dyn Row>>,
-    ) -> Result<ExportedFile> {
-        let (start, folder) = (if kind == FileKind::Csv { Export::csv } else { Export::xlsx }, self.folder.clone());
-        let export = reservation.run(async move || start(sheet, &folder)).await??;
-        let mut progress = Progress { export, pages, after: None };
-        loop {
-            progress = reservation.run(async move || progress.add_page().await).await??;
-            if progress.after.is_none() {
-                let file = reservation.run(async move || progress.export.finish()).await??;
-                return Ok(ExportedFile { file, reservation });
+        let (reservation, folder) = (self.pools.exports.reserve_for(access.caller.owner())?, self.folder.clone());
+        let start = match kind {
+            FileKind::Csv => Export::csv,
+            FileKind::Xlsx => Export::xlsx,
+            FileKind::Json => Export::json,
+        };
+        let mut export = reservation.run(async move || start(&folder, presentation)).await??;
+        for Table { sheet, pages } in tables {
+            let mut progress = Progress { export, sheet: Some(sheet), pages, after: None };
+            while progress.sheet.is_some() || progress.after.is_some() {
+                progress = reservation.run(async move || progress.add_page().await).await??;
             }
+            export = progress.export;
         }
+        let file = reservation.run(async move || export.finish()).await??;
+        self.audit.note(entry).await;
+        Ok(ExportedFile { file, reservation })
     }
 }
 
 /// An export between two of its pages.
 struct Progress {
     export: Export,
+    /// Until the table has been begun.
+    sheet: Option<Sheet>,
     pages: Pages<Box<dyn Row>>,
     after: Option<String>,
 }
 
 impl Progress {
     async fn add_page(mut self) -> Result<Self> {
+        self.sheet.take().map(|sheet| self.export.begin(sheet)).transpose()?;
         let page = self.pages.read(&Paging::of_export(self.after)).await?;
         page.items.into_iter().try_for_each(|row| self.export.push(&row.to_json()?))?;
         Ok(Self { after: page.next, ..self })

@@ -10,34 +10,103 @@ use std::{
 use bytes::Bytes;
 use encoding_rs::Encoding;
 use futures_util::{StreamExt, stream::LocalBoxStream};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::{io::AsyncWriteExt, time::timeout};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::common::{
-    error::{Error, Result, Submitted},
-    flush::Flusher,
-    signals::Signals,
+use super::{
+    common::{
+        error::{Error, Result, Submitted},
+        flush::Flusher,
+        signals::Signals,
+    },
+    import_names::{NameCheck, NewNames},
 };
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Key, Text},
-    history::{self, History, Job},
+    directory::{Key, Space},
+    history::{self, CheckedImport, Effect, History, Job, Warnings},
     settings::Settings,
-    sheets::{self, DateOrder, Import, Upload},
+    sheets::{self, ColumnChoices, DateOrder, Import, Layout, SessionRules, Upload},
+    time::Seconds,
     work_pools::{WorkPool, to_the_end},
 };
 
 /// The longest pause in an upload.
 const STALL: Duration = Duration::from_secs(30);
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ImportOptions {
+    /// Check the file and work out its effect, but store nothing.
+    #[serde(default)]
+    dry_run: bool,
+    /// A JSON object that names a column for a field, such as `{"user":"Email"}`. Null leaves the field unread.
+    #[param(value_type = Option<String>)]
+    columns: Option<String>,
+    #[param(inline)]
+    r#match: Option<Matching>,
+    #[param(inline)]
+    unknown: Option<Unknown>,
+}
+
+/// With `names`, a user, department or position may be given by its name, or by its id in another case.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Matching {
+    Ids,
+    Names,
+}
+
+/// What becomes of a user who is not in the directory.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Unknown {
+    Create,
+    Refuse,
+}
+
+impl ImportOptions {
+    fn name_check<'a>(&self, history: &'a History, space: &'a Space) -> NameCheck<'a> {
+        let (match_names, refuse_unknown) =
+            (self.r#match == Some(Matching::Names), self.unknown == Some(Unknown::Refuse));
+        NameCheck { history, space, match_names, refuse_unknown }
+    }
+
+    fn columns(&self) -> Result<ColumnChoices> {
+        let choices = self.columns.as_deref().map(serde_json::from_str).transpose();
+        let example = r#"columns: it must be a JSON object such as {"user":"Email"}"#;
+        Ok(choices.map_err(|_| Error::malformed(example))?.unwrap_or_default())
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct Imported {
+    /// Null in a dry run.
+    id: Option<String>,
     rows: usize,
-    /// The columns that were not read, if there are any.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    ignored_columns: Vec<Text>,
+    /// The rows that add no time, or that change no user.
+    unchanged_rows: usize,
+    added_seconds: Seconds,
+    #[serde(flatten)]
+    layout: Layout,
+    #[serde(flatten)]
+    names: NewNames,
+    #[serde(flatten)]
+    warnings: Warnings,
+}
+
+impl Imported {
+    fn of<T>(
+        Import { rows, layout, warnings, .. }: Import<T>,
+        names: NewNames,
+        effect: &Effect,
+        job: Option<&Job>,
+    ) -> Self {
+        let (id, added_seconds) = (job.map(|job| job.id.to_string()), Seconds::from_ms(effect.added_ms));
+        Self { id, rows, unchanged_rows: effect.unchanged_rows, added_seconds, layout, names, warnings }
+    }
 }
 
 /// A file that is still arriving.
@@ -60,44 +129,55 @@ pub struct ImportService {
 }
 
 impl ImportService {
-    pub async fn users(&self, access: &Access, file: Submitted<IncomingFile>, dry_run: bool) -> Result<Imported> {
+    pub async fn users(
+        &self,
+        access: &Access,
+        file: Submitted<IncomingFile>,
+        options: ImportOptions,
+    ) -> Result<Imported> {
         access.caller.may_edit_directory()?;
-        let (Self { engine, history, .. }, space, by) = (self.clone(), access.space.id.clone(), access.actor());
+        let (Self { engine, history, .. }, space, by) = (self.clone(), access.space.clone(), access.actor());
+        let columns = options.columns()?;
         let store = async move |upload| {
-            let Import { content, rows, ignored } = sheets::users(upload)?;
-            let mut job = None;
-            if !dry_run {
-                engine.persistence.flush().await?;
-                job = Some(history.store_users(&space, content, &by).await?);
-            }
-            Ok(Import { content: job, rows, ignored })
+            let mut import = sheets::users(upload)?;
+            engine.persistence.flush().await?;
+            let names = options.name_check(&history, &space).users(&mut import).await?;
+            sheets::refuse_repeats(&mut import.content).map_err(|fault| import.layout.added_to(fault))?;
+            let unchanged_rows = import.rows - history.count_changes(&space.id, &import.content).await?;
+            let (effect, checked_at) = (Effect { unchanged_rows, ..Effect::default() }, engine.clock.now());
+            let checked = CheckedImport { space: space.id.clone(), by, rows: import.rows, effect, checked_at };
+            let job = if options.dry_run { None } else { Some(history.store_users(&checked, &import.content).await?) };
+            Ok((Imported::of(import, names, &checked.effect, job.as_ref()), job))
         };
-        self.import(access, file, store).await
+        self.import(access, file, columns, store).await
     }
 
     pub async fn sessions(
         &self,
         access: &Access,
         file: Submitted<IncomingFile>,
-        dry_run: bool,
+        options: ImportOptions,
         date_order: Option<DateOrder>,
     ) -> Result<Imported> {
         access.caller.may_administer()?;
         let (Self { engine, history, .. }, id, by) = (self.clone(), access.space.id.clone(), access.actor());
+        let (columns, overlong_after) = (options.columns()?, self.settings.presence.overlong_after);
         let store = async move |upload| {
             let space = history.space_after_jobs(&id).await?;
-            let Import { content, rows, ignored } = sheets::sessions(upload, &space.calendar, date_order)?;
-            // A period that this flush does not show begins after `now`, and so after every row.
-            let now = engine.clock.now();
+            let mut import = sheets::sessions(upload, SessionRules { space: &space, date_order, overlong_after })?;
+            // A period that this flush does not show begins after `checked_at`, and so after every row.
+            let checked_at = engine.clock.now();
             engine.persistence.flush().await?;
-            let job = if dry_run {
-                history.check_sessions(&space, &content, now).await.map(|()| None)?
-            } else {
-                Some(history.store_sessions(&space, content, now, &by).await?)
+            let (names, new_users) = options.name_check(&history, &space).sessions(&mut import).await?;
+            let effect = history.check_sessions(&space, &mut import.content, checked_at, &mut import.warnings).await?;
+            let checked = CheckedImport { space: id, by, rows: import.rows, effect, checked_at };
+            let job = match options.dry_run {
+                true => None,
+                false => Some(history.store_sessions(&checked, &mut import.content, &new_users).await?),
             };
-            Ok(Import { content: job, rows, ignored })
+            Ok((Imported::of(import, names, &checked.effect, job.as_ref()), job))
         };
-        self.import(access, file, store).await
+        self.import(access, file, columns, store).await
     }
 
     /// Receives the file, has `store` check it and store it as a job, and then finishes that job.
@@ -105,7 +185,8 @@ impl ImportService {
         &self,
         access: &Access,
         file: Submitted<IncomingFile>,
-        store: impl AsyncFnOnce(Upload) -> Result<Import<Option<Job>>> + Send + 'static,
+        columns: ColumnChoices,
+        store: impl AsyncFnOnce(Upload) -> Result<(Imported, Option<Job>)> + Send + 'static,
     ) -> Result<Imported> {
         let (incoming, limit) = (file?, self.settings.limits.import);
         self.check_size(incoming.announced_bytes.unwrap_or_default())?;
@@ -114,15 +195,15 @@ impl ImportService {
         let read_and_store = async move || {
             let mut bytes = Vec::new();
             file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
-            store(Upload { bytes, encoding, limit }).await
+            store(Upload { bytes, encoding, limit, columns }).await
         };
         let service = self.clone();
         to_the_end(async move {
-            let Import { content, rows, ignored } = reservation.run(read_and_store).await??;
-            if let Some(job) = content {
+            let (imported, job) = reservation.run(read_and_store).await??;
+            if let Some(job) = job {
                 service.finish_or_discard(&job).await?;
             }
-            Ok(Imported { rows, ignored_columns: ignored })
+            Ok(imported)
         })
         .await
     }

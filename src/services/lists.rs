@@ -10,11 +10,9 @@ use super::common::{
     range::Between,
 };
 use crate::{
-    auth::Access,
+    auth::{Access, Caller},
     clock::Clock,
-    directory::UserId,
-    history::{Credited, Filter, History, ListPosition},
-    ledger::Span,
+    history::{CountedSpan, Credited, Filter, History, ListPosition},
     presence::{PeriodRow, SessionRow},
     time::Time,
 };
@@ -27,21 +25,45 @@ pub struct ListService {
 }
 
 /// The rows that a list is to show, and the present time at which open ones are counted.
-struct Selection {
-    history: Arc<History>,
-    filter: Filter,
-    range: Range<Time>,
-    now: Time,
+#[derive(Clone)]
+pub(super) struct Selection {
+    pub history: Arc<History>,
+    pub filter: Filter,
+    pub range: Range<Time>,
+    pub now: Time,
 }
 
 impl ListService {
-    /// Addresses and user agents are shown only to the user themselves, to admins and to the API key.
     pub async fn sessions(&self, access: &Access, who: Who, between: Between) -> Result<Pages<Credited<SessionRow>>> {
-        let (Selection { history, filter, range, now }, caller) =
-            (self.select(access, who, between).await?, access.caller.clone());
-        Ok(Pages::new(async move |paging| {
+        Ok(self.select(access, who, between).await?.sessions(access.caller.clone()))
+    }
+
+    pub async fn periods(&self, access: &Access, who: Who, between: Between) -> Result<Pages<Credited<PeriodRow>>> {
+        Ok(self.select(access, who, between).await?.periods())
+    }
+
+    pub async fn spans(
+        &self,
+        access: &Access,
+        who: Who,
+        between: Between,
+        corrected: bool,
+    ) -> Result<Pages<CountedSpan>> {
+        Ok(self.select(access, who, between).await?.spans(corrected))
+    }
+
+    async fn select(&self, access: &Access, who: Who, between: Between) -> Result<Selection> {
+        let (filter, now) = (self.permissions.filter(access, who).await?, self.clock.now());
+        Ok(Selection { history: self.history.clone(), filter, range: between.times(&access.space.calendar, now)?, now })
+    }
+}
+
+impl Selection {
+    /// Addresses and user agents are shown only to the user themselves, to admins and to the API key.
+    pub fn sessions(self, caller: Caller) -> Pages<Credited<SessionRow>> {
+        Pages::new(async move |paging| {
             let page = paging.page()?;
-            let mut sessions = history.sessions(&filter, range.clone(), &page, now).await?;
+            let mut sessions = self.history.sessions(&self.filter, self.range.clone(), &page, self.now).await?;
             for session in
                 sessions.iter_mut().filter(|session| !caller.is(&session.user) && caller.may_administer().is_err())
             {
@@ -49,29 +71,27 @@ impl ListService {
                 (client.ip, client.user_agent) = (None, None);
             }
             Ok(List::of(sessions, &page, |last| ListPosition::new(last.row.started_at, last.row.id)))
-        }))
+        })
     }
 
-    pub async fn periods(&self, access: &Access, who: Who, between: Between) -> Result<Pages<Credited<PeriodRow>>> {
-        let Selection { history, filter, range, now } = self.select(access, who, between).await?;
-        Ok(Pages::new(async move |paging| {
+    pub fn periods(self) -> Pages<Credited<PeriodRow>> {
+        Pages::new(async move |paging| {
             let page = paging.page()?;
-            let periods = history.periods(&filter, range.clone(), &page, now).await?;
+            let periods = self.history.periods(&self.filter, self.range.clone(), &page, self.now).await?;
             Ok(List::of(periods, &page, |last| ListPosition::new(last.row.started_at, last.row.id)))
-        }))
+        })
     }
 
-    pub async fn spans(&self, access: &Access, who: Who, between: Between) -> Result<Pages<(UserId, Span)>> {
-        let Selection { history, filter, range, .. } = self.select(access, who, between).await?;
-        Ok(Pages::new(async move |paging| {
-            let page = paging.page()?;
-            let spans = history.spans(&filter, range.clone(), &page).await?;
-            Ok(List::of(spans, &page, |(user, span)| ListPosition::new(span.started_at, user)))
-        }))
-    }
-
-    async fn select(&self, access: &Access, who: Who, between: Between) -> Result<Selection> {
-        let (filter, now) = (self.permissions.filter(access, who).await?, self.clock.now());
-        Ok(Selection { history: self.history.clone(), filter, range: between.times(&access.space.calendar, now)?, now })
+    pub fn spans(self, corrected: bool) -> Pages<CountedSpan> {
+        Pages::new(async move |paging| {
+            let (Self { history, filter, range, .. }, page) = (&self, paging.page()?);
+            let spans = match corrected {
+                true => history.corrected_spans(filter, range.clone(), &page).await?,
+                false => {
+                    history.spans(filter, range.clone(), &page).await?.into_iter().map(CountedSpan::recorded).collect()
+                }
+            };
+            Ok(List::of(spans, &page, CountedSpan::position))
+        })
     }
 }

@@ -8,6 +8,7 @@ mod all;
 mod audit;
 mod common;
 mod concurrency;
+mod corrections;
 mod departments;
 mod disconnect;
 mod erasure;
@@ -15,12 +16,15 @@ mod exports;
 mod feed;
 mod health;
 mod heartbeat;
+mod import_names;
 mod imports;
 mod keys;
 mod lists;
 mod login;
 mod notices;
 mod online;
+mod past_imports;
+mod personal_data;
 mod positions;
 mod replay;
 mod reports;
@@ -45,26 +49,29 @@ pub use common::{
     idle::Idle,
     key_uses::KeyUses,
     pages::Pages,
-    paging::{List, Paging},
+    paging::{List, Order, Paging},
     permissions::{Permissions, Who},
     range::Between,
     set_aside::SetAside,
     signals::Signals,
 };
 pub use concurrency::{ConcurrencyService, Concurrent, Counting};
+pub use corrections::{CorrectionRequest, CorrectionService, DecisionNote};
 pub use departments::{DepartmentEdit, DepartmentService};
 pub use disconnect::DisconnectService;
-pub use erasure::ErasureService;
-pub use exports::{ExportService, ExportedFile, FileKind, Tabular};
+pub use erasure::{ErasureService, Removal};
+pub use exports::{ExportService, ExportedFile, FileKind, Table, Tabular};
 pub use feed::{Events, FEED_WAITS, FeedQuery, FeedService};
 pub use health::HealthService;
 pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave};
-pub use imports::{ImportService, Imported, IncomingFile};
+pub use imports::{ImportOptions, ImportService, Imported, IncomingFile};
 pub use keys::{KeyRequest, KeyService};
 pub use lists::ListService;
 pub use login::{LoggedIn, LoginChoice, LoginFinish, LoginService, LoginStart, LoginStarted};
 pub use notices::{NoticeRequest, NoticeService};
 pub use online::{Me, OnlineService, Room, Wanted};
+pub use past_imports::PastImportService;
+pub use personal_data::{PersonalData, PersonalDataService};
 pub use positions::{Position, PositionEdit, PositionService};
 pub use replay::{ReplayService, Replayed};
 pub use reports::{Grouping, ReportService, ReportedDay};

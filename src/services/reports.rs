@@ -1,7 +1,8 @@
 //! Reports hours: by user and day, or in total.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
+use jiff::civil::Date;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -16,8 +17,9 @@ use crate::{
     auth::Access,
     clock::Clock,
     directory::Text,
-    history::{ClickHouse, DayPosition, Group, GroupBy, History, Question},
+    history::{ClickHouse, DayPosition, Filter, Group, GroupBy, History, Question},
     ledger::Day,
+    time::{Calendar, Time},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -53,18 +55,7 @@ impl ReportService {
         let (filter, now) = (self.permissions.filter(access, who).await?, self.clock.now());
         let (history, calendar) = (self.history.clone(), access.space.calendar.clone());
         let dates = between.dates(&calendar, now)?;
-        Ok(Pages::new(async move |paging| {
-            let page = paging.page()?;
-            let days = history.daily(&filter, &calendar, dates.clone(), &page, now).await?;
-            let names =
-                history.names(&filter.space, &days.iter().map(|(position, _)| &position.user).collect()).await?;
-            Ok(List::of(days, &page, |(position, _)| position.clone()).map(|(position, day)| ReportedDay {
-                name: names.get(&position.user).cloned(),
-                open: day.last_offline_at == now,
-                position,
-                day,
-            }))
-        }))
+        Ok(daily_pages(history, filter, calendar, dates, now))
     }
 
     pub async fn summary(
@@ -85,4 +76,24 @@ impl ReportService {
         });
         Ok(pages.slow())
     }
+}
+
+pub(super) fn daily_pages(
+    history: Arc<History>,
+    filter: Filter,
+    calendar: Calendar,
+    dates: RangeInclusive<Date>,
+    now: Time,
+) -> Pages<ReportedDay> {
+    Pages::new(async move |paging| {
+        let page = paging.page()?;
+        let days = history.daily(&filter, &calendar, dates.clone(), &page, now).await?;
+        let names = history.names(&filter.space, &days.iter().map(|(position, _)| &position.user).collect()).await?;
+        Ok(List::of(days, &page, |(position, _)| position.clone()).map(|(position, day)| ReportedDay {
+            name: names.get(&position.user).cloned(),
+            open: day.last_offline_at == now,
+            position,
+            day,
+        }))
+    })
 }

@@ -1,4 +1,4 @@
-//! Finishes the imports, changes of zone and erasures that were interrupted, on this node or on another.
+//! Finishes the jobs, such as imports and erasures, that were interrupted, on this node or on another.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -7,7 +7,10 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{common::error::Result, erasure::ErasureService, imports::ImportService, spaces::SpaceService};
+use super::{
+    common::error::Result, erasure::ErasureService, imports::ImportService, past_imports::PastImportService,
+    spaces::SpaceService,
+};
 use crate::{
     history::{History, Job, JobTask},
     supervisor::Supervisor,
@@ -24,6 +27,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 pub struct ResumeService {
     pub history: Arc<History>,
     pub imports: ImportService,
+    pub past_imports: PastImportService,
     pub spaces: SpaceService,
     pub erasure: ErasureService,
     pub supervisor: Arc<Supervisor>,
@@ -68,7 +72,8 @@ impl ResumeService {
         match &job.task {
             JobTask::Import(_) if job.is_storing() => Ok(self.history.discard_partly_stored(job).await?),
             JobTask::Import(_) => self.imports.finish(job).await,
-            JobTask::ZoneChange { .. } => self.spaces.finish_zone_change(job).await,
+            JobTask::Undo { .. } => self.past_imports.finish_undo(job).await,
+            JobTask::ZoneChange { .. } | JobTask::Lock { .. } => self.spaces.finish_rebuild(job).await,
             JobTask::Erasure(task) => self.erasure.finish(job, task.user.as_ref()).await,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
+use jiff::{civil::Date, tz::TimeZone};
 use serde::Deserialize;
 use serde_with::rust::double_option;
 use utoipa::ToSchema;
@@ -14,9 +14,10 @@ use super::common::{
     signals::Signals,
 };
 use crate::{
+    actors::persistence::Persistence,
     auth::Access,
     directory::{EditMode, Origin, Site, Space, SpaceId, Text},
-    history::{History, Job},
+    history::{DaysEdit, History, Job},
     time::Calendar,
     work_pools::{WorkPool, to_the_end},
 };
@@ -28,6 +29,10 @@ pub struct SpaceEdit {
     /// Null restores `presence.timezone`.
     #[serde(default, with = "double_option")]
     timezone: Option<Option<String>>,
+    /// A date that is over. No total on or before it can change. Null lifts the lock.
+    #[serde(default, with = "double_option")]
+    #[schema(value_type = Option<String>, format = Date)]
+    locked_through: Option<Option<Date>>,
     #[serde(default, with = "double_option")]
     public_availability: Option<Option<bool>>,
     #[serde(default, with = "double_option")]
@@ -57,6 +62,7 @@ impl SiteEdit {
 #[derive(Clone)]
 pub struct SpaceService {
     pub history: Arc<History>,
+    pub persistence: Persistence,
     pub signals: Signals,
     pub long_writes: WorkPool,
     pub default_zone: TimeZone,
@@ -93,7 +99,7 @@ impl SpaceService {
     ) -> Result<Space> {
         access.caller.may_administer()?;
         access.caller.may_name_space(id)?;
-        let SpaceEdit { name, timezone, public_availability, visitors } = edit?;
+        let SpaceEdit { name, timezone, locked_through, public_availability, visitors } = edit?;
         let name = given_label("name", name)?;
         let origins = visitors.iter().flatten().flat_map(|site| site.origins.iter().flatten().flatten());
         if let Some((index, _)) = origins.enumerate().find(|(_, origin)| origin.has_stray_mark()) {
@@ -110,14 +116,20 @@ impl SpaceService {
             update(&mut space.site, site);
         };
         // Held until the change is done, so that one caller cannot queue any number of them.
-        let place = calendar.as_ref().map(|_| self.long_writes.reserve_for(access.caller.owner())).transpose()?;
+        let rebuilds = calendar.is_some() || locked_through.is_some();
+        let place = rebuilds.then(|| self.long_writes.reserve_for(access.caller.owner())).transpose()?;
+        if locked_through.is_some() {
+            // A day must not be locked while changes to it wait in the queue.
+            self.persistence.flush().await?;
+        }
         let (service, id, by) = (self.clone(), id.clone(), access.actor());
         to_the_end(async move {
             let _place = place;
-            let (space, job) = service.history.edit_space(&id, mode, edit, calendar, &by).await?;
+            let (space, jobs) =
+                service.history.edit_space(&id, mode, edit, DaysEdit { calendar, locked_through }, &by).await?;
             service.signals.space_changed(&id).await?;
-            if let Some(job) = job {
-                service.finish_zone_change(&job).await.map_err(Error::unfinished)?;
+            for job in jobs {
+                service.finish_rebuild(&job).await.map_err(Error::unfinished)?;
             }
             Ok(space)
         })
@@ -125,10 +137,10 @@ impl SpaceService {
     }
 
     /// It can be repeated, on any node.
-    pub(super) async fn finish_zone_change(&self, job: &Job) -> Result<()> {
+    pub(super) async fn finish_rebuild(&self, job: &Job) -> Result<()> {
         self.history.wait_for_turn(job).await?;
         let (history, own_job) = (self.history.clone(), job.clone());
-        self.long_writes.reserve()?.run(async move || history.change_zone(&own_job).await).await??;
+        self.long_writes.reserve()?.run(async move || history.rebuild_days(&own_job).await).await??;
         self.signals.space_changed(&job.space).await
     }
 

@@ -1,18 +1,24 @@
 //! Reads text whose fields are separated by commas, semicolons or tabs.
 
+use std::io::Read;
+
 use csv::{ReaderBuilder, StringRecord};
 
 use super::{
+    cells::{Cell, Line},
+    columns::Columns,
     error::{Error, Result, quoted},
     formula::unguard,
-    table::{Cell, Columns, Header, Line, Row, Upload},
+    limits::{ROW_BYTES, exceeded},
+    table::{Header, Layout, Row, Upload},
 };
 use crate::fault::{Code, Fault};
 
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
+const READ_AHEAD: usize = 8 << 10;
 const BREAKS: [char; 2] = ['\r', '\n'];
 
-pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row<'_>) -> Result<()>) -> Result<Header> {
+pub fn read(upload: &Upload, columns: &Columns, take: &mut dyn FnMut(Row<'_>) -> Result<()>) -> Result<Layout> {
     let (text, encoding, undecodable) = upload.encoding.decode(&upload.bytes);
     if undecodable {
         let (before, after) = text.split_once('\u{fffd}').unwrap_or_default();
@@ -29,21 +35,31 @@ pub fn read(upload: &Upload, columns: &'static Columns, mut take: impl FnMut(Row
 
     // Detect the separator: try each, and keep the one that gives the best header row.
     let header_under = |separator| {
-        let lines = records(&text, separator).map(|record| record.line());
-        columns.best_header(lines.filter(|line| !line.cells.is_empty())).map(|best| (best, separator))
+        let lines = records(&text, separator).map_while(Result::ok).map(|record| record.line());
+        let best = columns.best_header(lines.filter(|line| !line.cells.is_empty()).map(Ok));
+        best.ok().flatten().map(|best| (best, separator))
     };
-    let best = SEPARATORS.into_iter().rev().filter_map(header_under).max_by_key(|((score, _), _)| *score);
+    // Where none gives a header, the one that gives the most columns makes the clearest message.
+    let best = SEPARATORS.into_iter().rev().filter_map(header_under);
+    let best = best.max_by_key(|((score, line), _)| (*score, if score.columns == 0 { line.cells.len() } else { 0 }));
     let separator = best.as_ref().map_or(',', |(_, separator)| *separator);
+    if best.is_none() {
+        records(&text, separator).try_for_each(|record| record.map(drop))?;
+    }
     let header = Header::new(columns, best.map(|(best, _)| best))?;
 
     let mut width = 0;
-    for record in records(&text, separator).filter(|record| record.number >= header.number()) {
-        width = if record.number == header.number() { record.fields.len() } else { width };
-        let line = record.line();
-        record.check(&line, separator, width)?;
-        header.row(&line)?.map(&mut take).transpose()?;
+    for record in records(&text, separator) {
+        let record = record?;
+        if record.number >= header.number() {
+            width = if record.number == header.number() { record.fields.len() } else { width };
+            let line = record.line();
+            record.check(&line, separator, width)?;
+            line.check_size()?;
+            header.row(&line)?.map(&mut *take).transpose()?;
+        }
     }
-    Ok(header)
+    Ok(header.layout())
 }
 
 struct Record<'a> {
@@ -55,20 +71,28 @@ struct Record<'a> {
 
 /// Splits the text into records, numbered as a spreadsheet numbers rows: an empty line counts, and a line break inside
 /// quotes does not.
-fn records(text: &str, separator: char) -> impl Iterator<Item = Record<'_>> {
+fn records(text: &str, separator: char) -> impl Iterator<Item = Result<Record<'_>>> {
     let mut reader = ReaderBuilder::new();
-    let mut reader = reader.delimiter(separator as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    reader.delimiter(separator as u8).has_headers(false).flexible(true).buffer_capacity(READ_AHEAD);
+    let mut reader = reader.from_reader(text.as_bytes().take(0));
     let (mut number, mut read) = (1, 0);
     std::iter::from_fn(move || {
+        // A record ends at this limit at the latest, so that no row can fill the memory. Empty lines before it do not count.
+        let empty = text[read..].len() - text[read..].trim_start_matches(BREAKS).len();
+        reader.get_mut().set_limit((empty + ROW_BYTES + READ_AHEAD) as u64);
         let mut fields = StringRecord::with_capacity(128, 8);
-        // This cannot fail: the input is valid UTF-8 in memory, and rows may have any length.
-        reader.read_record(&mut fields).ok().filter(|more| *more)?;
-        let taken = &text[read..reader.position().byte() as usize];
-        let skipped = taken.len() - taken.trim_start_matches(BREAKS).len();
-        let written = taken.trim_matches(BREAKS);
-        number += breaks(&taken[..skipped]);
-        read += skipped + written.len();
-        Some(Record { number, fields, written })
+        // The input is valid UTF-8 in memory, so this fails only where the limit cuts a character.
+        let is_whole = reader.read_record(&mut fields);
+        let (start, end) = (read + empty, reader.position().byte() as usize);
+        number += breaks(&text[read..start]);
+        if is_whole.is_err() || end > start + ROW_BYTES {
+            let remedy = "close a quote that is left open, or remove what is not a part of the table";
+            return Some(Err(exceeded(format!("row {number}: it"), ROW_BYTES, "bytes", remedy)));
+        }
+        is_whole.ok().filter(|more| *more)?;
+        let written = text[start..end].trim_end_matches(BREAKS);
+        read = start + written.len();
+        Some(Ok(Record { number, fields, written }))
     })
 }
 

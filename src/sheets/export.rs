@@ -1,136 +1,170 @@
-//! Writes rows to a CSV or xlsx file, holding one row in memory at a time.
+//! Writes tables to a CSV, xlsx or JSON file, holding one row in memory at a time.
 
 use std::{
     fs::File,
-    io::{self, Seek, Write},
+    io::{self, BufWriter, Seek, Write},
     path::Path,
 };
 
+use jiff::civil::{DateTime, date};
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde_json::Value;
 
-use super::formula::guard;
+use super::{
+    formula::guard,
+    presentation::{Presentation, Shown, holds_times},
+    times::clock_offset,
+};
 
 /// Excel's limit on the rows of one sheet. A longer table continues on a new sheet.
 const SHEET_ROWS: u32 = 1 << 20;
+/// A spreadsheet's time is the number of days since this.
+const SHEET_EPOCH: DateTime = date(1899, 12, 30).at(0, 0, 0, 0);
 
 /// The name and columns of an exported table.
+#[derive(Default)]
 pub struct Sheet {
     pub name: &'static str,
-    /// The JSON fields to export from each row. `field.key` selects a value from a nested object, or zero if the key
-    /// is missing.
+    /// The JSON fields to export from each row. `field.key` selects a value from a nested object.
     pub columns: Vec<String>,
+    /// Whether it has exactly one row, which in JSON is not put in a list.
+    pub is_single: bool,
 }
 
+/// An unnamed temporary file, which is deleted when it is closed. Call [`Self::begin`] before each table's rows.
 pub struct Export {
     sheet: Sheet,
+    /// How many of the table's rows have been written.
+    rows: u64,
+    presentation: Presentation,
     file: File,
     writer: Writer,
 }
 
 enum Writer {
     Csv(Box<csv::Writer<File>>),
-    /// The workbook, and the index of the next row to write in its last sheet.
-    Xlsx(Box<Workbook>, u32),
-}
-
-enum Cell {
-    Empty,
-    Number(f64),
-    Text(String),
+    Xlsx(Box<Workbook>),
+    /// With what ends the table that is being written.
+    Json(BufWriter<File>, Option<&'static str>),
 }
 
 impl Export {
-    /// Starts a CSV export in an unnamed temporary file in `folder`. The file is deleted when it is closed.
-    pub fn csv(sheet: Sheet, folder: &Path) -> io::Result<Self> {
+    /// It takes one table.
+    pub fn csv(folder: &Path, presentation: Presentation) -> io::Result<Self> {
         let mut file = tempfile::tempfile_in(folder)?;
         // Without a byte-order mark, Excel reads the file in the system's code page and not as UTF-8.
         file.write_all("\u{feff}".as_bytes())?;
-        let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(file.try_clone()?);
-        writer.write_record(sheet.columns.iter().map(|column| guard(column)))?;
-        Ok(Self { sheet, file, writer: Writer::Csv(Box::new(writer)) })
+        let writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(file.try_clone()?);
+        Ok(Self::of(file, Writer::Csv(Box::new(writer)), presentation))
     }
 
-    pub fn xlsx(sheet: Sheet, folder: &Path) -> io::Result<Self> {
+    pub fn xlsx(folder: &Path, presentation: Presentation) -> io::Result<Self> {
         let mut book = Workbook::new();
-        book.set_tempdir(folder).and_then(|book| add_sheet(book, &sheet)).map_err(io::Error::other)?;
-        Ok(Self { sheet, file: tempfile::tempfile_in(folder)?, writer: Writer::Xlsx(Box::new(book), 1) })
+        book.set_tempdir(folder).map_err(io::Error::other)?;
+        Ok(Self::of(tempfile::tempfile_in(folder)?, Writer::Xlsx(Box::new(book)), presentation))
+    }
+
+    /// An object with a field for each table. Its rows are as the API gives them.
+    pub fn json(folder: &Path, presentation: Presentation) -> io::Result<Self> {
+        let file = tempfile::tempfile_in(folder)?;
+        Ok(Self::of(file.try_clone()?, Writer::Json(BufWriter::new(file), None), presentation))
+    }
+
+    fn of(file: File, writer: Writer, presentation: Presentation) -> Self {
+        Self { sheet: Sheet::default(), rows: 0, presentation, file, writer }
+    }
+
+    pub fn begin(&mut self, sheet: Sheet) -> io::Result<()> {
+        (self.sheet, self.rows) = (sheet, 0);
+        let Self { sheet, presentation, .. } = self;
+        match &mut self.writer {
+            Writer::Csv(writer) => {
+                Ok(writer.write_record(sheet.columns.iter().map(|it| guard(&presentation.header(it))))?)
+            }
+            Writer::Xlsx(book) => add_sheet(book, sheet.name, sheet, presentation).map_err(io::Error::other),
+            Writer::Json(writer, end) => {
+                let (opening, closing) = if sheet.is_single { ("", "") } else { ("[", "]") };
+                let before = end.replace(closing).map_or("{".into(), |end| format!("{end},"));
+                write!(writer, "{before}{:?}:{opening}", sheet.name)
+            }
+        }
     }
 
     pub fn push(&mut self, row: &Value) -> io::Result<()> {
-        let cells = self.sheet.columns.iter().map(|column| match column.split_once('.') {
-            Some((field, key)) => row[field].get(key).map_or(Cell::Number(0.0), cell),
-            None => cell(&row[column]),
-        });
+        let Self { sheet, presentation, rows, .. } = self;
+        let cells = sheet.columns.iter().map(|column| presentation.show(row, column));
         match &mut self.writer {
-            Writer::Csv(writer) => Ok(writer.write_record(cells.map(Cell::into_field))?),
-            Writer::Xlsx(book, next) => add_row(book, next, &self.sheet, cells).map_err(io::Error::other),
+            Writer::Csv(writer) => writer.write_record(cells.map(csv_field))?,
+            Writer::Xlsx(book) => {
+                let (full_sheets, above) =
+                    (*rows / u64::from(SHEET_ROWS - 1), (*rows % u64::from(SHEET_ROWS - 1)) as u32);
+                if full_sheets > 0 && above == 0 {
+                    let name = format!("{} {}", sheet.name, full_sheets + 1);
+                    add_sheet(book, &name, sheet, presentation).map_err(io::Error::other)?;
+                }
+                add_row(book, above + 1, cells).map_err(io::Error::other)?;
+            }
+            Writer::Json(writer, _) => write!(writer, "{}{row}", if *rows > 0 { "," } else { "" })?,
         }
+        *rows += 1;
+        Ok(())
     }
 
     /// Completes the export and returns the file, rewound to its start.
     pub fn finish(mut self) -> io::Result<File> {
         match self.writer {
             Writer::Csv(mut writer) => writer.flush()?,
-            Writer::Xlsx(mut book, _) => book.save_to_writer(&mut self.file).map_err(io::Error::other)?,
+            Writer::Xlsx(mut book) => book.save_to_writer(&mut self.file).map_err(io::Error::other)?,
+            Writer::Json(mut writer, end) => {
+                write!(writer, "{}}}", end.unwrap_or("{")).and_then(|()| writer.flush())?
+            }
         }
         self.file.rewind()?;
         Ok(self.file)
     }
 }
 
-fn cell(value: &Value) -> Cell {
-    match value {
-        Value::Null => Cell::Empty,
-        Value::Number(number) => number.as_f64().map_or(Cell::Empty, Cell::Number),
-        Value::String(text) => Cell::Text(text.clone()),
-        Value::Array(words) => Cell::Text(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")),
-        Value::Bool(_) | Value::Object(_) => Cell::Text(value.to_string()),
+fn csv_field(cell: Shown) -> String {
+    match cell {
+        Shown::Empty => String::new(),
+        Shown::Number(number) => number.to_string(),
+        Shown::Text(text) => guard(&text),
+        Shown::Time(time) => format!("{:.3}", time.timestamp().display_with_offset(time.offset())),
+        Shown::Date(date) => date.to_string(),
     }
 }
 
-impl Cell {
-    fn into_field(self) -> String {
-        match self {
-            Self::Empty => String::new(),
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) => guard(&text),
-        }
-    }
-}
-
-fn add_sheet(book: &mut Workbook, sheet: &Sheet) -> Result<(), XlsxError> {
-    let number = book.worksheets().len() + 1;
+fn add_sheet(book: &mut Workbook, name: &str, sheet: &Sheet, presentation: &Presentation) -> Result<(), XlsxError> {
     let page = book.add_worksheet_with_constant_memory()?;
-    page.set_name(if number == 1 { sheet.name.to_owned() } else { format!("{} {number}", sheet.name) })?;
-    page.set_freeze_panes(1, 0)?;
+    page.set_name(name)?.set_freeze_panes(1, 0)?;
     for (column, name) in (0..).zip(&sheet.columns) {
-        page.set_column_width(column, if name.ends_with("_at") { 25 } else { name.len().clamp(12, 40) as u16 + 2 })?;
-        page.write_string_with_format(0, column, name, &Format::new().set_bold())?;
+        page.set_column_width(column, if holds_times(name) { 26 } else { name.len().clamp(12, 40) as u16 + 2 })?;
+        page.write_string_with_format(0, column, presentation.header(name), &Format::new().set_bold())?;
     }
     Ok(())
 }
 
-/// Appends a row. Unlike in CSV, text needs no escaping, because xlsx never evaluates a string cell as a formula.
-fn add_row(
-    book: &mut Workbook,
-    next: &mut u32,
-    sheet: &Sheet,
-    cells: impl Iterator<Item = Cell>,
-) -> Result<(), XlsxError> {
-    if *next == SHEET_ROWS {
-        add_sheet(book, sheet)?;
-        *next = 1;
-    }
+/// Writes a row to the last sheet. Unlike in CSV, text needs no escaping, because xlsx never evaluates a string cell as a
+/// formula.
+fn add_row(book: &mut Workbook, row: u32, cells: impl Iterator<Item = Shown>) -> Result<(), XlsxError> {
     let last = book.worksheets().len() - 1;
     let page = book.worksheet_from_index(last)?;
+    let days = |time: DateTime| time.duration_since(SHEET_EPOCH).as_secs_f64() / 86_400.0;
+    let shown_as = |code: &str| Format::new().set_num_format(code);
     for (column, cell) in (0..).zip(cells) {
         match cell {
-            Cell::Empty => {}
-            Cell::Number(number) => _ = page.write_number(*next, column, number)?,
-            Cell::Text(text) => _ = page.write_string(*next, column, text)?,
-        }
+            Shown::Empty => continue,
+            Shown::Number(number) => page.write_number(row, column, number)?,
+            Shown::Text(text) => page.write_string(row, column, text)?,
+            // A spreadsheet's time has no zone, so the offset is a part of its format.
+            Shown::Time(time) => {
+                let format = shown_as(&format!("yyyy-mm-dd hh:mm:ss \"{}\"", clock_offset(time.offset())));
+                page.write_number_with_format(row, column, days(time.datetime()), &format)?
+            }
+            Shown::Date(date) => {
+                page.write_number_with_format(row, column, days(date.into()), &shown_as("yyyy-mm-dd"))?
+            }
+        };
     }
-    *next += 1;
     Ok(())
 }

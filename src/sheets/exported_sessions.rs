@@ -14,7 +14,8 @@ pub fn is_of_export(row: &Row<'_>) -> bool {
 /// An export of periods or of spans, which has the columns that an import needs.
 pub fn is_of_other_history(row: &Row<'_>) -> bool {
     row.under("started_at").is_some()
-        && (row.under("excluded_seconds").is_some() || row.under("excluded").and(row.under("period")).is_some())
+        && (row.under("excluded_seconds").or(row.under("excluded_hours")).is_some()
+            || row.under("excluded").and(row.under("period")).is_some())
 }
 
 #[derive(Default)]
@@ -30,18 +31,19 @@ struct InPeriod {
 impl ExportedSessions {
     /// `row` is that of the last of `sessions`.
     pub fn note(&mut self, row: &Row<'_>, sessions: &mut [PastSession]) {
-        let (Some(credited), Some(index)) = (row.under("online_seconds"), sessions.len().checked_sub(1)) else {
-            return;
-        };
+        let in_hours = || row.under("online_hours").map(|hours| (hours, 3600.0));
+        let credited = row.under("online_seconds").map(|seconds| (seconds, 1.0)).or_else(in_hours);
+        let (Some((credited, unit)), Some(index)) = (credited, sessions.len().checked_sub(1)) else { return };
         let (session, id) = (&mut sessions[index], row.under("id").unwrap_or_default().to_owned());
         let length = session.end.since(session.start).as_secs_f64();
-        let cause = if !credited.replace(',', ".").parse().is_ok_and(|credited: f64| (credited - length).abs() < 0.0005)
-        {
-            Some("some of this session's time was not credited")
-        } else {
-            let moved = row.under("moved").is_some_and(|moved| moved.eq_ignore_ascii_case("true"));
-            moved.then_some("its user's department or position changed during this session")
-        };
+        let cause =
+            if !credited.replace(',', ".").parse().is_ok_and(|credited: f64| (credited * unit - length).abs() < 0.0005)
+            {
+                Some("some of this session's time was not credited")
+            } else {
+                let moved = row.under("moved").is_some_and(|moved| moved.eq_ignore_ascii_case("true"));
+                moved.then_some("its user's department or position changed during this session")
+            };
         session.inexact = cause.map(|cause| Box::new(Inexact { id: id.clone(), cause }));
         if let Some(period) = row.under("period").filter(|period| !period.is_empty()) {
             self.0.push(InPeriod { period: period.into(), id, index });

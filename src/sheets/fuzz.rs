@@ -10,7 +10,7 @@ use proptest::{
 use rust_xlsxwriter::{ExcelDateTime, Format};
 
 use super::{
-    tests::{berlin, unzipped, upload, workbook, zipped},
+    tests::{in_berlin, unzipped, upload, workbook, zipped},
     *,
 };
 use crate::presence::tests::seeded;
@@ -63,7 +63,7 @@ static PARTS: std::sync::LazyLock<Vec<(String, Vec<u8>)>> = std::sync::LazyLock:
 
 /// Whether both kinds of import take the file.
 fn is_read(file: &[u8]) -> bool {
-    let (users, sessions) = (users(upload(file)), sessions(upload(file), &berlin(), None));
+    let (users, sessions) = (users(upload(file)), in_berlin(upload(file), None));
     for message in [users.as_ref().err(), sessions.as_ref().err()].into_iter().flatten().map(Error::to_string) {
         assert!((20..2000).contains(&message.len()), "{message}");
     }

@@ -1,10 +1,13 @@
-//! Imports and exports CSV and xlsx files. This code blocks and can take a long time, so call it from a work pool, not
+//! Imports and exports CSV files and workbooks. This code blocks and can take a long time, so call it from a work pool, not
 //! from an async task.
 //!
-//! An upload is read as numbered rows of cells, whether it is [`delimited`] text or a [`workbook`]. [`table`] finds the
-//! header row, and [`imports`] turns the rows below it into users or sessions. Ambiguous input, such as the date
-//! 03/04/2025, is refused with a message that gives the row, the value and how to fix it.
+//! An upload is read as numbered rows of [`cells`], whether it is [`delimited`] text or a [`workbook`]. [`columns`] knows
+//! the spellings of headers, [`table`] reads the rows below the header, and [`users`] and [`sessions`] say what they mean.
+//! Ambiguous input, such as the date 03/04/2025, is refused with a message that gives the row, the value and how to fix it.
 
+mod cells;
+mod columns;
+mod dates;
 mod delimited;
 mod error;
 mod export;
@@ -12,16 +15,22 @@ mod exported_sessions;
 mod formula;
 #[cfg(test)]
 mod fuzz;
-mod imports;
+mod limits;
+mod presentation;
 mod read;
+mod sessions;
 mod table;
 #[cfg(test)]
 mod tests;
 mod times;
+mod users;
 mod workbook;
 
+pub use columns::ColumnChoices;
+pub use dates::DateOrder;
 pub use error::Error;
 pub use export::{Export, Sheet};
-pub use imports::{Import, sessions, users};
-pub use table::Upload;
-pub use times::DateOrder;
+pub use presentation::Presentation;
+pub use sessions::{SessionRules, sessions};
+pub use table::{Import, Layout, Upload};
+pub use users::{refuse_repeats, users};

@@ -1,21 +1,30 @@
-//! Finds a table's header among the rows of a file, and reads the rows below it by column.
+//! Reads the rows below a table's header by field.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use bytesize::ByteSize;
 use encoding_rs::Encoding;
-use jiff::civil::{Date, DateTime};
+use serde::Serialize;
+use utoipa::ToSchema;
 
-use super::error::{Error, Result, quoted};
+use super::{
+    cells::{Cell, Line},
+    columns::{ColumnChoices, Columns, HeaderScore, plain},
+    error::{Error, Result, quoted},
+};
 use crate::{
     directory::Text,
     fault::{Code, Fault},
+    history::{Warning, WarningCode, Warnings},
 };
 
-/// How many rows of titles and notes may stand above the header.
-pub const HEADER_WITHIN: usize = 100;
 /// What spreadsheets show, and save, for a formula that failed.
 const FAILURES: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"];
+/// What a row of totals is labelled with, as [`plain`] gives it.
+const TOTALS: &str = "total totals grandtotal subtotal totalgeneral totalgénéral totale totaal summe gesamt gesamtsumme \
+    итого 合计 总计 小计 合計 總計 総計 小計 합계";
+/// How many of a header's names an answer repeats.
+const HEADERS_SHOWN: usize = 256;
 
 pub struct Upload {
     pub bytes: Vec<u8>,
@@ -23,149 +32,73 @@ pub struct Upload {
     pub encoding: &'static Encoding,
     /// The most that a workbook may unpack to.
     pub limit: ByteSize,
+    pub columns: ColumnChoices,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Cell {
-    Text(CellText),
-    Time(DateTime),
-    /// A date whose cell format shows no time of day.
-    Date(Date),
+#[derive(Debug)]
+pub struct Import<T> {
+    pub content: T,
+    pub rows: usize,
+    pub layout: Layout,
+    pub warnings: Warnings,
 }
 
-/// It reads and compares as trimmed text, but keeps what was written.
-#[derive(Clone, Debug)]
-pub struct CellText(String);
+/// How a file's header was read.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Layout {
+    /// The header of the column that each field was read from.
+    #[schema(value_type = BTreeMap<String, String>)]
+    columns: BTreeMap<&'static str, String>,
+    /// The columns that were not read, if there are any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignored_columns: Vec<String>,
+    /// All of them, in the file's order.
+    headers: Vec<String>,
+}
 
-impl Deref for CellText {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.0.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+impl Layout {
+    /// Tells a client what it needs to offer another choice of columns.
+    pub fn added_to(&self, fault: Fault) -> Fault {
+        fault.headers(self.headers.clone()).columns(self.columns.clone())
     }
 }
 
-impl PartialEq for CellText {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-impl Cell {
-    /// `None` if there is only white space.
-    pub fn text(text: &str) -> Option<Self> {
-        Some(CellText(text.to_owned())).filter(|text| !text.is_empty()).map(Self::Text)
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text(text) => formatter.write_str(text),
-            Self::Time(time) => time.fmt(formatter),
-            Self::Date(date) => date.fmt(formatter),
-        }
-    }
-}
-
-/// The cells of a row that are not empty, each with its column.
-#[derive(Clone, Debug)]
-pub struct Line {
-    /// The row number that a spreadsheet would show, starting at 1.
-    pub number: u32,
-    pub cells: Vec<(usize, Cell)>,
-}
-
-impl Line {
-    /// The row's values, formatted for an error message.
-    fn shown(&self) -> String {
-        quoted(&self.cells.iter().map(|(_, cell)| cell.to_string()).collect::<Vec<_>>().join(", "))
-    }
-}
-
-/// The columns that an import expects. Each has a list of accepted names, the first of which is used in messages.
-pub struct Columns {
-    pub names: &'static [&'static [&'static str]],
-    /// The first `required` columns must be present. The rest are optional.
-    pub required: usize,
-}
-
-impl Columns {
-    /// The index of the column that a header cell names, ignoring case, spaces, underscores and hyphens.
-    fn named(&self, cell: &Cell) -> Option<usize> {
-        let Cell::Text(text) = cell else { return None };
-        let letters = || text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'));
-        let is_called = |name: &&str| letters().map(|c| c.to_ascii_lowercase()).eq(name.chars());
-        self.names.iter().position(|names| names.iter().any(is_called))
-    }
-
-    fn score(&self, line: &Line) -> HeaderScore {
-        let found =
-            line.cells.iter().filter_map(|(_, cell)| self.named(cell)).fold(0u32, |found, column| found | 1 << column);
-        HeaderScore { complete: found.trailing_ones() as usize >= self.required, columns: found.count_ones() }
-    }
-
-    /// Picks the header row: the first line that has every required column, unless the line right after it matches more
-    /// columns. The search stops there, so that a later line cannot win and cause the data above it to be skipped. If
-    /// no line has every required column, returns the closest match, for the error message.
-    pub fn best_header(&self, lines: impl Iterator<Item = Line>) -> Option<(HeaderScore, Line)> {
-        let mut best: Option<(HeaderScore, Line)> = None;
-        for line in lines.take(HEADER_WITHIN) {
-            let score = self.score(&line);
-            match &best {
-                Some((best_score, _)) if score <= *best_score && best_score.complete => break,
-                Some((best_score, _)) if score <= *best_score => {}
-                _ => best = Some((score, line)),
-            }
-        }
-        best
-    }
-}
-
-/// How well a line matches the expected header: whether it has every required column, then how many columns it has. A
-/// better match compares greater.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HeaderScore {
-    pub complete: bool,
-    columns: u32,
-}
-
-pub struct Header {
-    columns: &'static Columns,
+pub struct Header<'a> {
+    columns: &'a Columns,
     line: Line,
-    /// For each expected column, its position in the file, if it is there.
+    /// For each field, its column's position in the file, if it is there.
     places: Vec<Option<usize>>,
 }
 
-impl Header {
-    pub fn new(columns: &'static Columns, best: Option<(HeaderScore, Line)>) -> Result<Self> {
-        let required = columns.names[..columns.required].iter().map(|names| names[0]).collect::<Vec<_>>();
-        let remedy = format!("the table needs a header row with the columns {}", required.join(", "));
-        let (_, line) = best.ok_or_else(|| Error::Invalid(format!("the file is empty; {remedy}")))?;
-        let mut places = vec![None; columns.names.len()];
-        for (place, cell) in &line.cells {
-            if let Some(column) = columns.named(cell).filter(|column| places[*column].replace(*place).is_some()) {
-                let (row, name) = (line.number, columns.names[column][0]);
-                return Err(Error::Invalid(format!("row {row}: two columns stand for {name:?}; remove or rename one")));
+impl<'a> Header<'a> {
+    pub fn new(columns: &'a Columns, best: Option<(HeaderScore, Line)>) -> Result<Self> {
+        let (_, line) = best.ok_or_else(|| columns.empty_file())?;
+        match columns.places(&line) {
+            Ok(places) => Ok(Self { columns, line, places }),
+            Err(fault) => {
+                Err(Self { columns, places: columns.recognised(&line), line }.layout().added_to(fault).into())
             }
         }
-        if let Some((missing, _)) = required.iter().zip(&places).find(|(_, place)| place.is_none()) {
-            let (row, found) = (line.number, line.shown());
-            let remedy = if found.contains(r"\0") { "if this is UTF-16, name the charset utf-16le" } else { &remedy };
-            let detail = format!("row {row}: there is no column {missing:?} in {found}; {remedy}");
-            return Err(Fault::new(Code::MissingColumn, detail).row(row).field(missing).into());
-        }
-        Ok(Self { columns, line, places })
     }
 
     pub fn number(&self) -> u32 {
         self.line.number
     }
 
-    /// The names of the columns that are not read.
-    pub fn ignored(&self) -> Vec<Text> {
-        let unknown = self.line.cells.iter().filter(|(place, _)| !self.reads(*place));
-        unknown.map(|(_, cell)| cell.to_string().as_str().into()).collect()
+    pub fn layout(&self) -> Layout {
+        let headers =
+            || self.line.cells.iter().map(|(place, cell)| (*place, Text::from(&*cell.to_string()).to_string()));
+        let header_at = |place: &Option<usize>| headers().find(|(at, _)| Some(*at) == *place).map(|(_, header)| header);
+        let fields = self.columns.fields.all.iter().zip(&self.places);
+        Layout {
+            columns: fields.filter_map(|(field, place)| Some((field.name, header_at(place)?))).collect(),
+            ignored_columns: headers()
+                .filter(|(place, _)| !self.reads(*place))
+                .map(|(_, it)| it)
+                .take(HEADERS_SHOWN)
+                .collect(),
+            headers: headers().map(|(_, header)| header).take(HEADERS_SHOWN).collect(),
+        }
     }
 
     pub fn reads(&self, place: usize) -> bool {
@@ -174,15 +107,18 @@ impl Header {
 
     /// Returns the line as a data row. It is `None` if the line is empty, is not below the header, or repeats the
     /// header, as happens in concatenated files. A second header with different columns is an error.
-    pub fn row<'a>(&'a self, line: &'a Line) -> Result<Option<Row<'a>>> {
+    pub fn row<'b>(&'b self, line: &'b Line) -> Result<Option<Row<'b>>> {
         if line.number <= self.number() || line.cells.is_empty() || line.cells == self.line.cells {
             return Ok(None);
         }
-        let score = self.columns.score(line);
-        if !score.complete || score.columns == 1 && line.cells.len() > 1 {
-            return Ok(Some(Row { header: self, line, keeps_spaces: false }));
+        let row = Row { header: self, line, keeps_spaces: false };
+        let score = if self.columns.may_be_header(line) { self.columns.score(line) } else { HeaderScore::default() };
+        let names = |line: &Line| Vec::from_iter(line.cells.iter().map(|(_, cell)| plain(&cell.to_string())));
+        // Someone may well have the id `user`.
+        if !score.complete || score.columns == 1 && names(line) != names(&self.line) {
+            return Ok(Some(row));
         }
-        if Self::new(self.columns, Some((score, line.clone())))?.places == self.places {
+        if self.columns.recognised(line) == self.places {
             return Ok(None);
         }
         Err(Error::Invalid(format!(
@@ -194,12 +130,17 @@ impl Header {
     }
 }
 
-/// A data row. The `column` argument of its methods is an index into [`Columns::names`], not a position in the file.
+/// A data row. The `field` argument of its methods is an index into the import's fields, not a position in the file.
 pub struct Row<'a> {
-    header: &'a Header,
+    header: &'a Header<'a>,
     line: &'a Line,
     /// Set for a row of Rollcall's own export, where `ann ` is another user than `ann`.
     pub keeps_spaces: bool,
+}
+
+fn is_total_label(text: &str) -> bool {
+    let label = plain(text);
+    TOTALS.split_whitespace().any(|total| total == label)
 }
 
 impl Row<'_> {
@@ -220,8 +161,8 @@ impl Row<'_> {
         }
     }
 
-    pub fn has_column(&self, column: usize) -> bool {
-        self.header.places[column].is_some()
+    pub fn has_column(&self, field: usize) -> bool {
+        self.header.places[field].is_some()
     }
 
     pub fn number(&self) -> u32 {
@@ -233,48 +174,76 @@ impl Row<'_> {
         self.line.cells.len() == 1 && self.header.line.cells.len() > 1
     }
 
-    pub fn cell(&self, column: usize) -> Option<&Cell> {
-        let place = self.header.places[column]?;
+    pub fn cell(&self, field: usize) -> Option<&Cell> {
+        let place = self.header.places[field]?;
         self.line.cells.iter().find(|(at, _)| *at == place).map(|(_, cell)| cell)
     }
 
     /// An error about one cell. `what` completes the sentence, as in `row 3: end "…" is before the start`.
-    pub fn fault(&self, column: usize, what: impl fmt::Display) -> Error {
-        let value = self.cell(column).map(Cell::to_string).unwrap_or_default();
-        let (row, name) = (self.number(), self.header.columns.names[column][0]);
-        let detail = format!("row {row}: {name} {} {what}", quoted(&value));
-        Fault::new(Code::InvalidCell, detail).row(row).field(name).value(&Text::from(&*value)).into()
+    pub fn fault(&self, field: usize, what: impl fmt::Display) -> Error {
+        self.fault_of_kind(Code::InvalidCell, field, what)
     }
 
-    pub fn missing(&self, column: usize) -> Error {
+    pub fn fault_of_kind(&self, code: Code, field: usize, what: impl fmt::Display) -> Error {
+        let value = self.cell(field).map(Cell::to_string).unwrap_or_default();
+        let (row, name) = (self.number(), self.header.columns.fields.all[field].name);
+        let fault = Fault::new(code, format!("row {row}: {name} {} {what}", quoted(&value)));
+        self.header.layout().added_to(fault.row(row).field(name).value(&Text::from(&*value))).into()
+    }
+
+    /// If the row begins with a label such as `Total` or `Support total` and has only numbers besides, the warning that it is left out.
+    pub fn as_total(&self) -> Option<Warning> {
+        let is_figure =
+            |cell: &Cell| !matches!(cell, Cell::Text(text) if !text.starts_with(|c: char| c.is_ascii_digit()));
+        let [(_, Cell::Text(label)), rest @ ..] = self.line.cells.as_slice() else { return None };
+        let ends = [label.split(' ').next(), label.rsplit(' ').next()];
+        let is_total = is_total_label(label) || !rest.is_empty() && ends.into_iter().flatten().any(is_total_label);
+        (is_total && rest.iter().all(|(_, cell)| is_figure(cell))).then(|| {
+            Warning::new(
+                self.number(),
+                WarningCode::TotalRow,
+                format!("{} is a total, and was left out", self.line.shown()),
+            )
+        })
+    }
+
+    /// The id of a user, which must be there.
+    pub fn user<T: FromStr<Err: fmt::Display>>(&self, field: usize) -> Result<T> {
+        if !self.keeps_spaces && self.text(field)?.is_some_and(is_total_label) {
+            return Err(self.fault(field, "looks like the label of a total; remove the row"));
+        }
+        self.id(field)?.ok_or_else(|| self.missing(field))
+    }
+
+    pub fn missing(&self, field: usize) -> Error {
         let others = self.line.shown();
-        let (row, name) = (self.number(), self.header.columns.names[column][0]);
+        let (row, name) = (self.number(), self.header.columns.fields.all[field].name);
         let detail = format!("row {row}: {name} is empty in {others}; fill it in, or remove the row");
-        Fault::new(Code::EmptyCell, detail).row(row).field(name).into()
+        self.header.layout().added_to(Fault::new(Code::EmptyCell, detail).row(row).field(name)).into()
     }
 
-    pub fn text(&self, column: usize) -> Result<Option<&str>> {
-        match self.cell(column) {
-            Some(Cell::Time(_) | Cell::Date(_)) => {
-                Err(self.fault(column, "is a date; format the column as text and enter it again"))
+    pub fn text(&self, field: usize) -> Result<Option<&str>> {
+        match self.cell(field) {
+            Some(Cell::Time(..) | Cell::Date(_) | Cell::Clock(_)) => {
+                Err(self.fault(field, "is a date; format the column as text and enter it again"))
             }
             Some(Cell::Text(text)) if FAILURES.contains(&&**text) => {
-                Err(self.fault(column, "is a formula's error; mend the formula, or empty the cell"))
+                Err(self.fault(field, "is a formula's error; mend the formula, or empty the cell"))
             }
             Some(Cell::Text(text)) => Ok(Some(if self.keeps_spaces { &text.0 } else { text })),
             None => Ok(None),
         }
     }
 
-    pub fn id<T: FromStr<Err: fmt::Display>>(&self, column: usize) -> Result<Option<T>> {
-        let Some(text) = self.text(column)? else { return Ok(None) };
+    pub fn id<T: FromStr<Err: fmt::Display>>(&self, field: usize) -> Result<Option<T>> {
+        let Some(text) = self.text(field)? else { return Ok(None) };
         if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
             let remedy = "format the column as text and enter it again";
-            return Err(self.fault(column, format!("is a number that a spreadsheet has rounded; {remedy}")));
+            return Err(self.fault(field, format!("is a number that a spreadsheet has rounded; {remedy}")));
         }
         if text.contains(char::is_control) && !self.keeps_spaces {
-            return Err(self.fault(column, "holds a control character; remove that, or the row"));
+            return Err(self.fault(field, "holds a control character; remove that, or the row"));
         }
-        text.parse().map(Some).map_err(|error| self.fault(column, format!("cannot be used: {error}")))
+        text.parse().map(Some).map_err(|error| self.fault(field, format!("cannot be used: {error}")))
     }
 }

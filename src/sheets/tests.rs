@@ -5,38 +5,45 @@ use encoding_rs::{Encoding, GB18030, UTF_8, WINDOWS_1252};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use serde_json::json;
 
-use super::{
-    error::Error,
-    export::{Export, Sheet},
-    imports::sessions,
-    table::{Cell, Upload},
-    times::DateOrder,
-    *,
+use super::{error::Error, table::Upload, *};
+use crate::{
+    directory::{Space, SpaceId},
+    history::{ListedUser, PastSession},
+    time::{Calendar, Stamp},
 };
-use crate::time::{Calendar, Stamp};
+
+mod layouts;
+mod limits;
 
 const CLEAN: &str = "id,name,department\nada,\"Okafor, Ada\",support\n007,李雷,sales\n";
 
 pub fn upload(bytes: impl Into<Vec<u8>>) -> Upload {
-    Upload { bytes: bytes.into(), encoding: UTF_8, limit: ByteSize::mib(1) }
+    Upload { bytes: bytes.into(), encoding: UTF_8, limit: ByteSize::mib(1), columns: ColumnChoices::new() }
 }
 
-pub fn berlin() -> Calendar {
-    Calendar::named("Europe/Berlin").unwrap()
+pub fn in_berlin(upload: Upload, date_order: Option<DateOrder>) -> Result<Import<Vec<PastSession>>, Error> {
+    let space = &Space::new(SpaceId::default(), Calendar::named("Europe/Berlin").unwrap().0);
+    sessions(upload, SessionRules { space, date_order, overlong_after: std::time::Duration::from_secs(16 * 3600) })
+}
+
+fn checked_users(upload: Upload) -> Result<Vec<ListedUser>, Error> {
+    let mut users = users(upload)?.content;
+    refuse_repeats(&mut users)?;
+    Ok(users)
 }
 
 /// Each user as `id|name|department`.
 fn staff(upload: Upload) -> Vec<String> {
-    let users = users(upload).unwrap().content.into_iter();
-    let line = |(id, edit): (_, crate::history::UserEdit)| {
+    let line = |ListedUser { id, edit, .. }| {
         let (name, department) = (edit.name.flatten(), edit.department.flatten());
         format!("{id}|{}|{}", name.as_deref().unwrap_or_default(), department.as_deref().unwrap_or_default())
     };
-    users.map(line).collect()
+    checked_users(upload).unwrap().into_iter().map(line).collect()
 }
 
 fn time(text: &str, order: Option<DateOrder>) -> Result<String, String> {
-    times::read(&Cell::text(text).unwrap(), &berlin(), order).map(|time| Stamp(time).to_string())
+    let import = in_berlin(upload(format!("user\tstart\tend\nada\t{text}\t{text}")), order);
+    import.map(|import| Stamp(import.content[0].start).to_string()).map_err(|error| error.to_string())
 }
 
 pub fn workbook(fill: impl FnOnce(&mut Workbook) -> Result<(), rust_xlsxwriter::XlsxError>) -> Upload {
@@ -101,8 +108,8 @@ fn a_file_that_could_be_misread_is_refused_with_its_row_value_and_remedy() {
         (b"id,name,Name\n", &["row 1", "two columns"]),
         (&western, &["row 3", "zoe,Zo", "charset"]),
         (&unmarked, &["utf-16le"]),
-        (b"\xd0\xcf\x11\xe0", &[".xls", "save it as .xlsx"]),
-        (b"PK\x03\x04 torn", &["not an xlsx workbook"]),
+        (b"\xd0\xcf\x11\xe0", &["not a workbook", ".xlsx"]),
+        (b"PK\x03\x04 torn", &["not a workbook"]),
         (b"id,name\r\n\r\nada,\"A\r\nda\"\r\n\r\n,Bob\r\n", &["row 5", "id is empty", "Bob"]),
         (b"id,name\nada,\"Ada\nbob,Bob\ncy,\"Cy\n", &["row 2", "quote"]),
         (b"id,name\nada,Okafor, Ada\n", &["row 2", "more values", "quotes"]),
@@ -119,7 +126,7 @@ fn a_file_that_could_be_misread_is_refused_with_its_row_value_and_remedy() {
         (b"id,name\nada,Ada\nada,Ida\n", &["row 3", "row 2", "\"ada\""]),
     ];
     for (file, parts) in files {
-        let message = users(upload(file)).unwrap_err().to_string();
+        let message = checked_users(upload(file)).unwrap_err().to_string();
         assert!(parts.iter().all(|part| message.contains(part)), "{parts:?}: {message}");
     }
 }
@@ -131,6 +138,12 @@ fn a_time_is_read_however_it_is_written() {
         "2026-03-25T14:05:00",
         "2026/3/25 14:05",
         "2026年3月25日 14:05",
+        "2026/3/25 下午 2:05",
+        "2026. 3. 25. 오후 2:05:00",
+        "Wed, 25 Mar 2026 2:05 p.m.",
+        "25-Mar-26 14:05",
+        "25.03.26 14:05",
+        "3/25/26 14:05",
         "25.03.2026 14:05:00,000",
         "25/03/2026 14:05",
         "3/25/2026 2:05 pm",
@@ -167,7 +180,6 @@ fn a_time_that_is_in_doubt_is_refused() {
         ("2026-02-30 10:00", "does not exist"),
         ("2026-03-25", "time of day"),
         ("46106.5", "time of day"),
-        ("2026/3/25 下午 2:05", "time of day"),
         ("2026-03-25 14:05 PM", "time of day"),
         ("2026-03-25 25:00", "time of day"),
         ("2026-03-25 14:05 CST", "offset"),
@@ -201,7 +213,7 @@ fn a_workbook_reads_as_it_is_shown() {
         sheet.write_with_format(1, 1, &at("2025-04-03 09:10:00")?, &shown)?;
         sheet.write_with_format(1, 2, &at("2025-04-04 00:00:00")?, &shown).map(drop)
     });
-    let [session] = &sessions(file, &berlin(), None).unwrap().content[..] else { panic!("not one session") };
+    let [session] = &in_berlin(file, None).unwrap().content[..] else { panic!("not one session") };
     let times = [session.start, session.end].map(|time| Stamp(time).to_string());
     assert_eq!(times, ["2025-04-03T07:10:00.000Z", "2025-04-03T22:00:00.000Z"]);
 }
@@ -218,7 +230,7 @@ fn a_workbook_that_could_be_misread_is_refused() {
             let sheet = book.add_worksheet().write_row(0, 0, ["user", "start", "end"])?.write(1, 0, "ada")?;
             sheet.write_row_with_format(1, 1, [46_000, 46_001], &date_only).map(drop)
         });
-        let message = sessions(dates, &berlin(), None).unwrap_err().to_string();
+        let message = in_berlin(dates, None).unwrap_err().to_string();
         assert!(message.contains("row 2: start \"2025-12-09\" is not a date with a time"), "{message}");
     }
     let mut parts = unzipped(workbook(|book| {
@@ -248,10 +260,12 @@ fn a_workbook_that_unpacks_past_the_limit_is_refused_whatever_size_it_states() {
 #[test]
 fn an_export_guards_formulas_and_reads_back_the_same() {
     let names = ["=1+1", "+49 30", "@home", "＝1", "x;=1+1;", "x\t\"@y\"\n-z", "'=1", "x;'+1", "a \"b\",\nc", "李雷"];
-    let sheet = || Sheet { name: "users", columns: ["id", "name", "hours.a.b"].map(String::from).into() };
+    let sheet =
+        || Sheet { name: "users", columns: ["id", "name", "hours.a.b"].map(String::from).into(), is_single: false };
     let folder = tempfile::tempdir().unwrap();
     let [csv, xlsx] = [Export::csv, Export::xlsx].map(|start| {
-        let (mut export, mut bytes) = (start(sheet(), folder.path()).unwrap(), Vec::new());
+        let (mut export, mut bytes) = (start(folder.path(), Presentation::default()).unwrap(), Vec::new());
+        export.begin(sheet()).unwrap();
         for (id, name) in names.iter().enumerate() {
             export.push(&json!({"id": id, "name": name, "hours": {"a.b": 0.001}})).unwrap();
         }

@@ -1,48 +1,65 @@
-//! Reads a date with a time of day, in the ways that spreadsheets write one.
+//! Reads a time of day, with or without its date, in the ways that spreadsheets write one.
+//!
+//! Each error is the rest of a sentence that starts with the cell's value, such as "is not a date; …".
 
 use jiff::{
+    SignedDuration,
     civil::{self, Date, DateTime},
     tz::{AmbiguousOffset, Offset},
 };
-use serde::{Deserialize, Serialize};
 
-use super::table::Cell;
+use super::{
+    cells::Cell,
+    dates::{Dates, NOT_A_DATE},
+};
 use crate::time::{Calendar, Time};
 
-const NOT_A_TIME: &str = "is not a date with a time of day; write it as 2026-03-02 09:00";
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+pub const NOT_A_TIME: &str = "is not a date with a time of day; write it as 2026-03-02 09:00";
+/// Words for the halves of the day, each with the hour at which it begins. Some stand before the clock, and some after it.
+const HALVES: [(&str, i64); 10] = [
+    ("AM", 0),
+    ("PM", 12),
+    ("A.M.", 0),
+    ("P.M.", 12),
+    ("上午", 0),
+    ("下午", 12),
+    ("午前", 0),
+    ("午後", 12),
+    ("오전", 0),
+    ("오후", 12),
 ];
 
-/// Which comes first in a date such as 03/04/2025.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum DateOrder {
-    Dmy,
-    Mdy,
+/// What a cell says of a time.
+pub struct Written {
+    pub date: Option<Date>,
+    pub since_midnight: SignedDuration,
+    pub offset: Option<Offset>,
 }
 
-/// Reads a cell as an instant. A time without a UTC offset is taken to be in the calendar's zone.
-///
-/// The error is the rest of a sentence that starts with the cell's value, such as "has no year of four digits; …".
-pub fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Result<Time, String> {
-    let (local, offset) = match cell {
-        Cell::Time(local) => (*local, None),
-        Cell::Date(_) => return Err(NOT_A_TIME.into()),
-        Cell::Text(text) => parse_text(text, order)?,
-    };
-    let zone = || calendar.0.iana_name().unwrap_or("UTC");
+pub fn read(cell: &Cell, dates: &mut Dates) -> Result<Written, &'static str> {
+    match cell {
+        Cell::Time(local, offset) => {
+            let since_midnight = local.time().duration_since(civil::Time::midnight());
+            Ok(Written { date: Some(local.date()), since_midnight, offset: *offset })
+        }
+        Cell::Clock(since_midnight) => Ok(Written { date: None, since_midnight: *since_midnight, offset: None }),
+        Cell::Date(_) => Err(NOT_A_TIME),
+        Cell::Text(text) => parse_text(text, dates),
+    }
+}
+
+/// Reads a cell of a column of dates. Programs often add the time 00:00 to those.
+pub fn read_date(cell: &Cell, dates: &mut Dates) -> Result<Date, &'static str> {
+    match cell {
+        Cell::Date(date) => Ok(*date),
+        Cell::Text(text) if !text.contains(':') => dates.read(text),
+        _ => read(cell, dates)?.date.ok_or(NOT_A_DATE),
+    }
+}
+
+/// A time without a UTC offset is taken to be in the calendar's zone.
+pub fn instant(local: DateTime, offset: Option<Offset>, calendar: &Calendar) -> Result<Time, String> {
+    let zone = || calendar.name();
     let offset = match (offset, calendar.0.to_ambiguous_timestamp(local).offset()) {
         (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset, .. }) => offset,
         (None, AmbiguousOffset::Gap { .. }) => {
@@ -62,76 +79,47 @@ pub fn read(cell: &Cell, calendar: &Calendar, order: Option<DateOrder>) -> Resul
     time.ok_or_else(|| "has no date from 1970 on; write it as 2026-03-02 09:00".into())
 }
 
-fn clock_offset(offset: Offset) -> String {
+pub fn clock_offset(offset: Offset) -> String {
     let minutes = offset.seconds().abs() / 60;
     format!("{}{:02}:{:02}", if offset.seconds() < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
 }
 
-/// Parses text as a local date and time, and a UTC offset if it has one.
-fn parse_text(text: &str, order: Option<DateOrder>) -> Result<(DateTime, Option<Offset>), String> {
+fn parse_text(text: &str, dates: &mut Dates) -> Result<Written, &'static str> {
     let colon = text.find(':').ok_or(NOT_A_TIME)?;
     let (day, rest) = text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let (clock, rest) = rest.split_at(rest.find(|c| !matches!(c, '0'..='9' | ':' | '.' | ',')).unwrap_or(rest.len()));
-    let date = date(day.trim_end_matches(['T', 't']), order)?;
-    let rest = rest.trim_start().to_ascii_uppercase();
-    let (half, zone) = match rest.split_at_checked(2) {
-        Some(("AM", zone)) => (Some(0), zone),
-        Some(("PM", zone)) => (Some(12), zone),
-        _ => (None, rest.as_str()),
-    };
-    let local = at(date, clock, half).ok_or(NOT_A_TIME)?;
+    let (day, rest) = (day.trim_end(), rest.trim_start().to_ascii_uppercase());
+    let half = HALVES.iter().find_map(|(word, hour)| {
+        let before = day.strip_suffix(word).map(|day| (day, rest.as_str()));
+        before.or_else(|| Some((day, rest.strip_prefix(word)?))).map(|(day, zone)| (day, Some(*hour), zone))
+    });
+    let (day, half, zone) = half.unwrap_or((day, None, &rest));
+    let day = day.strip_suffix(['T', 't']).filter(|day| day.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(day);
+    let date = Some(day).filter(|day| !day.is_empty()).map(|day| dates.read(day)).transpose();
+    let date = date.map_err(|what| if what == NOT_A_DATE { NOT_A_TIME } else { what })?;
     let unknown = "has a zone that cannot be read; write an offset such as +01:00 or Z, or none for the space's zone";
-    Ok((local, Some(zone.trim()).filter(|zone| !zone.is_empty()).map(|zone| offset(zone).ok_or(unknown)).transpose()?))
+    Ok(Written {
+        date,
+        since_midnight: since_midnight(clock, half).ok_or(NOT_A_TIME)?,
+        offset: Some(zone.trim())
+            .filter(|zone| !zone.is_empty())
+            .map(|zone| offset(zone).ok_or(unknown))
+            .transpose()?,
+    })
 }
 
-fn date(text: &str, order: Option<DateOrder>) -> Result<Date, &'static str> {
-    let separates = |c: char| c.is_whitespace() || matches!(c, '-' | '/' | '.' | ',' | '年' | '月' | '日');
-    let parts: Vec<&str> = text.split(separates).filter(|part| !part.is_empty()).collect();
-    let [first, second, third] = parts[..] else { return Err(NOT_A_TIME) };
-    let of = |year: &str, month: &str, day: &str| {
-        let month = month.parse().ok().or_else(|| month_named(month))?;
-        Date::new(year.parse().ok()?, month, day.parse().ok()?).ok()
-    };
-    let no_such_date = "has a date that does not exist; write it as 2026-03-02 09:00";
-    if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
-        return of(first, second, third).ok_or(no_such_date);
-    }
-    if third.len() != 4 {
-        return Err("has no year of four digits; write it as 2026-03-02 09:00");
-    }
-    let named = month_named(first).or(month_named(second)).is_some();
-    // A date with dots, such as 03.04.2025, has the day first unless the caller gave an order.
-    let order = order.or(text.contains('.').then_some(DateOrder::Dmy)).filter(|_| !named);
-    let day_first = of(third, second, first).filter(|_| order != Some(DateOrder::Mdy));
-    let month_first = of(third, first, second).filter(|_| order != Some(DateOrder::Dmy));
-    match (day_first, month_first) {
-        (Some(one), Some(other)) if one != other => {
-            Err("is ambiguous: the day or the month may come first; write the \
-             year first, as in 2026-03-02, or give the date order (date_order or --date-order) as dmy or mdy")
-        }
-        (one, other) => one.or(other).ok_or(no_such_date),
-    }
-}
-
-fn month_named(name: &str) -> Option<i8> {
-    let name = Some(name).filter(|name| name.len() >= 3)?.to_ascii_lowercase();
-    (1..).zip(MONTHS).find(|(_, month)| month.starts_with(&name)).map(|(number, _)| number)
-}
-
-/// Combines a date with the time of day in `clock`. `half` is 0 for AM, 12 for PM, and `None` for a 24-hour clock, on
-/// which 24:00 means the end of the day.
-fn at(date: Date, clock: &str, half: Option<i8>) -> Option<DateTime> {
+/// `half` is 0 for AM, 12 for PM, and `None` for a 24-hour clock, on which 24:00 means the end of the day.
+fn since_midnight(clock: &str, half: Option<i64>) -> Option<SignedDuration> {
     let (hour, rest) = clock.split_once(':')?;
-    let (hour, rest): (i8, civil::Time) = (hour.parse().ok()?, format!("00:{rest}").parse().ok()?);
+    let (hour, rest): (i64, civil::Time) = (hour.parse().ok()?, format!("00:{rest}").parse().ok()?);
     let hour = match half {
         Some(half) => (1..=12).contains(&hour).then_some(hour % 12 + half)?,
-        None if hour == 24 && rest == civil::Time::midnight() => return Some(date.tomorrow().ok()?.into()),
-        None => hour,
+        None => (hour < 24 || hour == 24 && rest == civil::Time::midnight()).then_some(hour)?,
     };
-    Some(date.to_datetime(rest.with().hour(hour).build().ok()?))
+    Some(SignedDuration::from_hours(hour) + rest.duration_since(civil::Time::midnight()))
 }
 
-fn offset(zone: &str) -> Option<Offset> {
+pub fn offset(zone: &str) -> Option<Offset> {
     let signed = ["Z", "UTC", "GMT"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
     let (sign, digits) = match signed.split_at_checked(1) {
         Some(("+", digits)) => (1, digits),

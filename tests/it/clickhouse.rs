@@ -70,6 +70,12 @@ impl Site {
         for user in USERS {
             let place = json!({"department": DEPARTMENTS.choose(&mut self.random), "position": POSITIONS.choose(&mut self.random)});
             self.server.put(&format!("/v1/users/{}", encoded(user)), place).await;
+            for action in ["credit", "void"] {
+                let from = Timestamp::now() - SignedDuration::from_mins(self.random.random_range(3000..150 * 1440));
+                let to = from + SignedDuration::from_hours(48);
+                let correction = json!({"user": user, "action": action, "from": from, "to": to, "reason": "a test"});
+                self.server.ok("POST", "/v1/corrections", Some(correction)).await;
+            }
             for _ in 0..25 {
                 let start = Timestamp::now() - SignedDuration::from_mins(self.random.random_range(3000..150 * 1440));
                 let end = start + SignedDuration::from_millis(self.random.random_range(1..36_000_000));

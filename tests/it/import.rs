@@ -25,9 +25,10 @@ async fn a_refused_import_or_a_dry_run_stores_nothing() {
         let detail = answer.json["detail"].as_str().unwrap_or_default();
         assert!(answer.status == 422 && detail.starts_with("row 3: ") && detail.contains(cause), "{}", answer.json);
     }
-    assert_eq!(server.upload("sessions?dry_run=true", good).await.json, json!({"rows": 1}));
+    assert_eq!(server.upload("sessions?dry_run=true", good).await.json["added_seconds"], 3600.0);
     let users = server.upload("users?dry_run=true", "id,departmnet\nada,night").await;
-    assert_eq!(users.json, json!({"rows": 1, "ignored_columns": ["departmnet"]}));
+    assert_eq!(fields(&[users.json], "id rows ignored_columns"), json!([[null, 1, ["departmnet"]]]));
+    assert_eq!(server.items("/v1/imports").await, [Value::Null; 0]);
     assert_eq!(fields(&server.items("/v1/users").await, "id"), json!([["on"]]));
     assert!(server.history("sessions", "ada").await.is_empty());
 }
@@ -112,6 +113,7 @@ async fn the_import_command_takes_an_encoding_and_a_date_order() {
         let (succeeded, said) = run(options).await;
         assert!(!succeeded && said.contains(remedy), "{said}");
     }
-    assert_eq!(run("--encoding gbk --date-order dmy").await, (true, "Imported 1 row.\n".into()));
+    let (succeeded, said) = run("--encoding gbk --date-order dmy --column device=").await;
+    assert!(succeeded && said.contains("New users (1): 李雷\nImported 1 row, adding 1.00 hours."), "{said}");
     assert_eq!(fields(&server.history("periods", "李雷").await, "started_at"), json!([["2025-04-03T09:00:00.000Z"]]));
 }

@@ -1,4 +1,4 @@
-//! Imports, changes of zone and erasures that are held halfway by a failpoint. Only a debug build has those.
+//! Jobs, such as imports and erasures, that are held halfway by a failpoint. Only a debug build has those.
 
 #![cfg(debug_assertions)]
 
@@ -14,6 +14,8 @@ use crate::{
 const STORING: &str = "storing an import";
 const APPLYING: &str = "applying an import";
 const REZONING: &str = "changing a zone";
+const LOCKING: &str = "moving a lock";
+const UNDOING: &str = "undoing an import";
 const ERASING: &str = "erasing";
 
 const STAFF: [&str; 3] = ["ada", "bob", "cyd"];
@@ -77,7 +79,8 @@ impl Server {
 
     async fn until_no_job_is_left(&self) {
         until("every job is finished", async || self.count("pending_jobs").await == 0).await;
-        assert_eq!(self.count("import_parts").await, 0);
+        let of_no_import = "import_parts WHERE job NOT IN (SELECT id FROM imports WHERE kind = 'sessions' AND state = 'done')";
+        assert_eq!(self.count(of_no_import).await, 0);
         self.assert_sound().await;
     }
 
@@ -281,4 +284,41 @@ async fn a_space_of_more_rows_than_one_batch_is_erased_whole() {
     }
     assert_eq!(server.count("events WHERE kind = 'user.erased'").await, 2100);
     assert_eq!(server.imported("default").await, whole(&STAFF));
+}
+
+#[tokio::test]
+async fn an_unlocking_an_anonymising_and_an_undo_that_a_crash_interrupts_are_finished() {
+    let mut server = start(&[]).await;
+    let import = Answer::to(server.import_of_shifts("default").bearer_auth(API_KEY)).await.json;
+    server.put("/v1/spaces/default", json!({"locked_through": "2025-12-31", "timezone": "Asia/Tokyo"})).await;
+    assert_eq!(server.first_date_of("cyd").await, "2025-01-01");
+
+    server.hold(LOCKING, server.request("PUT", "/v1/spaces/default").json(&json!({"locked_through": null}))).await;
+    assert_eq!(server.imported("default").await, whole(&STAFF));
+    server.crash_and_release(LOCKING).await;
+    server.until_no_job_is_left().await;
+    assert_eq!(server.first_date_of("cyd").await, "2025-01-02");
+
+    server.hold(ERASING, server.request("DELETE", "/v1/users/ada?anonymize=true")).await;
+    server.crash_and_release(ERASING).await;
+    server.until_no_job_is_left().await;
+    let anonymous = server.imported("default").await[0][0].as_str().unwrap().to_owned();
+    assert_eq!(server.imported("default").await, whole(&[&anonymous, "bob", "cyd"]));
+
+    server.hold(UNDOING, server.request("DELETE", &format!("/v1/imports/{}", import["id"].as_str().unwrap()))).await;
+    assert_eq!(server.items("/v1/imports").await[0]["state"], "undoing");
+    server.crash_and_release(UNDOING).await;
+    server.until_no_job_is_left().await;
+    assert_eq!(server.imported("default").await, whole(&[&anonymous]));
+}
+
+#[tokio::test]
+async fn an_import_that_a_lock_overtakes_is_refused() {
+    let server = start(&[]).await;
+    let answer = server.hold(STORING, server.import_of_shifts("default")).await;
+    server.put("/v1/spaces/default", json!({"locked_through": "2025-01-31"})).await;
+    server.release(STORING);
+    assert_eq!(answer.await.unwrap(), 409);
+    server.until_no_job_is_left().await;
+    assert_eq!(server.imported("default").await, whole(&[]));
 }

@@ -20,6 +20,7 @@ mod jobs;
 mod kicks;
 mod layout;
 mod openapi;
+mod payroll;
 mod problems;
 mod reports;
 mod rest;

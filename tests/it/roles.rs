@@ -23,6 +23,7 @@ const READS_EVERYONE: &str = "auditor admin key history:read";
 const ACTS_ON_JUNIORS: &str = "supervisor admin key presence:write";
 const ACTS_ON_EVERYONE: &str = "admin key presence:write";
 const OVERSEES: &str = "supervisor admin key";
+const CORRECTS: &str = "member supervisor admin key";
 const ADMINS: &str = "admin key";
 
 /// A request, its body, its status for those who may make it, and who those are. Others get 403, and `nobody` and
@@ -82,10 +83,23 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /v1/reports/summary?user=stranger", "", 200, READS_EVERYONE),
     ("POST /v1/import/users", "id\nof-$", 200, EDITS_DIRECTORY),
     ("POST /v1/import/sessions", "user,start,end", 200, ADMINS),
+    ("GET /v1/imports", "", 200, "auditor admin key"),
+    ("DELETE /v1/imports/0", "", 404, ADMINS),
+
+    ("POST /v1/corrections", r#"{"user": "$", "from": "2026-03-02T09:00Z", "to": "2026-03-02T09:00Z", "action": "void", "reason": "r"}"#, 422, CORRECTS),
+    ("POST /v1/corrections", r#"{"user": "junior", "from": "2026-03-02T09:00Z", "to": "2026-03-02T10:00Z", "action": "void", "reason": "r"}"#, 201, OVERSEES),
+    ("POST /v1/corrections", r#"{"user": "stranger", "from": "2026-03-02T09:00Z", "to": "2026-03-02T10:00Z", "action": "void", "reason": "r"}"#, 201, ADMINS),
+    ("GET /v1/corrections", "", 200, READS_OWN),
+    ("GET /v1/corrections?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/corrections/unknown", "", 404, READS_OWN),
+    ("POST /v1/corrections/unknown/approve", "", 404, CORRECTS),
+    ("POST /v1/corrections/unknown/reject", "", 404, CORRECTS),
+    ("DELETE /v1/corrections/unknown", "", 404, CORRECTS),
 
     ("GET /v1/users", "", 200, "member auditor supervisor admin key history:read directory:write"),
     ("GET /v1/users/junior", "", 200, "auditor supervisor admin key history:read directory:write"),
     ("GET /v1/users/stranger", "", 200, "auditor admin key history:read directory:write"),
+    ("GET /v1/users/junior/export", "", 200, ADMINS),
     ("PUT /v1/users/of-$", "{}", 200, EDITS_DIRECTORY),
     ("DELETE /v1/users/of-$", "", 204, ADMINS),
 

@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Serialize, ToSchema)]
-struct AuditEntry {
+pub struct AuditEntry {
     id: String,
     at: Stamp,
     actor: Actor,

@@ -3,16 +3,16 @@
 use std::net::IpAddr;
 
 use actix_web::{HttpResponse, get, web::Data};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     api::{extract::Query, list::ListRequest, problem::Result},
     auth::Access,
     directory::{DepartmentId, PositionId, StatusId, Text, UserId},
-    history::Credited,
-    ledger::{self, Totals},
-    presence::{EndReason, Exclusion, PeriodId, PeriodRow, SessionId, SessionRow, State, Transport},
+    history::{CountedSpan, Credited},
+    ledger::Totals,
+    presence::{CorrectionId, EndReason, Exclusion, PeriodId, PeriodRow, SessionId, SessionRow, State, Transport},
     services::{List, Services, Tabular, Who},
     time::{Seconds, Stamp},
 };
@@ -39,7 +39,7 @@ impl From<Totals> for Hours {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Session {
+pub struct Session {
     id: SessionId,
     user: UserId,
     department: Option<DepartmentId>,
@@ -109,7 +109,7 @@ pub async fn sessions(
 }
 
 #[derive(Serialize, ToSchema)]
-struct Period {
+pub struct Period {
     id: PeriodId,
     user: UserId,
     started_at: Stamp,
@@ -149,8 +149,9 @@ pub async fn periods(
 }
 
 #[derive(Serialize, ToSchema)]
-struct Span {
-    period: PeriodId,
+pub struct Span {
+    /// Null for credited time that was not recorded.
+    period: Option<PeriodId>,
     user: UserId,
     started_at: Stamp,
     ended_at: Option<Stamp>,
@@ -159,10 +160,12 @@ struct Span {
     department: Option<DepartmentId>,
     position: Option<PositionId>,
     excluded: bool,
+    /// The correction that credits this time. Always null without `corrected`.
+    correction: Option<CorrectionId>,
 }
 
-impl From<(UserId, ledger::Span)> for Span {
-    fn from((user, ledger::Span { period, started_at, ended_at, kind, .. }): (UserId, ledger::Span)) -> Self {
+impl From<CountedSpan> for Span {
+    fn from(CountedSpan { user, period, started_at, ended_at, kind, correction }: CountedSpan) -> Self {
         Self {
             period,
             user,
@@ -173,24 +176,34 @@ impl From<(UserId, ledger::Span)> for Span {
             department: kind.department,
             position: kind.position,
             excluded: kind.excluded.is_some(),
+            correction,
         }
     }
 }
 
 impl Tabular for Span {
     const NAME: &str = "spans";
-    const COLUMNS: &str = "period user started_at ended_at state status department position excluded";
+    const COLUMNS: &str = "period user started_at ended_at state status department position excluded correction";
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Correcting {
+    /// List what the totals are made of: with credited time, and without voided time.
+    #[serde(default)]
+    corrected: bool,
 }
 
 /// List spans
-#[utoipa::path(tag = "History", params(Who, ListRequest), responses((status = OK, body = List<Span>)))]
+#[utoipa::path(tag = "History", params(Who, Correcting, ListRequest), responses((status = OK, body = List<Span>)))]
 #[get("/v1/spans")]
 pub async fn spans(
     services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
+    Query(Correcting { corrected }): Query<Correcting>,
     list: ListRequest,
 ) -> Result<HttpResponse> {
-    let pages = services.lists.spans(&access, who, list.between).await?;
+    let pages = services.lists.spans(&access, who, list.between, corrected).await?;
     list.answer(&access, pages.map(Span::from)).await
 }

@@ -1,45 +1,45 @@
-//! Importing users and past sessions.
+//! Importing users and past sessions, and undoing that.
 
 use actix_web::{
-    HttpMessage, HttpRequest,
+    HttpMessage, HttpRequest, HttpResponse, delete, get,
     http::header::ContentLength,
     post,
     web::{Data, Json, Payload},
 };
 use encoding_rs::{Encoding, UTF_8};
 use futures_util::StreamExt;
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    api::{extract::Query, problem::Result},
+    api::{
+        extract::{Path, Query},
+        list::ListRequest,
+        problem::Result,
+    },
     auth::Access,
-    services::{Error, Imported, IncomingFile, Services, Submitted},
+    directory::Actor,
+    history::{self, ImportKind, ImportState},
+    services::{Error, ImportOptions, Imported, IncomingFile, List, Order, Services, Submitted, Tabular},
     sheets::DateOrder,
+    time::{Seconds, Stamp},
 };
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Trying {
-    /// Check the file, and store nothing.
-    #[serde(default)]
-    dry_run: bool,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Dates {
-    /// Whether the day or the month comes first in a date such as 03/04/2025, which is otherwise refused.
+    /// Whether the day or the month comes first in a date such as 03/04/2025, where the file's other dates do not show it.
     #[param(inline)]
     date_order: Option<DateOrder>,
 }
 
 /// Import users
 ///
-/// The body is CSV or xlsx with the columns `id`, and optionally `name`, `department` and `position`.
+/// The body is CSV, xlsx or xls with the column `id`, and optionally `name` (or `first_name` and `last_name`), `department`,
+/// `position` and `enabled`.
 #[utoipa::path(
     tag = "Import",
-    params(Trying),
+    params(ImportOptions),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = OK, body = Imported)),
 )]
@@ -47,19 +47,20 @@ struct Dates {
 pub async fn import_users(
     services: Data<Services>,
     access: Access,
-    Query(Trying { dry_run }): Query<Trying>,
+    Query(options): Query<ImportOptions>,
     request: HttpRequest,
     body: Payload,
 ) -> Result<Json<Imported>> {
-    Ok(Json(services.imports.users(&access, file_of(&request, body), dry_run).await?))
+    Ok(Json(services.imports.users(&access, file_of(&request, body), options).await?))
 }
 
 /// Import past sessions
 ///
-/// The body is CSV or xlsx with the columns `user`, `start` and `end`, and optionally `device`.
+/// The body is CSV, xlsx or xls with the columns `user`, `start` and `end`, and optionally `date` (or `start_date` and
+/// `end_date`), `device`, `department`, `position` and `status`.
 #[utoipa::path(
     tag = "Import",
-    params(Trying, Dates),
+    params(ImportOptions, Dates),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = OK, body = Imported)),
 )]
@@ -67,12 +68,79 @@ pub async fn import_users(
 pub async fn import_sessions(
     services: Data<Services>,
     access: Access,
-    Query(Trying { dry_run }): Query<Trying>,
+    Query(options): Query<ImportOptions>,
     Query(Dates { date_order }): Query<Dates>,
     request: HttpRequest,
     body: Payload,
 ) -> Result<Json<Imported>> {
-    Ok(Json(services.imports.sessions(&access, file_of(&request, body), dry_run, date_order).await?))
+    Ok(Json(services.imports.sessions(&access, file_of(&request, body), options, date_order).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct PastImport {
+    id: String,
+    kind: ImportKind,
+    at: Stamp,
+    actor: Actor,
+    rows: i64,
+    /// As of when it was made.
+    added_seconds: Seconds,
+    state: ImportState,
+    /// From 0 to 1 while it is being imported or undone, and otherwise null.
+    progress: Option<f64>,
+}
+
+impl From<history::PastImport> for PastImport {
+    fn from(history::PastImport { id, kind, at, actor, rows, added_ms, state, progress }: history::PastImport) -> Self {
+        Self {
+            id: id.to_string(),
+            kind,
+            at: Stamp(at),
+            actor,
+            rows,
+            added_seconds: Seconds::from_ms(added_ms),
+            state,
+            progress,
+        }
+    }
+}
+
+impl Tabular for PastImport {
+    const NAME: &str = "imports";
+    const COLUMNS: &str = "id kind at actor.kind actor.id rows added_seconds state";
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Ordering {
+    #[serde(default)]
+    #[param(inline)]
+    order: Order,
+}
+
+/// List imports
+///
+/// Without `from` and `to` it covers all time.
+#[utoipa::path(tag = "Import", params(Ordering, ListRequest), responses((status = OK, body = List<PastImport>)))]
+#[get("/v1/imports")]
+pub async fn list_imports(
+    services: Data<Services>,
+    access: Access,
+    Query(Ordering { order }): Query<Ordering>,
+    list: ListRequest,
+) -> Result<HttpResponse> {
+    let pages = services.past_imports.list(&access, list.between, order)?;
+    list.answer(&access, pages.map(PastImport::from)).await
+}
+
+/// Undo an import of sessions
+///
+/// The totals become what they would be had it never been made.
+#[utoipa::path(tag = "Import", responses((status = NO_CONTENT)))]
+#[delete("/v1/imports/{id}")]
+pub async fn undo_import(services: Data<Services>, access: Access, id: Path<String>) -> Result<HttpResponse> {
+    services.past_imports.undo(&access, id.into_inner()).await?;
+    Ok(HttpResponse::NoContent().finish())
 }
 
 fn file_of(request: &HttpRequest, body: Payload) -> Submitted<IncomingFile> {

@@ -4,6 +4,7 @@ mod alerts;
 mod audit;
 mod concurrency;
 mod control;
+mod corrections;
 mod departments;
 mod events;
 mod health;
@@ -14,6 +15,7 @@ mod keys;
 mod login;
 mod node;
 mod online;
+mod personal_data;
 mod positions;
 mod reports;
 mod spaces;
@@ -45,6 +47,10 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
         .service(visitors::sums::site_days)
         .service(visitors::sums::viewed_pages);
     routes.service(import::import_users).service(import::import_sessions);
+    routes.service(import::list_imports).service(import::undo_import).service(personal_data::export_user);
+    routes.service(corrections::list_corrections).service(corrections::create_correction);
+    routes.service(corrections::get_correction).service(corrections::withdraw_correction);
+    routes.service(corrections::approve_correction).service(corrections::reject_correction);
     routes.service(users::list_users).service(users::get_user).service(users::put_user).service(users::delete_user);
     routes.service(positions::list_positions).service(positions::get_position);
     routes.service(positions::put_position).service(positions::delete_position);

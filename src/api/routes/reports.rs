@@ -13,12 +13,13 @@ use crate::{
     auth::Access,
     directory::{DepartmentId, PositionId, StatusId, Text, UserId},
     history::{DayPosition, Group},
+    ledger::Day,
     services::{Grouping, List, ReportedDay, Services, Tabular, Who},
     time::{Seconds, Stamp},
 };
 
 #[derive(Serialize, ToSchema)]
-struct DailyRow {
+pub struct DailyRow {
     #[schema(value_type = String, format = Date)]
     date: Date,
     user: UserId,
@@ -27,12 +28,15 @@ struct DailyRow {
     position: Option<PositionId>,
     #[serde(flatten)]
     hours: Hours,
+    /// What corrections add to `online_seconds`. It is negative if they take away.
+    corrected_seconds: Seconds,
     /// The online time, by status.
     #[schema(value_type = BTreeMap<String, f64>)]
     status_seconds: BTreeMap<StatusId, Seconds>,
     /// Those that started in this row's time.
     sessions: i32,
-    first_online_at: Stamp,
+    /// Null if all the row's time is voided, or its user is anonymised. So is `last_offline_at`.
+    first_online_at: Option<Stamp>,
     /// Null while this row's time runs on.
     last_offline_at: Option<Stamp>,
 }
@@ -41,6 +45,7 @@ impl From<ReportedDay> for DailyRow {
     fn from(
         ReportedDay { position: DayPosition { date, user, department, position }, name, day, open }: ReportedDay,
     ) -> Self {
+        let has_times = (day.first_online_at, day.last_offline_at) != Day::NO_TIMES;
         Self {
             date,
             user,
@@ -48,10 +53,11 @@ impl From<ReportedDay> for DailyRow {
             department,
             position,
             hours: day.totals.into(),
+            corrected_seconds: Seconds::from_ms(day.totals.corrected_ms),
             status_seconds: in_seconds(day.status_ms),
             sessions: day.sessions,
-            first_online_at: Stamp(day.first_online_at),
-            last_offline_at: (!open).then_some(Stamp(day.last_offline_at)),
+            first_online_at: has_times.then_some(Stamp(day.first_online_at)),
+            last_offline_at: (has_times && !open).then_some(Stamp(day.last_offline_at)),
         }
     }
 }
@@ -59,7 +65,7 @@ impl From<ReportedDay> for DailyRow {
 impl Tabular for DailyRow {
     const NAME: &str = "daily";
     const COLUMNS: &str = "date user name department position online_seconds active_seconds idle_seconds \
-        excluded_seconds status_seconds sessions first_online_at last_offline_at";
+        excluded_seconds status_seconds sessions first_online_at last_offline_at corrected_seconds";
 }
 
 fn in_seconds(status_ms: BTreeMap<StatusId, i64>) -> BTreeMap<StatusId, Seconds> {
@@ -94,6 +100,8 @@ struct SummaryRow {
     average_daily_seconds: Option<Seconds>,
     #[serde(flatten)]
     hours: Hours,
+    /// What corrections add to `online_seconds`. It is negative if they take away.
+    corrected_seconds: Seconds,
     #[schema(value_type = BTreeMap<String, f64>)]
     status_seconds: BTreeMap<StatusId, Seconds>,
     sessions: i64,
@@ -108,6 +116,7 @@ impl From<(String, Group)> for SummaryRow {
             days_online: days,
             average_daily_seconds: (tally.totals.online_ms() + days / 2).checked_div(days).map(Seconds::from_ms),
             hours: tally.totals.into(),
+            corrected_seconds: Seconds::from_ms(tally.totals.corrected_ms),
             status_seconds: in_seconds(tally.status_ms),
             sessions: tally.sessions,
         }
@@ -117,7 +126,7 @@ impl From<(String, Group)> for SummaryRow {
 impl Tabular for SummaryRow {
     const NAME: &str = "summary";
     const COLUMNS: &str = "key name users days_online average_daily_seconds online_seconds active_seconds \
-        idle_seconds excluded_seconds status_seconds sessions";
+        idle_seconds excluded_seconds status_seconds sessions corrected_seconds";
 }
 
 /// Report total hours by user, department, position or date

@@ -4,6 +4,7 @@ use actix_web::{
     HttpResponse, delete, get, put,
     web::{Data, Json},
 };
+use jiff::civil::Date;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -25,6 +26,9 @@ struct Space {
     name: Option<Text>,
     /// An IANA zone. Reports count its days.
     timezone: String,
+    /// No total on or before this date can change.
+    #[schema(value_type = Option<String>, format = Date)]
+    locked_through: Option<Date>,
     /// Whether `/v1/available` answers without a credential.
     public_availability: bool,
     visitors: Site,
@@ -33,7 +37,14 @@ struct Space {
 impl From<directory::Space> for Space {
     fn from(space: directory::Space) -> Self {
         let (id, name, timezone) = (space.id.clone(), space.name.clone(), space.timezone().to_owned());
-        Self { id, name, timezone, public_availability: space.public_availability, visitors: space.site.clone() }
+        Self {
+            id,
+            name,
+            timezone,
+            locked_through: space.lock.through(),
+            public_availability: space.public_availability,
+            visitors: space.site.clone(),
+        }
     }
 }
 
@@ -59,7 +70,7 @@ pub async fn get_space(services: Data<Services>, access: Access, id: Path<SpaceI
 
 /// Create or change a space
 ///
-/// A new zone rebuilds the days that are not sealed, before the answer comes.
+/// A new zone rebuilds the days that are not sealed or locked, before the answer comes.
 #[utoipa::path(tag = "Directory", params(Preconditions), request_body = SpaceEdit, responses((status = OK, body = Space)))]
 #[put("/v1/spaces/{id}")]
 pub async fn put_space(

@@ -17,11 +17,11 @@ use crate::{
     auth::Access,
     directory::{DepartmentId, EditMode, PositionId, Text, UserId},
     history,
-    services::{List, Services, Tabular, UserEdit, Who},
+    services::{List, Removal, Services, Tabular, UserEdit, Who},
 };
 
 #[derive(Serialize, ToSchema)]
-struct User {
+pub struct User {
     id: UserId,
     name: Option<Text>,
     department: Option<DepartmentId>,
@@ -85,15 +85,33 @@ pub struct Erasing {
     pub erase: bool,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Anonymizing {
+    /// Erase the user, but keep their daily totals under a random id.
+    #[serde(default)]
+    anonymize: bool,
+}
+
 /// Delete a user
-#[utoipa::path(tag = "Directory", params(Erasing), responses((status = NO_CONTENT)))]
+///
+/// The totals of locked days are always kept, under a random id.
+#[utoipa::path(tag = "Directory", params(Erasing, Anonymizing), responses((status = NO_CONTENT)))]
 #[delete("/v1/users/{id}")]
 pub async fn delete_user(
     services: Data<Services>,
     access: Access,
     id: Path<UserId>,
     Query(Erasing { erase }): Query<Erasing>,
+    Query(Anonymizing { anonymize }): Query<Anonymizing>,
 ) -> Result<HttpResponse> {
-    services.erasure.erase_user(&access, id.into_inner(), erase).await?;
+    let removal = if anonymize {
+        Removal::Anonymize
+    } else if erase {
+        Removal::Erase
+    } else {
+        Removal::IfNoHistory
+    };
+    services.erasure.erase_user(&access, id.into_inner(), removal).await?;
     Ok(HttpResponse::NoContent().finish())
 }

@@ -9,7 +9,7 @@ mod shop;
 use std::{convert::Infallible, future::pending, path::Path, rc::Rc, time::Duration};
 
 use anyhow::Context;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -77,6 +77,7 @@ async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
         actix::spawn(shop::browse(client.clone(), seed));
     }
 
+    correct_hours(&client, &people, &settings.presence.timezone, sign).await?;
     for (id, rule) in company::alerts() {
         client.send(client.request(Method::PUT, &format!("/v1/alerts/{id}")).json(&rule)).await?;
     }
@@ -114,5 +115,44 @@ async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Re
         let request = client.request(Method::POST, &format!("/v1/import/{kind}"));
         client.send(request.header("content-type", "text/csv").body(rows)).await?;
     }
+    Ok(())
+}
+
+/// Makes an approved credit, an approved void and two requests, and locks the month before last.
+async fn correct_hours(
+    client: &Client,
+    people: &[Person],
+    zone: &TimeZone,
+    sign: impl Fn(Value) -> anyhow::Result<String>,
+) -> anyhow::Result<()> {
+    let today = Timestamp::now().to_zoned_datetime(zone.clone()).date();
+    let corrections = [
+        (1, 7, "credit", "Training before the shift", false),
+        (2, 13, "void", "Left the tab open during a dentist's appointment", false),
+        (1, 18, "credit", "Finished a call on the desk phone", true),
+        (3, 8, "credit", "My laptop would not start", true),
+    ];
+    for ((days_ago, hour, action, reason, is_own), person) in corrections.into_iter().zip(&people[4..]) {
+        let at = |hour| {
+            today
+                .saturating_sub(days_ago.days())
+                .at(hour, 0, 0, 0)
+                .to_zoned_datetime(zone.clone())
+                .map(|it| it.timestamp())
+        };
+        let body =
+            json!({"user": person.id, "from": at(hour)?, "to": at(hour + 1)?, "action": action, "reason": reason});
+        let request = match is_own {
+            true => {
+                client.public_request(Method::POST, "/v1/corrections").bearer_auth(sign(json!({"sub": person.id}))?)
+            }
+            false => client.request(Method::POST, "/v1/corrections"),
+        };
+        client.send(request.json(&body)).await?;
+    }
+    let locked_through = today.saturating_sub(2.months()).last_of_month();
+    client
+        .send(client.request(Method::PUT, "/v1/spaces/default").json(&json!({"locked_through": locked_through})))
+        .await?;
     Ok(())
 }

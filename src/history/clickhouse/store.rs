@@ -70,10 +70,14 @@ impl ClickHouse {
         Ok(())
     }
 
+    /// `None` if there is no copy, or if its tables are from before the newest column. It is then made afresh.
     pub(super) async fn checkpoint(&self) -> Result<Option<Checkpoint>> {
-        let found =
-            format!("SELECT 1 FROM system.tables WHERE database = {} AND name = 'mark'", literal(&self.database));
-        if self.client.select::<serde::de::IgnoredAny>(found, CHECK_TIMEOUT).await?.is_empty() {
+        let found = format!(
+            "SELECT 1 FROM system.columns WHERE database = {} \
+             AND (table = 'mark' AND name = 'generation' OR table = 'months' AND name = 'corrected_ms')",
+            literal(&self.database)
+        );
+        if self.client.select::<serde::de::IgnoredAny>(found, CHECK_TIMEOUT).await?.len() < 2 {
             return Ok(None);
         }
         let latest = format!("SELECT generation, version FROM {} ORDER BY version DESC LIMIT 1", self.table("mark"));

@@ -44,8 +44,8 @@ pub struct CopiedSums {
 #[derive(Deserialize)]
 struct Sums {
     key: String,
-    /// Active, idle and excluded time, and sessions.
-    totals: [i64; 4],
+    /// Active, idle, excluded and corrected time, and sessions.
+    totals: [i64; 5],
     /// Time by status. On old servers `sumMap` takes only numeric keys, so the keys are hashes of the statuses, which
     /// `names` and `hashes` translate back.
     by_hash: (Vec<u64>, Vec<i64>),
@@ -115,7 +115,7 @@ impl ClickHouse {
             return Ok(None);
         }
         let mut copied = CopiedSums { rest_from: Some(rest_from), ..CopiedSums::default() };
-        for row in rows.into_iter().filter(|row| !row.user_ids.is_empty()) {
+        for row in rows.into_iter().filter(|row| row.totals != [0; 5]) {
             copied.groups.insert(row.key.clone(), row.group()?);
             copied.users.insert(row.key, row.user_ids);
         }
@@ -126,9 +126,9 @@ impl ClickHouse {
         let key = group_by.column();
         format!(
             "SELECT {key} AS key, max(version) AS newest, \
-                    groupUniqArrayIf(user, deleted = 0) AS user_ids, sum(own_days) AS plain_days, \
+                    groupUniqArrayIf(user, own_days != 0 OR shared_dates != 0) AS user_ids, sum(own_days) AS plain_days, \
                     groupArrayIf((user, date, shared_dates), shared_dates != 0) AS shared, \
-                    [sum(active_ms), sum(idle_ms), sum(excluded_ms), sum(sessions)] AS totals, \
+                    [sum(active_ms), sum(idle_ms), sum(excluded_ms), sum(corrected_ms), sum(sessions)] AS totals, \
                     sumMap(arrayMap(name -> cityHash64(name), statuses), status_ms) AS by_hash, \
                     groupUniqArrayArray(statuses) AS names, arrayMap(name -> cityHash64(name), names) AS hashes \
              FROM {} FINAL WHERE {} AND date >= {} AND date <= {} GROUP BY {key}",
@@ -142,8 +142,9 @@ impl ClickHouse {
 
 impl Sums {
     fn group(&self) -> Result<Group> {
-        let [active_ms, idle_ms, excluded_ms, sessions] = self.totals;
-        let mut tally = Tally { totals: Totals { active_ms, idle_ms, excluded_ms }, sessions, ..Tally::default() };
+        let [active_ms, idle_ms, excluded_ms, corrected_ms, sessions] = self.totals;
+        let mut tally =
+            Tally { totals: Totals { active_ms, idle_ms, excluded_ms, corrected_ms }, sessions, ..Tally::default() };
         let names: BTreeMap<_, _> = self.hashes.iter().zip(&self.names).collect();
         ensure!(names.len() == self.names.len(), "two statuses have one hash");
         for (hash, ms) in self.by_hash.0.iter().zip(&self.by_hash.1) {

@@ -25,14 +25,14 @@ pub const TABLES: [(&str, &str, &str); 4] = [
         "days",
         "space String, date Int32, user String, department String, position String, active_ms Int64, idle_ms Int64, \
          excluded_ms Int64, sessions Int64, statuses Array(String), status_ms Array(Int64), \
-         first_online_at Int64, last_offline_at Int64, deleted UInt8, version UInt64",
+         first_online_at Int64, last_offline_at Int64, deleted UInt8, version UInt64, corrected_ms Int64",
         "space, date, user, department, position",
     ),
     (
         "months",
         "space String, date Int32, user String, department String, position String, active_ms Int64, idle_ms Int64, \
          excluded_ms Int64, sessions Int64, statuses Array(String), status_ms Array(Int64), \
-         own_days UInt8, shared_dates Int32, deleted UInt8, version UInt64",
+         own_days UInt8, shared_dates Int32, deleted UInt8, version UInt64, corrected_ms Int64",
         "space, date, user, department, position",
     ),
 ];
@@ -102,15 +102,16 @@ struct Totals {
     active_ms: i64,
     idle_ms: i64,
     excluded_ms: i64,
+    corrected_ms: i64,
     sessions: i64,
     statuses: Vec<String>,
     status_ms: Vec<i64>,
 }
 
 impl Totals {
-    fn new([active_ms, idle_ms, excluded_ms, sessions]: [i64; 4], by_status: &str) -> Result<Self> {
+    fn new([active_ms, idle_ms, excluded_ms, corrected_ms, sessions]: [i64; 5], by_status: &str) -> Result<Self> {
         let (statuses, status_ms) = from_json::<BTreeMap<String, i64>>(by_status)?.into_iter().unzip();
-        Ok(Self { active_ms, idle_ms, excluded_ms, sessions, statuses, status_ms })
+        Ok(Self { active_ms, idle_ms, excluded_ms, corrected_ms, sessions, statuses, status_ms })
     }
 }
 
@@ -125,7 +126,10 @@ pub struct Day {
 impl Day {
     pub fn of(row: day::Model) -> Result<(DayId, Self)> {
         let day::Model { date, user, department, position, first_online_at, last_offline_at, .. } = row;
-        let totals = Totals::new([row.active_ms, row.idle_ms, row.excluded_ms, row.sessions.into()], &row.status_ms)?;
+        let totals = Totals::new(
+            [row.active_ms, row.idle_ms, row.excluded_ms, row.corrected_ms, row.sessions.into()],
+            &row.status_ms,
+        )?;
         Ok((DayId { user, date, department, position }, Self { totals, first_online_at, last_offline_at }))
     }
 }
@@ -154,7 +158,10 @@ impl Month {
         let month = |row: month::Model| {
             let shared_dates = row.dates & dates[&(row.user.clone(), row.date)].1;
             let own_days = (row.dates ^ shared_dates).count_ones();
-            let totals = Totals::new([row.active_ms, row.idle_ms, row.excluded_ms, row.sessions], &row.status_ms)?;
+            let totals = Totals::new(
+                [row.active_ms, row.idle_ms, row.excluded_ms, row.corrected_ms, row.sessions],
+                &row.status_ms,
+            )?;
             let month::Model { user, date, department, position, .. } = row;
             Ok((DayId { user, date, department, position }, Self { totals, own_days, shared_dates }))
         };

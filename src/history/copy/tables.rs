@@ -4,9 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use async_trait::async_trait;
 use rollcall_entity::{
-    access_key, alert, audit_entry, counter, curve, day, department, event, former_department, import_part, lease,
-    month, node, pending_job, period, position, session, site_day, space, span, tombstone, unit_total, unmirrored,
-    unsaved, user, view, visit, webhook,
+    access_key, alert, audit_entry, correction, counter, curve, day, department, event, former_department, import,
+    import_part, lease, month, node, pending_job, period, position, session, site_day, space, span, tombstone,
+    unit_total, unmirrored, unsaved, user, view, visit, webhook,
 };
 use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, IntoActiveModel, sea_query::OnConflict};
 
@@ -37,6 +37,7 @@ pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     period,
     span,
     session,
+    correction,
     day,
     month,
     unit_total,
@@ -48,6 +49,7 @@ pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     webhook,
     alert,
     pending_job,
+    import,
     import_part,
     unmirrored,
     unsaved,

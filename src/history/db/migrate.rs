@@ -1,8 +1,8 @@
 //! Brings the schema up to date, unless that would harm another program or a running node.
 
 use rollcall_entity::{
-    access_key, alert, audit_entry, counter, curve, day, department, event, former_department, import_part, lease,
-    month, node, pending_job, period, position, session, site_day, span, tombstone, unit_total, unmirrored, unsaved,
+    access_key, alert, audit_entry, correction, counter, curve, department, event, former_department, import,
+    import_part, lease, node, pending_job, period, position, session, site_day, span, tombstone, unmirrored, unsaved,
     user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
@@ -45,13 +45,17 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
     let first = |name: &'static str, columns: &[&'static str]| {
         (name, Query::select().columns(columns.iter().copied()).from(name).limit(0).take())
     };
-    let spaces = vec![first("spaces", &["id", "sealed_at", "sessions_since"])];
+    let changed = vec![
+        first("spaces", &["id", "sealed_at", "sessions_since"]),
+        first("days", &["space", "date", "user", "status_ms", "first_online_at"]),
+        first("months", &["space", "date", "user", "status_ms", "dates"]),
+    ];
     let of_visitors = vec![
         first("visitors", &["id", "space", "record_version", "dormant_since", "record"]),
         first("visits", &["id", "space", "visitor", "started_at", "ended_at", "version", "end_reason", "marks"]),
     ];
     vec![
-        [spaces, tables![user, department, position, period, span, session, month, day, node, counter]].concat(),
+        [changed, tables![user, department, position, period, span, session, node, counter]].concat(),
         [of_visitors, tables![view, site_day, curve]].concat(),
         tables![event, webhook, alert, lease],
         tables![unmirrored],
@@ -60,10 +64,11 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![],
         tables![pending_job, import_part],
         tables![],
-        tables![unit_total],
+        vec![first("unit_totals", &["space", "monthly", "date", "status_ms", "day_rows"])],
         tables![],
         tables![],
         tables![access_key, audit_entry],
+        tables![correction, import],
     ]
 }
 

@@ -113,6 +113,7 @@ pub fn day_model(key: &Key, day_key: &DayKey, day: &Day) -> day::Model {
         active_ms: day.totals.active_ms,
         idle_ms: day.totals.idle_ms,
         excluded_ms: day.totals.excluded_ms,
+        corrected_ms: day.totals.corrected_ms,
         status_ms: to_json(&day.status_ms),
         sessions: day.sessions,
         first_online_at: day.first_online_at.0,
@@ -127,7 +128,12 @@ pub fn day_of(model: &day::Model) -> Result<(DayKey, Day)> {
         position: parse_some(Some(&model.position))?,
     };
     let day = Day {
-        totals: Totals { active_ms: model.active_ms, idle_ms: model.idle_ms, excluded_ms: model.excluded_ms },
+        totals: Totals {
+            active_ms: model.active_ms,
+            idle_ms: model.idle_ms,
+            excluded_ms: model.excluded_ms,
+            corrected_ms: model.corrected_ms,
+        },
         status_ms: from_json(&model.status_ms)?,
         sessions: model.sessions,
         first_online_at: Time(model.first_online_at),

@@ -2,24 +2,55 @@
 
 use std::collections::BTreeSet;
 
+use jiff::civil::Date;
 use rollcall_entity::space;
 use serde_json::{Value, json};
 
 use super::spaces::{space_model, stored_space};
 use crate::{
+    clock::Clock,
     directory::{Actor, EditMode, Space, SpaceId, Status},
-    fault::Fault,
+    fault::{Code, Fault},
     history::{
         audit::{self, AuditEntry},
         db::{database::History, error::Result, sql::upsert},
-        jobs::table::Job,
+        jobs::table::{self, Job, JobTask},
     },
     time::Calendar,
 };
 
+/// The settings that decide how days are summed. `None` leaves one as it is.
+pub struct DaysEdit {
+    pub calendar: Option<Calendar>,
+    pub locked_through: Option<Option<Date>>,
+}
+
+impl DaysEdit {
+    /// The lock moves first, so the days that it takes keep their zone. A value that the space has needs no job, unless
+    /// one of `pending` changes it: the caller must then wait for that.
+    fn tasks(self, space: &Space, pending: &[Job]) -> Result<Vec<JobTask>> {
+        let is_locking = pending.iter().any(|job| matches!(job.task, JobTask::Lock { .. }));
+        let is_rezoning = pending.iter().any(|job| matches!(job.task, JobTask::ZoneChange { .. }));
+        let through = self.locked_through.filter(|through| is_locking || *through != space.lock.through());
+        let zone = self.calendar.filter(|calendar| is_rezoning || calendar.name() != space.timezone());
+        if let Some(Some(date)) = through {
+            let Space { calendar, lock, .. } = table::after_jobs(space.clone(), pending)?;
+            if date.year() < 1970 || lock.moved_to(Some(date), &calendar).until() > Clock::wall() {
+                let what = format!("it must be a date since 1970 that is over in {}", calendar.name());
+                return Err(Fault::in_field(Code::NotOver, "locked_through", what).into());
+            }
+        }
+        let zone = zone.map(|calendar| JobTask::ZoneChange { timezone: calendar.name().into() });
+        Ok(through.map(|through| JobTask::Lock { through }).into_iter().chain(zone).collect())
+    }
+}
+
 fn audited(space: &Space) -> Value {
     let Space { name, public_availability, site, .. } = space;
-    json!({"name": name, "timezone": space.timezone(), "public_availability": public_availability, "visitors": site})
+    json!({
+        "name": name, "timezone": space.timezone(), "public_availability": public_availability, "visitors": site,
+        "locked_through": space.lock.through(),
+    })
 }
 
 impl History {
@@ -30,29 +61,61 @@ impl History {
         transaction.commit().await.map(|()| space)
     }
 
-    /// Creates or changes a space. `edit` gets it without departments or users, and must not change its time zone. A new
-    /// `calendar` takes a job, which is returned for [`Self::change_zone`].
+    /// The space, with the zone and the lock that it will have once its pending jobs are done.
+    pub async fn space_after_jobs(&self, id: &SpaceId) -> Result<Space> {
+        // In this order, so that a job which ends meanwhile is seen in one or the other.
+        let jobs = table::in_space(&self.reader, id).await?;
+        table::after_jobs(self.space(id).await?.unwrap_or_else(|| self.new_space(id)), &jobs)
+    }
+
+    /// Creates or changes a space. `edit` gets it without departments or users, and must not change its zone or its lock.
+    /// Those take jobs, which are returned in their order for [`Self::rebuild_days`].
     pub async fn edit_space(
         &self,
         id: &SpaceId,
         mode: EditMode,
         edit: impl FnOnce(&mut Space),
-        calendar: Option<Calendar>,
+        days: DaysEdit,
         by: &Actor,
-    ) -> Result<(Space, Option<Job>)> {
+    ) -> Result<(Space, Vec<Job>)> {
         let transaction = self.begin_write().await?;
-        let before = stored_space(&*transaction, id).await?;
+        let (before, mut jobs) = (stored_space(&*transaction, id).await?, table::in_space(&*transaction, id).await?);
         mode.check("space", id, before.is_some())?;
-        let (mut space, mut job) = (self.ensure_space(&transaction, id).await?, None);
+        let mut space = self.ensure_space(&transaction, id).await?;
         edit(&mut space);
         upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;
-        if let Some(calendar) = calendar {
-            job = self.begin_zone_change(&transaction, id, &calendar).await?;
-            space.calendar = calendar;
+        let (before, ahead) = (before.map(|space| table::after_jobs(space, &jobs)).transpose()?, jobs.len());
+        for task in days.tasks(&space, &jobs)? {
+            self.space_for_job(&transaction, id).await?;
+            jobs.push(table::create(&transaction, id, task).await?);
         }
+        let space = table::after_jobs(space, &jobs)?;
         let values = [before.as_ref().map(audited), Some(audited(&space))];
         audit::append(&transaction, AuditEntry::of_edit(by, id, "space", id, values)).await?;
-        transaction.commit().await.map(|()| (space, job))
+        transaction.commit().await.map(|()| (space, jobs.split_off(ahead)))
+    }
+
+    /// Call [`Self::wait_for_turn`] first.
+    pub async fn rebuild_days(&self, job: &Job) -> Result<()> {
+        match job.task {
+            JobTask::Lock { .. } => self.move_lock(job).await,
+            _ => self.change_zone(job).await,
+        }
+    }
+
+    #[cfg(test)]
+    pub async fn edit_days(&self, id: &SpaceId, days: DaysEdit) -> Result<Space> {
+        let (space, jobs) =
+            self.edit_space(id, EditMode::CreateOrChange, |_| {}, days, &Actor::command("test")).await?;
+        for job in jobs {
+            self.rebuild_days(&job).await?;
+        }
+        Ok(space)
+    }
+
+    #[cfg(test)]
+    pub async fn set_zone(&self, id: &SpaceId, calendar: &Calendar) -> Result<Space> {
+        self.edit_days(id, DaysEdit { calendar: Some(calendar.clone()), locked_through: None }).await
     }
 
     pub async fn edit_statuses(

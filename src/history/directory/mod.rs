@@ -4,6 +4,8 @@ pub mod cache;
 pub mod departments;
 pub mod edit_space;
 mod keys;
+pub mod locks;
+pub mod names;
 pub mod positions;
 pub mod space_loader;
 pub mod spaces;

@@ -7,7 +7,7 @@ use rollcall_entity::space;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::{
-    directory::{Space, SpaceId, Text, ZoneChange, is_blank, refuse_blank},
+    directory::{Lock, Rebuild, Space, SpaceId, Text, is_blank, refuse_blank},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -91,11 +91,14 @@ pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Opt
 }
 
 pub fn space_of(row: &space::Model) -> Result<Space> {
-    let zone_change = |(zone, user): (&String, &String)| {
-        Result::<_>::Ok(ZoneChange { calendar: Calendar::named(zone).map_err(unreadable)?, done_through: parse(user)? })
+    let lock = |json: &Option<String>| json.as_deref().map_or_else(|| Ok(Lock::default()), from_json);
+    let rebuild = |(zone, user): (&String, &String)| {
+        let calendar = Calendar::named(zone).map_err(unreadable)?;
+        Result::<_>::Ok(Rebuild { calendar, lock: lock(&row.next_locks)?, done_through: parse(user)? })
     };
     Ok(Space {
-        zone_change: row.next_timezone.as_ref().zip(row.rezoned_through.as_ref()).map(zone_change).transpose()?,
+        lock: lock(&row.locks)?,
+        rebuild: row.next_timezone.as_ref().zip(row.rezoned_through.as_ref()).map(rebuild).transpose()?,
         erasing: row.erasing,
         name: row.name.as_deref().map(Text::from),
         public_availability: row.public_availability,
@@ -119,8 +122,10 @@ pub fn space_model(space: &Space) -> space::Model {
         sealed_before: date_number(space.sealed_before),
         sealed_at: space.sealed_at.0,
         sessions_since: space.sessions_since.0,
-        next_timezone: space.zone_change.as_ref().map(|change| change.calendar.name().to_owned()),
-        rezoned_through: space.zone_change.as_ref().map(|change| change.done_through.to_string()),
+        locks: space.lock.through().map(|_| to_json(&space.lock)),
+        next_timezone: space.rebuild.as_ref().map(|rebuild| rebuild.calendar.name().to_owned()),
+        next_locks: space.rebuild.as_ref().map(|rebuild| to_json(&rebuild.lock)),
+        rezoned_through: space.rebuild.as_ref().map(|rebuild| rebuild.done_through.to_string()),
         erasing: space.erasing,
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_entity::user;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use rollcall_entity::{event, user};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::rust::double_option;
 
 use super::user_rows::{self, blank, load, save};
 use crate::{
-    directory::{Actor, DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId},
+    directory::{
+        ANONYMOUS_PREFIX, Actor, DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId,
+    },
     history::{
         audit::{self, AuditEntry},
         db::{
@@ -19,8 +21,10 @@ use crate::{
             sql::{CHUNK, among},
             values::parse,
         },
+        feed::events::row_about,
         query::filter::{Filter, Page},
     },
+    presence::EventType,
     time::Time,
 };
 
@@ -55,7 +59,26 @@ pub struct UserEdit {
     pub enabled: Option<bool>,
 }
 
+/// One row of an import of users.
+#[derive(Debug)]
+pub struct ListedUser {
+    pub row: u32,
+    pub id: UserId,
+    pub edit: UserEdit,
+}
+
 impl UserEdit {
+    fn applied_to(
+        &self,
+        stored: Option<&user::Model>,
+        space: &SpaceId,
+        id: &UserId,
+    ) -> Result<UserChange> {
+        let mut row = stored.cloned().unwrap_or_else(|| blank(space, id));
+        self.apply(&mut row)?;
+        Ok(UserChange { before: stored.map(User::of).transpose()?, after: User::of(&row)?, row })
+    }
+
     fn apply(&self, row: &mut user::Model) -> Result<()> {
         fn set<T: Clone>(fact: &mut Option<Fact<T>>, given: &Option<Option<T>>) {
             if let Some(value) = given {
@@ -103,13 +126,29 @@ impl History {
 
     pub async fn users(&self, filter: &Filter, page: &Page<UserId>) -> Result<Vec<User>> {
         let after = Condition::all().add_option(page.after.as_ref().map(|after| user::Column::Id.gt(&**after)));
-        let found = user::Entity::find().filter(filter.on_directory()).filter(after).order_by_asc(user::Column::Id);
+        let found = user::Entity::find()
+            .filter(filter.on_directory())
+            .filter(after)
+            .filter(is_person())
+            .order_by_asc(user::Column::Id);
         found.limit(page.limit as u64).all(&self.reader).await?.iter().map(User::of).collect()
     }
 
     pub async fn user(&self, key: &Key) -> Result<Option<User>> {
         let found = user::Entity::find_by_id((key.space.to_string(), key.user.to_string()));
         found.one(&self.reader).await?.as_ref().map(User::of).transpose()
+    }
+
+    /// How many of these edits would create or change a user.
+    pub async fn count_changes(&self, space: &SpaceId, edits: &[ListedUser]) -> Result<usize> {
+        let mut changes = 0;
+        for some in edits.chunks(CHUNK) {
+            let mut stored = load(&self.reader, space, &Vec::from_iter(some.iter().map(|it| it.id.clone()))).await?;
+            for ListedUser { id, edit, .. } in some {
+                changes += usize::from(edit.applied_to(stored.remove(id).as_ref(), space, id)?.is_change());
+            }
+        }
+        Ok(changes)
     }
 
     /// Creates or changes a user, and returns them as edited.
@@ -120,13 +159,19 @@ impl History {
         mode.check("user", &key.user, !stored.is_empty())?;
         let change = apply_edits(&transaction, &key.space, &[(key.user.clone(), edit)].into()).await?.remove(0);
         audit::append(&transaction, change.entry(by, &key.space)).await?;
-        transaction.commit().await.map(|()| change.after)
+        self.commit_with_events(transaction, Vec::from_iter(change.event())).await.map(|()| change.after)
     }
+}
+
+/// Leaves out the entries that only hold an erased user's totals.
+fn is_person() -> Expr {
+    user::Column::Id.not_between(ANONYMOUS_PREFIX.to_owned(), format!("{ANONYMOUS_PREFIX}g"))
 }
 
 pub struct UserChange {
     pub before: Option<User>,
     after: User,
+    row: user::Model,
 }
 
 impl UserChange {
@@ -134,6 +179,16 @@ impl UserChange {
     pub fn entry(&self, by: &Actor, space: &SpaceId) -> Option<AuditEntry> {
         let values = [self.before.as_ref().map(User::audited), Some(self.after.audited())];
         AuditEntry::of_edit(by, space, "user", &self.after.id, values)
+    }
+
+    fn is_change(&self) -> bool {
+        self.before.as_ref().map(User::audited) != Some(self.after.audited())
+    }
+
+    /// `user.changed`, unless nothing changed.
+    pub fn event(&self) -> Option<event::Model> {
+        let unit = (self.after.profile.department(), self.after.profile.position());
+        self.is_change().then(|| row_about(&self.row, unit, EventType::UserChanged, self.after.audited()))
     }
 }
 
@@ -146,10 +201,9 @@ pub async fn apply_edits(
     let stored = load(&**transaction, space, &Vec::from_iter(edits.keys().cloned())).await?;
     let (mut edited, mut rows) = (Vec::new(), Vec::new());
     for (id, edit) in edits {
-        let mut row = stored.get(id).cloned().unwrap_or_else(|| blank(space, id));
-        edit.apply(&mut row)?;
-        edited.push(UserChange { before: stored.get(id).map(User::of).transpose()?, after: User::of(&row)? });
-        rows.extend((stored.get(id) != Some(&row)).then_some(row));
+        let change = edit.applied_to(stored.get(id), space, id)?;
+        rows.extend((stored.get(id) != Some(&change.row)).then(|| change.row.clone()));
+        edited.push(change);
     }
     save(transaction, rows).await?;
     Ok(edited)

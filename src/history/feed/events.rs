@@ -1,14 +1,15 @@
 //! The public form of an event, and the conversion of presence changes into rows of the `events` table.
 
 use ring::digest::{SHA256, digest};
-use rollcall_entity::event;
+use rollcall_entity::{event, user};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use utoipa::ToSchema;
 
 use super::cursor::Cursor;
 use crate::{
-    directory::{RoomId, SpaceId, UserId},
+    clock::Clock,
+    directory::{DepartmentId, PositionId, RoomId, SpaceId, UserId},
     history::db::{
         error::Result,
         values::{from_json, from_word, parse, parse_some, some_string, to_json, to_word},
@@ -96,6 +97,30 @@ pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
     })
 }
 
+/// An event about a user that no change to their record has. It takes the version of their stored record, since a higher one
+/// would make a reader drop the changes that are still in the queue.
+pub fn row_about(
+    user: &user::Model,
+    (department, position): (Option<&DepartmentId>, Option<&PositionId>),
+    kind: EventType,
+    mut data: Value,
+) -> event::Model {
+    let now = Clock::wall();
+    (data["department"], data["position"]) = (json!(department), json!(position));
+    event::Model {
+        cursor: 0,
+        id: event_id(now.0 * 1000, &(&user.space, &user.id, kind, &data)),
+        kind: to_word(kind),
+        at: now.0,
+        space: user.space.clone(),
+        user: Some(user.id.clone()),
+        department: some_string(department),
+        position: some_string(position),
+        version: user.record_version,
+        data: to_json(&data),
+    }
+}
+
 /// The `user.erased` event. It has no department or position.
 pub fn erased_row(space: &SpaceId, user: &str, version: i64, at: Time) -> event::Model {
     event::Model {
@@ -130,7 +155,14 @@ pub fn data_of(event: &EventData) -> Value {
         EventData::UserOffline { period, end } => {
             json!({"period": period, "end_reason": end.reason, "ended_at": Stamp(end.at)})
         }
-        EventData::UserIdle | EventData::UserActive | EventData::UserErased => json!({}),
+        EventData::UserIdle | EventData::UserActive => json!({}),
+        // No change to a record has these. Whoever stores one gives it its data.
+        EventData::UserErased
+        | EventData::UserChanged
+        | EventData::CorrectionRequested
+        | EventData::CorrectionApproved
+        | EventData::CorrectionRejected
+        | EventData::CorrectionWithdrawn => json!({}),
         EventData::UserStatus { status, text, by } => json!({"status": status, "text": text, "by": by}),
         EventData::RoomJoined { room } | EventData::RoomLeft { room } => json!({"room": room}),
         EventData::AlertFired { count, baseline } => json!({"count": count, "baseline": baseline}),

@@ -12,13 +12,17 @@ use std::{
 use rollcall_entity::{day, period, session, span};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, Select, sea_query::Expr};
 
+use super::parts::covering;
 use crate::{
     directory::{Space, UserId},
-    history::db::{
-        error::Result,
-        rows::{day_of, period_of, session_of, span_of},
-        sql::{CHUNK, among},
-        values::date_number,
+    history::{
+        corrections::table::overlays,
+        db::{
+            error::Result,
+            rows::{day_of, period_of, session_of, span_of},
+            sql::{CHUNK, among},
+            values::date_number,
+        },
     },
     ledger::{Draft, Timeline, Window, touches},
     time::Time,
@@ -74,6 +78,9 @@ pub async fn load(
         let (key, day) = day_of(&model)?;
         timelines.entry(model.user).or_default().days.insert(key, day);
     }
+    for (user, overlays) in overlays(db, &space.id, &users, &(window.from..window.to)).await? {
+        timelines.entry(user).or_default().overlays = overlays;
+    }
 
     let draft = |user: &UserId| (user.clone(), Draft::new(timelines.remove(&**user).unwrap_or_default(), window));
     Ok(users.into_iter().map(draft).collect())
@@ -109,8 +116,4 @@ async fn spans_of(db: &impl ConnectionTrait, space: &Space, periods: &[period::M
 
 fn of_users<E: EntityTrait>(space: &Space, user: E::Column, users: &[impl ToString]) -> Select<E> {
     E::find().filter(Expr::col("space").eq(&*space.id)).filter(among(user, users))
-}
-
-pub fn covering(one: Range<Time>, other: Range<Time>) -> Range<Time> {
-    Ord::min(one.start, other.start)..Ord::max(one.end, other.end)
 }

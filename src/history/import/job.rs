@@ -1,4 +1,4 @@
-//! The stages of an import: storing its parts, applying them, and deleting them.
+//! The stages of an import: storing its parts, applying them, and clearing up.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,20 +8,24 @@ use serde_json::json;
 
 use super::{
     parts::{self, Part, PastSession},
+    preview::{Effect, effect_of},
     sessions,
+    table::{ImportKind, ImportState, set_state},
+    warnings::Warnings,
 };
 use crate::{
-    clock::Clock,
     directory::{Actor, Space, SpaceId, UserId, key_hash},
     history::{
         audit::{self, AuditEntry},
         db::{
             database::{History, WriteTransaction},
             error::{Error, Result},
+            sql::upsert,
+            values::to_word,
         },
         directory::{
             user_rows,
-            users::{UserEdit, apply_edits},
+            users::{ListedUser, UserChange, apply_edits},
         },
         jobs::{
             run::Next,
@@ -34,76 +38,119 @@ use crate::{
 
 const PARTS_DELETED_AT_ONCE: i64 = 32;
 
-fn audited(job: &Job, kind: &str, rows: usize, by: &Actor) -> AuditEntry {
-    AuditEntry::new(by, &job.space, "import.created", &job.id.to_string()).with(json!({"kind": kind, "rows": rows}))
+/// An import that has been checked, as the list of imports will show it.
+pub struct CheckedImport {
+    pub space: SpaceId,
+    pub by: Actor,
+    pub rows: usize,
+    pub effect: Effect,
+    /// No row ends later.
+    pub checked_at: Time,
 }
 
 impl History {
-    /// Validates sessions as [`Self::store_sessions`] does, and stores nothing.
-    pub async fn check_sessions(&self, space: &Space, sessions: &[PastSession], now: Time) -> Result<()> {
-        sessions::check(&self.reader, space, sessions, now).await
-    }
-
-    /// Validates sessions, and stores them as a job for [`Self::apply_import`]. The caller must first make sure that
-    /// every live change from before `now` has been written.
-    pub async fn store_sessions(
+    /// Validates sessions, and works out what they would add. The caller must first make sure that every live change from
+    /// before `now` has been written.
+    pub async fn check_sessions(
         &self,
         space: &Space,
-        mut sessions: Vec<PastSession>,
+        sessions: &mut [PastSession],
         now: Time,
-        by: &Actor,
-    ) -> Result<Job> {
-        self.check_sessions(space, &sessions, now).await?;
-        let earliest = sessions.iter().min_by_key(|session| session.start).cloned();
-        let job = self.begin_import(&space.id, earliest, now, None).await?;
-        let entry = audited(&job, "sessions", sessions.len(), by);
-        self.store_parts(&job, parts::of_sessions(&mut sessions), entry).await
+        warnings: &mut Warnings,
+    ) -> Result<Effect> {
+        sessions::check(&self.reader, space, sessions, now).await?;
+        let effect = effect_of(&self.reader, space, sessions, warnings).await?;
+        effect.check_unlocked(space)?;
+        Ok(effect)
     }
 
-    /// Stores edits of users as a job for [`Self::apply_import`].
-    pub async fn store_users(&self, space: &SpaceId, users: BTreeMap<UserId, UserEdit>, by: &Actor) -> Result<Job> {
-        let job = self.begin_import(space, None, Clock::wall(), Some(by.clone())).await?;
-        let entry = audited(&job, "users", users.len(), by);
-        self.store_parts(&job, parts::of_users(users), entry).await
-    }
-
-    async fn begin_import(
+    /// Stores checked sessions as a job for [`Self::apply_import`]. `new_users` must be sorted.
+    pub async fn store_sessions(
         &self,
-        space: &SpaceId,
-        earliest: Option<PastSession>,
-        checked_at: Time,
-        by: Option<Actor>,
+        import: &CheckedImport,
+        sessions: &mut [PastSession],
+        new_users: &[UserId],
     ) -> Result<Job> {
-        let transaction = self.begin_unsynced_write().await?;
-        let space = self.space_for_job(&transaction, space).await?;
+        let earliest = sessions.iter().min_by_key(|session| session.start).cloned();
+        let first_start = earliest.as_ref().map_or(Time::NEVER, |session| session.start);
+        let last_end = sessions.iter().map(|session| session.end).max().unwrap_or_default();
+        let job = self.begin_import(import, earliest).await?;
+        let parts = parts::of_sessions(sessions).chain(parts::of_new_users(new_users, last_end));
+        self.store_parts(&job, import, (ImportKind::Sessions, first_start), parts).await
+    }
+
+    /// Stores edits of users, which are sorted by id, as a job for [`Self::apply_import`].
+    pub async fn store_users(&self, import: &CheckedImport, users: &[ListedUser]) -> Result<Job> {
+        let job = self.begin_import(import, None).await?;
+        self.store_parts(&job, import, (ImportKind::Users, Time::NEVER), parts::of_users(users)).await
+    }
+
+    async fn begin_import(&self, import: &CheckedImport, earliest: Option<PastSession>) -> Result<Job> {
+        let (transaction, checked_at, keeps_parts) =
+            (self.begin_unsynced_write().await?, import.checked_at, earliest.is_some());
+        let space = self.space_for_job(&transaction, &import.space).await?;
         // Retention may have sealed more days since the check. While the job exists, it seals none.
         if let Some(sealed) = earliest.filter(|session| session.start < sessions::first_unsealed(&space)) {
             sessions::check(&*transaction, &space, &[sealed], checked_at).await?;
         }
-        let task = ImportTask { stage: ImportStage::Storing, parts: 0, applied: 0, checked_at, erased: Vec::new(), by };
+        let (stage, by) = (ImportStage::Storing, import.by.clone());
+        let task = ImportTask { stage, parts: 0, applied: 0, checked_at, erased: Vec::new(), by, keeps_parts };
         let job = table::create(&transaction, &space.id, JobTask::Import(task)).await?;
         transaction.commit().await.map(|()| job)
     }
 
-    async fn store_parts(&self, job: &Job, mut parts: impl Iterator<Item = Part>, entry: AuditEntry) -> Result<Job> {
-        let mut stored = None;
+    async fn store_parts(
+        &self,
+        job: &Job,
+        checked: &CheckedImport,
+        (kind, first_start): (ImportKind, Time),
+        mut parts: impl Iterator<Item = Part>,
+    ) -> Result<Job> {
+        let cause = "nothing was imported, because the space was erased meanwhile or the server stood still; try again";
+        let mut stored = Err(Error::InUse(cause.into()));
         self.advance(job.id, "storing an import", async |slice, job| {
             let Some(import) = in_stage(&mut job.task, ImportStage::Storing) else { return Ok(Next::Stop) };
-            let Some(mut part) = parts.next() else {
-                import.stage = ImportStage::Applying;
-                job.turn = table::next_turn(slice).await?;
-                audit::append(slice, [entry.clone()]).await?;
-                stored = Some(job.clone());
+            let db = &***slice;
+            if let Some(mut part) = parts.next() {
+                leave_out_erased(&mut part, &job.space, import);
+                parts::save(db, &job.space, job.id, import.parts, &part).await?;
+                import.parts += 1;
+                return Ok(Next::Step);
+            }
+            // A lock that is set after this waits for the import.
+            let space = table::after_jobs(
+                self.ensure_space(slice, &job.space).await?,
+                &table::in_space(db, &job.space).await?,
+            )?;
+            if let Err(fault) = checked.effect.check_unlocked(&space) {
+                stored = Err(fault.into());
                 return Ok(Next::Stop);
+            }
+            let entry = AuditEntry::new(&checked.by, &job.space, "import.created", &job.id.to_string());
+            let row = rollcall_entity::import::Model {
+                id: job.id,
+                space: job.space.to_string(),
+                kind: to_word(kind),
+                at: entry.at.0,
+                actor_kind: to_word(checked.by.kind),
+                actor_id: checked.by.id.clone(),
+                row_count: checked.rows as i64,
+                added_ms: checked.effect.added_ms,
+                parts: import.parts,
+                first_start: first_start.0,
+                state: to_word(ImportState::Importing),
             };
-            leave_out_erased(&mut part, &job.space, import);
-            parts::save(&***slice, &job.space, job.id, import.parts, &part).await?;
-            import.parts += 1;
-            Ok(Next::Step)
+            upsert::<rollcall_entity::import::Entity>(db, vec![row]).await?;
+            audit::append(slice, [entry.with(json!({"kind": kind, "rows": checked.rows}))]).await?;
+            (import.stage, job.turn) = (ImportStage::Applying, table::next_turn(slice).await?);
+            stored = Ok(job.clone());
+            Ok(Next::Stop)
         })
         .await?;
-        let cause = "nothing was imported, because the space was erased meanwhile or the server stood still; try again";
-        stored.ok_or_else(|| Error::InUse(cause.into()))
+        if stored.is_err() {
+            self.discard_partly_stored(job).await?;
+        }
+        stored
     }
 
     /// Applies the parts that are left. Call [`Self::wait_for_turn`] first, and [`Self::clear_import`] afterwards.
@@ -113,18 +160,21 @@ impl History {
             let Some(import) = import.filter(|import| import.applied < import.parts) else { return Ok(Next::Stop) };
             let mut part = parts::load(&***slice, job.id, import.applied).await?;
             leave_out_erased(&mut part, &job.space, import);
-            match part {
+            match &mut part {
                 Part::Users(edits) => {
+                    let changes = apply_edits(slice, &job.space, edits).await?;
+                    slice.events.extend(changes.iter().filter_map(UserChange::event));
                     // Those who are created are counted in the import's own entry.
-                    let changes =
-                        apply_edits(slice, &job.space, &edits).await?.into_iter().filter(|it| it.before.is_some());
-                    let entries = changes.filter_map(|change| change.entry(import.by.as_ref()?, &job.space));
-                    audit::append(slice, Vec::from_iter(entries)).await?;
+                    let changed = changes.iter().filter(|change| change.before.is_some());
+                    audit::append(slice, Vec::from_iter(changed.filter_map(|it| it.entry(&import.by, &job.space))))
+                        .await?;
                 }
                 Part::Sessions(users) => {
                     let space = self.ensure_space(slice, &job.space).await?;
-                    sessions::apply(slice, &space, &users, import.checked_at).await?;
+                    sessions::apply(slice, &space, users, job.id, import.checked_at).await?;
+                    parts::save(&***slice, &job.space, job.id, import.applied, &part).await?;
                 }
+                Part::NewUsers(..) => {}
             }
             import.applied += 1;
             Ok(Next::Step)
@@ -144,10 +194,11 @@ impl History {
             leave_out_erased(&mut part, &job.space, &import);
             match part {
                 Part::Users(edits) => edited.extend(edits.into_keys()),
-                Part::Sessions(users) => users.into_iter().for_each(|(user, rows)| {
-                    let end = sessions::extent(&rows).end;
+                Part::Sessions(users) => users.into_iter().for_each(|(user, own)| {
+                    let end = own.extent().end;
                     last_seen.entry(user).and_modify(|latest| *latest = Ord::max(*latest, end)).or_insert(end);
                 }),
+                Part::NewUsers(..) => {}
             }
         }
         let mut updates = Vec::from_iter(last_seen.into_iter().map(|(user, at)| (user, Input::Seen(at))));
@@ -158,9 +209,9 @@ impl History {
         Ok(updates)
     }
 
-    /// Deletes an import that has been applied.
+    /// Ends the job of an import that has been applied.
     pub async fn clear_import(&self, job: &Job) -> Result<()> {
-        self.clear_if(job, |import| import.stage == ImportStage::Applying && import.applied == import.parts).await?;
+        self.clear_if(job, ImportTask::is_applied).await?;
         Ok(())
     }
 
@@ -182,6 +233,14 @@ impl History {
             cleared = import.stage == ImportStage::Clearing || may_go(import);
             if !cleared {
                 return Ok(Next::Stop);
+            }
+            if import.is_applied() {
+                set_state(&***slice, job.id, ImportState::Done).await?;
+                if import.keeps_parts {
+                    return Ok(Next::Finish);
+                }
+            } else if import.stage == ImportStage::Applying {
+                rollcall_entity::import::Entity::delete_by_id(job.id).exec(&***slice).await?;
             }
             (import.stage, import.parts) = (ImportStage::Clearing, Ord::max(0, import.parts - PARTS_DELETED_AT_ONCE));
             let last = import_part::Column::Job.eq(job.id).and(import_part::Column::Number.gte(import.parts));

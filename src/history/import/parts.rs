@@ -1,22 +1,26 @@
 //! Cuts an import into parts, and stores them. A part is small enough to be applied in one short step, and to be stored
 //! by one statement. Field names are stored as JSON, so they must not change.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
 
-use rollcall_entity::import_part;
+use rollcall_entity::{OPEN, import_part};
 use sea_orm::{ConnectionTrait, EntityTrait};
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 
 use crate::{
-    directory::{DepartmentId, PositionId, SpaceId, Text, UserId},
+    directory::{DepartmentId, PositionId, SpaceId, StatusId, Text, UserId},
     history::{
         db::{
             error::{Error, Result},
             sql::upsert,
             values::{from_json, to_json},
         },
-        directory::users::UserEdit,
+        directory::users::{ListedUser, UserEdit},
     },
     time::Time,
 };
@@ -40,19 +44,22 @@ pub struct PastSession {
     pub start: Time,
     pub end: Time,
     pub device: Option<Text>,
-    /// These two are boxed, since most files have neither and may have millions of rows.
-    pub placement: Option<Box<Placement>>,
+    /// These two are behind pointers, since most files have neither and may have millions of rows.
+    pub placement: Option<Arc<Placement>>,
     pub inexact: Option<Box<Inexact>>,
 }
 
-/// Where a row's time belongs. `None` stands for what the user has in the directory, and `Some(None)` for nowhere.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What a row's time counts under. A department or position of `None` stands for what the user has in the directory, and
+/// `Some(None)` for none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Placement {
     #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub department: Option<Option<DepartmentId>>,
     #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub position: Option<Option<PositionId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<StatusId>,
 }
 
 /// Marks a row of an export that would not be credited as it was. It passes only if its session is stored already.
@@ -69,16 +76,17 @@ pub struct StoredSession(
     pub Time,
     pub Time,
     pub Option<Text>,
-    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Box<Placement>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Arc<Placement>>,
 );
 
 impl PastSession {
     fn text_bytes(&self) -> usize {
-        let Placement { department, position } = self.placement.as_deref().cloned().unwrap_or_default();
+        let Placement { department, position, status } = self.placement.as_deref().cloned().unwrap_or_default();
         let texts = [
             self.device.as_deref().map(str::len),
             department.flatten().map(|id| id.len()),
             position.flatten().map(|id| id.len()),
+            status.map(|id| id.len()),
         ];
         texts.into_iter().flatten().sum()
     }
@@ -88,8 +96,29 @@ impl PastSession {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Users(BTreeMap<UserId, UserEdit>),
-    /// Each user has at least one session, and they are in the order of their starts.
-    Sessions(BTreeMap<UserId, Vec<StoredSession>>),
+    Sessions(BTreeMap<UserId, UserSessions>),
+    /// Users whom the parts before it created, and whom an undo deletes again. The time is the import's last end.
+    NewUsers(BTreeSet<UserId>, Time),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct UserSessions {
+    /// There is at least one, and they are in the order of their starts.
+    pub rows: Vec<StoredSession>,
+    /// What the directory said when the rows were applied. An undo may apply them again after the user has moved.
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+}
+
+impl UserSessions {
+    /// From the first start to the last end.
+    pub fn extent(&self) -> Range<Time> {
+        self.rows.iter().map(|StoredSession(start, end, ..)| *start..*end).reduce(covering).unwrap_or_default()
+    }
+}
+
+pub fn covering(one: Range<Time>, other: Range<Time>) -> Range<Time> {
+    one.start.min(other.start)..one.end.max(other.end)
 }
 
 impl Part {
@@ -98,37 +127,59 @@ impl Part {
         match self {
             Self::Users(users) => users.retain(|user, _| keep(user)),
             Self::Sessions(users) => users.retain(|user, _| keep(user)),
+            Self::NewUsers(users, _) => users.retain(keep),
         }
     }
 
-    fn first_and_last_user(&self) -> (String, String) {
+    /// A part without sessions starts at `OPEN`, so that it overlaps nothing.
+    pub fn times(&self) -> Range<Time> {
+        match self {
+            Self::Users(_) => Time(OPEN)..Time(OPEN),
+            Self::Sessions(users) => users.values().map(UserSessions::extent).reduce(covering).unwrap_or_default(),
+            Self::NewUsers(_, last_end) => Time(OPEN)..*last_end,
+        }
+    }
+
+    pub fn first_and_last_user(&self) -> (String, String) {
         let (first, last) = match self {
             Self::Users(users) => (users.keys().next(), users.keys().next_back()),
             Self::Sessions(users) => (users.keys().next(), users.keys().next_back()),
+            Self::NewUsers(users, _) => (users.first(), users.last()),
         };
         [first, last].map(|user| user.map(UserId::to_string).unwrap_or_default()).into()
     }
 }
 
-pub fn of_users(users: BTreeMap<UserId, UserEdit>) -> impl Iterator<Item = Part> {
-    let mut users = users.into_iter().peekable();
-    std::iter::from_fn(move || users.peek().is_some().then(|| Part::Users(users.by_ref().take(MOST_USERS).collect())))
+/// `users` must be sorted by id.
+pub fn of_users(users: &[ListedUser]) -> impl Iterator<Item = Part> {
+    users.chunks(MOST_USERS).map(|some| Part::Users(some.iter().map(|it| (it.id.clone(), it.edit.clone())).collect()))
+}
+
+/// `users` must be sorted.
+pub fn of_new_users(users: &[UserId], last_end: Time) -> impl Iterator<Item = Part> {
+    users.chunks(MOST_USERS).map(move |some| Part::NewUsers(some.iter().cloned().collect(), last_end))
 }
 
 pub fn of_sessions(sessions: &mut [PastSession]) -> impl Iterator<Item = Part> {
+    let row = |session: &PastSession| {
+        StoredSession(session.start, session.end, session.device.clone(), session.placement.clone())
+    };
+    in_parts(sessions).map(move |part| {
+        let users = part.chunk_by(|one, next| one.user == next.user);
+        let own =
+            |rows: &[PastSession]| UserSessions { rows: rows.iter().map(row).collect(), ..UserSessions::default() };
+        Part::Sessions(users.map(|rows| (rows[0].user.clone(), own(rows))).collect())
+    })
+}
+
+/// Sorts the sessions, and gives those of each part, by user. Each user's come in the order of their starts.
+pub fn in_parts(sessions: &mut [PastSession]) -> impl Iterator<Item = &[PastSession]> {
     let band = |session: &PastSession| session.start.0.div_euclid(BAND_DAYS * DAY_MS);
     sessions.sort_unstable_by_key(band);
     sessions.chunk_by_mut(move |one, next| band(one) == band(next)).flat_map(|band| {
         band.sort_unstable_by(|one, other| (&one.user, one.start, one.row).cmp(&(&other.user, other.start, other.row)));
         let mut rest = &*band;
-        std::iter::from_fn(move || {
-            let part = rest.split_off(..part_length(rest)?)?;
-            let row = |session: &PastSession| {
-                StoredSession(session.start, session.end, session.device.clone(), session.placement.clone())
-            };
-            let users = part.chunk_by(|one, next| one.user == next.user);
-            Some(Part::Sessions(users.map(|rows| (rows[0].user.clone(), rows.iter().map(row).collect())).collect()))
-        })
+        std::iter::from_fn(move || rest.split_off(..part_length(rest)?))
     })
 }
 
@@ -147,9 +198,10 @@ fn part_length(sessions: &[PastSession]) -> Option<usize> {
 }
 
 pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, job: i64, number: i64, part: &Part) -> Result<()> {
-    let (first_user, last_user) = part.first_and_last_user();
-    let row =
-        import_part::Model { job, number, space: space.to_string(), first_user, last_user, content: to_json(part) };
+    let ((first_user, last_user), Range { start: Time(started_at), end: Time(ended_at) }) =
+        (part.first_and_last_user(), part.times());
+    let (space, content) = (space.to_string(), to_json(part));
+    let row = import_part::Model { job, number, space, first_user, last_user, started_at, ended_at, content };
     upsert::<import_part::Entity>(db, vec![row]).await
 }
 

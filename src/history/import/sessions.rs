@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ops::Range,
     sync::Arc,
     time::Duration,
 };
@@ -12,11 +11,11 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter,
 use uuid::Uuid;
 
 use super::{
-    drafts::{self, covering},
-    parts::{Inexact, PastSession, Placement, StoredSession},
+    drafts,
+    parts::{Inexact, PastSession, Placement, StoredSession, UserSessions},
 };
 use crate::{
-    directory::{Profile, Space, UserId},
+    directory::{Space, UserId},
     history::{
         db::{
             database::WriteTransaction,
@@ -26,6 +25,7 @@ use crate::{
         directory::user_rows,
         write::timelines,
     },
+    ledger::ImportedSession,
     presence::{Client, End, EndReason, SessionId, SessionRow, Transport},
     time::{Stamp, Time},
 };
@@ -55,6 +55,8 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, sessions: &[PastSes
                 &**user,
                 Stamp(*since)
             )
+        } else if user.is_anonymous() {
+            format!("user {:?} stands for someone who was erased; remove the row", &**user)
         } else if *start < unsealed {
             format!(
                 "start {} is on a day that retention has sealed; remove the rows before {}",
@@ -94,7 +96,7 @@ async fn check_inexact(db: &impl ConnectionTrait, space: &Space, sessions: &[Pas
         {
             return Err(Error::Invalid(format!(
                 "row {row}: this export would not be credited as it was, because {cause}. To move history, use \
-                 `rollcall copy`. To credit just each row's time from start to end, delete the column online_seconds"
+                 `rollcall copy`. To credit just each row's time from start to end, delete the column online_seconds or online_hours"
             )));
         }
     }
@@ -105,29 +107,29 @@ pub fn first_unsealed(space: &Space) -> Time {
     Ord::max(space.sealed_at, space.calendar.start_of(space.sealed_before))
 }
 
-/// From the first start to the last end.
-pub fn extent(sessions: &[StoredSession]) -> Range<Time> {
-    sessions.iter().map(|StoredSession(start, end, ..)| *start..*end).reduce(covering).unwrap_or_default()
-}
-
-/// Adds one part's sessions to history, and the users, departments and positions that are new to the directory.
+/// Adds one part's sessions to history, and the users, departments and positions that are new to the directory. It notes in
+/// the part where each user belongs now.
 pub async fn apply(
     transaction: &WriteTransaction<'_>,
     space: &Space,
-    sessions: &BTreeMap<UserId, Vec<StoredSession>>,
+    sessions: &mut BTreeMap<UserId, UserSessions>,
+    import: i64,
     checked_at: Time,
 ) -> Result<()> {
-    let extents = BTreeMap::from_iter(sessions.iter().map(|(user, sessions)| (user, extent(sessions))));
     let stored = user_rows::load(&**transaction, &space.id, &Vec::from_iter(sessions.keys().cloned())).await?;
+    for (user, own) in sessions.iter_mut() {
+        let profile = stored.get(user).map(user_rows::profile_of).transpose()?.unwrap_or_default();
+        (own.department, own.position) = (profile.department().cloned(), profile.position().cloned());
+    }
+    let extents = BTreeMap::from_iter(sessions.iter().map(|(user, own)| (user, own.extent())));
     let mut drafts = drafts::load(&**transaction, space, &extents).await?;
-    // Ids count up from one fresh UUID, so that inserts go to the end of the primary key's index.
-    let mut ids = (Uuid::now_v7().as_u128()..).map(|id| SessionId(Uuid::from_u128(id)));
+    let mut ids = session_ids();
     let (mut entries, mut departments, mut positions) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for (user, draft) in &mut drafts {
         let mut entry = stored.get(user).cloned().unwrap_or_else(|| user_rows::blank(&space.id, user));
-        let profile = user_rows::profile_of(&entry)?;
-        let rows = sessions[user].iter().zip(&mut ids).map(|(session, id)| row_of(session, id, &profile));
-        for added in draft.timeline.fill(rows, checked_at.0.unsigned_abs() * 1000) {
+        let own = &sessions[user];
+        let rows = own.rows.iter().zip(&mut ids).map(|(session, id)| row_of(session, id, own));
+        for added in draft.timeline.fill(rows, import.cast_unsigned(), checked_at.0.unsigned_abs() * 1000) {
             // A department that was deleted stays so, and keeps its hours under its former parent.
             departments.extend(added.department.filter(|id| !space.former_parents.contains_key(id)));
             positions.extend(added.position);
@@ -145,19 +147,25 @@ pub async fn apply(
     timelines::save(transaction, &space.id, &drafts).await
 }
 
-fn row_of(
+/// Ids count up from one fresh UUID, so that inserts go to the end of the primary key's index.
+pub fn session_ids() -> impl Iterator<Item = SessionId> {
+    (Uuid::now_v7().as_u128()..).map(|id| SessionId(Uuid::from_u128(id)))
+}
+
+pub fn row_of(
     StoredSession(start, end, device, placement): &StoredSession,
     id: SessionId,
-    profile: &Profile,
-) -> SessionRow {
-    let Placement { department, position } = placement.as_deref().cloned().unwrap_or_default();
-    SessionRow {
+    own: &UserSessions,
+) -> ImportedSession {
+    let Placement { department, position, status } = placement.as_deref().cloned().unwrap_or_default();
+    let row = SessionRow {
         id,
         started_at: *start,
         end: Some(End { at: *end, reason: EndReason::Imported }),
         last_input: *end,
         client: Arc::new(Client { device: device.clone(), ..Client::new(Transport::Import) }),
-        department: department.unwrap_or_else(|| profile.department().cloned()),
-        position: position.unwrap_or_else(|| profile.position().cloned()),
-    }
+        department: department.unwrap_or_else(|| own.department.clone()),
+        position: position.unwrap_or_else(|| own.position.clone()),
+    };
+    ImportedSession { row, status }
 }

@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{Timestamp, ToSpan, civil::Date};
 use proptest::{collection::vec, prelude::*, sample::select};
 
-use super::parts::PastSession;
+use super::{job::CheckedImport, parts::PastSession, warnings::Warnings};
 use crate::{
-    directory::{SpaceId, UserId},
+    directory::{Actor, SpaceId, UserId},
     history::{
         db::{database::History, error::Result},
         directory::users::UserEdit,
@@ -26,7 +26,7 @@ use crate::{
 const MINUTE_MS: i64 = 60_000;
 const NOW: Time = Time(4_000_000_000_000);
 /// Zones, each with a day on which its clocks did something odd.
-const ODD_DAYS: [(&str, &str); 9] = [
+pub const ODD_DAYS: [(&str, &str); 9] = [
     ("Europe/Berlin", "2025-10-26"),
     ("Europe/Berlin", "2024-03-31"),
     // Midnight is skipped, or comes twice.
@@ -55,12 +55,15 @@ async fn open(folder: &tempfile::TempDir, calendar: &Calendar) -> Result<History
     History::create(&format!("sqlite:{}/db", folder.path().display()), calendar.0.clone()).await
 }
 
-async fn import_sessions(history: &History, space: &SpaceId, sessions: Vec<PastSession>) -> Result<()> {
-    let job = history
-        .store_sessions(&history.new_space(space), sessions, NOW, &crate::directory::Actor::command("test"))
-        .await?;
+/// Returns the import's id, and the time that it was to add.
+pub async fn import_sessions(history: &History, id: &SpaceId, mut sessions: Vec<PastSession>) -> Result<(i64, i64)> {
+    let space = history.space_after_jobs(id).await?;
+    let effect = history.check_sessions(&space, &mut sessions, NOW, &mut Warnings::default()).await?;
+    let checked =
+        CheckedImport { space: space.id, by: Actor::command("test"), rows: sessions.len(), effect, checked_at: NOW };
+    let job = history.store_sessions(&checked, &mut sessions, &[]).await?;
     history.apply_import(&job).await?;
-    history.clear_import(&job).await
+    history.clear_import(&job).await.map(|()| (job.id, checked.effect.added_ms))
 }
 
 async fn differences(history: &History) -> Result<Vec<String>> {
@@ -83,12 +86,7 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
         for user in &users {
             let key = crate::directory::Key { space: space.clone(), user: user.clone() };
             history
-                .edit_user(
-                    &key,
-                    crate::directory::EditMode::CreateOrChange,
-                    moved.clone(),
-                    &crate::directory::Actor::command("test"),
-                )
+                .edit_user(&key, crate::directory::EditMode::CreateOrChange, moved.clone(), &Actor::command("test"))
                 .await?;
         }
         let mut sessions = Vec::new();

@@ -1,18 +1,19 @@
 //! The `pending_jobs` table. Field names are stored as JSON, so they must not change.
 
+use jiff::civil::Date;
 use rollcall_entity::pending_job;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    directory::{Actor, SpaceId, UserId},
+    directory::{Actor, Space, SpaceId, UserId},
     history::db::{
         database::{History, WriteTransaction},
         error::Result,
         sql::{counter, set_counter, upsert},
-        values::{from_json, parse, to_json},
+        values::{from_json, parse, to_json, unreadable},
     },
-    time::Time,
+    time::{Calendar, Time},
 };
 
 /// The counter from which ids and turns are taken.
@@ -36,7 +37,17 @@ pub enum JobTask {
     ZoneChange {
         timezone: String,
     },
+    /// Its progress is in the space's row too. `None` lifts the lock.
+    Lock {
+        through: Option<Date>,
+    },
     Erasure(ErasureTask),
+    /// Takes an import of sessions back, a part at a time.
+    Undo {
+        import: i64,
+        parts: i64,
+        undone: i64,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,8 +60,16 @@ pub struct ImportTask {
     pub checked_at: Time,
     /// The key hashes of the users who have been erased since the import began. Their rows are left out.
     pub erased: Vec<String>,
-    /// For the audit trail, in an import of users.
-    pub by: Option<Actor>,
+    /// For the audit trail.
+    pub by: Actor,
+    /// Whether the parts stay once they are applied, as those of sessions do.
+    pub keeps_parts: bool,
+}
+
+impl ImportTask {
+    pub fn is_applied(&self) -> bool {
+        self.stage == ImportStage::Applying && self.applied == self.parts
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +92,9 @@ pub struct ErasureTask {
     pub tables_done: usize,
     /// The events up to this cursor have been dealt with.
     pub events_done: i64,
+    /// The id under which a user's locked days are kept, or all their days if they are `anonymized`.
+    pub kept_as: UserId,
+    pub anonymized: bool,
 }
 
 impl Job {
@@ -90,7 +112,7 @@ impl Job {
         let waits = !matches!(self.task, JobTask::Erasure(_)) && !self.is_storing();
         let is_ahead = match &other.task {
             JobTask::Import(import) => import.stage == ImportStage::Applying && import.applied < import.parts,
-            JobTask::ZoneChange { .. } | JobTask::Erasure(_) => true,
+            JobTask::ZoneChange { .. } | JobTask::Lock { .. } | JobTask::Erasure(_) | JobTask::Undo { .. } => true,
         };
         waits && is_ahead && other.space == self.space && other.turn < self.turn
     }
@@ -117,6 +139,18 @@ impl History {
 pub async fn in_space(db: &impl ConnectionTrait, space: &SpaceId) -> Result<Vec<Job>> {
     let rows = pending_job::Entity::find().filter(pending_job::Column::Space.eq(&**space));
     rows.order_by_asc(pending_job::Column::Turn).all(db).await?.iter().map(Job::of).collect()
+}
+
+/// The space with the zone and the lock that it will have once its `jobs` are done.
+pub fn after_jobs(mut space: Space, jobs: &[Job]) -> Result<Space> {
+    for job in jobs {
+        match &job.task {
+            JobTask::ZoneChange { timezone } => space.calendar = Calendar::named(timezone).map_err(unreadable)?,
+            JobTask::Lock { through } => space.lock = space.lock.moved_to(*through, &space.calendar),
+            JobTask::Import(_) | JobTask::Erasure(_) | JobTask::Undo { .. } => {}
+        }
+    }
+    Ok(space)
 }
 
 pub async fn load(db: &impl ConnectionTrait, id: i64) -> Result<Option<Job>> {

@@ -90,9 +90,7 @@ impl History {
         range: Range<Time>,
         page: &Page<ListPosition>,
     ) -> Result<Vec<(UserId, Span)>> {
-        let db = &self.snapshot().await?;
-        let select = page_of::<span::Entity>(db, filter, range, page, "user").await?.filter(filter.on(span::Entity));
-        select.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
+        page_of_spans(&self.snapshot().await?, filter, range, page).await
     }
 
     /// Whether any recorded time matches the filter, on any day.
@@ -100,6 +98,16 @@ impl History {
         let days = day::Entity::find().filter(filter.on(day::Entity));
         Ok(days.one(&self.reader).await?.is_some() || !open_spans(&self.reader, filter, None).await?.is_empty())
     }
+}
+
+pub(super) async fn page_of_spans(
+    db: &impl ConnectionTrait,
+    filter: &Filter,
+    range: Range<Time>,
+    page: &Page<ListPosition>,
+) -> Result<Vec<(UserId, Span)>> {
+    let select = page_of::<span::Entity>(db, filter, range, page, "user").await?.filter(filter.on(span::Entity));
+    select.all(db).await?.iter().map(|model| Ok((parse(&model.user)?, span_of(model)?))).collect()
 }
 
 /// A page of the rows of `E` that overlap `range`, ordered by start and then by the column `tie`.

@@ -1,6 +1,7 @@
 //! Reads history for lists and reports.
 
 pub mod attendance;
+pub mod corrections;
 pub mod curves;
 pub mod daily;
 pub mod department_set;

@@ -3,20 +3,24 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_entity::{OPEN, period, session, span};
+use rollcall_entity::{OPEN, correction, period, session, span};
 use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 
 use super::filter::Filter;
 use crate::{
     directory::{Key, UserId},
-    history::db::{
-        error::Result,
-        per_user::matching_rows_from,
-        rows::span_of,
-        sql::{CHUNK, among, in_any_space},
-        values::{key_of, parse},
+    history::{
+        corrections::table::overlays_where,
+        db::{
+            error::Result,
+            per_user::matching_rows_from,
+            rows::span_of,
+            sql::{CHUNK, among, in_any_space},
+            values::{key_of, parse},
+        },
+        directory::spaces::stored_space,
     },
-    ledger::{Day, DayKey, Span, days},
+    ledger::{Day, DayKey, Span, days, pieces},
     presence::OpenPeriod,
     time::{Calendar, Time},
 };
@@ -77,7 +81,7 @@ pub async fn open_spans(
     Ok(spans.into_iter().map(|(key, span)| (key.user, span)).collect())
 }
 
-/// What the open spans add to each user's stored days.
+/// What the open spans add to each user's stored days. Their time that is corrected or locked is in those already.
 pub async fn open_days(
     db: &impl ConnectionTrait,
     filter: &Filter,
@@ -95,10 +99,15 @@ pub async fn open_days(
             starts.entry(user).or_default().push(Time(started_at));
         }
     }
+    let Some(since) = spans.values().map(|span| span.started_at).min() else { return Ok(Vec::new()) };
+    let Some(space) = stored_space(db, &filter.space).await? else { return Ok(Vec::new()) };
+    let overlays = overlays_where(db, filter.on_users(correction::Entity), &(since..Time::NEVER)).await?;
     let days_of = |(user, span): (UserId, Span)| {
-        let mut starts = starts.remove(&*user).unwrap_or_default();
+        let (mut starts, space) = (starts.remove(&*user).unwrap_or_default(), space.for_user(&user));
         starts.sort_unstable();
-        let so_far = days([&Span { ended_at: Some(now), ..span }], &starts, calendar);
+        let pieces = pieces([&span], overlays.get(&*user).map_or(&[], Vec::as_slice));
+        let unstored = pieces.into_iter().filter(|piece| !piece.is_stored());
+        let so_far = days(unstored, &starts, (calendar, space.fixed_before(), space.fixed_at()..now));
         so_far.into_iter().map(move |(key, day)| (user.clone(), key, day))
     };
     Ok(spans.into_iter().flat_map(days_of).collect())

@@ -79,7 +79,7 @@ impl Stretch {
     ) -> Result<()> {
         let dates = Expr::col("date").between(date_number(*self.dates.start()), date_number(*self.dates.end()));
         let sums = Query::select()
-            .exprs(["active_ms", "idle_ms", "excluded_ms", "sessions"].map(|column| sum(db, column)))
+            .exprs(["active_ms", "idle_ms", "excluded_ms", "corrected_ms", "sessions"].map(|column| sum(db, column)))
             .exprs([Expr::cust("COUNT(*)"), group_concat(db, "status_ms")])
             .column(group_by.column())
             .from(table)
@@ -87,14 +87,21 @@ impl Stretch {
             .group_by_col(group_by.column())
             .take();
         for row in db.query_all(&sums).await? {
-            let (active_ms, idle_ms, excluded_ms, sessions, rows, statuses): (_, _, _, i64, _, String) =
-                row.try_get_many_by_index()?;
+            let (active_ms, idle_ms, excluded_ms, corrected_ms, sessions, rows, statuses): (
+                _,
+                _,
+                _,
+                _,
+                i64,
+                _,
+                String,
+            ) = row.try_get_many_by_index()?;
             let key = match group_by {
-                GroupBy::Date => date_of(row.try_get_by_index(6)?)?.to_string(),
-                _ => row.try_get_by_index(6)?,
+                GroupBy::Date => date_of(row.try_get_by_index(7)?)?.to_string(),
+                _ => row.try_get_by_index(7)?,
             };
             let tally = &mut groups.entry(key).or_default().tally;
-            tally.totals += Totals { active_ms, idle_ms, excluded_ms };
+            tally.totals += Totals { active_ms, idle_ms, excluded_ms, corrected_ms };
             tally.sessions += sessions;
             add_statuses(tally, &statuses, rows)?;
         }

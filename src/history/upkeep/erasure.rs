@@ -5,8 +5,8 @@
 //! rows that were written meanwhile.
 
 use rollcall_entity::{
-    access_key, alert, curve, day, department, event, former_department, import_part, month, period, position, session,
-    site_day, space, span, tombstone, unit_total, user, view, visit,
+    access_key, alert, correction, curve, day, department, event, former_department, import, import_part, month,
+    period, position, session, site_day, space, span, tombstone, unit_total, user, view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QueryOrder, QuerySelect,
@@ -14,12 +14,15 @@ use sea_orm::{
     sea_query::{Expr, Func},
 };
 
+use super::anonymize::keep_days;
 use crate::{
     clock::Clock,
-    directory::{Actor, SpaceId, UserId, key_hash},
+    directory::{Actor, Key, SpaceId, UserId, key_hash},
+    fault::{Code, Fault},
     history::{
         audit::{self, AuditEntry},
         clickhouse::log::{self, Purge, Work},
+        corrections,
         db::{
             database::{History, WriteTransaction},
             error::Result,
@@ -27,6 +30,7 @@ use crate::{
             sql::{insert_missing, upsert},
             values::{to_json, to_word},
         },
+        directory::spaces::stored_space,
         feed::events::{anonymised, erased_row},
         import::job::note_erased,
         jobs::{
@@ -46,10 +50,18 @@ const ROWS_AT_ONCE: u64 = 2048;
 /// Each part of an import holds many rows.
 const PARTS_AT_ONCE: u64 = 32;
 
-/// The tables whose rows are deleted in batches, in that order.
-const LARGE_TABLES: [Table; 12] = {
+/// The events whose data has a `by`.
+const WITH_AUTHOR: [EventType; 4] = [
+    EventType::UserStatus,
+    EventType::CorrectionApproved,
+    EventType::CorrectionRejected,
+    EventType::CorrectionWithdrawn,
+];
+
+/// The tables whose rows are deleted in batches, in that order. Days come first, while they are as they were summed.
+const LARGE_TABLES: [Table; 13] = {
     use Table::*;
-    [Events, Sessions, Periods, Spans, Days, Months, UnitTotals, ImportParts, Users, Views, Visits, Audit]
+    [Days, Events, Sessions, Periods, Spans, Corrections, Months, UnitTotals, ImportParts, Users, Views, Visits, Audit]
 };
 
 #[derive(Clone, Copy)]
@@ -58,6 +70,7 @@ enum Table {
     Sessions,
     Periods,
     Spans,
+    Corrections,
     Days,
     Months,
     UnitTotals,
@@ -121,8 +134,15 @@ impl Erasure {
             (Table::Sessions, _) => self.delete_first::<session::Entity, i64>(db, time, ROWS_AT_ONCE).await,
             (Table::Periods, _) => self.delete_first::<period::Entity, i64>(db, time, ROWS_AT_ONCE).await,
             (Table::Spans, _) => self.delete_first::<span::Entity, i64>(db, "started_at", ROWS_AT_ONCE).await,
-            (Table::Days, Some(_)) => {
+            (Table::Corrections, _) => {
+                Ok(corrections::table::delete_some(db, &self.space, self.rows("user")).await? > 0)
+            }
+            (Table::Days, Some(user)) => {
                 let (days, more) = self.first_rows::<day::Entity, i32>(db, "date", ROWS_AT_ONCE).await?;
+                // Days that only the last step finds were summed again from rows that were about to be deleted.
+                if task.tables_done < LARGE_TABLES.len() {
+                    keep_days(slice, Key { space: self.space.clone(), user: user.clone() }, days.clone(), task).await?;
+                }
                 unit_totals::delete_days(db, &self.space, days).await.map(|()| more)
             }
             (Table::Days, None) => self.delete_first::<day::Entity, i32>(db, "date", ROWS_AT_ONCE).await,
@@ -224,12 +244,14 @@ impl Erasure {
         }
         let db = &***slice;
         log::append(db, &self.space, Work::Purge(Purge::Erasure(self.user.clone()))).await?;
-        if self.user.is_some() {
+        if let Some(user) = &self.user {
+            corrections::table::remove_mentions(db, &self.space, user).await?;
             stale_curves::mark_all(db, &self.space, &[Counted::Users, Counted::Sessions]).await?;
             return self.delete_users(slice, version).await.map(drop);
         }
         self.delete::<access_key::Entity>(db).await?;
         self.delete::<alert::Entity>(db).await?;
+        self.delete::<import::Entity>(db).await?;
         self.delete::<curve::Entity>(db).await?;
         self.delete::<site_day::Entity>(db).await?;
         self.delete::<department::Entity>(db).await?;
@@ -246,6 +268,7 @@ impl History {
         Ok(session::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || period::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || day::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
+            || correction::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }
 
@@ -255,7 +278,9 @@ impl History {
     }
 
     /// Bars the users, and stores a job for [`Self::erase`]. If that erasure has begun already, returns its job.
-    pub async fn begin_erasure(&self, erasure: &Erasure, by: &Actor) -> Result<Job> {
+    ///
+    /// A user who is `anonymized` leaves all their daily totals behind, and any other only the locked ones.
+    pub async fn begin_erasure(&self, erasure: &Erasure, anonymized: bool, by: &Actor) -> Result<Job> {
         let began = self.latest_cursor().await?.0;
         let transaction = self.begin_write().await?;
         let jobs = table::in_space(&*transaction, &erasure.space).await?;
@@ -263,20 +288,28 @@ impl History {
         if let Some(job) = jobs.iter().find(is_same) {
             return Ok(job.clone());
         }
+        if erasure.user.is_none()
+            && let Some(space) = stored_space(&*transaction, &erasure.space).await?
+            && let Some(through) = table::after_jobs(space, &jobs)?.lock.through()
+        {
+            let detail = format!("the space's hours are locked through {through}; set locked_through to null first");
+            return Err(Fault::new(Code::Locked, detail).value(&through.to_string()).into());
+        }
         erasure.bar(&transaction, jobs).await?;
         let entry = match &erasure.user {
             Some(user) => AuditEntry::new(by, &erasure.space, "user.erased", user),
             None => AuditEntry::new(by, &erasure.space, "space.erased", &erasure.space),
         };
         audit::append(&transaction, [entry]).await?;
-        let task = ErasureTask { user: erasure.user.clone(), began, tables_done: 0, events_done: 0 };
+        let (user, kept_as) = (erasure.user.clone(), UserId::anonymous(rand::random()));
+        let task = ErasureTask { user, began, tables_done: 0, events_done: 0, kept_as, anonymized };
         let job = table::create(&transaction, &erasure.space, JobTask::Erasure(task)).await?;
         transaction.commit().await.map(|()| job)
     }
 
-    /// Finds the events in which this user set someone else's status. Returns the cursor of each, and its `data` with
-    /// the user's id removed. The search is too slow to run under the write lock.
-    async fn statuses_set_by(&self, space: &SpaceId, user: &UserId) -> Result<Vec<(i64, String)>> {
+    /// Finds the events in which this user set someone else's status or corrected their hours. Returns the cursor of
+    /// each, and its `data` with the user's id removed. The search is too slow to run under the write lock.
+    async fn events_naming(&self, space: &SpaceId, user: &UserId) -> Result<Vec<(i64, String)>> {
         let named = format!(r#""by":{}"#, to_json(user));
         let data = || Expr::col(event::Column::Data);
         let unnamed: Expr = Func::cust("REPLACE").args([data(), named.into(), r#""by":null"#.into()]).into();
@@ -285,12 +318,12 @@ impl History {
             .column(event::Column::Cursor)
             .expr(unnamed.clone())
             .filter(event::Column::Space.eq(&**space).and(event::Column::User.ne(&**user)))
-            .filter(event::Column::Kind.eq(to_word(EventType::UserStatus)).and(unnamed.ne(data())));
+            .filter(event::Column::Kind.is_in(WITH_AUTHOR.map(to_word)).and(unnamed.ne(data())));
         Ok(found.into_tuple().all(&self.reader).await?)
     }
 
     async fn remove_mentions(&self, job: &Job, user: &UserId) -> Result<()> {
-        let mut mentions = self.statuses_set_by(&job.space, user).await?;
+        let mut mentions = self.events_naming(&job.space, user).await?;
         if mentions.is_empty() {
             return Ok(());
         }

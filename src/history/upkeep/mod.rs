@@ -1,5 +1,6 @@
 //! Maintenance of stored history: storing concurrency curves, retention, erasure, and checking or recomputing totals.
 
+mod anonymize;
 mod archive_files;
 pub mod curves;
 pub mod erasure;

@@ -11,7 +11,7 @@ mod tests;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
-use rollcall_entity::{day, period};
+use rollcall_entity::{correction, day, period};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
 
 use super::{
@@ -22,6 +22,7 @@ use super::{
 use crate::{
     directory::{Space, SpaceId},
     history::{
+        corrections,
         db::{database::History, error::Result, sql::upsert, values::date_number},
         directory::spaces::{space_model, stored_space},
         jobs,
@@ -53,7 +54,11 @@ impl History {
             if let Some(kept) = keep.spans {
                 let before = Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
                 self.seal_curves(&id, Counted::Users, before, now).await?;
+                self.expire_imported_rows(&id, before).await?;
                 periods.insert(id.clone(), before);
+            }
+            if let Some(kept) = keep.days {
+                self.expire_corrections(&id, space.start_of_stored(date(kept).first_of_month())).await?;
             }
             days.extend(keep.days.map(|kept| (id, date(kept).first_of_month())));
         }
@@ -99,12 +104,23 @@ impl History {
         let (sessions_before, spans_before) = (date(keep.sessions), spans.map(date));
         space.sessions_since = Ord::max(space.sessions_since, space.calendar.start_of(sessions_before));
         if let Some(before) = spans_before.filter(|before| *before > space.sealed_before) {
-            (space.sealed_before, space.sealed_at) =
-                (before, Ord::max(space.sealed_at, space.calendar.start_of(before)));
+            (space.sealed_before, space.sealed_at) = (before, Ord::max(space.sealed_at, space.start_of_stored(before)));
         }
         upsert::<rollcall_entity::space::Entity>(&*transaction, vec![space_model(&space)]).await?;
         transaction.commit().await?;
         Ok(Some(space))
+    }
+
+    /// Deletes the corrections that ended before `before`, in short transactions.
+    async fn expire_corrections(&self, space: &SpaceId, before: Time) -> Result<()> {
+        let old = correction::Column::StartedAt.lt(before.0).and(correction::Column::EndedAt.lte(before.0));
+        loop {
+            let transaction = self.begin_unsynced_write().await?;
+            if corrections::table::delete_some(&*transaction, space, old.clone().into()).await? == 0 {
+                return Ok(());
+            }
+            transaction.commit().await?;
+        }
     }
 
     /// Whether any day before that of `time` has history.

@@ -133,7 +133,7 @@ async fn write_rows(
             Err(NeedsWholeDays) => rest.push(user),
         }
     }
-    let zone_of = |key: &Key| (key.space.clone(), spaces[&key.space].is_rezoned(&key.user));
+    let zone_of = |key: &Key| (key.space.clone(), spaces[&key.space].is_rebuilt(&key.user));
     for users in rest.chunk_by(|(one, _), (next, _)| zone_of(one.key) == zone_of(next.key)) {
         let space = &*space_of(users[0].0.key);
         let extents = users.iter().filter_map(|(plan, _)| Some((plan.key.user.clone(), plan.extent()?))).collect();

@@ -61,20 +61,26 @@ pub async fn load(db: &impl ConnectionTrait, space: &SpaceId, users: &[&UserId],
     rows_from::<month::Entity>(db, BY_USER, &wanted).await?.iter().map(read).collect()
 }
 
-/// Writes months, and deletes those that have no days.
+/// Writes months, and deletes those that have no days. A month whose time is all voided has no `dates`, and stays.
 pub async fn save(db: &impl ConnectionTrait, space: &SpaceId, months: &Months) -> Result<()> {
     save_rows(db, months.iter().map(|((user, key), month)| month_model(space, user, key, month)).collect()).await
 }
 
 async fn save_rows(db: &impl ConnectionTrait, rows: Vec<month::Model>) -> Result<()> {
-    let (empty, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.dates == 0);
+    let (empty, rows): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|row| row.dates == 0 && row.corrected_ms == 0 && row.sessions == 0);
     delete::<month::Entity>(db, &empty).await?;
     upsert::<month::Entity>(db, rows).await
 }
 
 fn month_of(row: &month::Model) -> Result<(DayKey, Month)> {
     let (department, position) = (parse_some(Some(&row.department))?, parse_some(Some(&row.position))?);
-    let totals = Totals { active_ms: row.active_ms, idle_ms: row.idle_ms, excluded_ms: row.excluded_ms };
+    let totals = Totals {
+        active_ms: row.active_ms,
+        idle_ms: row.idle_ms,
+        excluded_ms: row.excluded_ms,
+        corrected_ms: row.corrected_ms,
+    };
     let tally = Tally { totals, status_ms: from_json(&row.status_ms)?, sessions: row.sessions };
     Ok((DayKey { date: date_of(row.date)?, department, position }, Month { tally, dates: row.dates }))
 }
@@ -89,6 +95,7 @@ fn month_model(space: &SpaceId, user: &UserId, key: &DayKey, Month { tally, date
         active_ms: tally.totals.active_ms,
         idle_ms: tally.totals.idle_ms,
         excluded_ms: tally.totals.excluded_ms,
+        corrected_ms: tally.totals.corrected_ms,
         status_ms: to_json(&tally.status_ms),
         sessions: tally.sessions,
         dates: *dates,

@@ -9,6 +9,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait};
 use crate::{
     directory::{Key, Space, SpaceId},
     history::{
+        corrections::table::users_corrected_since,
         db::{
             error::Result,
             per_user::{Wanted, last_before, rows_from},
@@ -62,6 +63,10 @@ pub async fn edit<'a>(
     let days = batch.wanted(tails.iter_mut().map(days_from));
     for model in rows_from::<day::Entity>(db, DAYS, &days).await? {
         tails[batch.place(&model.space, &model.user)].stored.days.extend([day_of(&model)?]);
+    }
+    let since = batch.wanted(tails.iter().map(|tail| Some(tail.spans_from()?.0)));
+    for key in users_corrected_since(db, &since).await? {
+        tails[batch.place(&key.space, &key.user)].is_corrected = true;
     }
     Ok(tails)
 }

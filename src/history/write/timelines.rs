@@ -13,6 +13,7 @@ use crate::{
     directory::{Key, Space, SpaceId, UserId},
     history::{
         clickhouse::log::{self, DayId, Work},
+        corrections::table::overlays,
         db::{
             database::WriteTransaction,
             error::Result,
@@ -28,7 +29,7 @@ use crate::{
 };
 
 /// Loads a draft for each user. It holds every period that touches the user's range in `extents`, and the spans,
-/// sessions and daily totals of all the days that those periods touch.
+/// sessions, corrections and daily totals of all the days that those periods touch.
 pub async fn load(
     db: &impl ConnectionTrait,
     space: &Space,
@@ -82,6 +83,9 @@ pub async fn load(
         for model in days.all(db).await? {
             let (key, day) = day_of(&model)?;
             timelines.entry(model.user).or_default().days.insert(key, day);
+        }
+        for (user, overlays) in overlays(db, id, &users, &(window.from..window.to)).await? {
+            timelines.entry(user).or_default().overlays = overlays;
         }
     }
 

@@ -109,7 +109,12 @@ pub async fn find(db: &impl ConnectionTrait, which: Condition) -> Result<BTreeMa
     let read = |row: &unit_total::Model| {
         let (department, position) = (parse_some(Some(&row.department))?, parse_some(Some(&row.position))?);
         let key = DayKey { date: date_of(row.date)?, department, position };
-        let totals = Totals { active_ms: row.active_ms, idle_ms: row.idle_ms, excluded_ms: row.excluded_ms };
+        let totals = Totals {
+            active_ms: row.active_ms,
+            idle_ms: row.idle_ms,
+            excluded_ms: row.excluded_ms,
+            corrected_ms: row.corrected_ms,
+        };
         let tally = Tally { totals, status_ms: from_json(&row.status_ms).unwrap_or_default(), sessions: row.sessions };
         Ok(((SpaceId::stored(&row.space), row.monthly, key), UnitTotal { tally, day_rows: row.day_rows }))
     };
@@ -127,6 +132,7 @@ pub async fn save(db: &impl ConnectionTrait, totals: &BTreeMap<UnitKey, UnitTota
         active_ms: tally.totals.active_ms,
         idle_ms: tally.totals.idle_ms,
         excluded_ms: tally.totals.excluded_ms,
+        corrected_ms: tally.totals.corrected_ms,
         status_ms: to_json(&tally.status_ms),
         sessions: tally.sessions,
         day_rows: *day_rows,

@@ -237,7 +237,7 @@ proptest! {
             let kind = &timeline.spans.range(..=time(second)).next_back().unwrap().1.kind;
             let credited = (kind.state == State::Active, kind.excluded.is_some(), &*kind.status);
             prop_assert_eq!(credited, (active, excluded, status), "in second {}", second - START);
-            let Totals { active_ms, idle_ms, excluded_ms } = &mut counted;
+            let Totals { active_ms, idle_ms, excluded_ms, .. } = &mut counted;
             *if excluded { excluded_ms } else if active { active_ms } else { idle_ms } += 1000;
         }
         let mut reported = Totals::default();

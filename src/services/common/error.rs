@@ -44,7 +44,7 @@ pub enum Error {
     /// The client stopped sending.
     #[error("{0}")]
     Stalled(&'static str),
-    /// An import, a change of zone, an erasure or the revoking of a key failed after it was stored.
+    /// An import or its undoing, a change of zone or lock, an erasure or the revoking of a key failed after it was stored.
     #[error("the work was interrupted, but it is stored, and will be finished without another request")]
     Unfinished,
     /// One room of a heartbeat was refused.

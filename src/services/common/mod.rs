@@ -11,6 +11,7 @@ pub mod pages;
 pub mod paging;
 pub mod permissions;
 pub mod range;
+pub mod resemblance;
 pub mod search;
 pub mod set_aside;
 pub mod signals;

@@ -32,6 +32,17 @@ impl<T: 'static> Pages<T> {
         let slow = self.slow;
         Pages { slow, ..Pages::new(async move |paging| Ok(self.read(paging).await?.map(&convert))) }
     }
+
+    /// A page may then be short, or empty, without being the last.
+    pub fn filter(self, keep: impl Fn(&T) -> bool + Send + 'static) -> Self {
+        let slow = self.slow;
+        let read = async move |paging: &Paging| {
+            let mut list = self.read(paging).await?;
+            list.items.retain(&keep);
+            Ok(list)
+        };
+        Self { slow, ..Self::new(read) }
+    }
 }
 
 /// An async closure cannot be boxed directly.

@@ -24,6 +24,14 @@ pub struct Paging {
     exporting: bool,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    #[default]
+    Asc,
+    Desc,
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct List<T> {
     pub items: Vec<T>,

@@ -8,6 +8,7 @@ use utoipa::IntoParams;
 
 use super::error::{Error, Result};
 use crate::{
+    clock::Clock,
     fault::{Code, Fault},
     time::{Calendar, Time},
 };
@@ -51,8 +52,13 @@ impl TryFrom<String> for Edge {
 }
 
 impl Between {
-    pub fn is_given(&self) -> bool {
-        self.from.is_some() || self.to.is_some()
+    /// For a list that covers all time unless it is given a range.
+    pub fn times_or_always(&self, calendar: &Calendar) -> Result<Range<Time>> {
+        if self.from.is_none() && self.to.is_none() {
+            Ok(Time(0)..Time::NEVER)
+        } else {
+            self.times(calendar, Clock::wall())
+        }
     }
 
     fn edges(&self, calendar: &Calendar, now: Time) -> Result<[Edge; 2]> {

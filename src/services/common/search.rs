@@ -23,7 +23,7 @@ impl Search {
 }
 
 /// Text in lower case and without accents, as someone would type it on a plain keyboard.
-fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     for letter in text.nfkd().flat_map(char::to_lowercase) {
         match letter {

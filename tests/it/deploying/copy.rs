@@ -26,6 +26,9 @@ async fn fill(server: &Server) {
     for user in ["ann", "ann ", "erased"] {
         server.connect(user).await.bye().await;
     }
+    let credit = json!({"user": "Ann", "action": "credit", "from": "2024-04-01T09:00Z", "to": "2024-04-01T10:00Z", "reason": "Nuit"});
+    server.ok("POST", "/v1/corrections", Some(credit)).await;
+    server.put("/v1/spaces/default", json!({"locked_through": "2024-06-30"})).await;
     server.ok("DELETE", "/v1/users/erased?erase=true", None).await;
     let visit = |path: &str, body: Value| {
         let request = server.request("POST", path).header("user-agent", "Mozilla/5.0 Firefox/140.0");
@@ -50,6 +53,8 @@ async fn answers(server: &Server) -> BTreeMap<String, Vec<Value>> {
         "events",
         "keys",
         "audit",
+        "corrections",
+        "imports",
         "periods?from=2024-01-02&to=2024-01-02",
         "reports/summary?group_by=department&from=2000-01-01&to=2100-01-01",
     ];

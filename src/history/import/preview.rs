@@ -1,0 +1,121 @@
+//! Works out what an import of sessions would add, without storing anything.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
+
+use rollcall_entity::span;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
+
+use super::{
+    parts::{PastSession, covering, in_parts},
+    warnings::{Warning, WarningCode, Warnings},
+};
+use crate::{
+    directory::{Space, UserId},
+    fault::{Code, Fault},
+    history::{
+        corrections::table::overlays,
+        db::{error::Result, sql::among},
+    },
+    ledger::{CorrectionAction, cut, on_top},
+    time::Time,
+};
+
+#[derive(Default)]
+pub struct Effect {
+    pub added_ms: i64,
+    /// The rows that add no time.
+    pub unchanged_rows: usize,
+    /// The earliest time that gets a new span, and its row.
+    pub first_filled: Option<(Time, u32)>,
+}
+
+impl Effect {
+    pub fn check_unlocked(&self, space: &Space) -> Result<(), Fault> {
+        match self.first_filled.zip(space.lock.through()) {
+            Some(((at, row), through)) if at < space.lock.until() => {
+                let detail = format!("row {row}: it adds time on or before {through}, and those hours are locked");
+                Err(Fault::new(Code::Locked, detail).row(row).value(&through.to_string()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// It reads a part's worth of history at a time.
+pub async fn effect_of(
+    db: &impl ConnectionTrait,
+    space: &Space,
+    sessions: &mut [PastSession],
+    warnings: &mut Warnings,
+) -> Result<Effect> {
+    // How far each user's earlier rows reach.
+    let (mut effect, mut reach) = (Effect::default(), HashMap::<UserId, Time>::new());
+    for part in in_parts(sessions) {
+        let times = part.iter().map(|session| session.start..session.end).reduce(covering).unwrap_or_default();
+        let by_user = || part.chunk_by(|one, next| one.user == next.user);
+        let users = Vec::from_iter(by_user().map(|rows| &rows[0].user));
+        let recorded = recorded(db, space, &users, &times).await?;
+        let overlays = overlays(db, &space.id, &users, &times).await?;
+        for rows in by_user() {
+            let user = &rows[0].user;
+            let recorded = recorded.get(&**user).map_or(&[][..], Vec::as_slice);
+            let corrected = on_top(overlays.get(&**user).map_or(&[], Vec::as_slice));
+            let reach = reach.entry(user.clone()).or_default();
+            for &PastSession { row, start, end, .. } in rows {
+                let (mut added_ms, mut cause) = (0, None);
+                for (times, is_excluded) in cut(&(Ord::max(start, *reach)..end), recorded) {
+                    if is_excluded.is_none() {
+                        effect.first_filled = effect.first_filled.into_iter().chain([(times.start, row)]).min();
+                    }
+                    for (times, overlay) in cut(&times, &corrected) {
+                        match (overlay.map(|overlay| overlay.action), is_excluded) {
+                            (None, None) => added_ms += times.end.0 - times.start.0,
+                            (None, Some(true)) => {
+                                cause = Some((WarningCode::Excluded, "its time is recorded as excluded"))
+                            }
+                            (Some(CorrectionAction::Void), _) => {
+                                cause = Some((WarningCode::Voided, "a correction voids its time"))
+                            }
+                            _ => {}
+                        }
+                    }
+                }
+                *reach = Ord::max(*reach, end);
+                effect.added_ms += added_ms;
+                effect.unchanged_rows += usize::from(added_ms == 0);
+                if let Some((code, cause)) = cause.filter(|_| added_ms == 0) {
+                    warnings.add(Warning::new(
+                        row,
+                        code,
+                        format!("it adds nothing, because {cause}; a correction can credit it"),
+                    ));
+                }
+            }
+        }
+    }
+    Ok(effect)
+}
+
+/// Each user's spans around `times`, in order, with whether they are excluded.
+async fn recorded(
+    db: &impl ConnectionTrait,
+    space: &Space,
+    users: &[&UserId],
+    times: &Range<Time>,
+) -> Result<BTreeMap<String, Vec<(Range<Time>, bool)>>> {
+    use span::Column::{EndedAt, Excluded, Space, StartedAt, User};
+
+    let spans = span::Entity::find().select_only().columns([User, StartedAt, EndedAt, Excluded]);
+    let spans = spans.filter(Space.eq(&*space.id)).filter(among(User, users));
+    let spans = spans.filter(StartedAt.between(times.start.utc_midnight().0, times.end.0));
+    let mut spans: Vec<(String, i64, i64, Option<String>)> = spans.into_tuple().all(db).await?;
+    spans.sort_unstable_by_key(|(_, started_at, ..)| *started_at);
+    let mut by_user = BTreeMap::<String, Vec<_>>::new();
+    for (user, started_at, ended_at, excluded) in spans {
+        by_user.entry(user).or_default().push((Time(started_at)..Time(ended_at), excluded.is_some()));
+    }
+    Ok(by_user)
+}

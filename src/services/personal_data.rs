@@ -1,0 +1,106 @@
+//! Gathers all that is stored about one user, for them or for an admin.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use super::{
+    audit::audit_pages,
+    common::{
+        audit_log::AuditLog,
+        error::{Error, Result},
+        pages::Pages,
+        paging::List,
+    },
+    corrections::correction_pages,
+    lists::Selection,
+    reports::{ReportedDay, daily_pages},
+};
+use crate::{
+    actors::user::Engine,
+    auth::Access,
+    directory::{Actor, UserId},
+    history::{
+        AuditEntry, AuditFilter, Correction, CountedSpan, Credited, Cursor, Event, FeedFilter, Filter, History, User,
+    },
+    presence::{PeriodRow, Presence, SessionRow, Sight},
+    time::Time,
+};
+
+pub struct PersonalData {
+    pub user: User,
+    pub presence: Presence,
+    pub sessions: Pages<Credited<SessionRow>>,
+    pub periods: Pages<Credited<PeriodRow>>,
+    pub spans: Pages<CountedSpan>,
+    pub days: Pages<ReportedDay>,
+    pub corrections: Pages<Correction>,
+    pub events: Pages<Event>,
+    /// What was done to them, without the address of whoever did it.
+    pub audit: Pages<AuditEntry>,
+    /// What they did, without its values, which may be about others.
+    pub actions: Pages<AuditEntry>,
+}
+
+pub struct PersonalDataService {
+    pub engine: Arc<Engine>,
+    pub history: Arc<History>,
+    pub audit: Arc<AuditLog>,
+}
+
+impl PersonalDataService {
+    pub async fn gather(&self, access: &Access, id: &UserId) -> Result<PersonalData> {
+        let (Access { caller, space, .. }, history) = (access, || self.history.clone());
+        if !caller.is(id) {
+            caller.may_administer()?;
+        }
+        self.engine.persistence.flush().await?;
+        self.audit.flush().await?;
+        let user = self.history.user(&access.key(id.clone())).await?.ok_or_else(|| Error::not_found("user", id))?;
+        let (filter, always) =
+            (Filter { user: Some(id.clone()), ..Filter::all(space.id.clone()) }, Time(0)..Time::NEVER);
+        let now = self.engine.clock.now();
+        let lists = Selection { history: history(), filter: filter.clone(), range: always.clone(), now };
+
+        let trail = AuditFilter {
+            space: space.id.clone(),
+            range: always.clone(),
+            actor: None,
+            action: None,
+            target: None,
+            newest_first: false,
+        };
+        let about = AuditFilter { action: Some("user".into()), target: Some(id.to_string()), ..trail.clone() };
+        let (by, own_id) = (AuditFilter { actor: Some(id.to_string()), ..trail }, id.clone());
+        Ok(PersonalData {
+            user,
+            presence: self.engine.reader.record(&space.id, id).await?.presence(id, Sight::Full),
+            sessions: lists.clone().sessions(caller.clone()),
+            periods: lists.clone().periods(),
+            spans: lists.spans(false),
+            days: daily_pages(
+                history(),
+                filter.clone(),
+                space.calendar.clone(),
+                Date::constant(1969, 1, 1)..=Date::MAX,
+                now,
+            ),
+            corrections: correction_pages(history(), filter.clone(), always, None),
+            events: event_pages(history(), filter),
+            audit: audit_pages(history(), about)
+                .map(|entry| AuditEntry { actor: Actor { ip: None, ..entry.actor }, ..entry }),
+            actions: audit_pages(history(), by)
+                .filter(move |entry| entry.actor.user().as_ref() == Some(&own_id))
+                .map(|entry| AuditEntry { before: None, after: None, ..entry }),
+        })
+    }
+}
+
+fn event_pages(history: Arc<History>, filter: Filter) -> Pages<Event> {
+    let filter = FeedFilter { filter: Some(filter), ..FeedFilter::default() };
+    Pages::new(async move |paging| {
+        let page = paging.page()?;
+        let events = history.events(&filter, Cursor(page.after.unwrap_or_default()), page.limit).await?.events;
+        Ok(List::of(events, &page, |last| last.cursor.0))
+    })
+}
