@@ -36,3 +36,19 @@ export function merge(list, alike = () => true) {
   }
   return merged;
 }
+
+/** What is left of each interval outside all of `holes`.
+ * @template {Interval} T @param {T[]} list @param {Interval[]} holes @returns {T[]} */
+export const without = (list, holes) =>
+  holes.reduce(
+    (rest, hole) =>
+      rest.flatMap((each) => {
+        if (each.to <= hole.from || hole.to <= each.from) return [each];
+        const sides = [
+          { ...each, to: hole.from, goesOn: false },
+          { ...each, from: hole.to, fromBefore: false },
+        ];
+        return sides.filter(({ from, to }) => from < to);
+      }),
+    list,
+  );

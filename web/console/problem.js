@@ -1,10 +1,11 @@
 // Why a request failed, in the console's words. The server's `detail` is written for programmers, and only in English.
-import { t } from "./i18n.js";
+import { locale, t } from "./i18n.js";
+import { importFieldLabel } from "./import/fields.js";
 
 export class Problem extends Error {
   /** @param {string} message
-   * @param {{ status?: number, code?: string, field?: string, outage?: boolean, endsSignIn?: boolean }} [facts] */
-  constructor(message, { status = 0, code, field, outage = false, endsSignIn = false } = {}) {
+   * @param {{ status?: number, code?: string, field?: string, outage?: boolean, endsSignIn?: boolean, answer?: Answer | null }} [facts] */
+  constructor(message, { status = 0, code, field, outage = false, endsSignIn = false, answer } = {}) {
     super(message);
     /** 0 if the server did not answer, or was not asked. */
     this.status = status;
@@ -15,6 +16,8 @@ export class Problem extends Error {
     /** An outage says nothing about the credential, and may pass by itself. */
     this.outage = outage;
     this.endsSignIn = endsSignIn;
+    /** All that the server said, such as the headers of a file that it refused. */
+    this.answer = answer ?? {};
   }
 }
 
@@ -36,6 +39,38 @@ function invalidValue({ field }) {
     : t("This value is not allowed.");
 }
 
+/** @param {Answer} answer */
+function locked({ row, value }) {
+  const date = new Date(value).toLocaleDateString(locale, { dateStyle: "medium", timeZone: "UTC" });
+  return row == null
+    ? t("That would change locked hours. They are locked up to and including {date}.", { date })
+    : t("Row {row} adds time to a locked day. Hours are locked up to and including {date}.", { row, date });
+}
+
+/** @param {Answer} answer */
+function alreadyDecided({ value }) {
+  if (value === "approved") return t("It has already been approved.");
+  if (value === "rejected") return t("It has already been rejected.");
+  return value === "withdrawn" ? t("It has already been withdrawn.") : t("It has changed meanwhile. Look at it again.");
+}
+
+/** @param {Answer} answer */
+function cannotUndo({ value }) {
+  if (value === "undone" || value === "undoing") return t("This import has already been undone, or is being undone.");
+  return value === "importing"
+    ? t("An import is under way. Try again when it has finished.")
+    : t("This import cannot be undone.");
+}
+
+/** @param {Answer} answer */
+function unknownUser({ row, value, id }) {
+  const fault =
+    id == null
+      ? t("Row {row}: nobody has the id or name “{value}”.", { row, value })
+      : t("Row {row}: nobody has the id or name “{value}”, but it resembles “{id}”.", { row, value, id });
+  return `${fault}\n${t("Correct the file, choose another column, or allow new people.")}`;
+}
+
 /** By `code`. @type {Record<string, (answer: Answer) => string>} */
 const WORDING = {
   bad_token: () => t("That is not a token or an API key."),
@@ -53,26 +88,52 @@ const WORDING = {
   out_of_range: outOfRange,
   not_positive: () => t("This must be more than 0."),
   backwards_range: () => t("The first day is after the last day"),
+  not_over: ({ field }) =>
+    field === "locked_through" ? t("That day is not over yet.") : t("This must be in the past."),
+  too_long: ({ limit }) =>
+    limit == null
+      ? t("A correction can cover at most 48 hours.")
+      : t("This can have at most {limit} bytes.", { limit }),
+  // Only `detail` says whether a file's limit is of bytes, rows, columns or characters.
+  too_large: ({ field, limit, detail }) =>
+    t("It is larger than the server accepts.") + (field == null && limit != null ? `\n${detail}` : ""),
+
+  locked,
+  sealed: () => t("Only the totals of that day are still kept, so it can no longer be changed."),
+  already_decided: alreadyDecided,
+  cannot_undo: cannotUndo,
 
   already_exists: ({ id }) => t("The id {id} is already in use.", { id }),
-  unknown_status: () => t("That status has been deleted. Choose another."),
+  unknown_status: ({ row, value }) =>
+    row == null
+      ? t("That status has been deleted. Choose another.")
+      : t("Row {row}: “{value}” is not a status. Add it under Statuses, or do not read that column.", { row, value }),
   built_in: () => t("It is built in, so only its label can be changed."),
-  too_many: ({ limit }) => t("There can be at most {limit}.", { limit }),
+  too_many: ({ kind, limit }) =>
+    kind === "correction"
+      ? t("At most {limit} requests of one person can wait. Withdraw some first.", { limit })
+      : t("There can be at most {limit}.", { limit }),
   too_deep: ({ limit }) => t("Departments can be nested at most {limit} deep.", { limit }),
   department_cycle: () => t("A department cannot be part of itself."),
   has_users: ({ count }) => t("Move its people elsewhere first. It still has {count}.", { count }),
   has_subdepartments: () => t("Move or delete the departments below it first."),
   has_alerts: ({ value }) => t("The alert {value} watches it. Change or delete that alert first.", { value }),
-  has_history: () => t("They have recorded hours. To delete those as well, tick “Erase their history too”."),
   import_under_way: () => t("An import is under way. Try again when it has finished."),
   unfinished: () => t("The change was accepted, and the server will finish it by itself."),
 
   wrong_encoding: ({ row }) => t("Row {row} is not in the chosen encoding. Choose another.", { row }),
-  missing_column: ({ field }) => t("The file has no column “{field}”.", { field }),
-  empty_cell: ({ row, field }) => t("Row {row}: “{field}” is empty.", { row, field }),
+  missing_column: ({ field }) =>
+    t("No column was found for “{field}”. Choose one.", { field: importFieldLabel(field) }),
+  ambiguous_column: ({ field }) => t("Two columns could be “{field}”. Choose one.", { field: importFieldLabel(field) }),
+  ambiguous_date: ({ row, value }) =>
+    t("Row {row}: “{value}” can be read with the day or the month first. Choose which.", { row, value }),
+  unknown_user: unknownUser,
+  ambiguous_name: ({ row, value }) =>
+    t("Row {row}: “{value}” fits more than one name. Write the id instead.", { row, value }),
+  empty_cell: ({ row, field }) => t("Row {row}: “{field}” is empty.", { row, field: importFieldLabel(field) }),
   // A file can be wrong in too many ways to word each, and without the cause it cannot be mended.
   invalid_cell: ({ row, field, value, detail }) =>
-    `${t("Row {row}: “{value}” cannot be used as “{field}”.", { row, field, value })}\n${detail}`,
+    `${t("Row {row}: “{value}” cannot be used as “{field}”.", { row, field: importFieldLabel(field), value })}\n${detail}`,
   invalid_row: ({ row, detail }) => `${t("Row {row} cannot be imported.", { row })}\n${detail}`,
   invalid_file: ({ detail }) => `${t("The file cannot be read as a table.")}\n${detail}`,
 };
@@ -98,6 +159,7 @@ export function problemOf(status, answer) {
     status,
     code: answer?.code,
     field: answer?.field,
+    answer,
     outage: !answer || status === 429 || status >= 500,
     endsSignIn: !!answer && (status === 401 || answer.code === "user_disabled"),
   });

@@ -1,5 +1,6 @@
 // Every page, in the order of the navigation. A new page is a file in pages/ and an entry here.
 /** @import { Role, Route } from "./types.js" */
+import { waitingCount } from "./corrections/count.js";
 import { t } from "./i18n.js";
 
 /** @type {Role[]} */
@@ -28,6 +29,7 @@ export const ROUTES = [
   { path: "visitors", title: t("Visitors"), group: NOW, icon: "globe", roles: ADMIN, load: () => import("./pages/visitors.js") },
   { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
   { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: OVERSEERS, homeOf: "auditor", load: () => import("./pages/reports.js") },
+  { path: "corrections", title: t("Corrections"), group: HOURS, icon: "edit", roles: OVERSEERS, badge: waitingCount, load: () => import("./pages/corrections.js") },
   { path: "concurrency", title: t("Concurrency"), group: HOURS, icon: "curve", roles: OVERSEERS, load: () => import("./pages/concurrency.js") },
   { path: "me", title: t("My hours"), group: HOURS, icon: "clock", roles: STAFF, load: () => import("./pages/person.js") },
   { path: "person", title: t("Hours"), roles: [...STAFF, "auditor"], load: () => import("./pages/person.js") },

@@ -24,12 +24,14 @@ const ROLES = {
   admin: t("Admin"),
 };
 
-function navigation() {
+/** @param {AbortSignal} signal */
+function navigation(signal) {
   // The API key is nobody, so it has no hours.
   const routes = ROUTES.filter(
     ({ path, group, roles }) => group && roles.includes(me.role) && (path !== "me" || me.user),
   );
-  const link = (/** @type {Route} */ route) => h("a", { href: href(route.path) }, icon(route.icon ?? ""), route.title);
+  const link = (/** @type {Route} */ route) =>
+    h("a", { href: href(route.path) }, icon(route.icon ?? ""), route.title, route.badge?.(signal));
   const groups = [...new Set(routes.map((route) => route.group))].map((group) => [
     h("p", {}, group),
     routes.filter((route) => route.group === group).map(link),
@@ -57,7 +59,7 @@ function chooseSpace(restart) {
 
 /** @param {{ signOut(): void, restart(): void, signal: AbortSignal }} signIn `signal` aborts when it ends */
 export function createShell({ signOut, restart, signal }) {
-  const nav = navigation();
+  const nav = navigation(signal);
   const main = h("main", { tabindex: -1 });
   const spaceName = h("span", { class: "clip" });
   const who = me.name ?? me.user ?? t("API key");

@@ -29,6 +29,8 @@ export const today = () => dateOf(now());
 /** @param {string} date @param {number} days */
 export const addDays = (date, days) => new Date(Date.parse(date) + days * DAY_MS).toISOString().slice(0, 10);
 
+export const firstOfMonth = (/** @type {string} */ date) => `${date.slice(0, 8)}01`;
+
 /** @param {string} text */
 export const isDate = (text) =>
   /^[12]\d{3}-\d\d-\d\d$/.test(text) && Date.parse(text) >= 0 && addDays(text, 0) === text;
@@ -47,6 +49,27 @@ export function startOf(date) {
   }
   return within;
 }
+
+/** "HH:MM", as a time field takes it. @param {number} instant */
+export const clockOf = (instant) =>
+  formatter("en-GB", { hour: "2-digit", minute: "2-digit", hourCycle: "h23" }).format(instant);
+
+/** How far the zone's clocks are ahead of UTC. @param {number} instant a whole minute */
+const offsetAt = (instant) => Date.parse(`${dateOf(instant)}T${clockOf(instant)}Z`) - instant;
+
+/** When the clocks showed a time, in order: never if they skipped it, and twice if they went back over it.
+ * @param {string} date @param {string} clock "HH:MM" */
+export function instantsAt(date, clock) {
+  const shown = Date.parse(`${date}T${clock}Z`);
+  const candidates = new Set([shown - DAY_MS, shown + DAY_MS].map((near) => shown - offsetAt(near)));
+  return [...candidates].filter((instant) => instant + offsetAt(instant) === shown).sort((a, b) => a - b);
+}
+
+/** "GMT+2". @param {number} instant */
+export const formatOffset = (instant) =>
+  formatter(locale, { timeZoneName: "shortOffset" })
+    .formatToParts(instant)
+    .find(({ type }) => type === "timeZoneName")?.value ?? "";
 
 /** @param {string} date @param {Intl.DateTimeFormatOptions} [parts] */
 export const formatDate = (date, parts = { weekday: "short", year: "numeric", month: "short", day: "numeric" }) =>
@@ -82,6 +105,19 @@ export function formatDuration(seconds) {
   const [m, s] = [Math.floor(whole / 60), whole % 60];
   if (!s) return t("{m}m", { m });
   return m ? t("{m}m {s}s", { m, s: twoDigits(s) }) : t("{s}s", { s });
+}
+
+/** A difference: "+1h 00m" or "−30m". @param {number} seconds */
+export function formatSigned(seconds) {
+  const sign = Math.abs(seconds) < 0.5 ? "" : seconds > 0 ? "+" : "−";
+  return sign + formatDuration(Math.abs(seconds));
+}
+
+/** "2 Mar 2026, 08:00 – 09:00 · 1h 00m". The end has its date if that is another.
+ * @param {{ from: number, to: number }} stretch */
+export function formatStretch({ from, to }) {
+  const end = dateOf(from) === dateOf(to) ? formatTime(to) : formatMoment(to);
+  return `${formatMoment(from)} – ${end} · ${formatDuration((to - from) / 1000)}`;
 }
 
 /** A setting, which is never rounded: what two units cannot say is given in seconds. @param {number} seconds */

@@ -55,6 +55,7 @@ export interface Space {
   id: string;
   name: string | null;
   timezone: string;
+  locked_through: string | null;
   public_availability: boolean;
   visitors: { enabled: boolean; origins: string[]; public_counts: boolean };
 }
@@ -128,6 +129,8 @@ export interface Totals {
   active_seconds: number;
   idle_seconds: number;
   excluded_seconds: number;
+  /** What corrections add to `online_seconds`. It is negative if they take away. */
+  corrected_seconds: number;
   status_seconds: Record<string, number>;
 }
 
@@ -163,11 +166,78 @@ export interface Visit extends Stretch, Partial<SitePage> {
 }
 
 export interface Span extends Stretch {
-  period: string;
+  /** Null for credited time that was not recorded. */
+  period: string | null;
   state: "active" | "idle";
   status: string | null;
   department: string | null;
   excluded: boolean;
+  /** The correction that credits this time. */
+  correction: string | null;
+}
+
+export interface Correction {
+  id: string;
+  state: "requested" | "approved" | "rejected" | "withdrawn";
+  user: string;
+  from: string;
+  to: string;
+  action: "credit" | "void";
+  status: string | null;
+  reason: string;
+  /** Null for the API key, and for a user who has been erased. So is `decided_by`. */
+  requested_by: string | null;
+  requested_at: string;
+  decided_by: string | null;
+  decided_at: string | null;
+  note: string | null;
+}
+
+export type ImportKind = "users" | "sessions";
+
+/** A file's headers, and the one that each field is read from. */
+export interface Layout {
+  headers: string[];
+  columns: Record<string, string>;
+}
+
+export interface ImportWarning {
+  row: number;
+  code: string;
+  text: string;
+  value?: string;
+  known?: string;
+}
+
+/** How many ids are new, and the first of them. */
+export interface NewIds {
+  count: number;
+  sample: string[];
+}
+
+export interface Imported extends Layout {
+  /** Null in a dry run. */
+  id: string | null;
+  rows: number;
+  unchanged_rows: number;
+  added_seconds: number;
+  new_users: NewIds;
+  new_departments: NewIds;
+  new_positions: NewIds;
+  warnings: ImportWarning[];
+  more_warnings: number;
+}
+
+export interface PastImport {
+  id: string;
+  kind: ImportKind;
+  at: string;
+  actor: AuditEntry["actor"];
+  rows: number;
+  added_seconds: number;
+  state: "importing" | "done" | "undoing" | "undone";
+  /** From 0 to 1 while it runs. */
+  progress: number | null;
 }
 
 export type Query = Record<string, string | number | boolean | null | undefined>;
@@ -197,6 +267,8 @@ export interface Route {
   /** The heading and icon of its entry in the navigation; without them it has none. */
   group?: string;
   icon?: string;
+  /** Shown at the end of that entry, until `signal` aborts. */
+  badge?(signal: AbortSignal): Node;
   /** Fills the window, without the navigation. */
   bare?: boolean;
   load(): Promise<{ default(page: Page): Node | Node[] }>;

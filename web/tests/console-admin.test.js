@@ -1,11 +1,20 @@
 // The directory, imports and settings.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HOSTILE, answer, names, openConsole, press, reads, startCompany } from "./support/console.js";
+import {
+  HOSTILE,
+  answer,
+  assertAccessible,
+  names,
+  openConsole,
+  press,
+  reads,
+  startCompany,
+} from "./support/console.js";
 
 const refusal = (tab) => tab.locator(".note.danger");
 
-test("people are added, edited and erased, and an id in use is not overwritten", async (t) => {
+test("people are added, edited, anonymised and erased, and an id in use is not overwritten", async (t) => {
   const server = await startCompany(t);
   const tab = await openConsole(t, server, "people");
   await press(tab, "Add a person");
@@ -18,12 +27,18 @@ test("people are added, edited and erased, and an id in use is not overwritten",
 
   await server.leave.eve();
   await press(tab, `Delete ${HOSTILE}`);
-  await answer(tab, {}, "Delete");
-  await refusal(tab).waitFor();
-  await answer(tab, { "Erase their history too": true }, "Delete");
+  await answer(tab, { "I understand": true }, "Delete");
   await reads(names(tab), ["Ada Okafor", "Bob Ito", "Cy Young", "李雷"]);
   await tab.getByRole("combobox", { name: "Department" }).selectOption("support");
   await reads(names(tab), ["Ada Okafor", "Cy Young", "李雷"]);
+  await press(tab, "Delete 李雷");
+  await answer(tab, { "Their hours": "erase", "I understand": true }, "Delete");
+  await reads(names(tab), ["Ada Okafor", "Cy Young"]);
+
+  await tab.goto(`${server.url}/#/reports?from=2026-03-01&to=2026-03-31`);
+  await tab.getByText(/^Anonymised person [0-9a-f]{6}$/).waitFor();
+  assert.equal(await names(tab).count(), 2);
+  await reads(tab.locator("tbody a"), ["Ada Okafor"]);
 });
 
 test("departments form a tree that offers no cycle, beside the positions", async (t) => {
@@ -59,7 +74,7 @@ test("statuses and the space are edited", async (t) => {
   assert.equal((await server.get("spaces/default")).timezone, "Asia/Kolkata");
 });
 
-test("an import is previewed in the chosen encoding, and stores nothing until confirmed", async (t) => {
+test("an import is previewed in the chosen encoding, says what it does, and can be undone", async (t) => {
   const server = await startCompany(t);
   const tab = await openConsole(t, server, "import");
   const choose = (...parts) =>
@@ -69,11 +84,11 @@ test("an import is previewed in the chosen encoding, and stores nothing until co
   await choose(Buffer.from("id,name\nhan,"), Buffer.from("baabc3b7c3b7", "hex"));
   await refusal(tab).waitFor();
   await tab.getByLabel("Encoding").selectOption("gb18030");
-  await tab.getByText("Rows to import: 1.").waitFor();
+  await tab.getByText("People to add: 1. People to change: 0.").waitFor();
   await tab.getByText("han,韩梅梅").waitFor();
   assert.ok(!(await known()).includes("韩梅梅"));
   await press(tab, "Import");
-  await tab.getByText("Rows imported: 1.").waitFor();
+  await tab.getByText("Done. People added: 1.").waitFor();
   assert.ok((await known()).includes("韩梅梅"));
 
   await tab.getByRole("radio", { name: "Past sessions" }).check();
@@ -83,6 +98,24 @@ test("an import is previewed in the chosen encoding, and stores nothing until co
   await tab.getByLabel("Dates such as").selectOption("dmy");
   await tab.getByText("Columns that are not read: shift").waitFor();
   await press(tab, "Import");
-  await tab.getByText("Rows imported: 1.").waitFor();
-  assert.equal((await server.get("reports/daily?from=2025-04-03&to=2025-04-03")).items.length, 1);
+  await tab.getByText("Done. 1h 00m was added.").waitFor();
+  const days = async () => (await server.get("reports/daily?from=2025-04-03&to=2025-04-03")).items.length;
+  assert.equal(await days(), 1);
+
+  await choose(Buffer.from("Who,start,end\nAda Okafor,2025-04-03 09:00,2025-04-03 10:00"));
+  await reads(refusal(tab), ["No column was found for “Person”. Choose one."]);
+  await tab.getByLabel("Person", { exact: true }).selectOption("Who");
+  await tab.getByText("This file adds no time.").waitFor();
+
+  await choose(Buffer.from("user,start,end\nAda Okafer,2025-04-04 09:00,2025-04-04 10:00"));
+  await tab.getByText("nobody has the id or name “Ada Okafer”, but it resembles “ada”").waitFor();
+  await tab.getByLabel("Allow new people").check();
+  await reads(tab.locator(".warnings li"), ["Row 2: “Ada Okafer” is new, but resembles “ada”."]);
+  await tab.getByLabel("I understand").waitFor();
+  await assertAccessible(tab, "a preview");
+
+  await press(tab.locator(".entries > li", { hasText: "Added: 1h 00m" }), "Undo");
+  await answer(tab, {}, "Undo");
+  await reads(tab.locator(".entries .badge").first(), ["Undone"]);
+  assert.equal(await days(), 0);
 });

@@ -98,6 +98,8 @@ test("reports group, filter, and download what is shown", async (t) => {
   const rows = readFileSync(await file.path(), "utf8")
     .trim()
     .split("\n");
+  assert.match(rows[0], /,online_hours,/);
+  assert.match(rows[1], /,6\.5,.*09:00:00.*\+01:00/);
   assert.deepEqual(
     rows.slice(1).map((row) => row.split(",", 3).join()),
     ["2026-03-02,ada,Ada Okafor", "2026-03-02,li,李雷", "2026-03-03,li,李雷"],

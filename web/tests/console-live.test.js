@@ -103,7 +103,15 @@ test("each role is offered what it may do", async (t) => {
   await member.getByText("This could not be loaded").waitFor();
 
   const supervisor = await as("ada", "supervisor");
-  await reads(supervisor.locator("nav a"), ["Live", "Wallboard", "Alerts", "Reports", "Concurrency", "My hours"]);
+  await reads(supervisor.locator("nav a"), [
+    "Live",
+    "Wallboard",
+    "Alerts",
+    "Reports",
+    "Corrections",
+    "Concurrency",
+    "My hours",
+  ]);
   await reads(kickable(supervisor), ["Ada Okafor", "李雷"]);
   await supervisor.goto(`${server.url}/#/reports?from=2026-03-01&to=2026-03-31`);
   await reads(names(supervisor), ["Ada Okafor", "李雷"]);

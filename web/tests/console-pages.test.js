@@ -8,6 +8,7 @@ import { token, until } from "./support/server.js";
 const DEEPER = [
   "#/person?id=eve&date=2026-03-02",
   "#/reports?from=2026-03-01&to=2026-03-31",
+  "#/corrections?show=all&from=2026-03-01&to=2026-03-31",
   "#/concurrency?date=2026-03-02",
   "#/nowhere",
 ];
@@ -32,10 +33,22 @@ async function addShopAndAlert(server) {
   await until("the alert fires", async () => (await server.get("alerts/desk")).firing);
 }
 
+async function addCorrections(server) {
+  for (const [action, hour] of [
+    ["credit", "07"],
+    ["void", "08"],
+  ]) {
+    const [from, to] = [`2026-03-02T${hour}:00:00Z`, `2026-03-02T${hour}:45:00Z`];
+    await server.call("POST", "corrections", { user: "eve", from, to, action, reason: HOSTILE });
+  }
+  await server.call("PUT", "spaces/default", { locked_through: "2026-03-01" });
+}
+
 for (const [look, options] of Object.entries(LOOKS)) {
   test(`every page is accessible, fits, and keeps users' text as text: ${look}`, async (t) => {
     const server = await startCompany(t);
     await addShopAndAlert(server);
+    await addCorrections(server);
     await assertAccessible(await openConsole(t, server, "", { ...options, secret: "" }), "signing in");
     const tab = await openConsole(t, server, "", { ...options, secret: token("ada", { role: "admin" }) });
     const links = await tab.locator("nav a").evaluateAll((all) => all.map((link) => link.hash));

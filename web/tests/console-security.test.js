@@ -129,7 +129,15 @@ test("an auditor reads everyone's hours, and is offered nothing that would be re
   const refused = [];
   tab.on("response", (response) => response.status() >= 400 && refused.push(response.url()));
   await reads(tab.locator("h1"), ["Reports"]);
-  await reads(tab.locator("nav a"), ["Live", "Reports", "Concurrency", "People", "Departments", "Audit"]);
+  await reads(tab.locator("nav a"), [
+    "Live",
+    "Reports",
+    "Corrections",
+    "Concurrency",
+    "People",
+    "Departments",
+    "Audit",
+  ]);
   assert.equal(await tab.locator("select[aria-label=Department] option").count(), 4);
   await visit(tab, "Concurrency");
 

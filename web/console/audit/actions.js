@@ -12,6 +12,7 @@ const NOUNS = {
       status_set: t("Person's status set"),
       disconnected: t("Person disconnected"),
       erased: t("Person deleted"),
+      exported: t("Personal data downloaded"),
     },
   ],
   department: [
@@ -27,7 +28,16 @@ const NOUNS = {
   space: [t("Space"), { created: t("Space created"), changed: t("Space changed"), erased: t("Space erased") }],
   key: [t("Keys"), { created: t("Key made"), revoked: t("Key revoked") }],
   history: [t("History"), { replayed: t("History replayed"), repaired: t("History repaired") }],
-  import: [t("Import"), { created: t("File imported") }],
+  correction: [
+    t("Corrections"),
+    {
+      requested: t("Correction asked for"),
+      approved: t("Correction approved"),
+      rejected: t("Correction rejected"),
+      withdrawn: t("Correction withdrawn"),
+    },
+  ],
+  import: [t("Import"), { created: t("File imported"), undone: t("Import undone") }],
   notice: [t("Notices"), { sent: t("Notice sent") }],
   report: [t("Reports"), { exported: t("File downloaded") }],
 };

@@ -1,8 +1,9 @@
 // What an audit entry changed: the fields that differ, before and after.
-/** @import { AuditEntry, Hours } from "../types.js" */
+/** @import { AuditEntry, Correction, Hours } from "../types.js" */
+import { headline } from "../corrections/words.js";
 import { departmentName, positionName, statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
-import { formatMoment } from "../time.js";
+import { formatDate, formatMoment } from "../time.js";
 import { h } from "../ui/dom.js";
 import { describeHours } from "../ui/weekly.js";
 
@@ -21,6 +22,7 @@ const LABELS = new Map(
     takes_work: t("Takes work"),
     holds_active: t("Holds active"),
     timezone: t("Time zone"),
+    locked_through: t("Last locked day"),
     public_availability: t("Public availability"),
     "visitors.enabled": t("Count visitors"),
     "visitors.origins": t("Origins"),
@@ -56,6 +58,7 @@ const READINGS = new Map(
     parent: departmentName,
     position: positionName,
     status: statusLabel,
+    locked_through: (/** @type {string} */ date) => formatDate(date),
     until: moment,
     expires_at: moment,
   }),
@@ -78,10 +81,26 @@ function inWords(path, value) {
   return path === "hours" ? describeHours(/** @type {Hours} */ (value)) : JSON.stringify(value);
 }
 
+/** The action names the step, so this says which correction it was. @param {Correction} correction */
+function correctionOf(correction) {
+  const lines = [
+    [t("Correction"), headline(correction)],
+    [t("Status"), statusLabel(correction.status)],
+    [t("Reason"), correction.reason],
+    [t("Note"), correction.note],
+  ];
+  return h(
+    "dl",
+    { class: "change" },
+    lines.map(([label, text]) => text && [h("dt", {}, label), h("dd", {}, h("bdi", {}, text))]),
+  );
+}
+
 /** @param {AuditEntry} entry */
 export function changeOf({ action, before, after }) {
+  if (action.startsWith("correction.") && after?.from) return correctionOf(/** @type {Correction} */ (after));
   if (!before && !after) {
-    const wasErased = action.startsWith("user.") && action !== "user.erased";
+    const wasErased = /^(user|correction)\./.test(action) && action !== "user.erased" && action !== "user.exported";
     return wasErased && h("p", { class: "muted" }, t("The details were erased."));
   }
   const [old, current] = [new Map(flatten(before)), new Map(flatten(after))];

@@ -30,7 +30,7 @@ export async function loadNames(signal) {
   };
 }
 
-/** @param {Names} names @param {AuditEntry} entry */
+/** @param {Names} names @param {Pick<AuditEntry, "actor"> & Partial<AuditEntry>} entry */
 export function actorName(names, { actor: { kind, id }, actor_name }) {
   if (id == null) return t("API key");
   if (kind === "command") return `rollcall ${id}`;
@@ -41,6 +41,7 @@ export function actorName(names, { actor: { kind, id }, actor_name }) {
 /** What has since been deleted has the name that the entry recorded. @param {Names} names @param {AuditEntry} entry */
 export function targetName(names, { action, target, before, after }) {
   const recorded = after ?? before;
+  if (action.startsWith("correction.") && after?.user) return names.user.get(after.user) || after.user;
   return names[action.split(".")[0]]?.get(target) || recorded?.name || recorded?.label || target;
 }
 

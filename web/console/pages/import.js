@@ -1,15 +1,20 @@
 // Importing people or past sessions. Every file is tried as a dry run before it can be imported.
-/** @import { Page } from "../types.js" */
+/** @import { ImportKind, Imported, Page } from "../types.js" */
 import { call } from "../api.js";
-import { refreshDirectory, space } from "../directory.js";
+import { space } from "../directory.js";
 import { t } from "../i18n.js";
+import { createColumnChooser } from "../import/columns.js";
+import { addsNothing, effectOf, hasLookAlikes } from "../import/effect.js";
+import { createPastImports } from "../import/past.js";
+import { Problem } from "../problem.js";
 import { segmentedFilter, select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { field } from "../ui/fields.js";
+import { confirmation, field } from "../ui/fields.js";
 import { form, submitButton } from "../ui/form.js";
 import { card, empty, loaded, note, pageHeader } from "../ui/layout.js";
 
-const XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+/** The server tells xlsx from xls by the content. */
+const WORKBOOK = "application/octet-stream";
 const PREVIEW_LINES = 8;
 
 /** @type {[string, string][]} */
@@ -26,7 +31,7 @@ const ENCODINGS = [
 
 /** @type {[string, string][]} */
 const DATE_ORDERS = [
-  ["", t("Refuse them")],
+  ["", t("Choose…")],
   ["dmy", t("Day first: 3 April")],
   ["mdy", t("Month first: March 4")],
 ];
@@ -34,10 +39,8 @@ const DATE_ORDERS = [
 /**
  * @typedef {object} Trial what a dry run found
  * @property {string} lines
- * @property {number} [rows]
- * @property {string[]} [ignored_columns]
- * @property {Error} [error]
- * @property {() => Promise<{ rows: number }>} commit
+ * @property {Imported | Problem} outcome
+ * @property {() => Promise<Imported>} commit
  */
 
 const guides = () => ({
@@ -53,7 +56,7 @@ const guides = () => ({
   },
 });
 
-const isWorkbook = (/** @type {File} */ file) => /\.xlsx$/i.test(file.name);
+const isWorkbook = (/** @type {File} */ file) => /\.xlsx?$/i.test(file.name);
 
 /** The start of a text file as it will be read, where a wrong encoding shows at a glance.
  * @param {File} file @param {string} encoding */
@@ -71,56 +74,90 @@ const sample = (/** @type {string} */ text) => h("pre", { tabindex: 0 }, text);
 
 /** @param {Page} page */
 export default function importPage(page) {
+  /** @returns {ImportKind} */
   const kind = () => (page.get("kind") === "sessions" ? "sessions" : "users");
-  const picker = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx", onchange: () => preview.reload() });
+  const retry = () => void preview.reload();
+  const picker = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.xls", onchange: startOver });
   // Choosing the same file again, once it is mended, must count as a change.
-  picker.addEventListener("click", () => picker.value && ((picker.value = ""), preview.reload()));
-  const encoding = select(ENCODINGS, "", { onchange: () => preview.reload() });
-  const order = select(DATE_ORDERS, "", { onchange: () => preview.reload() });
+  picker.addEventListener("click", () => picker.value && ((picker.value = ""), startOver()));
+  const encoding = select(ENCODINGS, "", { onchange: retry });
+  const allowNew = h("input", { type: "checkbox", onchange: retry });
+  const allowNewField = field(
+    t("Allow new people"),
+    allowNew,
+    t("Otherwise a name that fits nobody stops the import."),
+  );
+  allowNewField.classList.add("check");
+  const order = select(DATE_ORDERS, "", { onchange: retry });
   const orderField = field(t("Dates such as 03/04/2025"), order);
+  const columns = createColumnChooser(retry);
+  const past = createPastImports(page, retry);
+
+  /** What was chosen for one file says nothing about the next. */
+  function startOver() {
+    order.value = "";
+    columns.reset();
+    retry();
+  }
 
   /** @param {AbortSignal} signal @returns {Promise<Trial | null>} */
   async function rehearse(signal) {
     const file = picker.files?.[0];
     if (!file) return null;
     const path = `import/${kind()}`;
-    const type = isWorkbook(file) ? XLSX : `text/csv${encoding.value && `; charset=${encoding.value}`}`;
-    const query = { date_order: kind() === "sessions" ? order.value : "" };
+    const type = isWorkbook(file) ? WORKBOOK : `text/csv${encoding.value && `; charset=${encoding.value}`}`;
+    const ofSessions = { date_order: order.value, unknown: allowNew.checked ? "create" : "refuse" };
+    const query = { match: "names", columns: columns.query(), ...(kind() === "sessions" && ofSessions) };
     const lines = isWorkbook(file) ? "" : await firstLines(file, encoding.value);
     const upload = { body: file, headers: { "Content-Type": type } };
     const dryRun = call("POST", path, { ...upload, query: { ...query, dry_run: true }, signal });
-    const verdict = await dryRun.catch((error) => ({ error }));
-    return { lines, ...verdict, commit: () => call("POST", path, { ...upload, query }) };
+    const outcome = await dryRun.catch((error) => (error instanceof Problem ? error : Promise.reject(error)));
+
+    async function commit() {
+      // The old preview stays in view until the new one is ready.
+      if (signal.aborted) throw new Problem(t("The file is being checked again. Wait for the new preview."));
+      choices.disabled = columns.node.inert = orderField.inert = true;
+      const request = past.follow(call("POST", path, { ...upload, query }));
+      return request.finally(() => (choices.disabled = columns.node.inert = orderField.inert = false));
+    }
+    return { lines, outcome, commit };
+  }
+
+  /** @param {Imported} effect @param {Trial["commit"]} commit */
+  function importForm(effect, commit) {
+    const isIdle = addsNothing(kind(), effect);
+    if (isIdle && kind() === "users") return null;
+    const check = hasLookAlikes(effect) && confirmation(t("Each is created beside the one that it resembles."));
+    return form(check, submitButton(isIdle ? t("Import anyway") : t("Import")), async () => {
+      const result = await commit();
+      picker.value = "";
+      fill(preview.node, effectOf(kind(), result));
+    });
   }
 
   /** @param {Trial | null} trial */
   function report(trial) {
     if (!trial)
       return empty("upload", t("Choose a file"), t("It is checked first. Nothing is stored until you confirm."));
-    const lines = trial.lines && sample(trial.lines);
-    if (trial.error) {
-      return [
-        h("div", { role: "alert" }, note("danger", trial.error.message)),
-        lines,
-        h("p", { class: "muted" }, t("Nothing was stored.")),
-      ];
-    }
-    const passed = note("good", t("The file is good. Rows to import: {rows}.", { rows: trial.rows ?? 0 }));
-    const names = trial.ignored_columns?.join(", ");
-    const ignored = names && h("p", { class: "muted" }, t("Columns that are not read: {names}", { names }));
-    return form([h("div", { role: "status" }, passed), lines, ignored], submitButton(t("Import")), async () => {
-      const { rows } = await trial.commit();
-      picker.value = "";
-      fill(preview.node, h("div", { role: "alert" }, note("good", t("Done. Rows imported: {rows}.", { rows }))));
-      refreshDirectory();
-    });
+    const { outcome, lines, commit } = trial;
+    const isRefused = outcome instanceof Problem;
+    columns.show(kind(), isRefused ? outcome.answer : outcome);
+    const asksOrder = order.value || (isRefused && outcome.code === "ambiguous_date");
+    return [
+      isRefused ? h("div", { role: "alert" }, note("danger", outcome.message)) : effectOf(kind(), outcome),
+      asksOrder && orderField,
+      columns.node,
+      lines && sample(lines),
+      isRefused ? h("p", { class: "muted" }, t("Nothing was stored.")) : importForm(outcome, commit),
+    ];
   }
 
-  const preview = loaded(page, ["kind"], rehearse, report);
+  const preview = loaded(page, [], rehearse, report);
+  page.on(["kind"], startOver);
   const guide = h("div", { class: "stack tight" });
   function explain() {
     const { text, example } = guides()[kind()];
-    orderField.hidden = kind() !== "sessions";
+    allowNewField.hidden = kind() !== "sessions";
     fill(guide, sample(example), h("small", {}, text));
   }
   explain();
@@ -131,13 +168,13 @@ export default function importPage(page) {
     ["sessions", t("Past sessions")],
   ]);
   const choices = h(
-    "div",
-    { class: "form" },
+    "fieldset",
+    { class: "form import-source" },
     kinds,
     guide,
-    field(t("File"), picker, t("CSV or Excel (.xlsx), as your spreadsheet saves it.")),
+    field(t("File"), picker, t("CSV or Excel (.xlsx or .xls), as your spreadsheet saves it.")),
     field(t("Encoding"), encoding, t("For CSV. Change it if names look wrong in the preview.")),
-    orderField,
+    allowNewField,
   );
   return [
     pageHeader(t("Import"), t("A file is imported whole or not at all.")),
@@ -147,5 +184,6 @@ export default function importPage(page) {
       card({ title: t("Source") }, choices),
       card({ title: t("Preview") }, preview.node),
     ),
+    past.node,
   ];
 }

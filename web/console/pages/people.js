@@ -35,10 +35,21 @@ function fields(user) {
 }
 
 /** @param {string} id */
-const deleteFields = (id) => [
-  checkField("erase", t("Erase their history too"), false, t("This cannot be undone.")),
-  id === me.user && confirmation(t("This is you. You may be signed out, and need a newly issued token.")),
-];
+function deleteFields(id) {
+  /** @type {[string, string][]} */
+  const choices = [
+    ["anonymize", t("Anonymise (suggested)")],
+    ["erase", t("Erase")],
+  ];
+  const hint = t(
+    "Anonymising keeps their daily totals under a random id, so their department's hours stay the same. Erasing takes their hours out of the reports. Locked days are kept, anonymised, either way.",
+  );
+  const own = id === me.user ? `\n${t("This is you. You may be signed out, and need a newly issued token.")}` : "";
+  return [
+    selectField("history", t("Their hours"), choices, "anonymize", hint),
+    confirmation(t("This cannot be undone.") + own),
+  ];
+}
 
 /** @param {Page} page */
 export default function people(page) {
@@ -54,8 +65,9 @@ export default function people(page) {
     addTitle: t("Add a person"),
     idHint: t("The “sub” of their token. It cannot be changed."),
     fields,
-    deleteText: t("To keep their hours, disable them instead."),
+    deleteText: t("To keep their hours under their name, disable them instead."),
     deleteFields,
+    toErasure: ({ history }) => ({ [history]: true }),
     changed: () => body.reload(),
   });
   const table = createTable({

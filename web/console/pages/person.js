@@ -1,15 +1,27 @@
 // One person: a day in full, and the days around it.
-/** @import { Page, PresenceWith, Summary } from "../types.js" */
+/** @import { Interval } from "../intervals.js" */
+/** @import { People } from "../names.js" */
+/** @import { Correction, Page, PresenceWith, Summary } from "../types.js" */
 import { href } from "../address.js";
-import { list } from "../api.js";
+import { item, list } from "../api.js";
+import { askForCorrection } from "../corrections/dialogs.js";
+import { createCorrectionList } from "../corrections/list.js";
+import { onLockChange } from "../corrections/lock.js";
+import { onCorrectionChange } from "../corrections/news.js";
+import { isLocked, mayCorrect, timesOf } from "../corrections/rules.js";
+import { nameIn, peopleOf } from "../corrections/words.js";
 import { departmentName, me, positionName, userExists } from "../directory.js";
 import { STORED_WITHIN_MS, followRoster } from "../feed.js";
 import { t } from "../i18n.js";
-import { addDays, formatDates, formatDuration, formatMoment, today } from "../time.js";
+import { learnPeople } from "../names.js";
+import { addDays, dateOf, formatDates, formatDuration, formatMoment, today } from "../time.js";
 import { presenceActions } from "../ui/actions.js";
+import { button } from "../ui/controls.js";
 import { createDayView } from "../ui/day.js";
-import { h, patch } from "../ui/dom.js";
+import { fill, h, patch } from "../ui/dom.js";
+import { offerDownload } from "../ui/download.js";
 import { hoursChart, kindsLegend, sumTotals } from "../ui/hours.js";
+import { icon } from "../ui/icons.js";
 import { card, empty, loaded, note, pageHeader } from "../ui/layout.js";
 import { avatar, stateBadge, statusLines } from "../ui/presence.js";
 import { dayOf, dayToolbar, hasDates, rangeOf } from "../ui/range.js";
@@ -29,6 +41,19 @@ const FIELDS = /** @type {const} */ ([
 ]);
 /** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
 
+/** @param {string} id */
+const downloadData = (id) =>
+  offerDownload({
+    title: t("Download personal data"),
+    text: t("The file has all that is stored about this person: their entry, hours, corrections and events."),
+    rows: [["personal-data", ""]],
+    formats: [
+      ["xlsx", "Excel (.xlsx)"],
+      ["json", "JSON"],
+    ],
+    request: () => ({ path: `${item("users", id)}/export`, query: {} }),
+  });
+
 /** @param {string} id @param {User} [user] */
 function heading(id, user) {
   const name = user?.name || id;
@@ -38,6 +63,7 @@ function heading(id, user) {
     stateBadge(user.state),
     user.state === "offline" ? seen && h("span", { class: "muted" }, seen) : statusLines(user),
     presenceActions(user),
+    (id === me.user || me.role === "admin") && button([icon("download"), t("Personal data")], () => downloadData(id)),
   ];
   const header = pageHeader(h("bdi", {}, name), about, now);
   header.prepend(avatar(name));
@@ -58,8 +84,16 @@ function chartRange(page) {
  * @returns {Promise<Summary[]>} */
 const fetchDays = (user, range, signal) => list("reports/summary", { user, group_by: "date", ...range }, signal);
 
-/** @param {Page} page @param {string} user @param {AbortSignal} signal */
-async function fetchHistory(page, user, signal) {
+/** Those on the chart's days, and any that waits, the latest first.
+ * @param {Correction[]} corrections @param {{ from: string, to: string }} range */
+const worthListing = (corrections, range) =>
+  corrections.toReversed().filter((correction) => {
+    const { from, to } = timesOf(correction);
+    return correction.state === "requested" || (dateOf(from) <= range.to && dateOf(to - 1) >= range.from);
+  });
+
+/** @param {Page} page @param {string} user @param {People} people @param {AbortSignal} signal */
+async function fetchHistory(page, user, people, signal) {
   // A report links to `date=last`: the last day of its range on which the person was online.
   if (page.get("date") === "last") {
     const days = await fetchDays(user, rangeOf(page), signal);
@@ -67,31 +101,52 @@ async function fetchHistory(page, user, signal) {
     page.set({ date: days.at(-1)?.key ?? rangeOf(page).to });
   }
   const [date, range] = [dayOf(page), chartRange(page)];
-  const rows = (/** @type {string} */ path) => list(path, { user, from: date, to: date }, signal);
-  const [known, days, periods, sessions, spans] = await Promise.all([
+  const rows = (/** @type {string} */ path, more = {}) => list(path, { user, from: date, to: date, ...more }, signal);
+  const [known, days, periods, sessions, spans, all] = await Promise.all([
     userExists(user, signal),
     fetchDays(user, range, signal),
     rows("periods"),
     rows("sessions"),
-    rows("spans"),
+    rows("spans", { corrected: true }),
+    list("corrections", { user }, signal),
   ]);
-  return { known, date, range, days, periods, sessions, spans };
+  const listed = worthListing(all, range);
+  const corrections = listed.filter((correction) => {
+    const { from, to } = timesOf(correction);
+    return dateOf(from) <= date && date <= dateOf(to - 1);
+  });
+  const [recorded] = await Promise.all([
+    corrections.some(({ state }) => state === "approved") ? rows("spans") : null,
+    learnPeople(people, [user, ...peopleOf(listed)], signal),
+  ]);
+  return { known, date, range, days, periods, sessions, spans, recorded, corrections, listed };
 }
 
 /** @param {Page} page */
 export default function personPage(page) {
-  const user = page.get("id") || me.user;
+  const user = page.get("id") || me.user || "";
   if (!user) return [pageHeader(t("Hours")), empty("people", t("Choose a person from Live, Reports or People."))];
   const partial = me.role === "supervisor" && user !== me.user;
   const filters = { id: user, from: page.get("from"), to: page.get("to") };
   const [header, chart] = [h("div"), h("div")];
-  const showDay = createDayView();
+  /** @type {People} */
+  const people = new Map();
+  /** @param {Interval} [times] */
+  const correct = (times) => askForCorrection({ user, name: nameIn(people, user), date: dayOf(page), times });
+  const correctLabel = user === me.user ? t("Ask for a correction") : t("Correct hours");
+  const correctButton = button([icon("edit"), correctLabel], () => correct(), { hidden: true });
+  const showDay = createDayView(correct);
+  const showCorrections = createCorrectionList(people, { named: false });
+  const correctionsHolder = h("div");
+  const correctionsCard = card({ title: t("Corrections"), flush: true }, correctionsHolder);
   let isKnown = false;
 
   /** @param {Awaited<ReturnType<typeof fetchHistory>>} history */
-  function draw({ known, days, range, ...day }) {
+  function draw({ known, days, range, listed, ...day }) {
     isKnown = known;
     redrawHeader();
+    const correctable = known && mayCorrect(user, people.get(user)) && !isLocked(day.date) && day.date <= today();
+    correctButton.hidden = !correctable;
     if (!known) return card({}, empty("search", t("Nobody in this space has this id")));
 
     const total = formatDuration(sumTotals(days).online_seconds);
@@ -99,13 +154,23 @@ export default function personPage(page) {
     const link = (/** @type {string} */ date) => href("person", { ...filters, date });
     patch(chart, [card({ title, aside: kindsLegend() }, hoursChart(days, { ...range, current: day.date, link }))]);
     const totals = sumTotals(days.filter(({ key }) => key === day.date));
-    const { summary, detail } = showDay({ ...day, totals, partial, filters });
-    return [partial && note("plain", t("Only time in your departments is shown.")), summary, chart, detail];
+    const { summary, detail } = showDay({ ...day, totals, partial, filters, people, correctable });
+    fill(correctionsHolder, showCorrections(listed));
+    return [
+      partial && note("plain", t("Only time in your departments is shown.")),
+      summary,
+      listed.length > 0 && correctionsCard,
+      chart,
+      detail,
+    ];
   }
 
-  const body = loaded(page, ["date"], (signal) => fetchHistory(page, user, signal), draw);
+  const body = loaded(page, ["date"], (signal) => fetchHistory(page, user, people, signal), draw);
   const refresh = () => chartRange(page).to >= today() && body.refresh();
-  page.poll(REFRESH_MS, refresh);
+  // A past day changes too, when someone decides on a correction.
+  page.poll(REFRESH_MS, body.refresh);
+  onCorrectionChange(page.signal, body.reload);
+  onLockChange(page, body.reload);
 
   /** @type {User | undefined} */
   let shown;
@@ -116,8 +181,9 @@ export default function personPage(page) {
     ({ users: [present] }) => {
       if (present !== shown) setTimeout(refresh, STORED_WITHIN_MS);
       shown = present;
+      if (present) people.set(user, present);
       patch(header, [heading(user, isKnown || present?.name ? present : undefined)]);
     },
   );
-  return [header, dayToolbar(page), body.node];
+  return [header, dayToolbar(page, correctButton), body.node];
 }

@@ -2,20 +2,23 @@
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
 import { list } from "../api.js";
+import { lockButton, lockedBadge, lockedDaysInWords, onLockChange } from "../corrections/lock.js";
+import { isLocked } from "../corrections/rules.js";
 import { me, overseenDepartmentChoices, positionChoices, space } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
-import { formatDate, formatDuration } from "../time.js";
+import { personName } from "../names.js";
+import { formatDate, formatDuration, formatSigned } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
 import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
 import { offerDownload } from "../ui/download.js";
 import { h } from "../ui/dom.js";
-import { hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
+import { correctedTile, hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
 import { nameFilter } from "../ui/name-filter.js";
 import { person, statusParts } from "../ui/presence.js";
 import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
-import { accessNote, datesNote } from "../ui/scope.js";
+import { accessNote, datesNote, filterNote } from "../ui/scope.js";
 import { createTable } from "../ui/table.js";
 
 const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
@@ -53,7 +56,7 @@ function columns(page, rows) {
   function name({ key, name }) {
     if (key == null) return h("span", { class: "muted" }, t("None"));
     if (!group) return person(key, name, { link: true, filters });
-    return group === "date" ? formatDate(key) : name || key;
+    return group === "date" ? [formatDate(key), " ", isLocked(key) && lockedBadge()] : name || key;
   }
   /** @type {(id: string, label: string, by: (row: Summary) => number, show: (value: number) => string, when?: string) => Column<Summary>} */
   const figure = (id, label, by, show, when = "") => ({
@@ -65,17 +68,28 @@ function columns(page, rows) {
     cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
   });
 
+  const isCorrected = rows.some((row) => Math.round(row.corrected_seconds));
+  const online = figure("online", t("Online"), (row) => row.online_seconds, formatDuration);
+  const corrected = figure("corrected", t("Corrected"), (row) => row.corrected_seconds, formatSigned);
+  /** @type {Column<Summary>} */
+  const shareOfLongest = {
+    label: t("Share"),
+    class: "widest",
+    width: "12%",
+    cell: (row) => meter(kindParts(row), longest / 3600),
+  };
+
   return [
     {
       id: "name",
       label: new Map(GROUPS).get(group) ?? "",
-      by: (row) => (group === "date" ? row.key : row.name || row.key) ?? "",
+      by: (row) => (group === "date" ? row.key : row.key && personName(row.key, row.name)) ?? "",
       cell: name,
     },
-    { label: t("Share"), class: "widest", width: "12%", cell: (row) => meter(kindParts(row), longest / 3600) },
-    figure("online", t("Online"), (row) => row.online_seconds, formatDuration),
+    // There is room for only one of them beside a whole name.
+    ...(isCorrected ? [online, corrected] : [shareOfLongest, online]),
     figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wide"),
-    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "wider"),
+    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, isCorrected ? "widest" : "wider"),
     figure("excluded", t("Excluded"), (row) => row.excluded_seconds, formatDuration, "wider"),
     group
       ? figure("people", t("People"), (row) => row.users, formatNumber, "wide")
@@ -100,6 +114,7 @@ function overview(page, days) {
       tile(t("Active"), formatDuration(active), ofOnline(active)),
       tile(t("Idle"), formatDuration(idle), ofOnline(idle)),
       tile(t("Excluded"), formatDuration(totals.excluded_seconds), t("not counted as online")),
+      correctedTile(totals),
       tile(t("Daily average"), formatDuration(online / (personDays || 1)), t("for a person who was online")),
     ),
     days.length > 0 && card({ title: t("Hours online"), aside: kindsLegend() }, hoursChart(days, rangeOf(page))),
@@ -111,7 +126,7 @@ function overview(page, days) {
 const downloadReport = (page) =>
   offerDownload({
     title: t("Download this report"),
-    text: t("The file has the range and filters now chosen, with times in seconds."),
+    text: t("The file has the range and filters now chosen, with durations in hours."),
     rows: [
       ["summary", t("As in the table")],
       ["daily", t("One for each person and day")],
@@ -163,6 +178,8 @@ export default function reports(page) {
     },
   );
 
+  onLockChange(page, () => (head.reload(), detail.reload()));
+
   const totals = card(
     { flush: true },
     toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS), absentLabel),
@@ -177,6 +194,7 @@ export default function reports(page) {
     pageHeader(
       t("Reports"),
       t("Overlapping sessions count once. Days are those of {zone}.", { zone: space.timezone }),
+      lockButton(),
       save,
     ),
     toolbar(
@@ -187,6 +205,7 @@ export default function reports(page) {
     ),
     datesNote(page),
     accessNote(page),
+    filterNote(page, RANGE_FILTERS, () => lockedDaysInWords(rangeOf(page)), "locked"),
     head.node,
     totals,
   ];

@@ -5,6 +5,7 @@ import { icon } from "./icons.js";
 
 /** @typedef {{ label: string, tone: string, mark?: string }} Series `tone` is a class that sets a colour or pattern */
 /** @typedef {Series & { value: number }} Part */
+/** @typedef {{ from: number, to: number, tone: string, tip: string, text?: string }} Piece */
 /** @typedef {{ at: number, label: string }} Tick `at` is from 0 to 1 */
 
 /** @param {(Series & { text?: string })[]} series */
@@ -86,7 +87,7 @@ export function barChart(bars, format) {
 /**
  * Lanes of stretches along one stretch of time.
  * @param {{ from: number, to: number, ticks: Tick[] }} range
- * @param {{ label: string, pieces: { from: number, to: number, tone: string, tip: string, text?: string }[] }[]} lanes
+ * @param {{ label: string, pieces: Piece[] }[]} lanes
  */
 export function timeline({ from, to, ticks }, lanes) {
   const rules = () => ticks.map(({ at }) => h("b", { style: { left: percent(at, 1) } }));
@@ -109,5 +110,5 @@ export function timeline({ from, to, ticks }, lanes) {
       }),
     ),
   ]);
-  return h("div", { class: "timeline" }, rows, h("span"), axis(ticks));
+  return h("div", { class: "timeline", "data-from": from, "data-to": to }, rows, h("span"), axis(ticks));
 }

@@ -2,13 +2,14 @@
 /** @import { Interval } from "../intervals.js" */
 /** @import { Session, Span, Stretch } from "../types.js" */
 /** @import { Column } from "./table.js" */
+import { LOOKS } from "../corrections/lanes.js";
 import { departmentName } from "../directory.js";
 import { t } from "../i18n.js";
 import { seconds } from "../intervals.js";
 import { formatStopwatch, formatTime } from "../time.js";
 import { legend } from "./charts.js";
 import { h } from "./dom.js";
-import { KINDS } from "./hours.js";
+import { kindOf } from "./hours.js";
 import { card } from "./layout.js";
 import { statusBadge } from "./presence.js";
 import { createTable } from "./table.js";
@@ -22,7 +23,6 @@ const ENDINGS = new Map([
   ["imported", t("Imported")],
 ]);
 
-export const kindOf = (/** @type {Span} */ span) => KINDS[span.excluded ? "excluded" : span.state];
 export const deviceOf = (/** @type {Session} */ session) => session.device || t("Unnamed device");
 
 /** @type {Column<Stretch & Interval>[]} */
@@ -61,7 +61,7 @@ const SESSION_COLUMNS = [
 /** @type {Column<Span & Interval>[]} */
 const SPAN_COLUMNS = [
   ...WHEN,
-  { label: t("Counted as"), cell: (span) => legend([kindOf(span)]) },
+  { label: t("Counted as"), cell: (span) => legend([span.correction ? LOOKS.credited : kindOf(span)]) },
   { label: t("Status"), class: "wide", cell: (span) => statusBadge(span.status) },
   { label: t("Department"), class: "wide muted", cell: (span) => departmentName(span.department) },
 ];

@@ -1,26 +1,24 @@
 // A person's day, laid out so that its total explains itself.
 /** @import { Interval } from "../intervals.js" */
-/** @import { Query, Session, Span, Stretch, Totals } from "../types.js" */
+/** @import { People } from "../names.js" */
+/** @import { Correction, Query, Session, Span, Stretch, Totals } from "../types.js" */
 import { href } from "../address.js";
+import { LOOKS, correctionLanes } from "../corrections/lanes.js";
+import { isLocked, onlineSeconds } from "../corrections/rules.js";
 import { statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
 import { clip, merge, seconds } from "../intervals.js";
-import {
-  HOUR_MS,
-  addDays,
-  formatDuration,
-  formatMoment,
-  formatStopwatch,
-  formatTime,
-  startOf,
-  today,
-} from "../time.js";
-import { breakdown, timeline } from "./charts.js";
-import { createSessionListing, createSpanListing, deviceOf, kindOf } from "./day-tables.js";
+import { addDays, formatDuration, formatMoment, formatStopwatch, startOf, today } from "../time.js";
+import { breakdown, legend, timeline } from "./charts.js";
+import { createSessionListing, createSpanListing, deviceOf } from "./day-tables.js";
 import { h, patch } from "./dom.js";
-import { kindsLegend } from "./hours.js";
+import { KINDS, correctedTile } from "./hours.js";
 import { card, empty, note, tile, tiles } from "./layout.js";
 import { statusLook, statusParts } from "./presence.js";
+import { cuts, hoursAround, onTimelineDrag, statePieces, stretchTip } from "./timeline.js";
+
+/** Room to drag over time before the first span and after the last. */
+const SPARE_HOURS = 2;
 
 /**
  * @typedef {object} Day
@@ -28,17 +26,14 @@ import { statusLook, statusParts } from "./presence.js";
  * @property {Totals} totals
  * @property {Stretch[]} periods
  * @property {Session[]} sessions
- * @property {Span[]} spans
+ * @property {Span[]} spans as corrected
+ * @property {Span[] | null} recorded the spans without corrections, if there are any
+ * @property {Correction[]} corrections
+ * @property {People} people those whom the corrections name
+ * @property {boolean} correctable whether the reader may correct this day
  * @property {boolean} partial whether time in other departments is withheld, as it is from a supervisor
  * @property {Query} filters those of the page, for links to other days
  */
-
-/** @param {string} label @param {Interval} interval */
-const tip = (label, { from, to }) =>
-  `${label}\n${formatTime(from)} – ${formatTime(to)} · ${formatDuration((to - from) / 1000)}`;
-
-/** Classes that draw a cut end as an arrow. @param {Interval} interval */
-const cuts = ({ fromBefore, goesOn }) => `${fromBefore ? " from-before" : ""}${goesOn ? " goes-on" : ""}`;
 
 /** Says when a shift that midnight cut really began or ended, and links to the rest of it.
  * @param {(Stretch & Interval)[]} periods @param {Day} day */
@@ -68,7 +63,7 @@ function sessionLanes(sessions) {
       from: session.from,
       to: session.to,
       tone: `time-session${cuts(session)}`,
-      tip: tip(label, session),
+      tip: stretchTip(label, session),
     };
     const lane = lanes.find((lane) => lane.label === label && lane.pieces.every(({ to }) => to <= piece.from));
     if (lane) lane.pieces.push(piece);
@@ -77,21 +72,11 @@ function sessionLanes(sessions) {
   return lanes;
 }
 
-/** The whole hours around what happened, counted from the day's start so that odd offsets and long days work.
- * @param {number} start @param {Interval[]} all */
-function hoursAround(start, all) {
-  const first = Math.floor((Math.min(...all.map(({ from }) => from)) - start) / HOUR_MS);
-  const last = Math.max(first + 1, Math.ceil((Math.max(...all.map(({ to }) => to)) - start) / HOUR_MS));
-  const [from, to] = [start + first * HOUR_MS, start + last * HOUR_MS];
-  const step = (last - first > 2 ? Math.ceil((last - first) / 12) : 0.25) * HOUR_MS;
-  const ticks = [];
-  for (let at = from; at <= to; at += step) ticks.push({ at: (at - from) / (to - from), label: formatTime(at) });
-  return { from, to, ticks };
-}
-
 /** From the sessions' lengths to the time credited.
- * @param {Interval[]} sessions @param {(Span & Interval)[]} spans @param {boolean} partial */
-function arithmetic(sessions, spans, partial) {
+ * @param {Interval[]} sessions @param {(Span & Interval)[]} spans as recorded @param {(Span & Interval)[]} corrected
+ * @param {boolean} partial */
+function arithmetic(sessions, spans, corrected, partial) {
+  const difference = onlineSeconds(corrected) - onlineSeconds(spans);
   const [summed, covered] = [seconds(sessions), seconds(merge(sessions))];
   const either = seconds(merge([...sessions, ...spans]));
   const excluded = seconds(spans.filter((span) => span.excluded));
@@ -107,7 +92,8 @@ function arithmetic(sessions, spans, partial) {
     uncredited >= 0.5 &&
       line(partial ? t("Not credited, or in other departments") : t("Not credited"), "− ", uncredited),
     line(t("Excluded: unattended or overlong"), "− ", excluded),
-    line(t("Online"), "= ", seconds(spans) - excluded),
+    Math.abs(difference) >= 0.5 && line(t("Corrections"), difference > 0 ? "+ " : "− ", Math.abs(difference)),
+    line(t("Online"), "= ", onlineSeconds(corrected)),
   );
 }
 
@@ -120,17 +106,14 @@ function whyEmpty({ date, totals, partial }) {
 
 /** @param {(Span & Interval)[]} spans */
 function spanLanes(spans) {
-  const states = merge(spans, (a, b) => kindOf(a) === kindOf(b)).map((span) => ({
-    ...span,
-    tone: `${kindOf(span).tone}${cuts(span)}`,
-    tip: tip(kindOf(span).label, span),
-  }));
   const statuses = merge(spans, (a, b) => a.status === b.status).flatMap(({ status, from, to }) => {
     const text = statusLabel(status);
-    return status ? [{ from, to, text, tone: `soft ${statusLook(status).tone}`, tip: tip(text, { from, to }) }] : [];
+    return status
+      ? [{ from, to, text, tone: `soft ${statusLook(status).tone}`, tip: stretchTip(text, { from, to }) }]
+      : [];
   });
   return [
-    { label: t("State"), pieces: states },
+    { label: t("State"), pieces: statePieces(spans) },
     { label: t("Status"), pieces: statuses },
   ];
 }
@@ -142,37 +125,66 @@ const figures = (totals) =>
     tile(t("Active"), formatDuration(totals.active_seconds)),
     tile(t("Idle"), formatDuration(totals.idle_seconds)),
     tile(t("Excluded"), formatDuration(totals.excluded_seconds)),
+    correctedTile(totals),
   );
 
-/** Gives a function that shows a day. Its nodes are kept from call to call, so a refresh does not move the reader. */
-export function createDayView() {
+/**
+ * Gives a function that shows a day. Its nodes are kept from call to call, so a refresh does not move the reader.
+ * @param {(times: Interval) => void} dragged called after a drag over the timeline of a day that is `correctable`
+ */
+export function createDayView(dragged) {
   const summary = h("div", { class: "stack" });
   const listSessions = createSessionListing();
   const listSpans = createSpanListing();
+  onTimelineDrag(summary, dragged);
 
   return (/** @type {Day} */ day) => {
     const bounds = { from: startOf(day.date), to: startOf(addDays(day.date, 1)) };
     const [sessions, spans] = [clip(day.sessions, bounds), clip(day.spans, bounds)];
+    const recorded = day.recorded ? clip(day.recorded, bounds) : spans;
+    const [states, ...others] = [
+      ...spanLanes(spans),
+      ...correctionLanes(day.corrections, spans, bounds, day.people),
+      ...sessionLanes(sessions),
+    ];
+    const lanes = [states, ...others.filter(({ pieces }) => pieces.length)];
+    const pieces = lanes.flatMap((lane) => lane.pieces);
+    const hasTime = spans.length > 0 || recorded.length > 0;
 
-    function explanation() {
-      const lanes = [...spanLanes(spans), ...sessionLanes(sessions)].filter(({ pieces }) => pieces.length);
-      const byStatus = statusParts(Object.entries(day.totals.status_seconds));
-      return [
-        card(
-          { title: t("Timeline"), aside: kindsLegend() },
-          timeline(hoursAround(bounds.from, [...spans, ...sessions]), lanes),
-          overnightNotes(clip(day.periods, bounds), day),
-        ),
-        h(
-          "div",
-          { class: "columns" },
-          sessions.length > 0 && card({ title: t("How the total adds up") }, arithmetic(sessions, spans, day.partial)),
-          byStatus.length > 0 && card({ title: t("Time by status") }, breakdown(byStatus, formatDuration)),
-        ),
-      ];
+    function timelineCard() {
+      const looks = Object.values(LOOKS).filter((look) => pieces.some(({ tone }) => tone === look.tone));
+      const node = card(
+        { title: t("Timeline"), aside: legend([...Object.values(KINDS), ...looks]) },
+        timeline(hoursAround(bounds, pieces, day.correctable ? SPARE_HOURS : 0), lanes),
+        day.correctable && h("small", {}, t("Drag over the timeline to correct that time.")),
+        overnightNotes(clip(day.periods, bounds), day),
+      );
+      node.classList.toggle("draggable", day.correctable);
+      return node;
     }
 
-    patch(summary, [figures(day.totals), ...(spans.length ? explanation() : [card({}, empty("moon", whyEmpty(day)))])]);
+    function sums() {
+      const byStatus = statusParts(Object.entries(day.totals.status_seconds));
+      const sum = sessions.length > 0 && arithmetic(sessions, recorded, spans, day.partial);
+      return h(
+        "div",
+        { class: "columns" },
+        sum && card({ title: t("How the total adds up") }, sum),
+        byStatus.length > 0 && card({ title: t("Time by status") }, breakdown(byStatus, formatDuration)),
+      );
+    }
+
+    const parts = [
+      isLocked(day.date) && note("locked", t("This day is locked, so its hours cannot be corrected.")),
+      figures(day.totals),
+      !hasTime && card({}, empty("moon", whyEmpty(day))),
+      (hasTime || pieces.length > 0 || day.correctable) && timelineCard(),
+      hasTime && sums(),
+    ];
+    patch(
+      summary,
+      parts.filter((part) => part !== false),
+    );
     return { summary, detail: [listSessions(sessions), listSpans(spans)] };
   };
 }

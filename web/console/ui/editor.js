@@ -37,7 +37,8 @@ async function checkReferences(values, signal) {
  * @param {(stored: Entry, values: Values, changes: Values) => void} [kind.checkConflict] throws if the changes do not
  *   fit the entry as it is stored by now
  * @param {string} kind.deleteText what deleting one does
- * @param {(id: string) => Child} [kind.deleteFields] become the query of the request
+ * @param {(id: string) => Child} [kind.deleteFields]
+ * @param {(values: Values) => import("../types.js").Query} [kind.toErasure] makes them the query of a request that has no deadline
  * @param {() => unknown} [kind.changed] reads the collection again, if the directory does not hold it
  */
 export function createEditor({
@@ -49,6 +50,7 @@ export function createEditor({
   checkConflict,
   deleteText,
   deleteFields,
+  toErasure,
   changed,
 }) {
   /** @param {string} method @param {string} id @param {import("../api.js").Options} options */
@@ -104,8 +106,8 @@ export function createEditor({
       fields: deleteFields?.(id),
       action: t("Delete"),
       danger: true,
-      async submit(query, { signal }) {
-        await write("DELETE", id, { query, signal, patient: query.erase });
+      async submit(values, { signal }) {
+        await write("DELETE", id, { query: toErasure?.(values), signal, patient: Boolean(toErasure) });
         return t("{name} was deleted.", { name });
       },
     });

@@ -1,14 +1,19 @@
 // Totals of time, as the reports and a person's page both show them.
-/** @import { Summary, Totals } from "../types.js" */
+/** @import { Span, Summary, Totals } from "../types.js" */
+import { isLocked } from "../corrections/rules.js";
 import { locale, t } from "../i18n.js";
-import { datesBetween, formatDate, formatDuration, isDate } from "../time.js";
+import { datesBetween, formatDate, formatDuration, formatSigned, isDate } from "../time.js";
 import { barChart, legend } from "./charts.js";
+import { tile } from "./layout.js";
 
 export const KINDS = {
   active: { label: t("Active"), tone: "time-active" },
   idle: { label: t("Idle"), tone: "time-idle" },
   excluded: { label: t("Excluded"), tone: "time-excluded" },
 };
+
+export const kindOf = (/** @type {Pick<Span, "state" | "excluded">} */ span) =>
+  KINDS[span.excluded ? "excluded" : span.state];
 
 export const kindsLegend = () => legend(Object.values(KINDS));
 
@@ -26,9 +31,14 @@ export function sumTotals(rows) {
     active_seconds: sum("active_seconds"),
     idle_seconds: sum("idle_seconds"),
     excluded_seconds: sum("excluded_seconds"),
+    corrected_seconds: sum("corrected_seconds"),
     status_seconds: Object.fromEntries(byStatus),
   };
 }
+
+/** Nothing if corrections make no difference. @param {Totals} totals */
+export const correctedTile = ({ corrected_seconds: seconds }) =>
+  Math.round(seconds) !== 0 && tile(t("Corrected"), formatSigned(seconds), t("included in online"));
 
 /** In hours. @param {Totals} totals */
 export const kindParts = (totals) => [
@@ -55,6 +65,9 @@ export function hoursChart(days, { from, to, current, link }) {
     const totals = sumTotals(days.filter(({ key }) => key?.startsWith(bucket)));
     const parts = kindParts(totals);
     const lines = parts.map(({ label, value }) => `${label}  ${formatDuration(value * 3600)}`);
+    if (Math.round(totals.corrected_seconds))
+      lines.push(`${t("Corrected")}  ${formatSigned(totals.corrected_seconds)}`);
+    if (isDate(bucket) && isLocked(bucket)) lines.push(t("Locked"));
     const heading = `${formatDate(bucket, title)} · ${formatDuration(totals.online_seconds)}`;
     return {
       label: formatDate(bucket, label),

@@ -61,7 +61,7 @@ export function failed(error, retry) {
 export const outage = (detail) =>
   h("div", { class: "outage", role: "alert" }, h("strong", {}, icon("alert"), t("No connection")), h("p", {}, detail));
 
-const NOTE_ICONS = { good: "check", danger: "alert", plain: "clock" };
+const NOTE_ICONS = { good: "check", danger: "alert", plain: "clock", locked: "lock" };
 
 /** @param {keyof typeof NOTE_ICONS} tone @param {Child[]} words */
 export const note = (tone, ...words) => h("p", { class: `note ${tone}` }, icon(NOTE_ICONS[tone]), h("span", {}, words));

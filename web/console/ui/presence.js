@@ -3,6 +3,7 @@
 import { href } from "../address.js";
 import { statusLabel, statuses } from "../directory.js";
 import { t } from "../i18n.js";
+import { isAnonymised, personName } from "../names.js";
 import { formatNearby } from "../time.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
@@ -65,7 +66,7 @@ export function avatar(name) {
  * @param {{ link?: boolean, detail?: string, filters?: Query }} [how] `filters` are those of the page that it links to
  */
 export function person(id, name, { link, detail, filters } = {}) {
-  const shown = name || id;
+  const [shown, links] = [personName(id, name), link && !isAnonymised(id)];
   return h(
     "div",
     { class: "person" },
@@ -74,8 +75,8 @@ export function person(id, name, { link, detail, filters } = {}) {
       "div",
       { class: "two-lines" },
       h(
-        link ? "a" : "strong",
-        { class: "clip", href: link && href("person", { id, ...filters }) },
+        links ? "a" : "strong",
+        { class: "clip", href: links && href("person", { id, ...filters }) },
         h("bdi", {}, shown),
       ),
       detail && h("span", { class: "clip" }, detail),

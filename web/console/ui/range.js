@@ -3,14 +3,12 @@
 /** @import { Child } from "./dom.js" */
 import { onDirectoryChange, space } from "../directory.js";
 import { t } from "../i18n.js";
-import { addDays, isDate, today } from "../time.js";
+import { addDays, firstOfMonth, isDate, today } from "../time.js";
 import { button, iconButton, select } from "./controls.js";
 import { h } from "./dom.js";
 import { toolbar } from "./layout.js";
 
 export const RANGE_FILTERS = ["range", "from", "to"];
-
-const firstOfMonth = (/** @type {string} */ date) => `${date.slice(0, 8)}01`;
 
 /** @type {Map<string, { label: string, dates(today: string): [string, string] }>} */
 const PRESETS = new Map([

@@ -13,13 +13,14 @@ export function missingDepartment(page) {
   return empty("search", t("There is no department “{id}”", { id }), t("It may have been deleted. Choose another."));
 }
 
-/** @param {Page} page @param {string[]} filters @param {() => string} words "" when there is nothing to say */
-function filterNote(page, filters, words) {
+/** @param {Page} page @param {string[]} filters @param {() => string} words "" when there is nothing to say
+ * @param {"plain" | "locked"} [tone] */
+export function filterNote(page, filters, words, tone = "plain") {
   const node = h("div", { role: "status" });
   function draw() {
     const text = words();
     node.hidden = !text;
-    fill(node, text && note("plain", text));
+    fill(node, text && note(tone, text));
   }
   draw();
   page.on(filters, draw);

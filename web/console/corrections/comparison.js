@@ -1,0 +1,42 @@
+// What approving a request would change: the days that it touches, before and after.
+/** @import { Correction, Span } from "../types.js" */
+import { list } from "../api.js";
+import { t } from "../i18n.js";
+import { clip } from "../intervals.js";
+import { addDays, dateOf, formatDates, formatDuration, formatSigned, startOf } from "../time.js";
+import { timeline } from "../ui/charts.js";
+import { h } from "../ui/dom.js";
+import { hoursAround, statePieces, stretchTip } from "../ui/timeline.js";
+import { LOOKS } from "./lanes.js";
+import { onlineSeconds, timesOf, withCorrection } from "./rules.js";
+import { ACTIONS } from "./words.js";
+
+/** @param {Correction} correction @param {AbortSignal} signal */
+export async function loadComparison(correction, signal) {
+  const times = timesOf(correction);
+  const [from, to] = [dateOf(times.from), dateOf(times.to - 1)];
+  /** @type {Span[]} */
+  const spans = await list("spans", { user: correction.user, from, to, corrected: true }, signal);
+
+  const days = { from: startOf(from), to: startOf(addDays(to, 1)) };
+  const before = clip(spans, days);
+  const after = withCorrection(before, correction);
+  const [old, next] = [onlineSeconds(before), onlineSeconds(after)];
+  const text = ACTIONS[correction.action];
+  const totals = t("Online on {dates}: {before} before, {after} after ({change})", {
+    dates: formatDates(from, to),
+    before: formatDuration(old),
+    after: formatDuration(next),
+    change: formatSigned(next - old),
+  });
+  return h(
+    "div",
+    { class: "comparison" },
+    h("p", {}, totals),
+    timeline(hoursAround(days, [...before, times]), [
+      { label: t("Before"), pieces: statePieces(before) },
+      { label: t("Request"), pieces: [{ ...times, text, tone: LOOKS.waiting.tone, tip: stretchTip(text, times) }] },
+      { label: t("After"), pieces: statePieces(after) },
+    ]),
+  );
+}
