@@ -141,7 +141,8 @@ impl OnlineService {
     pub async fn presence(&self, access: &Access, user: &UserId) -> Result<Presence> {
         access.caller.may_see_space()?;
         self.engine.outage.until_restored().await;
-        Ok(self.engine.reader.record(&access.space.id, user).await?.presence(user, access.caller.sight()))
+        let sight = if access.caller.is(user) { Sight::Full } else { access.caller.sight() };
+        Ok(self.engine.reader.record(&access.space.id, user).await?.presence(user, sight))
     }
 
     pub async fn me(&self, access: Access) -> Result<Me> {

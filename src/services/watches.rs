@@ -11,6 +11,8 @@ use super::{
     sign_in::SignInService,
 };
 use crate::{
+    directory::UserId,
+    presence::{Scope, Sight},
     actors::{
         user::{Connections, Engine},
         watch::{Audience, Outbox, Watch, WatchSender},
@@ -55,7 +57,9 @@ impl WatchService {
     pub async fn start(&self, caller: &Caller, audience: Audience, sender: &WatchSender) -> Result<Watch> {
         caller.may_see(&audience.scope)?;
         self.sign_in.note_admin(caller).await;
-        let audience = Audience { sight: caller.sight(), ..audience };
+        let is_named = |user: &UserId| matches!(&audience.scope, Scope::Users(named) if named.contains(user));
+        let own = caller.user.clone().filter(|user| caller.sight() == Sight::Public && is_named(user));
+        let audience = Audience { sight: caller.sight(), own, ..audience };
         let space = self.spaces.get(&caller.space).await?;
         caller.check_against(&space)?;
         Ok(self.engine.hubs.watch(&space, audience, sender).await?)

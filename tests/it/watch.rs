@@ -269,3 +269,17 @@ async fn a_presence_says_when_a_timed_status_ends_unless_that_would_reveal_an_in
     assert_eq!(seen.json.get("status_until"), Some(&Value::Null));
     assert!(server.put("/v1/users/ada/status", json!({"status": "busy"})).await["status_until"].is_null());
 }
+
+#[tokio::test]
+async fn an_invisible_user_sees_themselves_as_they_are() {
+    let server = Server::start(&[]).await;
+    let (mut ada, mut bob) = (server.connect("ada").await, server.connect("bob").await);
+    for socket in [&mut ada, &mut bob] {
+        socket.watch(json!({"users": ["ada", "bob"]})).await;
+    }
+    server.put("/v1/users/ada/status", json!({"status": "invisible"})).await;
+    ada.until(|ada| ada.roster()["ada"]["status"] == "invisible").await;
+    bob.until(|bob| bob.told_of("ada").last().is_some_and(|ada| ada["state"] == "offline")).await;
+    let own = server.call("GET", "/v1/users/ada/presence", Some(&token("ada", json!({}))), None).await;
+    assert_eq!(fields(&[own.json], "state status"), json!([["active", "invisible"]]));
+}

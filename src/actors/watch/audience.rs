@@ -10,6 +10,8 @@ use crate::{
 pub struct Audience {
     pub scope: Scope,
     pub sight: Sight,
+    /// The watcher, if the scope names them. They see themselves as they are, even if they are invisible.
+    pub own: Option<UserId>,
     pub counts: bool,
     /// `None` for all of them.
     pub fields: Option<Fields>,

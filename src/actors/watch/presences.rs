@@ -91,7 +91,8 @@ impl Presences {
         format!(r#"{},"removed":true}}"#, &entry[..entry.len() - 1]).into()
     }
 
-    fn plain_entry(&mut self, Audience { sight, fields, .. }: &Audience, user: &UserId) -> Option<Arc<str>> {
+    fn plain_entry(&mut self, Audience { sight, own, fields, .. }: &Audience, user: &UserId) -> Option<Arc<str>> {
+        let sight = if own.as_ref() == Some(user) { &Sight::Full } else { sight };
         let (record, view) = (self.roster.record(user)?, (*sight, fields.clone()));
         let entries = self.entries.entry(user.clone()).or_default();
         if let Some((_, entry)) = entries.iter().find(|(made_for, _)| *made_for == view) {

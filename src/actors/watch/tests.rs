@@ -132,7 +132,7 @@ impl World {
             {
                 // Two of a kind, so that one may join an audience that has a diff waiting.
                 for fields in [None, None, Some("state,meta".parse().unwrap())] {
-                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, counts, fields });
+                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, own: None, counts, fields });
                     world.clients.push(client);
                 }
             }
@@ -273,7 +273,7 @@ fn changes_between_two_flushes_are_one_diff() {
     let (mut board, mut ada) = (Board::new(space(true), Duration::ZERO), Rig::new("ada"));
     let outboxes = [(); 3].map(|()| Outbox::new(u64::MAX));
     for outbox in &outboxes {
-        let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+        let audience = Audience { scope: Scope::All, sight: Sight::Public, own: None, counts: false, fields: None };
         board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
         outbox.pop();
     }
@@ -291,7 +291,7 @@ fn changes_between_two_flushes_are_one_diff() {
 fn a_lone_change_is_sent_at_once_and_a_rush_in_few_diffs() {
     let (mut board, mut ada, outbox) =
         (Board::new(space(true), Duration::ZERO), Rig::new("ada"), Outbox::new(u64::MAX));
-    let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+    let audience = Audience { scope: Scope::All, sight: Sight::Public, own: None, counts: false, fields: None };
     board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
     outbox.pop();
     ada.connect();
