@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     span::Span,
-    timeline::{Timeline, Versioned},
+    timeline::{FILLED, Timeline, Versioned},
 };
 use crate::{
     directory::StatusId,
@@ -64,14 +64,9 @@ impl Timeline {
     /// No session may overlap an open period, and the timeline must contain every period that a session touches. Call
     /// [`Self::tile`] afterwards.
     ///
-    /// The new sessions and spans get `import` as their version, by which [`Self::unfill`] finds them. A period that is
-    /// extended gets `version`, so that a change that arrives late cannot shorten it again.
-    pub fn fill(
-        &mut self,
-        sessions: impl IntoIterator<Item = ImportedSession>,
-        import: u64,
-        version: u64,
-    ) -> Vec<SessionRow> {
+    /// The new sessions and spans get `import` as their version, by which [`Self::unfill`] finds them. The periods that it
+    /// makes or extends get [`FILLED`].
+    pub fn fill(&mut self, sessions: impl IntoIterator<Item = ImportedSession>, import: u64) -> Vec<SessionRow> {
         let identity = |row: &SessionRow| (row.started_at, row.end.map(|end| end.at), row.client.device.clone());
         let mut known: BTreeSet<_> = self.sessions.values().map(|session| identity(&session.row)).collect();
         let recorded = self.periods.values().filter_map(|Versioned { row, .. }| {
@@ -105,14 +100,14 @@ impl Timeline {
             }
         }
         for run in runs.iter().filter(|run| run.iter().any(|stretch| !stretch.is_recorded())) {
-            self.join(run, import, version);
+            self.join(run, import);
         }
         added
     }
 
     /// Merges stretches that overlap or touch into one period. It keeps the id of the first recorded stretch, if there is
     /// one.
-    fn join(&mut self, run: &[Stretch], import: u64, version: u64) {
+    fn join(&mut self, run: &[Stretch], import: u64) {
         let recorded = || run.iter().filter(|stretch| stretch.is_recorded());
         let (Some(first), Some(last)) =
             (run.first(), run.iter().max_by_key(|stretch| (stretch.end.at, stretch.is_recorded())))
@@ -147,7 +142,7 @@ impl Timeline {
                 self.spans.insert(started_at, span);
             }
         }
-        self.periods.insert(row.id, Versioned { row, version });
+        self.periods.insert(row.id, Versioned { row, version: FILLED });
     }
 
     /// Repairs missing rows. Spans whose period is missing get a new period row. A period that ended before `settled`

@@ -74,7 +74,8 @@ impl UserPlan<'_> {
 
     /// Edits periods, spans and sessions. `latest` is the newer of the batch's record and the stored one.
     pub fn edit_rows(&self, timeline: &mut Timeline, latest: &Record) {
-        self.changes.iter().for_each(|change| timeline.record(change));
+        let absorbed = timeline.absorbed(&self.changes, latest);
+        self.changes.iter().for_each(|change| timeline.record(change, &absorbed));
         timeline.close_before(latest);
         timeline.tile(latest.changed_at);
         timeline.clip_sessions();

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     directory::Space,
-    presence::{PeriodRow, Record, SessionRow},
+    presence::{PeriodId, PeriodRow, Record, SessionRow},
     time::Time,
 };
 
@@ -40,6 +40,7 @@ pub struct Tail<'a> {
     pub timeline: Timeline,
     /// The writer sets this if an approved correction ends at [`Self::spans_from`] or later.
     pub is_corrected: bool,
+    absorbed: Vec<PeriodId>,
     /// No span or total changes before this time. It is `Time::NEVER` if none changes at all.
     changes_from: Time,
     spans_from: Time,
@@ -50,8 +51,8 @@ pub struct Tail<'a> {
 impl<'a> Tail<'a> {
     /// Edits the periods and sessions. `latest` is the newer of the batch's record and the stored one.
     pub fn new(plan: &'a UserPlan<'a>, latest: &Record, stored: Timeline) -> Self {
-        let mut timeline = stored.clone();
-        plan.changes.iter().for_each(|change| timeline.record_periods_and_sessions(change));
+        let (mut timeline, absorbed) = (stored.clone(), stored.absorbed(&plan.changes, latest));
+        plan.changes.iter().for_each(|change| timeline.record_periods_and_sessions(change, &absorbed));
         timeline.close_before(latest);
         timeline.trim_periods(latest.changed_at);
         let changes_from = earliest_change(plan, &stored, &timeline);
@@ -59,7 +60,7 @@ impl<'a> Tail<'a> {
             plan,
             stored,
             timeline,
-            is_corrected: false,
+            is_corrected: false, absorbed,
             changes_from,
             spans_from: changes_from,
             sums: Default::default(),
@@ -93,9 +94,9 @@ impl<'a> Tail<'a> {
     /// Returns a time if the sessions that end then or later must be loaded, with [`Self::add_session`]. A day counts
     /// those that start in its ended spans, and the end of a period may cut them short.
     pub fn edit_spans(&mut self) -> Option<Time> {
-        let Self { plan, stored, timeline, .. } = self;
+        let Self { plan, stored, timeline, absorbed, .. } = self;
         timeline.spans = stored.spans.clone();
-        plan.changes.iter().for_each(|change| timeline.record_spans(change));
+        plan.changes.iter().for_each(|change| timeline.record_spans(change, absorbed));
         timeline.tile_spans(self.spans_from);
         let spans = differences(&stored.spans, &timeline.spans)
             .filter(|(_, before, after)| before.iter().chain(after).any(|span| span.ended_at.is_some()));

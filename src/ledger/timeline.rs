@@ -17,6 +17,9 @@ use crate::{
     time::{Calendar, Time, WRONG_CLOCK},
 };
 
+/// The version of a period that an import has made or extended. It is above any record's.
+pub(super) const FILLED: u64 = 1 << 62;
+
 /// A row, with the version of the record that it came from. Version 0 on an ended row means that the end was inferred
 /// here, so a real end replaces it.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,14 +43,28 @@ pub struct Timeline {
 
 impl Timeline {
     /// Merges a change's rows into the timeline. Call [`Self::tile`] and [`Self::sum_days`] afterwards.
-    pub fn record(&mut self, change: &Change) {
-        self.record_periods_and_sessions(change);
-        self.record_spans(change);
+    pub fn record(&mut self, change: &Change, absorbed: &[PeriodId]) {
+        self.record_periods_and_sessions(change, absorbed);
+        self.record_spans(change, absorbed);
     }
 
-    pub(super) fn record_periods_and_sessions(&mut self, change: &Change) {
+    /// The periods of `changes` that an import has since merged into another. If such a change is replayed, its period and
+    /// spans must be left out: they would cut the merged period short, and its later spans would be lost.
+    pub(super) fn absorbed(&self, changes: &[&Change], latest: &Record) -> Vec<PeriodId> {
+        let filled = Vec::from_iter(self.periods.values().filter(|period| period.version == FILLED).map(|period| &period.row));
+        let is_covered = |row: &PeriodRow| {
+            let end = row.end.map_or(row.started_at, |end| end.at);
+            let covers = |whole: &&PeriodRow| whole.started_at <= row.started_at && whole.end.is_some_and(|last| end <= last.at);
+            !self.periods.contains_key(&row.id) && latest.online_since() != Some(row.started_at) && filled.iter().any(covers)
+        };
+        let (mut absorbed, others): (Vec<_>, Vec<_>) = changes.iter().flat_map(|change| &change.periods).partition(|row| is_covered(row));
+        absorbed.retain(|row| others.iter().all(|other| other.id != row.id));
+        absorbed.into_iter().map(|row| row.id).collect()
+    }
+
+    pub(super) fn record_periods_and_sessions(&mut self, change: &Change, absorbed: &[PeriodId]) {
         let version = change.record.version;
-        for row in &change.periods {
+        for row in change.periods.iter().filter(|row| !absorbed.contains(&row.id)) {
             // An open period always has version 0, so that its row is not rewritten with every change.
             let version = if row.end.is_some() { version } else { 0 };
             let existing = self.periods.entry(row.id).or_insert_with(|| Versioned { row: row.clone(), version });
@@ -70,11 +87,12 @@ impl Timeline {
         self.close_before(&change.record);
     }
 
-    pub(super) fn record_spans(&mut self, change: &Change) {
-        change.marks.iter().for_each(|start| self.start_span(start, change.record.version));
+    pub(super) fn record_spans(&mut self, change: &Change, absorbed: &[PeriodId]) {
+        let counts = |start: &&SpanStart| !absorbed.contains(&start.period);
+        change.marks.iter().filter(counts).for_each(|start| self.start_span(start, change.record.version));
         let has_no_span =
             |spare: &&SpanStart| self.spans.range(spare.at..).all(|(_, span)| span.period != spare.period);
-        if let Some(spare) = change.spare_mark.as_ref().filter(has_no_span) {
+        if let Some(spare) = change.spare_mark.as_ref().filter(counts).filter(has_no_span) {
             self.start_span(spare, 0);
         }
     }

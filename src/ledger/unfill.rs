@@ -1,6 +1,6 @@
 //! Takes an import's sessions and spans out of a timeline again, and cuts the periods that it extended or joined.
 
-use std::{collections::BTreeSet, ops::Range, time::Duration};
+use std::{collections::BTreeSet, ops::Range};
 
 use super::{
     span::Span,
@@ -10,8 +10,6 @@ use crate::{
     presence::{End, EndReason, PeriodId, PeriodRow, SessionId, SessionRow, Transport},
     time::Time,
 };
-
-const DAY: Duration = Duration::from_secs(86_400);
 
 impl Timeline {
     /// Removes what [`Self::fill`] added for `import` within `times`, and returns whether there was anything. The
@@ -54,9 +52,8 @@ impl Timeline {
         let is_whole = runs.len() == 1;
         for run in runs {
             let (started_at, ended_at) = (run[0].started_at, run[run.len() - 1].ended_at);
-            // Nothing says which run the id came from. The new ones sort before any id that a run once had, so a
-            // replayed change takes the run's place and does not overlap it.
-            let id = if is_whole { id } else { id.dated(started_at - DAY) };
+            // Nothing says which run the id came from, and a replayed change would stretch a wrong one over the gap.
+            let id = if is_whole { id } else { id.dated(started_at) };
             run.iter_mut().for_each(|span: &mut &mut Span| span.period = id);
             let ends = whole.end.into_iter().chain(self.sessions.values().filter_map(|session| session.row.end));
             let end = ended_at

@@ -129,7 +129,7 @@ pub async fn apply(
         let mut entry = stored.get(user).cloned().unwrap_or_else(|| user_rows::blank(&space.id, user));
         let own = &sessions[user];
         let rows = own.rows.iter().zip(&mut ids).map(|(session, id)| row_of(session, id, own));
-        for added in draft.timeline.fill(rows, import.cast_unsigned(), checked_at.0.unsigned_abs() * 1000) {
+        for added in draft.timeline.fill(rows, import.cast_unsigned()) {
             // A department that was deleted stays so, and keeps its hours under its former parent.
             departments.extend(added.department.filter(|id| !space.former_parents.contains_key(id)));
             positions.extend(added.position);

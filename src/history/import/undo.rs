@@ -170,7 +170,7 @@ async fn take_back(
             let rows =
                 own.rows.iter().filter(|StoredSession(start, end, ..)| *start <= times.end && *end >= times.start);
             let rows = rows.zip(&mut ids).map(|(session, id)| row_of(session, id, own));
-            draft.timeline.fill(rows, other.cast_unsigned(), now.0.unsigned_abs() * 1000);
+            draft.timeline.fill(rows, other.cast_unsigned());
             draft.timeline.tile(now);
         }
     }

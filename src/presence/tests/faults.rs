@@ -156,7 +156,7 @@ fn a_record_that_a_wrong_clock_left_in_the_future_comes_back() {
     ada.connect();
     let mut timeline = Timeline::default();
     for change in &ada.changes {
-        timeline.record(change);
+        timeline.record(change, &[]);
         timeline.tile(change.record.changed_at);
     }
     let periods = Vec::from_iter(timeline.periods.values().map(|period| (period.row.started_at, period.row.end)));

@@ -84,7 +84,7 @@ pub fn choice(id: &str) -> Choice {
 pub fn timeline_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Timeline {
     let mut timeline = Timeline::default();
     for change in changes {
-        timeline.record(change);
+        timeline.record(change, &[]);
         timeline.tile(Time::NEVER);
     }
     timeline
