@@ -17,6 +17,8 @@ export interface Options {
   device?: string;
   /** Only watch: the user is not put online. Needed for the `viewer` role and the API key. */
   observe?: boolean;
+  /** With `false` this tab is present and credited, but never makes its user available for work. */
+  takesWork?: boolean;
   /** The space that an API key acts in. A token names its own. */
   space?: string;
   /** Use this transport only. By default a WebSocket is used where one gets through, and HTTP elsewhere. */
@@ -31,6 +33,15 @@ export interface Client {
   join(room: string, meta?: unknown): Room;
   /** Sets the user's status. Waits up to 10 s for a connection, and rejects with a {@link Failure}. */
   setStatus(status: string, options?: { text?: string; expiresInSeconds?: number }): Promise<void>;
+  /** The user's open assignments. Over HTTP they are only as fresh as the last heartbeat, unless someone listens. */
+  assignments: Store<Assignment[]>;
+  /** Listens for the steps of the user's assignments, each of which it hears at most once. Returns the way to stop. */
+  onAssignment(listener: (assignment: Assignment) => void): () => void;
+  /** Accepts an offer. Like `decline` and `complete`, it rejects with `code` 409 if it is too late. */
+  accept(id: string): Promise<void>;
+  decline(id: string): Promise<void>;
+  /** Ends an assignment whose work is done, which frees its place. */
+  complete(id: string): Promise<void>;
   /** Reports input that the SDK cannot see, such as speech or typing in a cross-origin frame. */
   activity(): void;
   /** Gets a new token now, for example one that grants another room. Rejects if it gets no good one, and keeps trying. */
@@ -119,10 +130,17 @@ export interface Presence {
   status: string | null;
   status_text: string | null;
   status_since: string | null;
+  /** The status chosen while a backend's session sets another. It takes effect when that session ends. */
+  next_status: string | null;
   /** When a timed status ends. */
   status_until: string | null;
-  /** Whether work may be routed to this user now. */
+  /** Whether work may be routed to this user now, whatever their load. */
   available: boolean;
+  available_since: string | null;
+  /** How many assignments are open, in each channel that has any. */
+  load: Record<string, number>;
+  /** The user's own capacities. Other channels have the space's, or else 1. */
+  capacity: Record<string, number>;
   /** When this stretch online began. */
   since: string | null;
   /** Null while online. */
@@ -144,6 +162,24 @@ export interface Counts {
   connections: number;
   recent: number;
   visitors: number;
+}
+
+/** A piece of work that is held for a user. Times are RFC 3339. */
+export interface Assignment {
+  /** The app's name for the work. Once it has ended, the same `id` can be assigned again. */
+  id: string;
+  user: string;
+  channel: string;
+  state: "offered" | "accepted" | "ended";
+  offered_at: string;
+  /** When an offer expires. */
+  accept_by: string | null;
+  accepted_at: string | null;
+  ended_at: string | null;
+  /** Null until it ends. It stays null, like `ended_at`, if the tab missed the end and could not look it up. */
+  end_reason: "completed" | "declined" | "expired" | "lost" | null;
+  department: string | null;
+  position: string | null;
 }
 
 export interface Notice {

@@ -37,6 +37,23 @@ export function connect(options) {
     });
   }
 
+  /**
+   * Over HTTP, hearing of assignments promptly costs a request that waits, so it is made only while someone listens.
+   * @template T
+   * @param {Store<T>} source
+   * @returns {Store<T>["subscribe"]}
+   */
+  const followAssignments = (source) => (listener) => {
+    const { assignments } = session;
+    const sync = () => session.link?.syncAssignments?.();
+    const [unsubscribe, release] = [hold(source.subscribe(listener)), share(assignments, sync)];
+    if (assignments.holders === 1) sync();
+    return () => (unsubscribe(), release());
+  };
+
+  /** @param {(id: string) => Promise<void>} action @returns {(id: string) => Promise<void>} */
+  const onceConnected = (action) => (id) => waitForUser(session.connection).then(() => action(id));
+
   share(session, () => session.close());
 
   return {
@@ -64,6 +81,14 @@ export function connect(options) {
       const body = JSON.stringify({ status, text, expires_in_seconds: expiresInSeconds });
       await session.api.request(`users/${encodeURIComponent(user)}/status`, { method: "PUT", body });
     },
+    assignments: {
+      getSnapshot: session.assignments.open.getSnapshot,
+      subscribe: followAssignments(session.assignments.open),
+    },
+    onAssignment: followAssignments(session.assignments.steps),
+    accept: onceConnected((id) => session.assignments.answer(id, "accept")),
+    decline: onceConnected((id) => session.assignments.answer(id, "decline")),
+    complete: onceConnected((id) => session.assignments.complete(id)),
     activity: () => session.noteInput(),
     refresh: () => session.refresh(),
     onNotice: (listener) => hold(session.notices.subscribe(listener)),

@@ -1,5 +1,7 @@
-// The HTTP transport, for networks that block WebSockets. Heartbeats keep the session; stream.js follows watches.
+// The HTTP transport, for networks that block WebSockets. Heartbeats keep the session; stream.js follows watches,
+// and feed.js assignments.
 /** @import { Link, TransportHost, Welcome } from "./transport.js" */
+import { followFeed } from "./feed.js";
 import { followWatch } from "./stream.js";
 import { jitter } from "./time.js";
 
@@ -22,6 +24,8 @@ class HttpLink {
   #refusedRooms = new Set();
   /** Stops each watch's stream. @type {Map<string, AbortController>} */
   #streams = new Map();
+  /** Stops following the feed. @type {AbortController | undefined} */
+  #feed;
   #sending = false;
   #heartbeatDue = false;
 
@@ -29,7 +33,7 @@ class HttpLink {
   constructor(session, signal) {
     this.#session = session;
     this.#signal = signal;
-    signal.onabort = () => this.#streams.forEach((stream) => stream.abort());
+    signal.onabort = () => [...this.#streams.values(), this.#feed].forEach((reader) => reader?.abort());
   }
 
   /** Heartbeats go one at a time, so that an older list of rooms cannot overtake a newer one. */
@@ -65,6 +69,14 @@ class HttpLink {
     followWatch(this.#session, watch, stream.signal);
   }
 
+  syncAssignments() {
+    const { assignments, options } = this.#session;
+    this.#feed?.abort();
+    if (!assignments.holders || options.observe) return;
+    this.#feed = new AbortController();
+    followFeed(this.#session, this.#feed.signal);
+  }
+
   syncToken() {
     this.#refusedRooms.clear();
     this.heartbeat();
@@ -91,7 +103,11 @@ class HttpLink {
       session.joinedRooms = new Set(rooms);
       const first = !session.link;
       if (first || isNewConnection) session.onWelcome(welcome, this, "http");
-      if (first && !session.options.transport && !this.#signal.aborted) this.#probeSocketLater();
+      // A listener may have closed the client.
+      if (this.#signal.aborted) return;
+      if (first && !session.options.transport) this.#probeSocketLater();
+      if (isNewConnection) this.syncAssignments();
+      session.assignments.replace(welcome.assignments);
     } catch (/** @type {any} */ error) {
       // A 422 that names no room means that there are too many, so the newest is given up.
       if (error.code === 422) error.room ??= rooms.at(-1);
@@ -112,6 +128,7 @@ class HttpLink {
       session: ids.session,
       connection,
       device: options.device,
+      takes_work: options.takesWork,
       idle_ms: input.report(),
       rooms: Object.fromEntries(roomNames.map((name) => [name, rooms.get(name)?.meta ?? null])),
     });

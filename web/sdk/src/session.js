@@ -3,6 +3,7 @@
 /** @import { Link, Room, TransportHost, Welcome } from "./transport.js" */
 /** @import { Watch } from "./watch.js" */
 import { Api } from "./api.js";
+import { Assignments } from "./assignments.js";
 import { statusOf } from "./failure.js";
 import { connectHttp } from "./http.js";
 import { Input } from "./input.js";
@@ -75,9 +76,11 @@ export class Session {
    */
   constructor(key, base, options) {
     const { signal } = this.#lifetime;
+    this.key = key;
     this.options = options;
     this.tokens = new Tokens(options, () => this.close());
     this.api = new Api(base, options.space, this.tokens, signal);
+    this.assignments = new Assignments(this.api);
     this.input = new Input(() => this.noteInput(), signal);
     this.#storage = new TabStorage(key);
     if (base) this.#start(key);
@@ -178,6 +181,7 @@ export class Session {
    * @param {Transport} transport
    */
   onWelcome({ user, session, connection, heartbeat_ms, grace_ms }, link, transport) {
+    const isOtherUser = user !== this.ids.user;
     this.ids = { user, session, connection };
     this.#inherited = false;
     if (session) this.#storage.addTab(this.ids);
@@ -192,6 +196,7 @@ export class Session {
       this.#scheduleRefresh();
     }
     this.#publish({ state: "online", transport, user, session: session ?? null, error: null });
+    if (isOtherUser) this.assignments.clear();
   }
 
   /** @param {Failure} error */
@@ -308,6 +313,7 @@ export class Session {
     this.#logouts?.close();
     this.#detach();
     this.#publish({ state: "closed", transport: null, error });
+    this.assignments.clear();
   }
 
   /** @param {Partial<Connection>} change */

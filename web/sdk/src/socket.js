@@ -98,9 +98,10 @@ class SocketLink {
 
   #hello() {
     const { options, tokens, ids, input } = this.#session;
-    const { device, observe, space } = options;
+    const { device, observe, space, takesWork } = options;
     const token = (this.#token = tokens.current);
-    this.#outbox.send({ type: "hello", token, session: ids.session, device, observe, space, idle_ms: input.report() });
+    const hello = { token, session: ids.session, device, observe, space, takes_work: takesWork };
+    this.#outbox.send({ type: "hello", ...hello, idle_ms: input.report() });
   }
 
   /** @param {any} frame */
@@ -112,7 +113,12 @@ class SocketLink {
       case "welcome":
         session.tokens.accepted = this.#token;
         this.#syncRooms();
-        return session.onWelcome(frame, this, "websocket");
+        session.onWelcome(frame, this, "websocket");
+        // A listener may have closed the client.
+        return session.link && session.assignments.replace(frame.assignments);
+      case "assignment":
+        delete frame.type;
+        return session.assignments.receive(frame);
       case "refreshed":
         session.tokens.accepted = this.#token;
         this.#syncRooms();

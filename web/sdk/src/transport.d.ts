@@ -1,6 +1,7 @@
 // What a session and a transport know of each other. The session imports the transports, and they import only this.
-import type { Failure, Notice, Options, Transport } from "../rollcall.js";
+import type { Assignment, Failure, Notice, Options, Transport } from "../rollcall.js";
 import type { Api } from "./api.js";
+import type { Assignments } from "./assignments.js";
 import type { Input } from "./input.js";
 import type { Ids } from "./storage.js";
 import type { Tokens } from "./tokens.js";
@@ -15,6 +16,8 @@ export interface Link {
   syncRoom(name: string): void;
   /** Starts or stops a watch, so that the server agrees with the session's `watches`. */
   syncWatch(id: string): void;
+  /** Starts or stops asking for assignments, as the app listens or not. A socket gets them without asking. */
+  syncAssignments?(): void;
   /** Shows the server the current token, and tries again what the old one did not allow. */
   syncToken(): void;
   /** Ends the session with no grace. */
@@ -31,13 +34,18 @@ export interface Room {
 export interface Welcome extends Ids {
   heartbeat_ms?: number;
   grace_ms?: number;
+  /** The open ones. An observer gets none. */
+  assignments?: Assignment[];
 }
 
 /** The part of a session that a transport may use. */
 export interface TransportHost {
+  /** Names this session to other tabs. */
+  readonly key: string;
   readonly options: Options;
   readonly api: Api;
   readonly tokens: Tokens;
+  readonly assignments: Assignments;
   readonly input: Input;
   readonly ids: Ids;
   readonly heartbeatMs: number;
