@@ -34,6 +34,7 @@ function invalidValue({ field }) {
   if (/origins/.test(field))
     return t("Each must look like https://shop.example, with nothing after the host and port.");
   if (field === "department") return t("Visitors have no department.");
+  if (/^(presence|retention)\./.test(field)) return t("Write a length of time, such as 90s, 5m, 1h or 30d.");
   return /^hours/.test(field)
     ? t("Each set of hours needs a day, a start and an end.")
     : t("This value is not allowed.");
@@ -102,6 +103,10 @@ const WORDING = {
   sealed: () => t("Only the totals of that day are still kept, so it can no longer be changed."),
   already_decided: alreadyDecided,
   cannot_undo: cannotUndo,
+
+  nobody_available: () => t("Nobody can take this work now."),
+  already_ended: () => t("This assignment has already ended."),
+  already_accepted: () => t("This assignment has already been accepted."),
 
   already_exists: ({ id }) => t("The id {id} is already in use.", { id }),
   unknown_status: ({ row, value }) =>

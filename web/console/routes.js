@@ -29,6 +29,7 @@ export const ROUTES = [
   { path: "visitors", title: t("Visitors"), group: NOW, icon: "globe", roles: ADMIN, load: () => import("./pages/visitors.js") },
   { path: "alerts", title: t("Alerts"), group: NOW, icon: "bell", roles: ["supervisor", "admin"], load: () => import("./pages/alerts.js") },
   { path: "reports", title: t("Reports"), group: HOURS, icon: "chart", roles: OVERSEERS, homeOf: "auditor", load: () => import("./pages/reports.js") },
+  { path: "assignments", title: t("Assignments"), group: HOURS, icon: "inbox", roles: OVERSEERS, load: () => import("./pages/assignments.js") },
   { path: "corrections", title: t("Corrections"), group: HOURS, icon: "edit", roles: OVERSEERS, badge: waitingCount, load: () => import("./pages/corrections.js") },
   { path: "concurrency", title: t("Concurrency"), group: HOURS, icon: "curve", roles: OVERSEERS, load: () => import("./pages/concurrency.js") },
   { path: "me", title: t("My hours"), group: HOURS, icon: "clock", roles: STAFF, load: () => import("./pages/person.js") },

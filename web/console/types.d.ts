@@ -1,6 +1,6 @@
 /** The shapes of the REST API that the console reads, and the contract between the shell and a page. */
 
-export type { Field, Presence, PresenceWith, Roster, Scope, Watch } from "../sdk/rollcall.js";
+export type { Assignment, Field, Presence, PresenceWith, Roster, Scope, Watch } from "../sdk/rollcall.js";
 
 export type Role = "guest" | "member" | "viewer" | "auditor" | "supervisor" | "admin";
 
@@ -58,6 +58,12 @@ export interface Space {
   locked_through: string | null;
   public_availability: boolean;
   visitors: { enabled: boolean; origins: string[]; public_counts: boolean };
+  /** By channel, for those who have no capacity of their own in it. */
+  capacity: Record<string, number>;
+  history: boolean;
+  /** Each duration here and in `retention` is text such as "5m", or null for the server's setting. */
+  presence: Record<"idle_after" | "unattended_after" | "overlong_after", string | null> & { idle_takes_work: boolean };
+  retention: Record<"sessions" | "spans" | "days", string | null>;
 }
 
 export interface Bucket {
@@ -99,6 +105,8 @@ export interface User {
   department: string | null;
   position: string | null;
   enabled: boolean;
+  skills: string[];
+  capacity: Record<string, number>;
 }
 
 export interface Hours {
@@ -118,6 +126,8 @@ export interface Alert {
   fired_at: string | null;
   below?: number;
   for_seconds?: number;
+  channel?: string | null;
+  skills?: string[] | null;
   of?: "users" | "visitors";
   percent?: number;
   within_seconds?: number;
@@ -140,6 +150,20 @@ export interface Summary extends Totals {
   users: number;
   days_online: number;
   average_daily_seconds: number | null;
+}
+
+export interface AssignmentTotals {
+  key: string | null;
+  name: string | null;
+  assignments: number;
+  completed: number;
+  declined: number;
+  expired: number;
+  lost: number;
+  handling_seconds: number;
+  worked_seconds: number;
+  /** `handling_seconds` over `worked_seconds`. */
+  occupancy: number | null;
 }
 
 /** `ended_at` is null while it is open. */

@@ -108,6 +108,7 @@ test("each role is offered what it may do", async (t) => {
     "Wallboard",
     "Alerts",
     "Reports",
+    "Assignments",
     "Corrections",
     "Concurrency",
     "My hours",

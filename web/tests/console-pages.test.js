@@ -33,6 +33,11 @@ async function addShopAndAlert(server) {
   await until("the alert fires", async () => (await server.get("alerts/desk")).firing);
 }
 
+async function addAssignment(server) {
+  await server.call("PUT", "spaces/default", { capacity: { [HOSTILE]: 1, chat: 2 } });
+  await server.call("POST", "assignments", { id: HOSTILE, channel: HOSTILE, prefer: "eve" });
+}
+
 async function addCorrections(server) {
   for (const [action, hour] of [
     ["credit", "07"],
@@ -47,6 +52,7 @@ async function addCorrections(server) {
 for (const [look, options] of Object.entries(LOOKS)) {
   test(`every page is accessible, fits, and keeps users' text as text: ${look}`, async (t) => {
     const server = await startCompany(t);
+    await addAssignment(server);
     await addShopAndAlert(server);
     await addCorrections(server);
     await assertAccessible(await openConsole(t, server, "", { ...options, secret: "" }), "signing in");

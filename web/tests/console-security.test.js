@@ -132,6 +132,7 @@ test("an auditor reads everyone's hours, and is offered nothing that would be re
   await reads(tab.locator("nav a"), [
     "Live",
     "Reports",
+    "Assignments",
     "Corrections",
     "Concurrency",
     "People",

@@ -16,6 +16,8 @@ const LABELS = new Map(
     position: t("Position"),
     parent: t("Part of"),
     enabled: t("Enabled"),
+    skills: t("Skills"),
+    capacity: t("Capacity"),
     status: t("Status"),
     text: t("Text"),
     until: t("Until"),
@@ -24,6 +26,14 @@ const LABELS = new Map(
     timezone: t("Time zone"),
     locked_through: t("Last locked day"),
     public_availability: t("Public availability"),
+    "presence.idle_after": t("Idle after"),
+    "presence.unattended_after": t("Unattended after"),
+    "presence.overlong_after": t("Overlong after"),
+    "presence.idle_takes_work": t("Idle people take work"),
+    history: t("Record history"),
+    "retention.sessions": t("Keep sessions for"),
+    "retention.spans": t("Keep timelines for"),
+    "retention.days": t("Keep daily totals for"),
     "visitors.enabled": t("Count visitors"),
     "visitors.origins": t("Origins"),
     "visitors.public_counts": t("Public count"),
@@ -35,6 +45,7 @@ const LABELS = new Map(
     kind: t("Kind"),
     below: t("Fewer than"),
     for_seconds: t("For, in seconds"),
+    channel: t("Channel"),
     percent: t("By, in percent"),
     within_seconds: t("Within, in seconds"),
     minimum: t("Only from a count of"),
@@ -69,6 +80,12 @@ function flatten(value, path = "") {
   if (value == null) return [];
   if (Array.isArray(value)) return value.length ? [[path, value]] : [];
   if (typeof value !== "object") return [[path, value]];
+  // Its keys are channels, which users name, and not fields.
+  if (path === "capacity")
+    return flatten(
+      Object.entries(value).map((entry) => entry.join(" ")),
+      path,
+    );
   return Object.entries(value).flatMap(([name, inner]) => flatten(inner, path ? `${path}.${name}` : name));
 }
 

@@ -10,6 +10,7 @@ export const IMPORT_FIELDS = {
     last_name: t("Last name"),
     department: t("Department"),
     position: t("Position"),
+    skills: t("Skills"),
     enabled: t("Enabled"),
   },
   sessions: {

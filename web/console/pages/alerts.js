@@ -9,9 +9,10 @@ import { formatNearby } from "../time.js";
 import { addButton, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { createEditor } from "../ui/editor.js";
-import { field, selectField, textField } from "../ui/fields.js";
+import { ID_BYTES, field, selectField, textField } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader } from "../ui/layout.js";
+import { readRouting, skillsField } from "../ui/routing-fields.js";
 import { alertName, describeAlert } from "../ui/rule.js";
 import { createTable } from "../ui/table.js";
 import { describeHours, weeklyField } from "../ui/weekly.js";
@@ -46,6 +47,11 @@ function fields(alert) {
     { class: "pairs" },
     numberField("below", t("Fewer than"), below, { min: 1, "data-max": LARGEST_COUNT }),
     numberField("for_seconds", t("For, in seconds"), for_seconds, { min: 0, ...seconds }),
+    textField("channel", t("Channel"), alert.channel, {
+      hint: t("Optional. Counts only those with a free place in it."),
+      "data-bytes": ID_BYTES,
+    }),
+    skillsField(alert.skills, t("Optional. Counts only those who have them all.")),
   );
   const swing = h(
     "fieldset",
@@ -73,7 +79,7 @@ function fields(alert) {
 
 /** @param {Values} values */
 function toBody(values) {
-  const body = { ...values };
+  const body = readRouting(values);
   for (const name of NUMBERS) if (name in body) body[name] = Number(body[name]);
   if ("hours" in body) body.hours = JSON.parse(body.hours);
   return body;
@@ -82,7 +88,7 @@ function toBody(values) {
 /** The server ignores the fields of another kind. @param {Alert} stored @param {Values} values @param {Values} changes */
 function checkConflict(stored, values, changes) {
   if ("kind" in changes || stored.kind === values.kind) return;
-  if (![...NUMBERS, "of"].some((name) => name in changes)) return;
+  if (![...NUMBERS, "of", "channel", "skills"].some((name) => name in changes)) return;
   throw new Problem(t("Someone has changed when this alert fires, so nothing was saved. Cancel, and edit it again."));
 }
 

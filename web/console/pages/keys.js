@@ -14,7 +14,8 @@ import { createTable } from "../ui/table.js";
 
 const SCOPES = {
   "presence:read": t("See who is online, with their statuses and counts."),
-  "presence:write": t("Set statuses, disconnect people and send notices."),
+  "presence:write": t("Set statuses, hold sessions, disconnect people and send notices."),
+  assignments: t("Assign work, end it, and follow it in the event feed."),
   "history:read": t("Read hours, reports, the event feed and the directory."),
   "directory:write": t("Edit and import people, departments and positions, but erase nobody."),
 };

@@ -4,6 +4,7 @@
 import { departmentName, me, oversees, positionName, statusChoices, statusLabel } from "../directory.js";
 import { departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
+import { loadsOf, teamLoads, totalLoad } from "../load.js";
 import { formatElapsed } from "../time.js";
 import { broadcast, presenceActions } from "../ui/actions.js";
 import { breakdown } from "../ui/charts.js";
@@ -12,6 +13,7 @@ import { searcher } from "../ui/search.js";
 import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, pageHeader, tiles, toolbar } from "../ui/layout.js";
+import { loadLines, loadMeters } from "../ui/load.js";
 import { STATES, countTiles, person, stateBadge, statusLines, statusParts } from "../ui/presence.js";
 import { missingDepartment } from "../ui/scope.js";
 import { createTable } from "../ui/table.js";
@@ -25,7 +27,10 @@ const FIELDS = /** @type {const} */ ([
   "status_text",
   "status_since",
   "status_until",
+  "next_status",
   "available",
+  "load",
+  "capacity",
   "since",
   "devices",
 ]);
@@ -80,10 +85,18 @@ const COLUMNS = [
   {
     id: "online",
     label: t("Online for"),
-    class: "number wider",
+    class: "number wider yields-to-load",
     width: "6.25rem",
     by: (user) => age(user.since),
     cell: (user) => formatElapsed(user.since),
+  },
+  {
+    id: "load",
+    label: t("Load"),
+    class: "load wide",
+    width: "7.25rem",
+    by: (user) => -totalLoad(user),
+    cell: (user) => loadLines(loadsOf(user)),
   },
 ];
 
@@ -93,6 +106,7 @@ const ACTIONS = { label: t("Actions"), class: "actions", cell: presenceActions }
 /** @param {Page} page */
 export default function live(page) {
   const figures = tiles();
+  const loadCard = card({});
   const shown = h("span", { class: "muted count" });
   const table = createTable({
     label: t("People online"),
@@ -122,6 +136,12 @@ export default function live(page) {
       h("div", { class: "tile double" }, h("span", { class: "tile-label" }, t("By status")), byStatus),
     ]);
 
+    // A space that assigns no work has neither the card nor the column.
+    const loads = teamLoads(roster.users);
+    patch(loadCard, [loadMeters(loads)]);
+    loadCard.hidden = !loads.length;
+    table.node.className = loads.length ? "with-load" : "without-load";
+
     const [matches, state, status] = [searcher(page.get("q")), page.get("state"), page.get("status")];
     const users = roster.users.filter(
       (user) =>
@@ -145,7 +165,7 @@ export default function live(page) {
     selectFilter(page, "status", { label: t("Status"), any: t("Any status") }, statusChoices),
     shown,
   );
-  body.append(figures, card({ flush: true }, filters, table.node));
+  body.append(figures, loadCard, card({ flush: true }, filters, table.node));
   page.on(
     ["q", "state", "status"],
     followRoster(page, () => departmentScope(page), FIELDS, draw),

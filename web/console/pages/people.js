@@ -18,6 +18,7 @@ import { createEditor } from "../ui/editor.js";
 import { checkField, confirmation, selectField, textField } from "../ui/fields.js";
 import { card, empty, loaded, pageHeader, toolbar } from "../ui/layout.js";
 import { person } from "../ui/presence.js";
+import { capacityField, readRouting, skillsField } from "../ui/routing-fields.js";
 import { createTable } from "../ui/table.js";
 
 /** @param {Partial<User>} user */
@@ -29,6 +30,14 @@ function fields(user) {
     textField("name", t("Full name"), user.name),
     selectField("department", t("Department"), [["", t("None")], ...departmentChoices()], user.department),
     selectField("position", t("Position"), [["", t("None")], ...positionChoices()], user.position),
+    skillsField(
+      user.skills,
+      t("With commas between them. Work that asks for skills goes only to those who have them all."),
+    ),
+    capacityField(
+      user.capacity,
+      t("How many assignments they can hold at once. Other channels have the space's capacity."),
+    ),
     enabled,
     user.id === me.user && confirmation(lockOut, enabled),
   ];
@@ -59,12 +68,14 @@ export default function people(page) {
   const nameOf = (/** @type {User} */ user) => user.name || user.id;
   const departmentOf = (/** @type {User} */ user) => departmentName(user.department);
   const positionOf = (/** @type {User} */ user) => positionName(user.position);
+  const skillsOf = (/** @type {User} */ user) => user.skills.join(", ");
 
   const editor = createEditor({
     collection: "users",
     addTitle: t("Add a person"),
     idHint: t("The “sub” of their token. It cannot be changed."),
     fields,
+    toBody: readRouting,
     deleteText: t("To keep their hours under their name, disable them instead."),
     deleteFields,
     toErasure: ({ history }) => ({ [history]: true }),
@@ -84,6 +95,7 @@ export default function people(page) {
       },
       { id: "department", label: t("Department"), by: departmentOf, cell: departmentOf, class: "wide" },
       { id: "position", label: t("Position"), by: positionOf, cell: positionOf, class: "wide" },
+      { id: "skills", label: t("Skills"), by: skillsOf, cell: skillsOf, class: "widest", width: "16%" },
       {
         id: "enabled",
         label: t("Access"),
@@ -100,7 +112,7 @@ export default function people(page) {
   function draw() {
     const [matches, department] = [searcher(page.get("q")), page.get("department")];
     const shown = users.filter(
-      (user) => matches(user.name, user.id) && (!department || isWithin(user.department, department)),
+      (user) => matches(user.name, user.id, ...user.skills) && (!department || isWithin(user.department, department)),
     );
     count.textContent = t("{shown} of {all}", { shown: shown.length, all: users.length });
     const none = empty("people", t("No people yet"), t("People are added when they first connect, or by an import."));

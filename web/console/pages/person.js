@@ -37,6 +37,7 @@ const FIELDS = /** @type {const} */ ([
   "status",
   "status_text",
   "status_until",
+  "next_status",
   "last_seen",
 ]);
 /** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */

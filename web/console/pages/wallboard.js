@@ -5,6 +5,7 @@ import { now } from "../api.js";
 import { collator, departmentName, me, space, statusLabel } from "../directory.js";
 import { client, departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
+import { loadsOf, teamLoads } from "../load.js";
 import { formatDate, formatElapsed, formatNearby, formatTime, today } from "../time.js";
 import { breakdown } from "../ui/charts.js";
 import { departmentFilter, iconButton } from "../ui/controls.js";
@@ -12,20 +13,32 @@ import { toast } from "../ui/dialog.js";
 import { h, patch } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, failed, loading, outage, tiles } from "../ui/layout.js";
+import { loadLines, loadMeters } from "../ui/load.js";
 import { countTiles, stateBadge, statusLook, statusParts } from "../ui/presence.js";
 import { missingDepartment } from "../ui/scope.js";
 
 const TURN_MS = 10_000;
 /** The least room for a card and its gap, in em. */
 const SEAT = { width: 14, height: 4.5 };
+/** What the line of a person's load adds to that height. */
+const LOAD_HEIGHT = 1.3;
 /** How far cards grow to fill the screen. Their names stay smaller than the figures. */
 const LARGEST_SCALE = 2.5;
 
-const FIELDS = /** @type {const} */ (["name", "state", "status", "status_since", "available", "since"]);
+const FIELDS = /** @type {const} */ ([
+  "name",
+  "state",
+  "status",
+  "status_since",
+  "available",
+  "since",
+  "load",
+  "capacity",
+]);
 /** @typedef {PresenceWith<(typeof FIELDS)[number]>} User */
 
-/** @param {User} user */
-function seat(user) {
+/** @param {User} user @param {boolean} showsLoad */
+function seat(user, showsLoad) {
   const { tone, mark } = statusLook(user.status ?? "");
   return h(
     "li",
@@ -34,14 +47,16 @@ function seat(user) {
     user.state === "idle" && stateBadge("idle"),
     h("span", { class: "seat-status" }, icon(mark), h("span", { class: "clip" }, statusLabel(user.status))),
     h("time", {}, formatElapsed(inStatusSince(user))),
+    showsLoad && loadLines(loadsOf(user)),
   );
 }
 
 /** The largest cards of which `count` fit, or the smallest if they need several pages.
- * @param {HTMLElement} seats @param {number} count */
-function arrange(seats, count) {
+ * @param {HTMLElement} seats @param {number} count @param {boolean} showsLoad */
+function arrange(seats, count, showsLoad) {
   const em = parseFloat(getComputedStyle(seats).fontSize) || 1;
-  const [width, height] = [seats.clientWidth / em / SEAT.width, seats.clientHeight / em / SEAT.height];
+  const seatHeight = SEAT.height + (showsLoad ? LOAD_HEIGHT : 0);
+  const [width, height] = [seats.clientWidth / em / SEAT.width, seats.clientHeight / em / seatHeight];
   for (let scale = LARGEST_SCALE; ; scale = Math.max(1, scale - 0.05)) {
     const [columns, rows] = [Math.max(2, Math.floor(width / scale)), Math.max(1, Math.floor(height / scale))];
     // On a narrow screen, two columns limit the scale.
@@ -60,8 +75,8 @@ export default function wallboard(page) {
   const [title, date, clock] = [h("h1", { class: "clip" }), h("p", { class: "muted" }), h("time", { class: "clock" })];
   const [figures, byStatus, vacancy, turns] = [tiles(), card({}), h("div"), h("p", { class: "muted turns" })];
   const seats = h("ul", { class: "seats", "aria-label": t("People online") });
-  const warning = h("div");
-  const body = h("div", { class: "board" }, warning, figures, byStatus, vacancy, seats, turns);
+  const [warning, loadCard] = [h("div"), card({})];
+  const body = h("div", { class: "board" }, warning, figures, byStatus, loadCard, vacancy, seats, turns);
 
   /** @type {{ from: User[], users: User[] }} */
   let sorted = { from: [], users: [] };
@@ -86,19 +101,24 @@ export default function wallboard(page) {
     patch(byStatus, [breakdown(statusParts(counts.byStatus), formatNumber)]);
     figures.hidden = lostAt > 0;
     byStatus.hidden = lostAt > 0 || !users.length;
+    const loads = teamLoads(users);
+    const showsLoad = loads.length > 0;
+    patch(loadCard, [loadMeters(loads)]);
+    loadCard.hidden = byStatus.hidden || !showsLoad;
     const nobody = stale ? loading() : (missingDepartment(page) ?? empty("moon", t("Nobody is online")));
     patch(vacancy, users.length ? [] : [error ? failed(watchProblem(error)) : nobody]);
 
     if (sorted.from !== users) {
       sorted = { from: users, users: users.toSorted((a, b) => collator.compare(a.name || a.user, b.name || b.user)) };
     }
-    const { scale, columns, rows } = arrange(seats, users.length);
+    const { scale, columns, rows } = arrange(seats, users.length, showsLoad);
     seats.style.setProperty("--scale", `${scale}`);
     seats.style.gridTemplate = `repeat(${rows}, minmax(0, 1fr)) / repeat(${columns}, minmax(0, 1fr))`;
     const size = columns * rows;
     const count = Math.max(1, Math.ceil(users.length / size));
     const at = turn % count;
-    patch(seats, sorted.users.slice(at * size, (at + 1) * size).map(seat));
+    const cards = sorted.users.slice(at * size, (at + 1) * size).map((user) => seat(user, showsLoad));
+    patch(seats, cards);
     turns.textContent = count > 1 ? t("Page {page} of {count}", { page: at + 1, count }) : "";
   }
 

@@ -23,7 +23,9 @@ const ENDINGS = new Map([
   ["imported", t("Imported")],
 ]);
 
-export const deviceOf = (/** @type {Session} */ session) => session.device || t("Unnamed device");
+/** @param {Session} session */
+export const deviceOf = ({ device, transport }) =>
+  device || (transport === "backend" ? t("Held by a backend") : t("Unnamed device"));
 
 /** @type {Column<Stretch & Interval>[]} */
 const WHEN = [
@@ -54,7 +56,8 @@ const SESSION_COLUMNS = [
   {
     label: t("Connection"),
     class: "wide muted",
-    cell: ({ transport, ip }) => [transport, ip].filter(Boolean).join(" · "),
+    cell: ({ transport, ip }) =>
+      [transport === "backend" ? t("Held by a backend") : transport, ip].filter(Boolean).join(" · "),
   },
 ];
 

@@ -38,10 +38,14 @@ export function checkField(name, label, checked, hint) {
   return node;
 }
 
+/** @param {HTMLInputElement} input */
+const isUnchanged = (input) =>
+  input.type === "checkbox" ? input.checked === input.defaultChecked : input.value === input.defaultValue;
+
 /**
  * A warning that must be ticked before the form submits.
  * @param {string} warning
- * @param {HTMLElement} [cause] a check field; the warning then applies only while that is not as it was at first
+ * @param {HTMLElement} [cause] holds inputs; the warning then applies only while one is not as it was at first
  */
 export function confirmation(warning, cause) {
   const tick = field(t("I understand"), h("input", { type: "checkbox", required: true }));
@@ -52,7 +56,9 @@ export function confirmation(warning, cause) {
     note("danger", warning),
     tick,
   );
-  const box = cause?.querySelector("input");
-  box?.addEventListener("change", () => (node.hidden = node.disabled = box.checked === box.defaultChecked));
+  cause?.addEventListener("input", () => {
+    const inputs = [...cause.querySelectorAll("input")];
+    node.hidden = node.disabled = inputs.every(isUnchanged);
+  });
   return node;
 }

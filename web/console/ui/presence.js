@@ -38,11 +38,12 @@ export function statusBadge(id) {
   return h("span", { class: `badge ${tone}` }, icon(mark), h("span", { class: "clip" }, statusLabel(id)));
 }
 
-/** A status, and under it when it ends and its note.
- * @param {PresenceWith<"status" | "status_text" | "status_until">} user */
-export function statusLines({ status, status_text, status_until }) {
+/** A status, and under it when it ends, the one that waits to follow it, and its note.
+ * @param {PresenceWith<"status" | "status_text" | "status_until" | "next_status">} user */
+export function statusLines({ status, status_text, status_until, next_status }) {
   const until = status_until && t("until {time}", { time: formatNearby(Date.parse(status_until)) });
-  const detail = [until, status_text].filter(Boolean).join(" · ");
+  const next = next_status && t("then {status}", { status: statusLabel(next_status) });
+  const detail = [until, next, status_text].filter(Boolean).join(" · ");
   return h("div", { class: "status-lines" }, statusBadge(status), detail && h("small", { class: "clip" }, detail));
 }
 

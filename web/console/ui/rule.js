@@ -22,4 +22,6 @@ function condition({ kind, below = 0, for_seconds = 0, of, percent = 0, within_s
 
 /** @param {Alert} alert */
 export const describeAlert = (alert) =>
-  [departmentName(alert.department), condition(alert)].filter(Boolean).join(" · ");
+  [departmentName(alert.department), alert.channel, alert.skills?.join(", "), condition(alert)]
+    .filter(Boolean)
+    .join(" · ");
