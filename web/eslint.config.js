@@ -19,7 +19,8 @@ export default [
       "prefer-const": "error",
     },
   },
-  { files: ["build.js"], languageOptions: { globals: globals.node } },
+  // `npm run lint` checks the examples with this file too, from the repository's root.
+  { files: ["build.js", "examples/*/*.js"], languageOptions: { globals: globals.node } },
   // Tests run in Node and hand functions to the page, where the fixture has put `rollcall`.
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, rollcall: "readonly" } } },
 ];
