@@ -60,6 +60,9 @@ pub enum Code {
     Sealed,
     AlreadyDecided,
     CannotUndo,
+    NobodyAvailable,
+    AlreadyAccepted,
+    AlreadyEnded,
     Conflict,
 
     WrongMethod,

@@ -22,6 +22,7 @@ macro_rules! no_relations {
 
 pub mod access_key;
 pub mod alert;
+pub mod assignment;
 pub mod audit_entry;
 pub mod correction;
 pub mod counter;

@@ -12,6 +12,10 @@ pub struct Model {
     pub public_availability: bool,
     /// JSON: how the space treats visitors.
     pub site: String,
+    /// JSON: timings and whether history is kept. `retention` and `capacity` are JSON too.
+    pub policy: Option<String>,
+    pub retention: Option<String>,
+    pub capacity: Option<String>,
     /// A JSON list, in the order that pickers show.
     pub statuses: String,
     /// A date as `yyyymmdd`. The days before it are sealed: retention has deleted their spans, so their totals are

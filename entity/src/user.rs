@@ -17,12 +17,16 @@ pub struct Model {
     pub department_issued: Option<i64>,
     pub position: Option<String>,
     pub position_issued: Option<i64>,
+    /// JSON: skills and capacity.
+    pub abilities: Option<String>,
     pub enabled: bool,
     /// Tokens without a later `iat` are refused.
     pub revoked_at: Option<i64>,
     /// The live record as JSON. Null if none has been stored, as for a user who was only imported.
     pub record: Option<String>,
     pub record_version: i64,
+    /// Whether the record has an open assignment.
+    pub assigned: bool,
     /// `OPEN` while the user is online, or has a status that will expire or reset. Otherwise the time of the record's
     /// last change, or zero if there is no record.
     pub dormant_since: i64,

@@ -19,6 +19,7 @@ mod m0011_spans_by_period;
 mod m0012_days_statistics;
 mod m0013_keys_and_audit;
 mod m0014_corrections;
+mod m0015_assignments;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -42,6 +43,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0012_days_statistics::Migration),
             Box::new(m0013_keys_and_audit::Migration),
             Box::new(m0014_corrections::Migration),
+            Box::new(m0015_assignments::Migration),
         ]
     }
 }

@@ -6,6 +6,7 @@
 //!                    reaper
 //! ```
 
+pub mod dispatch;
 pub mod orphans;
 pub mod persistence;
 pub mod reaper;

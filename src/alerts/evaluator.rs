@@ -55,7 +55,7 @@ impl Evaluator {
             return firing.then_some(Verdict::Resolve { count, reason: ResolveReason::OutOfHours });
         }
         let (holds, baseline) = match rule.condition {
-            Condition::Coverage { below, for_seconds } => {
+            Condition::Coverage { below, for_seconds, .. } => {
                 self.below_since = (count < below).then(|| self.below_since.unwrap_or(now));
                 (self.below_since.is_some_and(|since| firing || now.since(since).as_secs_f64() >= for_seconds), None)
             }

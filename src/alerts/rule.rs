@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::hours::Hours;
 use crate::{
-    directory::{DepartmentId, Text, checked_label, refuse_blank},
+    directory::{ChannelId, DepartmentId, Skills, Text, checked_label, refuse_blank},
     fault::{Code, Fault},
 };
 
@@ -25,7 +25,7 @@ pub struct Rule {
     pub condition: Condition,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Condition {
     /// Fewer than `below` users have been available for `for_seconds`.
@@ -33,6 +33,11 @@ pub enum Condition {
         below: u32,
         #[serde(default)]
         for_seconds: f64,
+        /// Count only those who are below their capacity in it.
+        channel: Option<ChannelId>,
+        /// Count only those who have them all.
+        #[serde(default)]
+        skills: Skills,
     },
     Drop(Swing),
     Spike(Swing),
@@ -75,6 +80,8 @@ pub struct RuleEdit {
     hours: Option<Vec<Hours>>,
     below: Option<u32>,
     for_seconds: Option<f64>,
+    channel: Option<ChannelId>,
+    skills: Option<Skills>,
     of: Option<Population>,
     percent: Option<f64>,
     within_seconds: Option<f64>,
@@ -96,6 +103,7 @@ impl RuleEdit {
             rule.name = checked_label("name", rule.name)?;
         }
         refuse_blank("department", self.department.as_ref())?;
+        refuse_blank("channel", self.channel.as_ref())?;
         rule.check().map(|()| rule)
     }
 }

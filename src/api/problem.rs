@@ -112,6 +112,9 @@ impl From<Fault> for Problem {
             | Code::Locked
             | Code::Sealed
             | Code::AlreadyDecided
+            | Code::NobodyAvailable
+            | Code::AlreadyAccepted
+            | Code::AlreadyEnded
             | Code::CannotUndo => StatusCode::CONFLICT,
             // Only an edit's precondition fails in these ways. A failed look-up is an `Error::NotFound`.
             Code::NotFound | Code::AlreadyExists => StatusCode::PRECONDITION_FAILED,
@@ -196,7 +199,7 @@ impl From<Failure> for Problem {
                 return Self { room: room.clone(), ..Self::new(StatusCode::TOO_MANY_REQUESTS, &failure) };
             }
             Failure::Refused(Refusal::TooManyRooms) => return Fault::new(Code::OverLimit, failure).into(),
-            Failure::Refused(Refusal::Detached) => StatusCode::CONFLICT,
+            Failure::Refused(Refusal::Detached | Refusal::NotFree) => StatusCode::CONFLICT,
             Failure::Refused(Refusal::Kicked) => {
                 return Self::of(StatusCode::FORBIDDEN, Fault::new(Code::Kicked, failure));
             }

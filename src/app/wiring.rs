@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::node::Node;
 use crate::{
-    actors::session::SessionParts,
+    actors::{dispatch::Dispatcher, session::SessionParts},
     services::{
-        AlertService, AuditService, ConcurrencyService, CorrectionService, DepartmentService, DisconnectService,
+        ASSIGNMENT_REQUESTS, AlertService, AssignmentReportService, AssignmentService, AuditService,
+        BackendSessionService, ConcurrencyService, CorrectionService, DepartmentService, DisconnectService,
         ErasureService, ExportService, FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService,
         ImportService, KeyService, ListService, LoginService, NoticeService, OnlineService, PastImportService,
         Permissions, PersonalDataService, PositionService, ReportService, ResumeService, Services, SetStatusService,
@@ -28,6 +29,15 @@ pub fn services(node: &Node) -> Services {
         key_uses: node.key_uses.clone(),
     };
     let audit = &node.audit_log;
+    let set_status = SetStatusService {
+        audit: audit.clone(),
+        engine: engine.clone(),
+        history: history.clone(),
+        spaces: spaces.clone(),
+        permissions: permissions.clone(),
+        flusher: flusher.clone(),
+    };
+    let cached_spaces = spaces.clone();
     Services {
         alerts: AlertService {
             history: history.clone(),
@@ -36,7 +46,30 @@ pub fn services(node: &Node) -> Services {
             signals: signals.clone(),
             job: node.alert_wakeup.clone(),
         },
+        assignment_reports: AssignmentReportService {
+            history: history.clone(),
+            clock: engine.clock.clone(),
+            permissions: permissions.clone(),
+            flusher: flusher.clone(),
+        },
+        assignments: AssignmentService {
+            engine: engine.clone(),
+            dispatcher: Dispatcher::new(engine.clone(), Box::new(move |id| cached_spaces.peek(id))),
+            history: history.clone(),
+            permissions: permissions.clone(),
+            sign_in: sign_in.clone(),
+            flusher: flusher.clone(),
+            places: Shares::new(ASSIGNMENT_REQUESTS),
+            stopping: stopping.clone(),
+        },
         audit: AuditService { history: history.clone(), log: audit.clone() },
+        backend_sessions: BackendSessionService {
+            engine: engine.clone(),
+            history: history.clone(),
+            sign_in: sign_in.clone(),
+            set_status: set_status.clone(),
+            flusher: flusher.clone(),
+        },
         concurrency: ConcurrencyService {
             users: engine.clone(),
             visitors: visitors.engine.clone(),
@@ -122,14 +155,6 @@ pub fn services(node: &Node) -> Services {
             clock: engine.clock.clone(),
             permissions: permissions.clone(),
         },
-        set_status: SetStatusService {
-            audit: audit.clone(),
-            engine: engine.clone(),
-            history: history.clone(),
-            spaces: spaces.clone(),
-            permissions: permissions.clone(),
-            flusher: flusher.clone(),
-        },
         site_now: SiteNowService {
             visitors: visitors.clone(),
             history: history.clone(),
@@ -142,7 +167,7 @@ pub fn services(node: &Node) -> Services {
             exact_up_to: settings.visitors.exact_up_to,
         },
         spaces: SpaceService {
-            persistence: engine.persistence.clone(),
+            engine: engine.clone(),
             history: history.clone(),
             signals: signals.clone(),
             long_writes: pools.writes.clone(),
@@ -176,6 +201,7 @@ pub fn services(node: &Node) -> Services {
             settings: settings.clone(),
             stopping: stopping.clone(),
         },
+        set_status,
         sign_in,
     }
 }

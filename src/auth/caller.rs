@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::{
     directory::{
         DepartmentId, Key,
-        KeyScope::{self, ReadHistory, ReadPresence, WriteDirectory, WritePresence},
+        KeyScope::{self, Assignments, ReadHistory, ReadPresence, WriteDirectory, WritePresence},
         Role, RoomId, ScopedKey, Space, SpaceId, UserId,
     },
     presence::{Grants, Scope, Sight, TokenRole},
@@ -100,7 +100,7 @@ impl Caller {
                 Some(WritePresence) => "this key lacks the scope presence:write",
                 Some(ReadHistory) => "this key lacks the scope history:read",
                 Some(WriteDirectory) => "this key lacks the scope directory:write",
-                Some(KeyScope::Assignments) => "this key lacks the scope assignments",
+                Some(Assignments) => "this key lacks the scope assignments",
                 None => "no scope of a key allows that",
             })),
             None if role_may => Ok(()),
@@ -211,6 +211,26 @@ impl Caller {
     pub fn may_take_part_in_corrections(&self) -> Result<(), Forbidden> {
         let role_may = self.is_among(&[Role::Member, Role::Supervisor, Role::Admin]);
         self.allow(role_may, &[], "a guest, viewer or auditor cannot correct hours")
+    }
+
+    pub fn may_hold_sessions(&self) -> Result<(), Forbidden> {
+        self.allow(self.is_api_key(), &[WritePresence], "only a key may hold a session for a user")
+    }
+
+    pub fn may_assign(&self) -> Result<(), Forbidden> {
+        self.allow(self.role == Role::Admin, &[Assignments], ONLY_ADMINS)
+    }
+
+    /// For accepting, declining and completing. Whose they may be is checked once the assignment is known.
+    pub fn may_act_on_assignments(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Member, Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[Assignments], "a guest, viewer or auditor cannot act on assignments")
+    }
+
+    /// [`Self::reaches_everyone`] says whose.
+    pub fn may_read_assignments(&self) -> Result<(), Forbidden> {
+        let role_may = !self.is_among(&[Role::Guest, Role::Viewer]);
+        self.allow(role_may, &[Assignments, ReadHistory], "a guest or viewer cannot read assignments")
     }
 
     pub fn may_send_notices(&self) -> Result<(), Forbidden> {

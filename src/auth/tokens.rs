@@ -94,6 +94,7 @@ impl Verifier {
             name: claims.name.filter(|name| !is_blank(name)).map(|value| Fact { value, issued }),
             department: claims.department.map(|value| Fact { value, issued }),
             position: claims.position.map(|value| Fact { value, issued }),
+            abilities: None,
         };
         Ok((caller, profile))
     }

@@ -9,7 +9,7 @@ use crate::{
     actors::user::{Backup, Engine, Failure, Task},
     directory::Key,
     live::Cluster,
-    presence::{Change, End, Input, PeriodId, Record},
+    presence::{Assignment, Change, End, Input, PeriodId, Record},
 };
 
 /// By then this node has heard of whatever another had queued, so its own writer's progress speaks for all.
@@ -47,7 +47,22 @@ pub async fn restore_from_history(engine: &Engine, cluster: &dyn Cluster) -> any
         }
     }
     engine.each(tasks).await?;
+    end_assignments(engine, cluster).await?;
     Ok(engine.hubs.resynchronise().await?)
+}
+
+/// Takes out of the records the assignments that history has ended. The store can only have them if it lost their ends.
+async fn end_assignments(engine: &Engine, cluster: &dyn Cluster) -> anyhow::Result<()> {
+    let records = cluster.scan().await?;
+    let open =
+        records.iter().flat_map(|(key, record)| record.workload().open.iter().map(move |open| (open.offer, key)));
+    let holders = BTreeMap::from_iter(open);
+    if holders.is_empty() {
+        return Ok(());
+    }
+    let ended = engine.archive.ended_assignments(&Vec::from_iter(holders.keys().copied())).await?;
+    let task = |ended: Assignment| (holders[&ended.offer].clone(), Task::Amend(Input::AssignmentEnded(ended.into())));
+    Ok(engine.each(Vec::from_iter(ended.into_iter().map(task))).await?)
 }
 
 /// Finds the users for whom history holds open something other than their record says, and has the rules mend them.

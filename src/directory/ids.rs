@@ -94,6 +94,7 @@ macro_rules! names {
 }
 
 names!(KeyId, SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId, AlertId);
+names!(AssignmentId, ChannelId, SkillId, SessionName);
 
 impl Default for SpaceId {
     fn default() -> Self {

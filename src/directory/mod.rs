@@ -7,26 +7,30 @@ mod ids;
 mod keys;
 mod lock;
 mod origin;
+mod policy;
 mod profile;
 mod role;
 mod space;
 mod status;
 mod surrogates;
 mod tombstones;
+mod work;
 
 pub use actor::{Actor, ActorKind};
 pub use anonymous::ANONYMOUS_PREFIX;
 pub use edits::{EditMode, checked_label, is_blank, refuse_blank};
 pub use ids::{
-    AlertId, DepartmentId, InvalidId, Key, KeyId, PositionId, RoomId, SpaceId, StatusId, TEXT_BYTES, Text, UserId,
-    WatchId,
+    AlertId, AssignmentId, ChannelId, DepartmentId, InvalidId, Key, KeyId, PositionId, RoomId, SessionName, SkillId,
+    SpaceId, StatusId, TEXT_BYTES, Text, UserId, WatchId,
 };
 pub use keys::{KeyScope, ScopedKey};
 pub use lock::Lock;
 pub use origin::Origin;
+pub use policy::{Policy, PresencePolicy, SpaceRetention};
 pub use profile::{Fact, Profile};
 pub use role::Role;
 pub use space::{DEPARTMENT_DEPTH, Department, Rebuild, Site, Space};
-pub use status::{INITIAL, INVISIBLE, Status};
+pub use status::{BREAK, INITIAL, INVISIBLE, Status};
 pub use surrogates::replace_lone_surrogates;
 pub use tombstones::{Tombstone, Tombstones, key_hash};
+pub use work::{Abilities, Capacity, MOST_ASSIGNMENTS, Skills};

@@ -1,13 +1,16 @@
-//! A user's name, department and position, and which source wins when they disagree.
+//! A user's name, department, position and abilities, and which source wins when they disagree.
 //!
 //! A value comes either from a token's claims or from an admin. An admin's value wins over any token, and a newer token
 //! wins over an older one.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{DepartmentId, PositionId, Text};
+use super::{
+    ids::{DepartmentId, PositionId, Text},
+    work::{Abilities, Capacity, Skills},
+};
 use crate::time::Time;
 
 /// A token's date that is further ahead than this is wrong. It leaves room for clocks that differ.
@@ -27,6 +30,9 @@ pub struct Profile {
     pub name: Option<Fact<Text>>,
     pub department: Option<Fact<DepartmentId>>,
     pub position: Option<Fact<PositionId>>,
+    /// Only an admin sets these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub abilities: Option<Arc<Abilities>>,
 }
 
 impl Profile {
@@ -40,6 +46,14 @@ impl Profile {
 
     pub fn position(&self) -> Option<&PositionId> {
         self.position.as_ref().map(|fact| &fact.value)
+    }
+
+    pub fn skills(&self) -> &Skills {
+        self.abilities.as_ref().map_or(Skills::NONE, |abilities| &abilities.skills)
+    }
+
+    pub fn capacity(&self) -> &Capacity {
+        self.abilities.as_ref().map_or(Capacity::NONE, |abilities| &abilities.capacity)
     }
 
     /// Merges in the values of `claims` that came from tokens. Each fills an empty field or replaces a value from a

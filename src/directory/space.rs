@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    ids::{DepartmentId, SpaceId, StatusId, Text, UserId},
+    ids::{ChannelId, DepartmentId, SpaceId, StatusId, Text, UserId},
     keys::ScopedKey,
     lock::Lock,
     origin::Origin,
+    policy::{Policy, SpaceRetention},
     status::Status,
     tombstones::Tombstones,
+    work::Capacity,
 };
 use crate::time::{Calendar, Time};
 
@@ -32,6 +34,11 @@ pub struct Space {
     pub erasing: bool,
     pub public_availability: bool,
     pub site: Site,
+    /// `None` until an admin edits it.
+    pub policy: Option<Arc<Policy>>,
+    pub retention: SpaceRetention,
+    /// For the users who have none of their own in a channel.
+    pub capacity: Capacity,
     pub statuses: Vec<Status>,
     /// The days before this date are *sealed*: retention has deleted their spans, so their totals are never recomputed.
     pub sealed_before: Date,
@@ -90,6 +97,9 @@ impl Space {
             erasing: false,
             public_availability: false,
             site: Site::default(),
+            policy: None,
+            retention: SpaceRetention::default(),
+            capacity: Capacity::default(),
             statuses: Status::defaults(),
             sealed_before: NOTHING_SEALED,
             sealed_at: Time::default(),
@@ -139,6 +149,11 @@ impl Space {
             }
             None => Cow::Borrowed(self),
         }
+    }
+
+    /// The capacity of the users who have none of their own in this channel.
+    pub fn usual_capacity(&self, channel: &ChannelId) -> u32 {
+        self.capacity.of(channel).unwrap_or(1)
     }
 
     pub fn status(&self, id: &StatusId) -> Option<&Status> {

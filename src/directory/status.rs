@@ -7,6 +7,8 @@ use super::ids::{StatusId, Text};
 
 pub const INITIAL: &str = "available";
 pub const INVISIBLE: &str = "invisible";
+/// The one status whose time is not worked time.
+pub const BREAK: &str = "break";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Status {
@@ -30,7 +32,7 @@ impl Status {
         vec![
             Self { takes_work: true, ..status(INITIAL, "Available") },
             status("busy", "Busy"),
-            status("break", "On a break"),
+            status(BREAK, "On a break"),
             Self { holds_active: true, ..status("on_call", "On a call") },
             Self { holds_active: true, ..status("meeting", "In a meeting") },
             status(INVISIBLE, "Invisible"),

@@ -10,6 +10,7 @@
 //! | `audit` | Stores who changed what. |
 //! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
 //! | `corrections` | Stores corrections, and sums again the days that they change. |
+//! | `assignments` | Stores, lists and sums assignments. |
 //! | `import` | Imports users and past sessions, and undoes imports. |
 //! | `jobs` | Stores long work, and does it in many short transactions. |
 //! | `query` | Reads those rows for lists and reports. |
@@ -27,6 +28,7 @@
 //! A period, span or session that has not ended is *open*, and has [`rollcall_entity::OPEN`] as its `ended_at`. A day
 //! is *sealed* once retention may delete the rows that it was summed from; its totals are never recomputed.
 
+mod assignments;
 mod audit;
 mod clickhouse;
 mod copy;
@@ -42,6 +44,7 @@ mod sites;
 mod upkeep;
 mod write;
 
+pub use assignments::query::{AssignmentFilter, WantedState};
 pub use audit::{AuditEntry, AuditFilter};
 pub use clickhouse::store::ClickHouse;
 pub use copy::{CopyProgress, CopyStage, copy};
@@ -93,7 +96,7 @@ pub use sites::{
     store::Sites,
     usage::Usage,
 };
-pub use upkeep::{erasure::Erasure, retention::Keep, trusted_time::TrustedTime};
+pub use upkeep::{erasure::Erasure, trusted_time::TrustedTime};
 pub use write::{
     archive::{Archive, StoredUser, WRITE_TIMEOUT},
     stale_curves::Counted,

@@ -17,7 +17,10 @@ use crate::{
     failpoint::failpoint,
     history::{self, Alert, History, SpaceCache},
     live::SharedRoster,
-    presence::{Sight, roster::Selection},
+    presence::{
+        Sight,
+        roster::{Need, Selection},
+    },
     settings::Settings,
     visitors::Visitors,
 };
@@ -204,11 +207,19 @@ impl Headcount {
 
     fn under(&self, Alert { rule, firing, .. }: &Alert, space: &Arc<Space>) -> Option<u32> {
         let users = Selection { department: rule.department.as_ref(), ..Selection::default() };
-        let (counts, expected_back) =
-            self.roster.ask(|roster| (roster.counts(space, users, Sight::Full), roster.expected_back(space, users)));
-        let count = match rule.condition {
-            // Those whom a restart has cut off fire no alert while they may still resume, and resolve none either.
-            Condition::Coverage { .. } => counts.available + if firing.is_none() { expected_back } else { 0 },
+        let counts = self.roster.ask(|roster| roster.counts(space, users, Sight::Full));
+        let count = match &rule.condition {
+            Condition::Coverage { channel, skills, .. } => {
+                let need = Need { channel: channel.clone(), skills: skills.clone() };
+                let (available, expected_back) = self.roster.ask(|roster| match need == Need::default() {
+                    true => (counts.available, roster.expected_back(space, users)),
+                    false => {
+                        (roster.free_users(space, users, &need).count(), roster.expected_back_for(space, users, &need))
+                    }
+                });
+                // Those whom a restart has cut off fire no alert while they may still resume, and resolve none either.
+                available + if firing.is_none() { expected_back } else { 0 }
+            }
             Condition::Drop(swing) | Condition::Spike(swing) => match swing.of {
                 Population::Users => counts.users,
                 Population::Visitors => self.visitors?,

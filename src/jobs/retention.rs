@@ -12,7 +12,7 @@ use super::lease::LeasedJob;
 use crate::{
     actors::persistence::Persistence,
     clock::Clock,
-    history::{self, History, Keep, Sites, TrustedTime},
+    history::{self, History, Sites, TrustedTime},
     settings::Settings,
     work_pools::WorkPool,
 };
@@ -61,13 +61,16 @@ impl RetentionJob {
         }
     }
 
-    /// Removes old sessions, spans and days. Runs for ever, unless all of them are kept.
+    /// Removes old sessions, spans and days. Runs for ever.
     pub async fn expire_history(&self) {
-        let Some(keep) = self.settings.retention.keep() else { return };
         loop {
             let mut expired = Ok(());
-            let expire = async || expired = self.in_pool(async move |job| job.expire_spaces(keep).await).await;
-            LeasedJob::new(&self.history, "retention", &self.settings).hold_if_in_cluster(&self.stopping, expire).await;
+            let expire = async || expired = self.in_pool(async move |job| job.expire_spaces().await).await;
+            if !matches!(self.history.expires_anything(self.settings.retention.usual()).await, Ok(false)) {
+                LeasedJob::new(&self.history, "retention", &self.settings)
+                    .hold_if_in_cluster(&self.stopping, expire)
+                    .await;
+            }
             if let Err(error) = &expired {
                 tracing::warn!(error = ?error.to_string(), "retention has to wait");
             }
@@ -103,11 +106,11 @@ impl RetentionJob {
         }
     }
 
-    async fn expire_spaces(&self, keep: Keep) -> history::Result<()> {
-        let now = self.time.now();
+    async fn expire_spaces(&self) -> history::Result<()> {
+        let (now, usual) = (self.time.now(), self.settings.retention.usual());
         // A day must not be sealed while changes to it wait in the queue.
         self.persistence.flush().await?;
-        for (space, rows) in self.history.expire(keep, self.settings.retention.archive.as_deref(), now).await? {
+        for (space, rows) in self.history.expire(usual, self.settings.retention.archive.as_deref(), now).await? {
             tracing::info!(space = ?&*space, rows, "retention removed old rows");
         }
         Ok(())

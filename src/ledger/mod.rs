@@ -7,10 +7,12 @@
 //! The live writer edits a [`Tail`], which is only the rows that a batch touches. Imports and `verify` edit a
 //! [`Draft`], which is whole days, and recompute their totals.
 
+mod assignments;
 mod concurrency;
 mod days;
 mod draft;
 mod fill;
+mod handling;
 mod months;
 mod overlay;
 mod plan;
@@ -22,10 +24,12 @@ mod timeline;
 mod traffic;
 mod unfill;
 
+pub use assignments::{Assignments, Step};
 pub use concurrency::{Bucket, Curve, Resolution};
 pub use days::{Day, DayKey, Totals, days};
 pub use draft::{Draft, Window, changed, differences, gone, touches};
 pub use fill::ImportedSession;
+pub use handling::{Handling, HandlingTally};
 pub use months::{Month, Tally, months};
 pub use overlay::{CorrectionAction, LONGEST_CORRECTION, Overlay, UnitFrom, cut, on_top, pieces};
 pub use plan::{Entry, UserPlan, WritePlan};

@@ -51,13 +51,18 @@ impl Timeline {
     /// The periods of `changes` that an import has since merged into another. If such a change is replayed, its period and
     /// spans must be left out: they would cut the merged period short, and its later spans would be lost.
     pub(super) fn absorbed(&self, changes: &[&Change], latest: &Record) -> Vec<PeriodId> {
-        let filled = Vec::from_iter(self.periods.values().filter(|period| period.version == FILLED).map(|period| &period.row));
+        let filled =
+            Vec::from_iter(self.periods.values().filter(|period| period.version == FILLED).map(|period| &period.row));
         let is_covered = |row: &PeriodRow| {
             let end = row.end.map_or(row.started_at, |end| end.at);
-            let covers = |whole: &&PeriodRow| whole.started_at <= row.started_at && whole.end.is_some_and(|last| end <= last.at);
-            !self.periods.contains_key(&row.id) && latest.online_since() != Some(row.started_at) && filled.iter().any(covers)
+            let covers =
+                |whole: &&PeriodRow| whole.started_at <= row.started_at && whole.end.is_some_and(|last| end <= last.at);
+            !self.periods.contains_key(&row.id)
+                && latest.online_since() != Some(row.started_at)
+                && filled.iter().any(covers)
         };
-        let (mut absorbed, others): (Vec<_>, Vec<_>) = changes.iter().flat_map(|change| &change.periods).partition(|row| is_covered(row));
+        let (mut absorbed, others): (Vec<_>, Vec<_>) =
+            changes.iter().flat_map(|change| &change.periods).partition(|row| is_covered(row));
         absorbed.retain(|row| others.iter().all(|other| other.id != row.id));
         absorbed.into_iter().map(|row| row.id).collect()
     }

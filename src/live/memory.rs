@@ -13,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::Notify, time::timeout};
 
 use super::{
+    claim::Claim,
     error::Result,
     local_queue::LocalQueue,
     queue::{Backlog, Batch, Queue},
@@ -20,7 +21,7 @@ use super::{
     store::{CLAIM_LASTS, Store, Stored, Write, WriteId},
 };
 use crate::{
-    directory::{Key, RoomId, SpaceId, UserId},
+    directory::{AssignmentId, Key, RoomId, SpaceId, UserId},
     ledger::Entry,
     presence::{MetaChange, MetaEdit, NodeId, RoomMetas, UserMetas, roster::Member},
     time::Time,
@@ -36,6 +37,7 @@ pub struct Memory {
     hasher: RandomState,
     shards: [Mutex<Shard>; SHARDS],
     queue: LocalQueue,
+    claims: Mutex<HashMap<(SpaceId, AssignmentId), Claim>>,
     /// A commit with an earlier deadline ends the rest of `until_due`.
     resting_until: AtomicI64,
     sooner: Notify,
@@ -58,6 +60,7 @@ impl Memory {
             hasher: RandomState::new(),
             shards: Default::default(),
             queue: LocalQueue::open(spool, backlog_bytes)?,
+            claims: Mutex::default(),
             resting_until: AtomicI64::default(),
             sooner: Notify::new(),
         })
@@ -164,6 +167,18 @@ impl Store for Memory {
             self.shard(&key).metas.get(&key).and_then(|metas| metas.in_room(room)).cloned().unwrap_or_default()
         };
         Ok(members.iter().map(of).collect())
+    }
+
+    async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {
+        Ok(self.claims.lock().entry((space.clone(), id.clone())).or_insert_with(|| claim.clone()).clone())
+    }
+
+    async fn release_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<()> {
+        let (mut claims, work) = (self.claims.lock(), (space.clone(), id.clone()));
+        if claims.get(&work) == Some(claim) {
+            claims.remove(&work);
+        }
+        Ok(())
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {

@@ -3,6 +3,7 @@
 //! A store knows no rule of presence. It replaces a record only if the writer has seen the one before, remembers when
 //! each record must be woken, and queues the change in the same atomic step.
 
+mod claim;
 mod cluster;
 mod error;
 mod local_queue;
@@ -20,6 +21,7 @@ mod store;
 mod tests;
 
 pub use self::redis::{client::Redis, inspect::Master, node_info::NodeInfo};
+pub use claim::Claim;
 pub use cluster::{Cluster, ClusterEvent, Members};
 pub use error::{Away, Result};
 pub use memory::Memory;

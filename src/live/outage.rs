@@ -75,6 +75,11 @@ impl OutageTracker {
         self.current().is_none_or(|outage| outage.reconciled)
     }
 
+    /// Whether the store has had all its records, without a break, since before `time`.
+    pub fn is_whole_since(&self, time: Time) -> bool {
+        self.current().is_none_or(|outage| outage.reconciled && outage.until < time)
+    }
+
     /// When this node lost the store, for as long as other nodes may have given up sockets that it was still serving.
     pub fn cut_off_at(&self) -> Option<Time> {
         self.current().filter(|outage| !outage.reconciled)?.cut_off_at

@@ -6,7 +6,11 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::{sync::OnceCell, task::yield_now, time::Instant};
+use tokio::{
+    sync::{Notify, OnceCell},
+    task::yield_now,
+    time::Instant,
+};
 
 use super::{error::Result, store::Store};
 use crate::{
@@ -30,6 +34,8 @@ pub struct SharedRoster {
     clock: Arc<Clock>,
     roster: Mutex<Roster>,
     loaded_at: OnceCell<Instant>,
+    /// Tells the requests that wait for an agent that an available user's record has changed.
+    pub someone_available: Notify,
 }
 
 impl SharedRoster {
@@ -64,7 +70,12 @@ impl Rosters {
 
     fn empty(&self) -> Arc<SharedRoster> {
         let roster = Mutex::new(Roster::new(self.recent_window));
-        Arc::new(SharedRoster { clock: self.clock.clone(), roster, loaded_at: OnceCell::new() })
+        Arc::new(SharedRoster {
+            clock: self.clock.clone(),
+            roster,
+            loaded_at: OnceCell::new(),
+            someone_available: Notify::new(),
+        })
     }
 
     /// The roster hears of changes before the store is read, and versions sort out the overlap.
@@ -86,6 +97,9 @@ impl Rosters {
     pub fn note(&self, key: &Key, record: &Arc<Record>) {
         if let Some(shared) = self.spaces.read().get(&key.space) {
             shared.roster.lock().note(&key.user, record.clone());
+            if record.is_available() {
+                shared.someone_available.notify_waiters();
+            }
         }
     }
 

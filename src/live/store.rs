@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use super::{error::Result, queue::Queue, signal::Signal};
+use super::{claim::Claim, error::Result, queue::Queue, signal::Signal};
 use crate::{
-    directory::{Key, RoomId, SpaceId},
+    directory::{AssignmentId, Key, RoomId, SpaceId},
     presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
     time::Time,
 };
@@ -86,6 +86,12 @@ pub trait Store: Queue {
 
     /// What the sessions of each of `members` have set in the room.
     async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>>;
+
+    /// Stores the claim unless the work has one. Returns the claim that it then has.
+    async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim>;
+
+    /// Removes the work's claim if it is this one.
+    async fn release_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<()>;
 
     /// Claims some of the records whose wake time has come.
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>>;

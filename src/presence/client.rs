@@ -31,6 +31,7 @@ pub enum Transport {
     Websocket,
     Http,
     Import,
+    Backend,
 }
 
 /// What a view shows, and where it came from.

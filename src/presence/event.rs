@@ -5,6 +5,7 @@ use strum::EnumDiscriminants;
 use utoipa::ToSchema;
 
 use super::{
+    assignment::{Assignment, AssignmentState},
     ids::{PeriodId, SessionId},
     record::End,
 };
@@ -58,6 +59,12 @@ pub enum EventData {
     CorrectionRejected,
     #[strum_discriminants(serde(rename = "correction.withdrawn"))]
     CorrectionWithdrawn,
+    #[strum_discriminants(serde(rename = "assignment.offered"))]
+    AssignmentOffered(Box<Assignment>),
+    #[strum_discriminants(serde(rename = "assignment.accepted"))]
+    AssignmentAccepted(Box<Assignment>),
+    #[strum_discriminants(serde(rename = "assignment.ended"))]
+    AssignmentEnded(Box<Assignment>),
     #[strum_discriminants(serde(rename = "room.joined"))]
     RoomJoined { room: RoomId },
     #[strum_discriminants(serde(rename = "room.left"))]
@@ -66,4 +73,26 @@ pub enum EventData {
     AlertFired { count: u32, baseline: Option<u32> },
     #[strum_discriminants(serde(rename = "alert.resolved"))]
     AlertResolved { count: Option<u32>, baseline: Option<u32>, fired_at: Time, reason: String },
+}
+
+impl EventType {
+    pub const OF_ASSIGNMENTS: [Self; 3] = [Self::AssignmentOffered, Self::AssignmentAccepted, Self::AssignmentEnded];
+}
+
+impl EventData {
+    /// The event of an assignment's latest step.
+    pub fn of_step(assignment: Assignment) -> Self {
+        match assignment.state() {
+            AssignmentState::Offered => Self::AssignmentOffered(assignment.into()),
+            AssignmentState::Accepted => Self::AssignmentAccepted(assignment.into()),
+            AssignmentState::Ended => Self::AssignmentEnded(assignment.into()),
+        }
+    }
+
+    pub fn assignment(&self) -> Option<&Assignment> {
+        match self {
+            Self::AssignmentOffered(it) | Self::AssignmentAccepted(it) | Self::AssignmentEnded(it) => Some(it),
+            _ => None,
+        }
+    }
 }

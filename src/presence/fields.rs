@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 20] = [
     "user",
     "name",
     "department",
@@ -20,7 +20,11 @@ const NAMES: [&str; 16] = [
     "status_text",
     "status_since",
     "status_until",
+    "next_status",
     "available",
+    "available_since",
+    "load",
+    "capacity",
     "since",
     "last_seen",
     "sessions",

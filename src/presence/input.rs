@@ -5,16 +5,19 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    assignment::{Assignment, AssignmentEndReason},
     change::OpenPeriod,
     client::{Client, Viewed},
-    ids::{ConnectionId, NodeId, PeriodId, SessionId},
+    ids::{ConnectionId, NodeId, OfferId, PeriodId, SessionId},
     meta::Meta,
     record::{End, Record},
     room::{Grants, ROOMS_PER_SESSION, ROOMS_PER_USER},
     status::Choice,
 };
 use crate::{
-    directory::{Profile, Role, RoomId, Status, UserId},
+    directory::{
+        AssignmentId, ChannelId, DepartmentId, Policy, Profile, Role, RoomId, SessionName, Skills, Status, UserId,
+    },
     time::Time,
 };
 
@@ -23,6 +26,19 @@ use crate::{
 pub enum Input {
     /// A `hello` or an HTTP heartbeat.
     Attach(Box<Attach>),
+    /// A backend starts or renews a session for the user.
+    Renew(Box<Renewal>),
+    /// A backend ends its session.
+    Release(SessionName),
+    /// Gives the user an assignment, if they can still take it.
+    Offer(Arc<Offer>),
+    Accept(OfferId),
+    EndAssignment {
+        offer: OfferId,
+        reason: AssignmentEndReason,
+    },
+    /// Refuses from now on the offers that were made with this `fence`, since their node may have died or stalled.
+    Fence(u64),
     /// A heartbeat from a site visitor: their page view is still open.
     Beat {
         connection: ConnectionId,
@@ -78,6 +94,8 @@ pub enum Input {
     },
     /// The space's statuses were redefined.
     Statuses(Arc<[Status]>),
+    /// The space's policy was edited.
+    Policy(Arc<Policy>),
     /// An admin changed the user's directory entry.
     Directory(Box<Profile>),
     /// An import shows that the user was online until this time, which may move `last_seen` forward.
@@ -95,6 +113,8 @@ pub enum Input {
         end: End,
         next: PeriodId,
     },
+    /// History has ended this assignment, so the record must not hold it open.
+    AssignmentEnded(Box<Assignment>),
     /// The live store lost the change that made this record, and may have gone on from an earlier one.
     Lost(Arc<Record>),
     /// Asks the rules to correct history if it disagrees with the record. `open` is the period that history had open
@@ -123,6 +143,55 @@ pub struct Attach {
     pub grants: Grants,
     /// If set, it replaces the session's rooms. `None` keeps them.
     pub rooms: Option<BTreeMap<RoomId, Option<Meta>>>,
+    /// `None` keeps what a resumed session has. A new one then takes work.
+    pub takes_work: Option<bool>,
+    pub policy: Option<Arc<Policy>>,
+}
+
+impl Attach {
+    /// Starts a session that has no claims, rooms or idle time.
+    pub fn plain(new: Attached, client: Client) -> Self {
+        let (session, continues, idle, claims, role, grants, rooms, takes_work, policy) = Default::default();
+        Self {
+            session,
+            continues,
+            new,
+            client: Arc::new(client),
+            idle,
+            claims,
+            role,
+            grants,
+            rooms,
+            takes_work,
+            policy,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Renewal {
+    pub name: SessionName,
+    pub ttl: Duration,
+    pub status: Option<Choice>,
+    /// How the session starts, if there is none of that name.
+    pub attach: Attach,
+}
+
+/// Some work, and what was known of the user when they were chosen for it.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub id: AssignmentId,
+    pub offer: OfferId,
+    pub channel: ChannelId,
+    pub skills: Skills,
+    pub accept_within: Option<Duration>,
+    /// The space's capacity in the channel.
+    pub usual_capacity: u32,
+    /// The offer is refused if the user has moved, or has more load in the channel. Someone else may then be better.
+    pub department: Option<DepartmentId>,
+    pub load: u32,
+    pub fence: u64,
+    pub made_at: Time,
 }
 
 /// The role that a token gives.
@@ -202,4 +271,6 @@ pub enum Refusal {
     Detached,
     #[error("this session was disconnected by a supervisor")]
     Kicked,
+    #[error("this user can no longer take that work")]
+    NotFree,
 }

@@ -12,6 +12,8 @@
 //! `docs/rules.md` describes the rules for users, and defines session, period, span, grace and doubt. Two more terms
 //! are used here: the *live store* holds the current records, in memory or in Redis, and *history* is the SQL database.
 
+mod assignment;
+mod availability;
 mod change;
 mod client;
 mod event;
@@ -31,13 +33,14 @@ pub(crate) mod tests;
 mod timings;
 mod view;
 
+pub use assignment::{Assignment, AssignmentEnd, AssignmentEndReason, AssignmentState, ShownAssignment, Workload};
 pub use change::{Change, OpenPeriod, PeriodRow, SessionRow, SpanStart};
 pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
 pub use fields::Fields;
 pub use guest_view::{ShownCounts, ShownPresence};
-pub use ids::{ConnectionId, CorrectionId, NodeId, PeriodId, SessionId};
-pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Outage, Refusal, TokenRole, Unsaved};
+pub use ids::{ConnectionId, CorrectionId, NodeId, OfferId, PeriodId, SessionId};
+pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Offer, Outage, Refusal, Renewal, TokenRole, Unsaved};
 pub use meta::{Meta, MetaAction, MetaChange, MetaEdit, RoomMetas, SessionMeta, UserMetas};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
 pub use room::Grants;

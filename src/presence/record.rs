@@ -3,20 +3,21 @@
 //! A [`Record`] is stored as JSON and may be read by a later release, so a new field needs a serde default, and a
 //! renamed one must keep its stored name.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    assignment::Workload,
     client::Client,
     ids::{ConnectionId, NodeId, PeriodId, SessionId},
     room::RoomMembership,
-    status::StatusState,
+    status::{Choice, StatusState},
     timings::Timings,
 };
 use crate::{
-    directory::{DepartmentId, PositionId, Profile, Role, RoomId, StatusId},
+    directory::{DepartmentId, Policy, PositionId, Profile, Role, RoomId, SessionName, StatusId},
     time::Time,
 };
 
@@ -49,6 +50,11 @@ pub struct Record {
     /// The same, for the statuses that other users give this one.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub(super) others_rate_full_at: Time,
+    /// A copy of the space's, so that the rules need not look it up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) policy: Option<Arc<Policy>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) workload: Option<Arc<Workload>>,
 }
 
 fn is_unset(time: &Time) -> bool {
@@ -77,6 +83,12 @@ pub(super) struct Period {
     /// Whether `overlong_after` has passed since `stretch_since`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub overlong: bool,
+    /// When the user last became available, unless that was at `started_at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub available_at: Option<Time>,
+    /// Whether the space kept no history when the period began.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unrecorded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +115,22 @@ pub(super) struct Session {
     pub silent_since: Option<Time>,
     #[serde(rename = "seats", default, skip_serializing_if = "Vec::is_empty")]
     pub memberships: Vec<RoomMembership>,
+    /// Set if the session never makes its user available.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_no_work: bool,
+    /// Set exactly if the connection's state is `Backend`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<Box<BackendSession>>,
+}
+
+/// What a backend has said of a session that it holds for a user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct BackendSession {
+    pub name: SessionName,
+    pub ttl: Duration,
+    /// Unless it is renewed by then, it ends at its last renewal.
+    pub until: Time,
+    pub status: Option<Choice>,
 }
 
 /// The state of a session's latest connection.
@@ -111,6 +139,7 @@ pub(super) struct Session {
 pub(super) enum ConnectionState {
     Socket(NodeId),
     Http,
+    Backend,
     /// The connection is gone and the session is in grace. Unless it is resumed before `until`, it ends with `end`.
     Dropped {
         end: End,
@@ -243,6 +272,19 @@ impl Record {
         self.last_seen != before
     }
 
+    pub fn workload(&self) -> &Workload {
+        self.workload.as_deref().unwrap_or(Workload::NONE)
+    }
+
+    pub fn policy(&self) -> Option<&Arc<Policy>> {
+        self.policy.as_ref()
+    }
+
+    /// Whether the space's `policy` is newer than the record's copy.
+    pub fn lacks_policy(&self, policy: &Policy) -> bool {
+        self.policy.as_ref().is_none_or(|own| own.revision < policy.revision)
+    }
+
     pub(super) fn sessions(&self) -> &[Session] {
         self.period.as_ref().map_or(&[], |period| &period.sessions)
     }
@@ -300,6 +342,10 @@ impl Record {
         self.sessions().iter().filter_map(|session| Some(session.dropped()?.at))
     }
 
+    pub fn takes_work_in(&self, session: SessionId) -> bool {
+        self.sessions().iter().any(|found| found.id == session && !found.takes_no_work)
+    }
+
     pub fn last_input_of(&self, session: SessionId) -> Option<Time> {
         self.sessions().iter().find(|found| found.id == session).map(|found| found.attention.last_input)
     }
@@ -338,6 +384,8 @@ impl Period {
             state_since: started_at,
             stretch_since: started_at,
             overlong: false,
+            available_at: None,
+            unrecorded: false,
         }
     }
 

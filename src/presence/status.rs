@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::timings::Timings;
 use crate::{
-    directory::{INITIAL, Status, StatusId, Text},
+    directory::{INITIAL, Status, StatusId, Text, UserId},
     time::Time,
 };
 
@@ -47,6 +47,7 @@ impl Default for Choice {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct StatusState {
+    /// The status that is shown and credited.
     pub choice: Choice,
     pub since: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +55,18 @@ pub(super) struct StatusState {
     /// Set while the status is `invisible`.
     #[serde(rename = "veil", skip_serializing_if = "Option::is_none")]
     pub public_appearance: Option<Box<PublicAppearance>>,
+    /// Set while `choice` is that of a backend's session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub covered: Option<Box<CoveredStatus>>,
+}
+
+/// The user's own status, which returns when no backend's session covers it any more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct CoveredStatus {
+    pub choice: Choice,
+    /// Whether it was chosen while it was covered, and by whom.
+    pub is_new: bool,
+    pub by: Option<UserId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,9 +90,14 @@ impl StatusState {
         self.choice.is_initial() && self.timer.is_none()
     }
 
+    /// The user's own status, whether or not it is covered.
+    pub fn chosen(&self) -> &Choice {
+        self.covered.as_ref().map_or(&self.choice, |covered| &covered.choice)
+    }
+
     /// The last status that was set without an expiry.
     pub fn untimed(&self) -> &Choice {
-        self.timer.as_ref().map_or(&self.choice, |timer| &timer.back_to)
+        self.timer.as_ref().map_or(self.chosen(), |timer| &timer.back_to)
     }
 
     pub fn expires_at(&self) -> Option<Time> {

@@ -8,10 +8,10 @@ use utoipa::ToSchema;
 
 use super::{
     meta::{Meta, RoomMetas},
-    record::{EndReason, Level, Period, Record, Session, State},
+    record::{Period, Record, State},
 };
 use crate::{
-    directory::{DepartmentId, PositionId, Role, RoomId, StatusId, Text, UserId},
+    directory::{Capacity, ChannelId, DepartmentId, INVISIBLE, PositionId, RoomId, StatusId, Text, UserId},
     time::{Stamp, Time},
 };
 
@@ -38,8 +38,16 @@ pub struct Presence {
     pub status_since: Option<Stamp>,
     /// When a timed status ends.
     pub status_until: Option<Stamp>,
-    /// Whether work can be routed to this user now.
+    /// The status that was chosen while a backend's session covers the user's own. It takes effect when that ends.
+    pub next_status: Option<StatusId>,
+    /// Whether work can be routed to this user now, whatever their load.
     pub available: bool,
+    pub available_since: Option<Stamp>,
+    /// How many assignments are open, in the channels that have any.
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub load: BTreeMap<ChannelId, u32>,
+    /// The user's own. In other channels the space's applies.
+    pub capacity: Capacity,
     /// The start of the open period.
     pub since: Option<Stamp>,
     /// Null while online.
@@ -98,22 +106,6 @@ impl Record {
         self.seen_period(sight).and_then(|period| period.span.as_ref()).map_or(State::Offline, |span| span.state)
     }
 
-    /// Whether work can be routed to the user. The same session must be both active and not in doubt. For example, a
-    /// user with an idle desktop and an active phone that has stopped answering pings is not available. A guest's session
-    /// never counts.
-    pub fn is_available(&self) -> bool {
-        let mut sessions = self.sessions().iter().filter(|session| session.role != Role::Guest);
-        self.status_state.choice.takes_work
-            && sessions.any(|session| !session.in_doubt && session.attention.level == Level::Active)
-    }
-
-    /// Whether the user was available until the server lost one of their sessions, and still has time to resume it.
-    pub fn is_expected_back(&self) -> bool {
-        let lost = |session: &Session| session.dropped().is_some_and(|end| end.reason == EndReason::ServerLost);
-        self.status_state.choice.takes_work
-            && self.sessions().iter().any(|session| lost(session) && session.attention.level == Level::Active)
-    }
-
     /// The presence, with the `meta` that was set last by any of the user's sessions that are in the room.
     pub fn presence_in(&self, user: &UserId, sight: Sight, room: &RoomId, metas: Option<&RoomMetas>) -> Presence {
         let latest = self.sessions_in(room).filter_map(|session| metas?.get(&session)).max_by_key(|set| set.order);
@@ -128,6 +120,9 @@ impl Record {
             Some(appearance) if sight != Sight::Full => (&appearance.choice, appearance.since),
             _ => (&self.status_state.choice, self.status_state.since),
         };
+        let next = self.status_state.covered.as_ref().filter(|covered| covered.is_new && period.is_some());
+        // That someone is about to turn invisible would tell that they are still there.
+        let next = next.filter(|next| sight == Sight::Full || &*next.choice.id != INVISIBLE);
         Presence {
             user: user.clone(),
             name: self.profile.name().cloned(),
@@ -139,7 +134,11 @@ impl Record {
             status_text: choice.text.clone(),
             status_since: status_since.map(Stamp),
             status_until: self.status_state.expires_at().filter(|_| !self.is_hidden(sight)).map(Stamp),
+            next_status: next.map(|next| next.choice.id.clone()),
             available: self.is_available(),
+            available_since: self.available_since().map(Stamp),
+            load: period.map(|_| self.workload().load()).unwrap_or_default(),
+            capacity: self.profile.capacity().clone(),
             since: period.map(|period| Stamp(period.started_at)),
             last_seen: self.seen_last(sight).map(Stamp),
             sessions: sessions.len(),

@@ -1,19 +1,23 @@
 //! Every service that a route may call. `app` puts them together.
 
 use super::{
-    alerts::AlertService, audit::AuditService, concurrency::ConcurrencyService, corrections::CorrectionService,
-    departments::DepartmentService, disconnect::DisconnectService, erasure::ErasureService, exports::ExportService,
-    feed::FeedService, health::HealthService, heartbeat::HeartbeatService, imports::ImportService, keys::KeyService,
-    lists::ListService, login::LoginService, notices::NoticeService, online::OnlineService,
-    past_imports::PastImportService, personal_data::PersonalDataService, positions::PositionService,
-    reports::ReportService, set_status::SetStatusService, sign_in::SignInService, site_now::SiteNowService,
-    site_reports::SiteReportService, spaces::SpaceService, statuses::StatusService, tracking::TrackingService,
-    users::UserService, watches::WatchService,
+    alerts::AlertService, assignment_reports::AssignmentReportService, assignments::AssignmentService,
+    audit::AuditService, backend_sessions::BackendSessionService, concurrency::ConcurrencyService,
+    corrections::CorrectionService, departments::DepartmentService, disconnect::DisconnectService,
+    erasure::ErasureService, exports::ExportService, feed::FeedService, health::HealthService,
+    heartbeat::HeartbeatService, imports::ImportService, keys::KeyService, lists::ListService, login::LoginService,
+    notices::NoticeService, online::OnlineService, past_imports::PastImportService, personal_data::PersonalDataService,
+    positions::PositionService, reports::ReportService, set_status::SetStatusService, sign_in::SignInService,
+    site_now::SiteNowService, site_reports::SiteReportService, spaces::SpaceService, statuses::StatusService,
+    tracking::TrackingService, users::UserService, watches::WatchService,
 };
 
 pub struct Services {
     pub alerts: AlertService,
+    pub assignment_reports: AssignmentReportService,
+    pub assignments: AssignmentService,
     pub audit: AuditService,
+    pub backend_sessions: BackendSessionService,
     pub concurrency: ConcurrencyService,
     pub corrections: CorrectionService,
     pub departments: DepartmentService,

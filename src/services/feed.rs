@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     common::{
         error::{Error, Result},
-        paging::checked_limit,
+        paging::{checked_limit, checked_wait},
         permissions::{Permissions, Who},
     },
     sign_in::SignInService,
@@ -20,10 +20,10 @@ use crate::{
     clock::Clock,
     history::{Cursor, Event, FeedFilter, FeedPage, FeedWaiters, History},
     metrics::Metrics,
+    presence::EventType,
     shares::{Place, Shares, Sizes},
 };
 
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// How many requests may wait at once. A user gets one for each tab.
 pub const FEED_WAITS: Sizes = Sizes { user: 64, api_key: 256, space: 2048, node: 8192 };
 /// The fewest events that are read at once after some were hidden, so that a small `limit` does not mean many queries.
@@ -65,14 +65,21 @@ pub struct FeedService {
 
 impl FeedService {
     pub async fn read(&self, access: &Access, who: Who, query: FeedQuery) -> Result<Events> {
-        let filter = Some(self.permissions.filter(access, who).await?);
+        let only_assignments = access.caller.may_read_history().is_err() && access.caller.may_assign().is_ok();
+        let filter = Some(match only_assignments {
+            true => self.permissions.filter_of_assignments(access, who).await?,
+            false => self.permissions.filter(access, who).await?,
+        });
         let types = query.types.iter().flat_map(|types| types.split(',')).map(serde_plain::from_str);
-        let types = types.collect::<Result<_, _>>().map_err(|error| Error::Malformed(format!("type: {error}")))?;
-        let wanted = Arc::new(FeedFilter { filter, spaces: Vec::new(), types });
-        let (limit, wait) = (checked_limit(query.limit)?, query.wait.unwrap_or_default());
-        if wait > LONGEST_WAIT {
-            return Err(Error::malformed("wait: it may be two minutes at most"));
+        let mut types: Vec<_> =
+            types.collect::<Result<_, _>>().map_err(|error| Error::Malformed(format!("type: {error}")))?;
+        if only_assignments && types.is_empty() {
+            types.extend(EventType::OF_ASSIGNMENTS);
+        } else if !types.iter().all(|kind| EventType::OF_ASSIGNMENTS.contains(kind)) {
+            access.caller.may_read_history()?;
         }
+        let wanted = Arc::new(FeedFilter { filter, spaces: Vec::new(), types });
+        let (limit, wait) = (checked_limit(query.limit)?, checked_wait(query.wait)?);
         let token_lasts = access.caller.refused_from().since(Clock::wall());
         let (deadline, mut place) = (Instant::now() + wait.min(token_lasts), None);
         let mut after = self.cursor(query.after.as_deref()).await?;

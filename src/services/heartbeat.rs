@@ -31,6 +31,8 @@ pub struct Heartbeat {
     connection: Option<Text>,
     idle_ms: Option<Idle>,
     device: Option<Text>,
+    /// False for a session that never makes its user `available`. If left out, it stays as it is.
+    takes_work: Option<bool>,
     /// Each room that the session is in, with its `meta`. If left out, the rooms stay as they are.
     #[serde(default, deserialize_with = "map_or_empty_list")]
     #[schema(value_type = Option<Object>)]
@@ -91,6 +93,8 @@ impl HeartbeatService {
             claims: access.claims.clone(),
             role: caller.token_role(),
             grants: caller.grants.clone(),
+            takes_work: beat.takes_work,
+            policy: access.space.policy.clone(),
         };
         let applied = self.engine.ask(&key, Task::Apply(Input::Attach(Box::new(attach)))).await?;
         if let Err(barred) = self.sign_in.recheck(caller) {
@@ -98,6 +102,7 @@ impl HeartbeatService {
             self.engine.tell(&key, Task::Apply(Input::Kick));
             return Err(barred.into());
         }
+        self.sign_in.update_policy(&key, &applied.record);
         Ok(HeartbeatAnswer { applied, counts: self.counts(access).await })
     }
 

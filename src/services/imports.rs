@@ -161,7 +161,8 @@ impl ImportService {
     ) -> Result<Imported> {
         access.caller.may_administer()?;
         let (Self { engine, history, .. }, id, by) = (self.clone(), access.space.id.clone(), access.actor());
-        let (columns, overlong_after) = (options.columns()?, self.settings.presence.overlong_after);
+        let (columns, overlong_after) =
+            (options.columns()?, self.engine.timings.under(access.space.policy.as_deref()).overlong_after);
         let store = async move |upload| {
             let space = history.space_after_jobs(&id).await?;
             let mut import = sheets::sessions(upload, SessionRules { space: &space, date_order, overlong_after })?;

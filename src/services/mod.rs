@@ -5,7 +5,10 @@
 
 mod alerts;
 mod all;
+mod assignment_reports;
+mod assignments;
 mod audit;
+mod backend_sessions;
 mod common;
 mod concurrency;
 mod corrections;
@@ -33,6 +36,7 @@ mod set_status;
 mod sign_in;
 mod site_now;
 mod site_reports;
+mod space_policy;
 mod spaces;
 mod statuses;
 mod tracking;
@@ -41,7 +45,10 @@ mod watches;
 
 pub use alerts::AlertService;
 pub use all::Services;
+pub use assignment_reports::{AssignmentReportService, AssignmentTotals, InChannel};
+pub use assignments::{ASSIGNMENT_REQUESTS, AssignmentRequest, AssignmentService, AssignmentStep, Waiting};
 pub use audit::{AuditQuery, AuditService};
+pub use backend_sessions::{BackendSessionRequest, BackendSessionService, RenewedSession};
 pub use common::{
     audit_log::AuditLog,
     error::{Error, Result, Submitted},
@@ -69,7 +76,7 @@ pub use keys::{KeyRequest, KeyService};
 pub use lists::ListService;
 pub use login::{LoggedIn, LoginChoice, LoginFinish, LoginService, LoginStart, LoginStarted};
 pub use notices::{NoticeRequest, NoticeService};
-pub use online::{Me, OnlineService, Room, Wanted};
+pub use online::{ForWork, Me, OnlineService, Room, Wanted};
 pub use past_imports::PastImportService;
 pub use personal_data::{PersonalData, PersonalDataService};
 pub use positions::{Position, PositionEdit, PositionService};

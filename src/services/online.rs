@@ -15,10 +15,13 @@ use super::common::{
 use crate::{
     actors::user::Engine,
     auth::{Access, Caller, Forbidden},
-    directory::{DepartmentId, KeyScope, Role, RoomId, SpaceId, StatusId, Text, UserId},
+    directory::{ChannelId, DepartmentId, KeyScope, Role, RoomId, SpaceId, StatusId, Text, UserId},
     history::{History, SpaceCache},
     live::SharedRoster,
-    presence::{Counts, Presence, Scope, ShownCounts, ShownPresence, Sight, State, roster::Member},
+    presence::{
+        Counts, Presence, Record, Scope, ShownCounts, ShownPresence, Sight, State,
+        roster::{Member, Need},
+    },
     visitors::Visitors,
 };
 
@@ -30,6 +33,23 @@ pub struct Wanted {
     available: Option<bool>,
     /// Words that are each a part of the id or name, in any order. Case and accents are ignored.
     q: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ForWork {
+    /// Count as available only those who are below their capacity in this channel.
+    channel: Option<ChannelId>,
+    /// Comma-separated. Count as available only those who have them all.
+    skills: Option<String>,
+}
+
+impl ForWork {
+    fn need(self) -> Result<Option<Need>> {
+        let skills =
+            self.skills.unwrap_or_default().parse().map_err(|error| Error::Malformed(format!("skills: {error}")))?;
+        Ok(Some(Need { channel: self.channel, skills }).filter(|need| *need != Need::default()))
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,44 +91,78 @@ impl OnlineService {
         who: &Who,
         room: Option<&RoomId>,
         wanted: Wanted,
+        for_work: ForWork,
         paging: &Paging,
     ) -> Result<List<ShownPresence>> {
-        if wanted.status.is_some() || wanted.available.is_some() {
+        let need = for_work.need()?;
+        if wanted.status.is_some() || wanted.available.is_some() || need.is_some() {
             access.caller.may_filter_by_details()?;
         }
+        let is_available =
+            |record: &Record| record.is_available() && need.iter().all(|need| need.fits(&access.space, record));
         let (sight, search) = (access.caller.sight(), wanted.q.as_deref().map(Search::new));
         let is_wanted = |(user, record): &Member| {
             let names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
             record.state(sight) != State::Offline
                 && wanted.state.is_none_or(|state| record.state(sight) == state)
                 && wanted.status.as_ref().is_none_or(|status| record.status() == status)
-                && wanted.available.is_none_or(|wanted| record.is_available() == wanted)
+                && wanted.available.is_none_or(|wanted| is_available(record) == wanted)
                 && search.as_ref().is_none_or(|search| search.matches(names))
         };
         let (roster, space) = (&*self.roster_for(access, who, room).await?, &access.space);
         let (selection, only_available) = (who.in_room(room), wanted.available == Some(true));
         let page = OnlineUsers { roster, space, selection, only_available }.page(paging, is_wanted).await?;
-        let Some(room) = room else { return Ok(page.map(|(user, record)| record.presence(&user, sight).shown(sight))) };
+        let shown = |presence: Presence, record: &Record| match is_available(record) {
+            true => presence.shown(sight),
+            false => Presence { available: false, available_since: None, ..presence }.shown(sight),
+        };
+        let Some(room) = room else {
+            return Ok(page.map(|(user, record)| shown(record.presence(&user, sight), &record)));
+        };
         let mut metas = self.engine.store.metas(&space.id, room, &page.items).await?.into_iter();
-        Ok(page.map(|(user, record)| record.presence_in(&user, sight, room, metas.next().as_ref()).shown(sight)))
+        Ok(page.map(|(user, record)| shown(record.presence_in(&user, sight, room, metas.next().as_ref()), &record)))
     }
 
-    pub async fn counts(&self, access: &Access, who: &Who, room: Option<&RoomId>) -> Result<ShownCounts> {
+    pub async fn counts(
+        &self,
+        access: &Access,
+        who: &Who,
+        room: Option<&RoomId>,
+        for_work: ForWork,
+    ) -> Result<ShownCounts> {
+        let need = for_work.need()?;
+        if need.is_some() {
+            access.caller.may_filter_by_details()?;
+        }
         let (roster, sight) = (self.roster_for(access, who, room).await?, access.caller.sight());
-        let counts = roster.ask(|roster| roster.counts(&access.space, who.in_room(room), sight));
+        let counts = roster.ask(|roster| {
+            let counts = roster.counts(&access.space, who.in_room(room), sight);
+            let free = need.map(|need| roster.free_users(&access.space, who.in_room(room), &need).count());
+            Counts { available: free.unwrap_or(counts.available), ..counts }
+        });
         let visitors = if room.is_none() { self.visitors.online_now(&access.space).await? } else { 0 };
         Ok(Counts { visitors, ..counts }.shown(sight))
     }
 
     /// Whether anyone can take work. `access` need not be good if the space has `public_availability`.
-    pub async fn is_anyone_available(&self, access: Result<Access>, space: Option<SpaceId>, who: &Who) -> Result<bool> {
+    pub async fn is_anyone_available(
+        &self,
+        access: Result<Access>,
+        space: Option<SpaceId>,
+        who: &Who,
+        for_work: ForWork,
+    ) -> Result<bool> {
         let id = space.or_else(|| Some(access.as_ref().ok()?.space.id.clone())).unwrap_or_default();
         let space = self.spaces.find(&id).await.ok().flatten().unwrap_or_else(|| self.history.new_space(&id).into());
         // The public learns whether anyone is there, but not who.
         if !space.public_availability || who.user.is_some() {
             access?.caller.may_see_space()?;
         }
-        Ok(self.roster(&id).await?.ask(|roster| roster.counts(&space, who.in_room(None), Sight::Full)).available > 0)
+        let need = for_work.need()?;
+        Ok(self.roster(&id).await?.ask(|roster| match &need {
+            Some(need) => roster.has_free_user(&space, who.in_room(None), need),
+            None => roster.counts(&space, who.in_room(None), Sight::Full).available > 0,
+        }))
     }
 
     /// The rooms in `names`, which is comma-separated, or else all that have anyone in them and that the caller may enter.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 use super::{
+    assignment_reports::assignment_pages,
     audit::audit_pages,
     common::{
         audit_log::AuditLog,
@@ -21,9 +22,10 @@ use crate::{
     auth::Access,
     directory::{Actor, UserId},
     history::{
-        AuditEntry, AuditFilter, Correction, CountedSpan, Credited, Cursor, Event, FeedFilter, Filter, History, User,
+        AssignmentFilter, AuditEntry, AuditFilter, Correction, CountedSpan, Credited, Cursor, Event, FeedFilter,
+        Filter, History, User,
     },
-    presence::{PeriodRow, Presence, SessionRow, Sight},
+    presence::{PeriodRow, Presence, SessionRow, ShownAssignment, Sight},
     time::Time,
 };
 
@@ -35,6 +37,7 @@ pub struct PersonalData {
     pub spans: Pages<CountedSpan>,
     pub days: Pages<ReportedDay>,
     pub corrections: Pages<Correction>,
+    pub assignments: Pages<ShownAssignment>,
     pub events: Pages<Event>,
     /// What was done to them, without the address of whoever did it.
     pub audit: Pages<AuditEntry>,
@@ -85,7 +88,11 @@ impl PersonalDataService {
                 Date::constant(1969, 1, 1)..=Date::MAX,
                 now,
             ),
-            corrections: correction_pages(history(), filter.clone(), always, None),
+            corrections: correction_pages(history(), filter.clone(), always.clone(), None),
+            assignments: assignment_pages(
+                history(),
+                AssignmentFilter { filter: filter.clone(), range: always, state: None, channel: None },
+            ),
             events: event_pages(history(), filter),
             audit: audit_pages(history(), about)
                 .map(|entry| AuditEntry { actor: Actor { ip: None, ..entry.actor }, ..entry }),

@@ -27,10 +27,10 @@ use crate::{
 pub struct Grouping {
     #[serde(default)]
     #[param(inline)]
-    group_by: GroupBy,
+    pub(super) group_by: GroupBy,
     /// Also list the enabled users, or the departments, positions or dates, that have no time.
     #[serde(default)]
-    include_absent: bool,
+    pub(super) include_absent: bool,
 }
 
 /// One user's time on one day, in one department and position.

@@ -1,11 +1,12 @@
 //! Sets a user's status.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde_json::json;
 
 use super::common::{
     audit_log::AuditLog,
+    edits::checked_seconds,
     error::{Result, Submitted},
     flush::Flusher,
     permissions::Permissions,
@@ -13,7 +14,7 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::{Access, Caller},
-    directory::{StatusId, Text, UserId, is_blank, refuse_blank},
+    directory::{SpaceId, Status, StatusId, Text, UserId, is_blank, refuse_blank},
     fault::{Code, Fault},
     history::{AuditEntry, History, SpaceCache},
     presence::{Choice, Input, Presence, Sight},
@@ -70,27 +71,22 @@ impl SetStatusService {
     /// The input that sets a status. A socket commits it itself, to keep it in order with its other frames.
     pub async fn input(&self, caller: &Caller, request: StatusRequest) -> Result<Input> {
         caller.may_set_statuses()?;
-        let mut space = self.spaces.get(&caller.space).await?;
-        if space.status(&request.status).is_none() && self.history.is_readable() {
-            // Another node may have added it a moment ago.
-            space = self.spaces.reload(&caller.space).await?;
-        }
-        let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &*request.status);
-        let status = space
-            .status(&request.status)
-            .ok_or_else(|| Fault::new(Code::UnknownStatus, unknown()).id(&request.status))?;
+        let status = &self.status(&caller.space, &request.status).await?;
         let choice = Choice::new(status, request.text.filter(|text| !is_blank(text)));
-        let lasts = request.expires_in_seconds.map(checked_length).transpose()?;
+        let lasts = request
+            .expires_in_seconds
+            .map(|seconds| checked_seconds("expires_in_seconds", seconds, LONGEST_SECONDS))
+            .transpose()?;
         Ok(Input::SetStatus { choice, lasts, by: caller.user.clone() })
     }
-}
 
-fn checked_length(seconds: f64) -> Result<Duration, Fault> {
-    let fault = |code| {
-        Fault::new(code, "`expires_in_seconds` must be above zero and at most a year").field("expires_in_seconds")
-    };
-    if seconds > LONGEST_SECONDS as f64 {
-        return Err(fault(Code::OutOfRange).max(LONGEST_SECONDS));
+    pub(super) async fn status(&self, space: &SpaceId, id: &StatusId) -> Result<Status> {
+        let mut space = self.spaces.get(space).await?;
+        if space.status(id).is_none() && self.history.is_readable() {
+            // Another node may have added it a moment ago.
+            space = self.spaces.reload(&space.id).await?;
+        }
+        let unknown = || format!("this space has no status {:?}; GET /v1/statuses lists them", &**id);
+        Ok(space.status(id).cloned().ok_or_else(|| Fault::new(Code::UnknownStatus, unknown()).id(id))?)
     }
-    Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero()).ok_or_else(|| fault(Code::NotPositive))
 }

@@ -11,7 +11,7 @@ use crate::{
     clock::Clock,
     directory::{Key, Profile, ScopedKey, SpaceId},
     history::SpaceCache,
-    presence::Input,
+    presence::{Input, Record},
 };
 
 /// An admin's request goes on after this long, so that they can work while a store is away.
@@ -77,6 +77,14 @@ impl SignInService {
             }
         };
         _ = Box::pin(timeout(NOTE_ADMIN_WITHIN, note)).await;
+    }
+
+    /// For a user who has just come online: their space's policy may have been edited since they were admitted.
+    pub fn update_policy(&self, key: &Key, record: &Record) {
+        let policy = self.spaces.peek(&key.space).and_then(|space| space.policy.clone());
+        if let Some(policy) = policy.filter(|policy| record.lacks_policy(policy)) {
+            self.engine.tell(key, Task::Amend(Input::Policy(policy)));
+        }
     }
 
     /// Resolves once the caller has been disabled or revoked.

@@ -7,17 +7,21 @@ use serde::Deserialize;
 use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
-use super::common::{
-    edits::{given_label, update},
-    error::{Error, Result, Submitted},
-    paging::{List, Paging},
-    signals::Signals,
+use super::{
+    common::{
+        edits::{given_label, update},
+        error::{Error, Result, Submitted},
+        paging::{List, Paging},
+        signals::Signals,
+    },
+    space_policy::{PresenceEdit, RetentionEdit, edit_policy},
 };
 use crate::{
-    actors::persistence::Persistence,
+    actors::user::{Engine, Task},
     auth::Access,
-    directory::{EditMode, Origin, Site, Space, SpaceId, Text},
+    directory::{Capacity, EditMode, Key, Origin, Site, Space, SpaceId, Text},
     history::{DaysEdit, History, Job},
+    presence::Input,
     time::Calendar,
     work_pools::{WorkPool, to_the_end},
 };
@@ -37,6 +41,16 @@ pub struct SpaceEdit {
     public_availability: Option<Option<bool>>,
     #[serde(default, with = "double_option")]
     visitors: Option<Option<SiteEdit>>,
+    #[serde(default, with = "double_option")]
+    presence: Option<Option<PresenceEdit>>,
+    #[serde(default, with = "double_option")]
+    retention: Option<Option<RetentionEdit>>,
+    /// With false, no hours, sessions or addresses are stored of users who come online from now on.
+    #[serde(default, with = "double_option")]
+    history: Option<Option<bool>>,
+    /// It replaces the whole of the stored one.
+    #[serde(default, with = "double_option")]
+    capacity: Option<Option<Capacity>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -62,7 +76,7 @@ impl SiteEdit {
 #[derive(Clone)]
 pub struct SpaceService {
     pub history: Arc<History>,
-    pub persistence: Persistence,
+    pub engine: Arc<Engine>,
     pub signals: Signals,
     pub long_writes: WorkPool,
     pub default_zone: TimeZone,
@@ -99,7 +113,17 @@ impl SpaceService {
     ) -> Result<Space> {
         access.caller.may_administer()?;
         access.caller.may_name_space(id)?;
-        let SpaceEdit { name, timezone, locked_through, public_availability, visitors } = edit?;
+        let SpaceEdit {
+            name,
+            timezone,
+            locked_through,
+            public_availability,
+            visitors,
+            presence,
+            retention,
+            history,
+            capacity,
+        } = edit?;
         let name = given_label("name", name)?;
         let origins = visitors.iter().flatten().flat_map(|site| site.origins.iter().flatten().flatten());
         if let Some((index, _)) = origins.enumerate().find(|(_, origin)| origin.has_stray_mark()) {
@@ -109,18 +133,23 @@ impl SpaceService {
         let mode =
             if mode == EditMode::OnlyChange && !access.caller.is_api_key() { EditMode::CreateOrChange } else { mode };
         let calendar = timezone.map(|zone| self.calendar(zone.as_deref())).transpose()?;
+        let (edits_policy, usual) = (presence.is_some() || history.is_some(), self.engine.timings.clone());
         let edit = move |space: &mut Space| {
             update(&mut space.name, name);
             update(&mut space.public_availability, public_availability.map(Option::unwrap_or_default));
             let site = visitors.map(|edit| edit.map(|edit| edit.applied_to(space.site.clone())).unwrap_or_default());
             update(&mut space.site, site);
+            let retention = retention.map(|edit| edit.map(|edit| edit.applied_to(space.retention)).unwrap_or_default());
+            update(&mut space.retention, retention);
+            update(&mut space.capacity, capacity.map(Option::unwrap_or_default));
+            edit_policy(space, presence, history, &usual)
         };
         // Held until the change is done, so that one caller cannot queue any number of them.
         let rebuilds = calendar.is_some() || locked_through.is_some();
         let place = rebuilds.then(|| self.long_writes.reserve_for(access.caller.owner())).transpose()?;
         if locked_through.is_some() {
             // A day must not be locked while changes to it wait in the queue.
-            self.persistence.flush().await?;
+            self.engine.persistence.flush().await?;
         }
         let (service, id, by) = (self.clone(), id.clone(), access.actor());
         to_the_end(async move {
@@ -128,12 +157,24 @@ impl SpaceService {
             let (space, jobs) =
                 service.history.edit_space(&id, mode, edit, DaysEdit { calendar, locked_through }, &by).await?;
             service.signals.space_changed(&id).await?;
+            if edits_policy {
+                service.hand_out_policy(&space).await?;
+            }
             for job in jobs {
                 service.finish_rebuild(&job).await.map_err(Error::unfinished)?;
             }
             Ok(space)
         })
         .await
+    }
+
+    /// Gives the policy to everyone who is online. The others get it when they come.
+    async fn hand_out_policy(&self, Space { id, policy, .. }: &Space) -> Result<()> {
+        let Some(policy) = policy else { return Ok(()) };
+        let records = self.engine.store.records_of(id).await?.into_iter();
+        let behind = records.filter(|(_, record)| record.is_online() && record.lacks_policy(policy));
+        let task = |(user, _)| (Key { space: id.clone(), user }, Task::Amend(Input::Policy(policy.clone())));
+        Ok(self.engine.each(behind.map(task)).await?)
     }
 
     /// It can be repeated, on any node.

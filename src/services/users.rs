@@ -18,7 +18,7 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Actor, DepartmentId, EditMode, Key, PositionId, Text, UserId, refuse_blank},
+    directory::{Actor, Capacity, DepartmentId, EditMode, Key, PositionId, Skills, Text, UserId, refuse_blank},
     history::{self, History, User},
     presence::Input,
     work_pools::to_the_end,
@@ -36,6 +36,11 @@ pub struct UserEdit {
     /// False ends the user's sessions and refuses their tokens.
     #[serde(default, with = "double_option")]
     enabled: Option<Option<bool>>,
+    #[serde(default, with = "double_option")]
+    skills: Option<Option<Skills>>,
+    /// It replaces the whole of the stored one. Lowering it ends no assignment.
+    #[serde(default, with = "double_option")]
+    capacity: Option<Option<Capacity>>,
 }
 
 #[derive(Clone)]
@@ -68,12 +73,18 @@ impl UserService {
 
     pub async fn put(&self, access: &Access, id: &UserId, mode: EditMode, edit: Submitted<UserEdit>) -> Result<User> {
         access.caller.may_edit_directory()?;
-        let UserEdit { name, department, position, enabled } = edit?;
+        let UserEdit { name, department, position, enabled, skills, capacity } = edit?;
         let name = given_label("name", name)?;
         refuse_blank("department", department.iter().flatten().next())?;
         refuse_blank("position", position.iter().flatten().next())?;
-        let edit =
-            history::UserEdit { name, department, position, enabled: enabled.map(|enabled| enabled.unwrap_or(true)) };
+        let edit = history::UserEdit {
+            name,
+            department,
+            position,
+            enabled: enabled.map(|enabled| enabled.unwrap_or(true)),
+            skills: skills.map(|skills| skills.unwrap_or_default().into()),
+            capacity: capacity.map(|capacity| capacity.unwrap_or_default().into()),
+        };
         let (service, key, by) = (self.clone(), access.key(id.clone()), access.actor());
         to_the_end(async move { service.apply(&key, mode, edit, &by).await }).await
     }

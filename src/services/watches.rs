@@ -11,15 +11,15 @@ use super::{
     sign_in::SignInService,
 };
 use crate::{
-    directory::UserId,
-    presence::{Scope, Sight},
     actors::{
         user::{Connections, Engine},
         watch::{Audience, Outbox, Watch, WatchSender},
     },
     auth::Caller,
     clock::Clock,
+    directory::UserId,
     history::SpaceCache,
+    presence::{Scope, Sight},
     settings::Settings,
     shares::{Place, Shares, Sizes},
 };

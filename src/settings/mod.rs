@@ -6,7 +6,6 @@
 
 mod clickhouse;
 mod database_url;
-mod duration;
 mod error;
 mod load;
 mod providers;

@@ -98,7 +98,7 @@ pub struct Login {
     /// Besides `openid`.
     #[serde(default = "usual_scopes", deserialize_with = "one_or_many")]
     pub scopes: Vec<String>,
-    #[serde(default = "a_working_day", with = "super::duration")]
+    #[serde(default = "a_working_day", with = "crate::time::duration")]
     pub lasts: Duration,
 }
 

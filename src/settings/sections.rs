@@ -15,7 +15,7 @@ use super::{
     providers::Provider,
     values::{Address, Network, Secret, one_or_many},
 };
-use crate::{directory::Origin, history::Keep};
+use crate::directory::{Origin, SpaceRetention};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,7 +71,7 @@ pub struct Redis {
     pub sentinel_password: Option<Secret>,
     pub prefix: String,
     pub shards: NonZeroU16,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub lease: Duration,
 }
 
@@ -95,27 +95,27 @@ pub enum RedisMode {
 pub struct Presence {
     #[serde(with = "super::values::zone")]
     pub timezone: TimeZone,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub heartbeat: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub doubt_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub timeout: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub http_timeout: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub grace: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub idle_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub unattended_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub overlong_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub restart_window: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub recent_window: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub status_reset_after: Duration,
 }
 
@@ -124,7 +124,7 @@ pub struct Presence {
 pub struct Limits {
     pub frame: ByteSize,
     pub unsent: ByteSize,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub hello_timeout: Duration,
     pub sessions_per_user: NonZeroUsize,
     pub frames_per_second: NonZeroU32,
@@ -138,27 +138,23 @@ pub struct Limits {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
-    #[serde(default, with = "super::duration")]
+    #[serde(default, with = "crate::time::duration")]
     pub sessions: Option<Duration>,
-    #[serde(default, with = "super::duration")]
+    #[serde(default, with = "crate::time::duration")]
     pub spans: Option<Duration>,
-    #[serde(default, with = "super::duration")]
+    #[serde(default, with = "crate::time::duration")]
     pub days: Option<Duration>,
     pub archive: Option<PathBuf>,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub events: Duration,
-    #[serde(default, with = "super::duration")]
+    #[serde(default, with = "crate::time::duration")]
     pub audit: Option<Duration>,
 }
 
 impl Retention {
-    /// How long each kind of row is kept, or `None` if everything is kept for ever.
-    ///
-    /// Sessions are kept no longer than spans, because a session's totals are computed from spans. Spans are kept no
-    /// longer than days, because deleted days would be recomputed from them.
-    pub fn keep(&self) -> Option<Keep> {
-        let spans = self.spans.into_iter().chain(self.days).min();
-        Some(Keep { sessions: self.sessions.into_iter().chain(spans).min()?, spans, days: self.days })
+    /// For the spaces that set none of their own.
+    pub fn usual(&self) -> SpaceRetention {
+        SpaceRetention { sessions: self.sessions, spans: self.spans, days: self.days }
     }
 }
 

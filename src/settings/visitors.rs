@@ -11,17 +11,17 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Visitors {
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub heartbeat: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub timeout: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub grace: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub idle_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub unattended_after: Duration,
-    #[serde(with = "super::duration")]
+    #[serde(with = "crate::time::duration")]
     pub keep: Duration,
     pub filter_bots: bool,
     pub addresses: Addresses,

@@ -31,9 +31,9 @@ pub struct Webhook {
     pub events: Vec<EventType>,
     #[serde(default)]
     pub spaces: Vec<SpaceId>,
-    #[serde(default = "seconds::<20>", with = "super::duration")]
+    #[serde(default = "seconds::<20>", with = "crate::time::duration")]
     pub timeout: Duration,
-    #[serde(default = "seconds::<86_400>", with = "super::duration")]
+    #[serde(default = "seconds::<86_400>", with = "crate::time::duration")]
     pub retry_for: Duration,
 }
 

@@ -27,7 +27,7 @@ fn field_of(column: &str) -> &str {
 
 pub fn holds_times(column: &str) -> bool {
     let field = field_of(column);
-    field.ends_with("_at") || ["at", "from", "to"].contains(&field)
+    field.ends_with("_at") || ["at", "from", "to", "accept_by"].contains(&field)
 }
 
 impl Presentation {
@@ -47,7 +47,12 @@ impl Presentation {
             Value::Null => Shown::Empty,
             Value::Number(number) => number.as_f64().map_or(Shown::Empty, |number| Shown::Number(number / unit)),
             Value::String(text) => self.local(column, text).unwrap_or_else(|| Shown::Text(text.clone())),
-            Value::Array(words) => Shown::Text(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")),
+            Value::Array(words) => {
+                // A skill's name may have spaces.
+                let between = if column == "skills" { ", " } else { " " };
+                Shown::Text(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(between))
+            }
+            Value::Object(parts) if parts.is_empty() && column == "capacity" => Shown::Empty,
             Value::Object(parts) if unit > 1.0 => {
                 let hours =
                     parts.iter().map(|(key, seconds)| (key.clone(), seconds.as_f64().map(|it| it / unit).into()));

@@ -31,6 +31,7 @@ const FIELDS: Fields = Fields {
         Field { name: "department", headers: DEPARTMENTS },
         Field { name: "position", headers: POSITIONS },
         Field { name: "enabled", headers: &["enabled", "accountenabled"] },
+        Field { name: "skills", headers: &["skills", "skill 技能"] },
     ],
     required: 1,
     needs: "the table needs a header row with a column of ids or e-mail addresses",
@@ -42,6 +43,7 @@ const LAST_NAME: usize = 3;
 const DEPARTMENT: usize = 4;
 const POSITION: usize = 5;
 const ENABLED: usize = 6;
+const SKILLS: usize = 7;
 
 const EXPORT_OF_USERS: &str = "id name department position enabled";
 
@@ -83,6 +85,8 @@ pub fn users(upload: Upload) -> Result<Import<Vec<ListedUser>>> {
 
 fn edit_of(row: &Row<'_>) -> Result<UserEdit> {
     let enabled = |word| yes_or_no(word).ok_or_else(|| row.fault(ENABLED, "is neither true nor false"));
+    let skills =
+        |list: &str| list.parse().map(Box::new).map_err(|error| row.fault(SKILLS, format!("cannot be used: {error}")));
     let name = match (row.text(NAME)?, row.text(FIRST_NAME)?, row.text(LAST_NAME)?) {
         // Chinese, Japanese and Korean names have the family name first, and no space.
         (None, Some(first), Some(last)) if [first, last].concat().chars().all(|c| c >= '\u{3000}') => {
@@ -96,6 +100,8 @@ fn edit_of(row: &Row<'_>) -> Result<UserEdit> {
         department: row.id(DEPARTMENT)?.map(Some),
         position: row.id(POSITION)?.map(Some),
         enabled: row.text(ENABLED)?.map(enabled).transpose()?,
+        skills: row.text(SKILLS)?.map(skills).transpose()?,
+        capacity: None,
     })
 }
 

@@ -9,11 +9,12 @@ use jiff::tz::TimeZone;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
+use super::settings::CAPACITY;
 use crate::{
     directory::{Key, Space, SpaceId},
     history::{Archive, Error, Result, StoredUser},
-    ledger::{Draft, Entry, Tail, Timeline, UserPlan, Window, WritePlan, differences, touches},
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved, tests::open_in},
+    ledger::{Assignments, Draft, Entry, Tail, Timeline, UserPlan, Window, WritePlan, differences, touches},
+    presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved, tests::open_in},
     time::Time,
 };
 
@@ -24,6 +25,9 @@ pub struct Database(pub Mutex<Tables>);
 pub struct Tables {
     pub timelines: BTreeMap<Key, Timeline>,
     pub records: BTreeMap<Key, Record>,
+    pub assignments: BTreeMap<Key, Assignments>,
+    /// The steps of assignments.
+    pub feed: Vec<Assignment>,
     nodes: BTreeMap<NodeId, Time>,
     unsaved: BTreeMap<NodeId, Unsaved>,
     away_until: Option<Instant>,
@@ -32,7 +36,8 @@ pub struct Tables {
 
 /// Its midnight is the UTC one that every run crosses.
 pub fn space() -> Space {
-    Space::new(SpaceId::default(), TimeZone::UTC)
+    let capacity = BTreeMap::from([("chat".parse().unwrap(), CAPACITY)]).try_into().unwrap();
+    Space { capacity, ..Space::new(SpaceId::default(), TimeZone::UTC) }
 }
 
 /// Selects the rows that the SQL writer would, and no others.
@@ -90,6 +95,8 @@ impl Tables {
         if plan.supersedes(latest.version) {
             *latest = Record::clone(plan.record());
         }
+        let steps = plan.edit_assignments(self.assignments.entry(plan.key.clone()).or_default(), latest);
+        self.feed.extend(steps.into_iter().map(|step| step.assignment));
         let Some(extent) = plan.extent() else { return };
         let (all, space) = (self.timelines.entry(plan.key.clone()).or_default(), space());
         let (stored, timeline) = match edit_tail(all, plan, latest, extent.start) {
@@ -152,6 +159,12 @@ impl Archive for Database {
         let tables = self.open().await?;
         let end = |id| tables.timelines.values().find_map(|timeline| timeline.periods.get(id)?.row.end);
         Ok(periods.iter().filter_map(|id| Some((*id, end(id)?))).collect())
+    }
+
+    async fn ended_assignments(&self, offers: &[OfferId]) -> Result<Vec<Assignment>> {
+        let tables = self.open().await?;
+        let stored = tables.assignments.values().flat_map(|own| own.values());
+        Ok(stored.filter(|stored| stored.end.is_some() && offers.contains(&stored.offer)).cloned().collect())
     }
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {

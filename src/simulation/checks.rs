@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
+use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::{
     directory::Key,
-    presence::{State, roster::tests::assert_indexes_agree},
+    presence::{AssignmentState, State, roster::tests::assert_indexes_agree},
     time::Time,
 };
 
@@ -43,6 +44,30 @@ pub fn every_roster_is_true(world: &World) {
         let roster = engine.rosters.as_heard(&space.id).now_or_never().expect("the roster is loaded").unwrap();
         let recent_since = engine.clock.now() - engine.timings.recent_window;
         roster.ask(|roster| assert_indexes_agree(roster, &space, &members, recent_since));
+    }
+}
+
+pub fn history_has_the_open_assignments(world: &World) {
+    let (tables, members) = (world.database.0.lock(), world.shared.lock().members());
+    let live = Vec::from_iter(members.iter().flat_map(|(_, record)| &record.workload().open));
+    assert!(live.iter().map(|open| &open.id).all_unique(), "some work is open twice: {live:?}");
+    let stored = tables.assignments.values().flat_map(|own| own.values()).filter(|stored| stored.end.is_none());
+    assert_eq!(BTreeSet::from_iter(stored.map(|open| open.offer)), live.iter().map(|open| open.offer).collect());
+}
+
+/// For when everyone has left. The only ones that may be missing are those that were lost with both a node and the store.
+pub fn every_assignment_has_ended_once(world: &World) {
+    let (tables, shared) = (world.database.0.lock(), world.shared.lock());
+    let changes =
+        shared.committed.iter().map(|(.., change)| change).filter(|change| !shared.unguarded.contains(change));
+    let made = changes.flat_map(|change| &change.events).filter_map(|event| event.what.assignment());
+    for assignment in made.chain(&tables.feed) {
+        let steps =
+            Vec::from_iter(tables.feed.iter().filter(|step| step.offer == assignment.offer).map(|step| step.state()));
+        assert!(
+            steps.is_sorted_by(|one, next| one < next) && steps.last() == Some(&AssignmentState::Ended),
+            "{assignment:?}: {steps:?}"
+        );
     }
 }
 

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     actors::{
+        dispatch::Dispatcher,
         persistence::DeadLetters,
         reaper::{earlier_nodes, reap},
         user::{Engine, EngineParts},
@@ -44,7 +45,7 @@ pub struct Running {
     pub process: usize,
     pub tasks: LocalSet,
     /// Set once the node has joined and serves.
-    engine: Rc<OnceCell<Arc<Engine>>>,
+    parts: Rc<OnceCell<(Arc<Engine>, Arc<Dispatcher>)>>,
     main: JoinHandle<()>,
     supervisor: Arc<Supervisor>,
 }
@@ -104,7 +105,7 @@ impl Machine {
             let Ok(membership) = Membership::join(engine.clone(), store, LEASE).await else { return };
             let Ok(earlier) = earlier_nodes(&engine).await else { return };
             let Ok(()) = membership.restore(earlier).await else { return };
-            started.get_or_init(|| engine.clone());
+            started.get_or_init(|| (engine.clone(), Dispatcher::new(engine.clone(), Box::new(|_| None))));
             engine.clock.watch_for_freezes();
             let keep_time = async {
                 loop {
@@ -122,12 +123,16 @@ impl Machine {
             let membership = membership.run(async |_| {});
             tokio::join!(membership, engine.persistence.keep_alive(), reap(&engine), keep_time, read);
         });
-        self.running = Some(Running { process, tasks, engine: serving, main, supervisor });
+        self.running = Some(Running { process, tasks, parts: serving, main, supervisor });
     }
 
     /// Even a frozen node takes what arrives on its sockets, to handle it later.
     pub fn serving(&self) -> Option<(&Running, &Arc<Engine>)> {
-        self.running.as_ref().and_then(|running| Some((running, running.engine.get()?)))
+        self.running.as_ref().and_then(|running| Some((running, &running.parts.get()?.0)))
+    }
+
+    pub fn dispatching(&self) -> Option<(&Running, Arc<Dispatcher>)> {
+        self.running.as_ref().and_then(|running| Some((running, running.parts.get()?.1.clone())))
     }
 }
 

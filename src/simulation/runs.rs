@@ -24,6 +24,7 @@ impl World {
             }
             let (now, tab) = (self.clock.now(), self.random.random_range(0..TABS));
             self.tabs[tab].act(now, &self.machines, &mut self.random);
+            self.app.act(&self.machines, &mut self.random);
             let pause = Duration::from_millis(self.random.random_range(0..500));
             self.pass(pause).await;
         }
@@ -31,11 +32,13 @@ impl World {
         self.pass(Duration::from_millis(LONGEST_FAULT_MS) + SETTLING).await;
         checks::exactly_those_here_are_online(&self);
         checks::every_roster_is_true(&self);
+        checks::history_has_the_open_assignments(&self);
         let now = self.clock.now();
         self.tabs.iter_mut().for_each(|tab| tab.leave(now, &self.machines, false));
         self.pass(GRACE + Duration::from_secs(2)).await;
         checks::exactly_those_here_are_online(&self);
         checks::every_roster_is_true(&self);
+        checks::every_assignment_has_ended_once(&self);
         checks::the_ledger_is_sound(&self)
     }
 }

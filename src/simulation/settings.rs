@@ -7,6 +7,8 @@ use crate::presence::{ChangeRate, Timings};
 pub const NODES: usize = 3;
 pub const USERS: usize = 4;
 pub const TABS: usize = 7;
+pub const WORK: usize = 5;
+pub const CAPACITY: u32 = 2;
 pub const STEPS: usize = 120;
 pub const LEASE: Duration = Duration::from_secs(2);
 pub const GRACE: Duration = Duration::from_secs(2);

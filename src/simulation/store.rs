@@ -12,13 +12,14 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
-use super::settings::LEASE;
+use super::{invariants::assert_work_is_free, settings::LEASE};
 use crate::{
     clock::Clock,
-    directory::{Key, RoomId, SpaceId},
+    directory::{AssignmentId, Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
-        Away, Backlog, Batch, Cluster, ClusterEvent, Members, Queue, Result, Signal, Store, Stored, Write, WriteId,
+        Away, Backlog, Batch, Claim, Cluster, ClusterEvent, Members, Queue, Result, Signal, Store, Stored, Write,
+        WriteId,
     },
     presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
     time::Time,
@@ -30,6 +31,7 @@ struct Data {
     /// By an id that is never used again.
     stream: BTreeMap<u64, Arc<Change>>,
     acknowledged: BTreeSet<u64>,
+    claims: BTreeMap<AssignmentId, Claim>,
     turn: Option<(usize, Time)>,
     leases: BTreeMap<NodeId, Lease>,
     held_until: Time,
@@ -239,6 +241,7 @@ impl Store for Handle {
         let commit = |shared: &mut Shared, _| {
             let last = shared.data.records.get(&change.key).map(|(stored, _)| stored.write);
             if last == write.replaces {
+                assert_work_is_free(change, &shared.members());
                 shared
                     .data
                     .records
@@ -281,6 +284,14 @@ impl Store for Handle {
 
     async fn metas(&self, _: &SpaceId, _: &RoomId, _: &[Member]) -> Result<Vec<RoomMetas>> {
         unreachable!("simulated tabs enter no rooms")
+    }
+
+    async fn claim_work(&self, _: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {
+        self.call(|shared, _| shared.data.claims.entry(id.clone()).or_insert_with(|| claim.clone()).clone()).await
+    }
+
+    async fn release_work(&self, _: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<()> {
+        self.call(|shared, _| shared.data.claims.retain(|work, held| work != id || held != claim)).await
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {

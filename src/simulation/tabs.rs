@@ -1,6 +1,6 @@
 //! Clients, which behave as the SDK does and keep their own record of when they were here.
 
-use std::{cell::RefCell, ops::Range, rc::Rc, sync::Arc, time::Duration};
+use std::{cell::RefCell, ops::Range, rc::Rc, time::Duration};
 
 use actix::{Actor, Context, Handler};
 use rand::{RngExt, rngs::StdRng};
@@ -43,8 +43,8 @@ impl Actor for Socket {
 impl Handler<SocketCommand> for Socket {
     type Result = ();
 
-    fn handle(&mut self, _: SocketCommand, _: &mut Context<Self>) {
-        self.0.borrow_mut().closed = true;
+    fn handle(&mut self, command: SocketCommand, _: &mut Context<Self>) {
+        self.0.borrow_mut().closed |= !matches!(command, SocketCommand::Assignment(_));
     }
 }
 
@@ -133,13 +133,7 @@ impl Tab {
         let attach = Box::new(Attach {
             session: welcome.map(|welcome| welcome.session),
             continues: welcome.filter(|_| http && self.socket.is_some()).map(|welcome| welcome.connection),
-            new: fresh_ids(),
-            client: Arc::new(Client::new(self.transport)),
-            idle: None,
-            claims: Default::default(),
-            role: Default::default(),
-            grants: Default::default(),
-            rooms: None,
+            ..Attach::plain(fresh_ids(), Client::new(self.transport))
         });
         self.heard = Rc::new(RefCell::new(Heard { welcome, closed: false }));
         self.socket = Some((machine, running.process, attach.new.connection));

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::{
+    app::App,
     archive::Database,
     nodes::{self, Machine},
     settings::{LONGEST_FAULT_MS, NODES, TABS, USERS},
@@ -41,6 +42,7 @@ pub struct World {
     pub database: Arc<Database>,
     pub machines: Vec<Machine>,
     pub tabs: Vec<Tab>,
+    pub app: App,
     /// Each fault, the process that it hit if it hits only one, and when it began and was over.
     pub faults: Vec<(Fault, Option<usize>, Range<Time>)>,
 }
@@ -56,6 +58,7 @@ impl World {
             database: Arc::default(),
             machines: (0..NODES).map(|_| Machine::default()).collect(),
             tabs: (0..TABS).map(|number| Tab::new(number % USERS, number == TABS - 1 || number == USERS - 1)).collect(),
+            app: App::default(),
             faults: Vec::new(),
             clock,
         }

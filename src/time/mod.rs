@@ -1,6 +1,7 @@
 //! Instants, lengths of time and local days. These are plain values: reading the present time is the job of `clock`.
 
 mod calendar;
+pub mod duration;
 mod freeze;
 mod instant;
 

@@ -79,7 +79,8 @@ impl Server {
 
     async fn until_no_job_is_left(&self) {
         until("every job is finished", async || self.count("pending_jobs").await == 0).await;
-        let of_no_import = "import_parts WHERE job NOT IN (SELECT id FROM imports WHERE kind = 'sessions' AND state = 'done')";
+        let of_no_import =
+            "import_parts WHERE job NOT IN (SELECT id FROM imports WHERE kind = 'sessions' AND state = 'done')";
         assert_eq!(self.count(of_no_import).await, 0);
         self.assert_sound().await;
     }

@@ -308,6 +308,11 @@ impl Handler<SocketCommand> for Session {
     fn handle(&mut self, order: SocketCommand, context: &mut Context) {
         let (code, reason) = match order {
             SocketCommand::Notice(notice) => return context.text(notice.frame.as_str()),
+            SocketCommand::Assignment(assignment) => {
+                let frame =
+                    self.present.iter().map(|(key, _)| Reply::Assignment(assignment.shown(&key.user)).text(None));
+                return frame.for_each(|frame| context.text(frame));
+            }
             SocketCommand::Recheck => return self.recheck(context),
             SocketCommand::Restart => return self.restart(context),
             SocketCommand::OverRate => (CloseCode::OverLimit, "over limits.changes_per_minute"),

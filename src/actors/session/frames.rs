@@ -8,7 +8,7 @@ use crate::{
     actors::user::Failure,
     auth::{self, Forbidden},
     directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId, replace_lone_surrogates},
-    presence::{Attached, ConnectionId, Fields, Record, Refusal, Scope, SessionId},
+    presence::{Attached, ConnectionId, Fields, Record, Refusal, Scope, SessionId, ShownAssignment},
     services::{self, Idle, StatusRequest},
     settings,
     time::Stamp,
@@ -50,6 +50,7 @@ pub struct Hello {
     pub session: Option<Text>,
     pub device: Option<Text>,
     pub observe: Option<bool>,
+    pub takes_work: Option<bool>,
     pub space: Option<SpaceId>,
 }
 
@@ -86,6 +87,7 @@ pub fn parse(text: &str) -> Frame {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
     Welcome(Welcome),
+    Assignment(ShownAssignment),
     Ok,
     Pong,
     Refreshed,
@@ -115,11 +117,18 @@ pub struct Welcome {
     status: Option<StatusId>,
     heartbeat_ms: u64,
     grace_ms: u64,
+    /// The user's open ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignments: Option<Vec<ShownAssignment>>,
 }
 
 impl Welcome {
     pub fn new(settings: &settings::Presence, user: Option<UserId>, present: Option<(Attached, &Record)>) -> Self {
+        let open = |(user, (_, record)): (&UserId, (_, &Record))| {
+            record.workload().open.iter().map(|open| open.shown(user)).collect()
+        };
         Self {
+            assignments: user.as_ref().zip(present).map(open),
             user,
             session: present.map(|(attached, _)| attached.session),
             connection: present.map(|(attached, _)| attached.connection),

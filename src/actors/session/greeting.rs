@@ -27,10 +27,10 @@ impl Session {
         context: &mut Context,
     ) {
         let parts = self.parts.clone();
-        let Hello { token, session, device, observe, space } = hello;
+        let Hello { token, session, device, observe, takes_work, space } = hello;
         let admitted = async move { (parts.sign_in.admit(&token, space.as_ref()).await, space) };
         context.wait(admitted.into_actor(self).map(move |(admitted, space), this, context| {
-            let Access { caller, claims, .. } = match admitted {
+            let Access { caller, claims, space, .. } = match admitted {
                 Ok(admitted) if space.is_none_or(|space| space == admitted.caller.space) => admitted,
                 Ok(_) => {
                     return this.close(Closing(CloseCode::BadToken, "the token is for another space".into()), context);
@@ -57,6 +57,8 @@ impl Session {
                 role: caller.token_role(),
                 grants: caller.grants.clone(),
                 rooms: None,
+                takes_work,
+                policy: space.policy.clone(),
             };
             this.present = Some((key.clone(), attach.new.connection));
             let adopted = this.parts.engine.ask(&key, Task::Adopt(Box::new(attach), context.address().recipient()));
@@ -80,7 +82,12 @@ impl Session {
     fn welcome(&mut self, caller: Caller, applied: Option<Applied>, reference: Option<Value>, context: &mut Context) {
         let present = applied.as_ref().and_then(|applied| Some((applied.attached?, &*applied.record)));
         let welcome = Welcome::new(&self.parts.settings.presence, caller.user.clone(), present);
+        let open = welcome.assignments.clone();
         context.text(Reply::Welcome(welcome).text(reference.as_ref()));
+        open.into_iter().flatten().for_each(|assignment| context.text(Reply::Assignment(assignment).text(None)));
+        if let Some(((key, _), applied)) = self.present.as_ref().zip(applied) {
+            self.parts.sign_in.update_policy(key, &applied.record);
+        }
         let owner = caller.user.clone().map(|user| Key { space: caller.space.clone(), user });
         self.parts.connections.set_owner(self.socket, owner);
         self.open(caller);

@@ -72,7 +72,8 @@ impl Session {
                 self.set_status(caller, request, reference, context);
             }
             Request::Watch { id, scope, counts, fields } => {
-                let audience = Audience { scope, sight: caller.sight(), own: None, counts: counts == Some(true), fields };
+                let audience =
+                    Audience { scope, sight: caller.sight(), own: None, counts: counts == Some(true), fields };
                 self.watch(caller, id, audience, reference, context)?
             }
             Request::Unwatch { id } => {

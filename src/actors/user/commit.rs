@@ -20,6 +20,7 @@ use crate::{
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
+const OFFER_STANDS: Duration = Duration::from_secs(5);
 /// A dormant record stays this long after history has caught up with it: another node may still hold its last change.
 const SAFELY_WRITTEN: Duration = Duration::from_secs(30);
 
@@ -113,9 +114,12 @@ impl RecordHandle {
                 // The user may have tabs that are away, and the record that would keep them out is in history.
                 return Err(Failure::Unavailable);
             }
+            if is_void_offer(shared, input) {
+                return Err(Failure::Unavailable);
+            }
             let others_restoring = shared.outage.blind().is_some_and(|(_, until)| shared.clock.now() < until);
             if base.record.version == 0
-                && matches!(input, Input::Attach(_))
+                && matches!(input, Input::Attach(_) | Input::Renew(_))
                 && others_restoring
                 && lookup.took < OTHERS_FOLLOW * 2
             {
@@ -155,12 +159,13 @@ impl RecordHandle {
                 continue;
             }
             // No client would know of it, so none would end it.
-            let pointless = || starts_session && abandoned();
+            let is_offer = matches!(input, Input::Offer(_));
+            let pointless = || (starts_session || is_offer) && abandoned();
             if pointless() {
                 return Err(Failure::Unavailable);
             }
             let enters_room = matches!(input, Input::Join { .. }) && outcome.effect == Effect::Durable;
-            if (starts_session || enters_room || matches!(input, Input::SetStatus { .. }))
+            if (starts_session || enters_room || is_offer || matches!(input, Input::SetStatus { .. }))
                 && shared.store.backlog().full
             {
                 shared.metrics.dropped("backlog");
@@ -171,7 +176,7 @@ impl RecordHandle {
                 shared.metrics.dropped("redis_memory");
                 return Err(Failure::OutOfMemory);
             }
-            let give_up = || pointless() || no_room();
+            let give_up = || pointless() || no_room() || is_offer;
             let (record, new_spans) = (outcome.change.record.clone(), outcome.change.marks.len());
             let answer = outcome.answer.map(|attached| Applied { record, attached, new_spans });
             let restores =
@@ -205,8 +210,13 @@ impl RecordHandle {
     /// For a node that is stopping while the store is away: applies the input to this node's own copy of the record.
     fn apply_without_store(&mut self, shared: &Environment, input: &Input, at: Time, held: &[LocalSocket]) -> Answer {
         // No session starts now. The sockets that the stop itself closes end at the node's last sign of life.
-        let needless =
-            matches!(input, Input::Attach(_) | Input::Drop { end: End { reason: EndReason::ServerLost, .. }, .. });
+        let needless = matches!(
+            input,
+            Input::Attach(_)
+                | Input::Offer(_)
+                | Input::Fence(_)
+                | Input::Drop { end: End { reason: EndReason::ServerLost, .. }, .. }
+        );
         let known = self.known.as_mut().filter(|_| !needless).ok_or(Failure::Unavailable)?;
         let context = RuleContext { held, blind: shared.outage.blind(), ..shared.reader.rule_context(&self.key, at) };
         let outcome = apply(&known.record, input, context);
@@ -319,6 +329,13 @@ impl RecordHandle {
             _ = shared.store.forget(&self.key, known.write).await;
         }
     }
+}
+
+/// An offer relies on its claim, and on every record being whole. Neither is sure if the store has had a fault since the
+/// offer was made, or if that was long ago.
+fn is_void_offer(shared: &Environment, input: &Input) -> bool {
+    let Input::Offer(offer) = input else { return false };
+    !shared.outage.is_whole_since(offer.made_at) || shared.clock.now() > offer.made_at + OFFER_STANDS
 }
 
 /// When the reaper must next look at a record: at its deadline, or to drop it.

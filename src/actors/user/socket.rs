@@ -16,6 +16,7 @@ pub struct Socket {
     pub held: LocalSocket,
     pub client: Arc<Client>,
     pub role: Role,
+    pub takes_work: bool,
     pub actor: Recipient<SocketCommand>,
     /// When it was attached, or last reported that it is alive.
     pub confirmed_at: Time,

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     directory::{Key, Profile, Space},
     live::Notice,
-    presence::{Attach, Attached, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, TokenRole},
+    presence::{Attach, Attached, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, TokenRole, Workload},
     supervisor::Panicked,
     time::Time,
 };
@@ -43,11 +43,18 @@ pub struct UserState {
     pub shared: Arc<Environment>,
     pub record: RecordHandle,
     sockets: Vec<Socket>,
+    /// The assignments as the sockets know them.
+    reported: Option<Box<Workload>>,
 }
 
 impl UserState {
     pub fn new(shared: Arc<Environment>, key: Key) -> Self {
-        Self { shared, record: RecordHandle { key, known: None, found_erased: false }, sockets: Vec::new() }
+        Self {
+            shared,
+            record: RecordHandle { key, known: None, found_erased: false },
+            sockets: Vec::new(),
+            reported: None,
+        }
     }
 
     pub fn has_sockets(&self) -> bool {
@@ -111,7 +118,7 @@ impl UserState {
         match (input, &answer, &command.adopted) {
             (
                 Input::Attach(attach),
-                Ok(Applied { attached: Some(Attached { session, connection }), .. }),
+                Ok(Applied { attached: Some(Attached { session, connection }), record, .. }),
                 Some(actor),
             ) if self.sockets.iter().all(|socket| socket.held.connection != *connection) => {
                 let held = LocalSocket { connection: *connection, last_input: Time::default() };
@@ -121,6 +128,7 @@ impl UserState {
                     held,
                     client: attach.client.clone(),
                     role: attach.role.role,
+                    takes_work: record.takes_work_in(*session),
                     actor: actor.clone(),
                     confirmed_at: at,
                     metas: BTreeMap::new(),
@@ -189,7 +197,22 @@ impl UserState {
 
     async fn commit(&mut self, input: &Input, at: Time, source: Source, abandoned: impl Fn() -> bool) -> Answer {
         let held = self.held();
-        self.record.commit(&self.shared, input, at, &held, source, abandoned).await
+        let answer = self.record.commit(&self.shared, input, at, &held, source, abandoned).await;
+        self.report_assignments();
+        answer
+    }
+
+    /// Tells the sockets of the steps that assignments have taken, on whichever node. A new socket's `welcome` has the rest.
+    fn report_assignments(&mut self) {
+        let Some(record) = self.record.known.as_ref().map(|known| &known.record) else { return };
+        let reported = self.reported.as_deref().unwrap_or(Workload::NONE);
+        if reported == record.workload() {
+            return;
+        }
+        for step in record.workload().steps_since(reported, record.changed_at).into_iter().map(Arc::new) {
+            self.sockets.iter().for_each(|socket| socket.actor.do_send(SocketCommand::Assignment(step.clone())));
+        }
+        self.reported = Some(Box::new(record.workload().clone()));
     }
 
     fn held(&self) -> Vec<LocalSocket> {
@@ -248,6 +271,8 @@ impl UserState {
             role: TokenRole { role: socket.role, issued: i64::MIN },
             grants: Grants::everything(),
             rooms: Some(socket.rooms(before)),
+            takes_work: Some(socket.takes_work),
+            policy: before.policy().cloned(),
         };
         match self.commit(&Input::Attach(Box::new(attach)), at, Source::Live, || false).await {
             Ok(applied) => self.sockets.push(Socket { session: applied.attached.unwrap_or(new).session, ..socket }),

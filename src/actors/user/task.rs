@@ -10,7 +10,7 @@ use super::pending_ends::PendingEnd;
 use crate::{
     directory::Space,
     live::{self, Notice},
-    presence::{Attach, Attached, ConnectionId, Input, Record, Refusal, SessionFate, SessionId},
+    presence::{Assignment, Attach, Attached, ConnectionId, Input, Record, Refusal, SessionFate, SessionId},
     time::Time,
 };
 
@@ -62,6 +62,8 @@ pub enum SocketCommand {
     /// Its session is no longer attached to it.
     Close(SessionFate),
     Notice(Arc<Notice>),
+    /// One of its user's assignments has taken a step.
+    Assignment(Arc<Assignment>),
     /// Its user may have been disabled or revoked.
     Recheck,
     /// Its new token was refused by `limits.changes_per_minute`.

@@ -132,7 +132,8 @@ impl World {
             {
                 // Two of a kind, so that one may join an audience that has a diff waiting.
                 for fields in [None, None, Some("state,meta".parse().unwrap())] {
-                    let client = world.watch(Audience { scope: scope.parse().unwrap(), sight, own: None, counts, fields });
+                    let client =
+                        world.watch(Audience { scope: scope.parse().unwrap(), sight, own: None, counts, fields });
                     world.clients.push(client);
                 }
             }

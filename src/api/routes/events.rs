@@ -14,7 +14,7 @@ use crate::{
 /// Read events, in commit order
 ///
 /// A member gets their own, and a supervisor those of their departments too. A cursor that retention has overtaken
-/// gets 410.
+/// gets 410. A key with only the scope `assignments` gets only the events of assignments.
 #[utoipa::path(tag = "Events", params(FeedQuery, Who), responses((status = OK, body = Events)))]
 #[get("/v1/events")]
 pub async fn events(

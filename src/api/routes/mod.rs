@@ -1,7 +1,9 @@
 //! The routes. Each is served and documented by being listed here.
 
 mod alerts;
+mod assignments;
 mod audit;
+mod backend_sessions;
 mod concurrency;
 mod control;
 mod corrections;
@@ -33,9 +35,13 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(heartbeat::heartbeat).service(heartbeat::leave).service(stream::stream).service(stream::socket);
     routes.service(online::online).service(online::counts).service(online::available).service(online::rooms);
     routes.service(online::presence).service(online::me);
+    routes.service(assignments::assign).service(assignments::complete_assignment);
+    routes.service(assignments::accept_assignment).service(assignments::decline_assignment);
+    routes.service(assignments::list_assignments).service(assignments::get_assignment);
+    routes.service(backend_sessions::renew_session).service(backend_sessions::end_session);
     routes.service(control::set_status).service(control::disconnect).service(control::broadcast);
     routes.service(history::sessions).service(history::periods).service(history::spans);
-    routes.service(reports::daily).service(reports::summary);
+    routes.service(reports::daily).service(reports::summary).service(assignments::report_assignments);
     routes.service(concurrency::concurrency);
     routes
         .service(visitors::now::at_a_glance)

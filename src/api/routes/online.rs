@@ -16,7 +16,7 @@ use crate::{
     auth::Access,
     directory::{RoomId, UserId},
     presence::{Presence, ShownCounts, ShownPresence},
-    services::{List, Me, Paging, Room, Services, Wanted, Who},
+    services::{ForWork, List, Me, Paging, Room, Services, Wanted, Who},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -26,7 +26,7 @@ struct InRoom {
 }
 
 /// List who is online
-#[utoipa::path(tag = "Presence", params(Who, InRoom, Wanted, Paging), responses((status = OK, body = List<ShownPresence>)))]
+#[utoipa::path(tag = "Presence", params(Who, InRoom, Wanted, ForWork, Paging), responses((status = OK, body = List<ShownPresence>)))]
 #[get("/v1/online")]
 pub async fn online(
     services: Data<Services>,
@@ -34,21 +34,23 @@ pub async fn online(
     Query(who): Query<Who>,
     Query(InRoom { room }): Query<InRoom>,
     Query(wanted): Query<Wanted>,
+    Query(for_work): Query<ForWork>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<ShownPresence>>> {
-    Ok(Json(services.online.list(&access, &who, room.as_ref(), wanted, &paging).await?))
+    Ok(Json(services.online.list(&access, &who, room.as_ref(), wanted, for_work, &paging).await?))
 }
 
 /// Count who is online
-#[utoipa::path(tag = "Presence", params(Who, InRoom), responses((status = OK, body = ShownCounts)))]
+#[utoipa::path(tag = "Presence", params(Who, InRoom, ForWork), responses((status = OK, body = ShownCounts)))]
 #[get("/v1/counts")]
 pub async fn counts(
     services: Data<Services>,
     access: Access,
     Query(who): Query<Who>,
     Query(InRoom { room }): Query<InRoom>,
+    Query(for_work): Query<ForWork>,
 ) -> Result<Json<ShownCounts>> {
-    Ok(Json(services.online.counts(&access, &who, room.as_ref()).await?))
+    Ok(Json(services.online.counts(&access, &who, room.as_ref(), for_work).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -59,16 +61,17 @@ struct Availability {
 /// Ask whether anyone can take work
 ///
 /// Needs no credential where the space has `public_availability`.
-#[utoipa::path(tag = "Presence", params(Who), security((), ("bearer" = [])), responses((status = OK, body = Availability)))]
+#[utoipa::path(tag = "Presence", params(Who, ForWork), security((), ("bearer" = [])), responses((status = OK, body = Availability)))]
 #[get("/v1/available")]
 pub async fn available(
     services: Data<Services>,
     request: HttpRequest,
     Query(InSpace { space }): Query<InSpace>,
     Query(who): Query<Who>,
+    Query(for_work): Query<ForWork>,
 ) -> Result<Json<Availability>> {
     let access = access_of(&request, None).await;
-    Ok(Json(Availability { available: services.online.is_anyone_available(access, space, &who).await? }))
+    Ok(Json(Availability { available: services.online.is_anyone_available(access, space, &who, for_work).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -48,7 +48,8 @@ impl Tabular for Event {
 /// Export all that is stored about a user
 ///
 /// For the user, or an admin. The workbook has a sheet, and the JSON document a field, for each of `user`, `presence`,
-/// `sessions`, `periods`, `spans`, `days`, `corrections`, `events`, `audit` (what was done to them) and `actions` (what they did).
+/// `sessions`, `periods`, `spans`, `days`, `corrections`, `assignments`, `events`, `audit` (what was done to them)
+/// and `actions` (what they did).
 #[utoipa::path(
     tag = "Directory",
     params(Formatting, Showing),
@@ -62,8 +63,19 @@ pub async fn export_user(
     Query(Formatting { format }): Query<Formatting>,
     Query(showing): Query<Showing>,
 ) -> Result<HttpResponse> {
-    let PersonalData { user, presence, sessions, periods, spans, days, corrections, events, audit, actions } =
-        services.personal_data.gather(&access, &id).await?;
+    let PersonalData {
+        user,
+        presence,
+        sessions,
+        periods,
+        spans,
+        days,
+        corrections,
+        assignments,
+        events,
+        audit,
+        actions,
+    } = services.personal_data.gather(&access, &id).await?;
     let tables = vec![
         Table::single("user", json!(User::from(user))),
         Table::single("presence", json!(presence)),
@@ -72,6 +84,7 @@ pub async fn export_user(
         Table::of(&access, spans.map(Span::from)),
         Table::of(&access, days.map(DailyRow::from)).named("days"),
         Table::of(&access, corrections.map(Correction::from)),
+        Table::of(&access, assignments),
         Table::of(&access, events),
         Table::of(&access, audit.map(AuditEntry::from)),
         Table::of(&access, actions.map(AuditEntry::from)).named("actions"),

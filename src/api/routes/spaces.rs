@@ -16,7 +16,7 @@ use crate::{
         problem::Result,
     },
     auth::Access,
-    directory::{self, EditMode, Site, SpaceId, Text},
+    directory::{self, Capacity, EditMode, PresencePolicy, Site, SpaceId, SpaceRetention, Text},
     services::{List, Paging, Services, SpaceEdit},
 };
 
@@ -32,18 +32,29 @@ struct Space {
     /// Whether `/v1/available` answers without a credential.
     public_availability: bool,
     visitors: Site,
+    presence: PresencePolicy,
+    retention: SpaceRetention,
+    /// Whether hours, sessions and addresses are stored.
+    history: bool,
+    /// For users who have none of their own in a channel. A channel that neither names has 1.
+    capacity: Capacity,
 }
 
 impl From<directory::Space> for Space {
     fn from(space: directory::Space) -> Self {
         let (id, name, timezone) = (space.id.clone(), space.name.clone(), space.timezone().to_owned());
+        let policy = space.policy.clone().unwrap_or_default();
         Self {
             id,
             name,
             timezone,
             locked_through: space.lock.through(),
             public_availability: space.public_availability,
-            visitors: space.site.clone(),
+            visitors: space.site,
+            presence: policy.presence.clone(),
+            retention: space.retention,
+            history: policy.history,
+            capacity: space.capacity,
         }
     }
 }

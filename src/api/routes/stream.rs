@@ -50,7 +50,8 @@ pub async fn stream(
     let scope = scope.map_err(|error| Problem::bad_request(format!("watch: {error}")))?;
     let fields = wanted.fields.map(|fields| fields.parse()).transpose();
     let fields = fields.map_err(|error| Problem::bad_request(format!("fields: {error}")))?;
-    let audience = Audience { scope, sight: access.caller.sight(), own: None, counts: wanted.counts == Some(true), fields };
+    let audience =
+        Audience { scope, sight: access.caller.sight(), own: None, counts: wanted.counts == Some(true), fields };
     let (outbox, frames) = services.watches.stream(access.caller, audience).await?;
     request.conn_data().into_iter().for_each(|StreamOutbox(slot)| _ = slot.set(outbox.clone()));
     Ok(event_stream(frames))

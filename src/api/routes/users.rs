@@ -15,7 +15,7 @@ use crate::{
         problem::Result,
     },
     auth::Access,
-    directory::{DepartmentId, EditMode, PositionId, Text, UserId},
+    directory::{Capacity, DepartmentId, EditMode, PositionId, Skills, Text, UserId},
     history,
     services::{List, Removal, Services, Tabular, UserEdit, Who},
 };
@@ -27,18 +27,29 @@ pub struct User {
     department: Option<DepartmentId>,
     position: Option<PositionId>,
     enabled: bool,
+    skills: Skills,
+    /// In other channels the space's applies.
+    capacity: Capacity,
 }
 
 impl From<history::User> for User {
     fn from(history::User { id, profile, enabled }: history::User) -> Self {
         let (department, position) = (profile.department().cloned(), profile.position().cloned());
-        Self { id, name: profile.name().cloned(), department, position, enabled }
+        Self {
+            id,
+            name: profile.name().cloned(),
+            department,
+            position,
+            enabled,
+            skills: profile.skills().clone(),
+            capacity: profile.capacity().clone(),
+        }
     }
 }
 
 impl Tabular for User {
     const NAME: &str = "users";
-    const COLUMNS: &str = "id name department position enabled";
+    const COLUMNS: &str = "id name department position enabled skills capacity";
 }
 
 /// List users

@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use async_trait::async_trait;
 use rollcall_entity::{
-    access_key, alert, audit_entry, correction, counter, curve, day, department, event, former_department, import,
-    import_part, lease, month, node, pending_job, period, position, session, site_day, space, span, tombstone,
+    access_key, alert, assignment, audit_entry, correction, counter, curve, day, department, event, former_department,
+    import, import_part, lease, month, node, pending_job, period, position, session, site_day, space, span, tombstone,
     unit_total, unmirrored, unsaved, user, view, visit, webhook,
 };
 use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, IntoActiveModel, sea_query::OnConflict};
@@ -38,6 +38,7 @@ pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     span,
     session,
     correction,
+    assignment,
     day,
     month,
     unit_total,

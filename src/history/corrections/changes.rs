@@ -146,7 +146,12 @@ async fn units(db: &impl ConnectionTrait, user: &user::Model, times: &Range<Time
     units.into_iter().map(read).collect()
 }
 
-fn announcements(correction: &Correction, user: &user::Model, before: Option<CorrectionState>, by: &Actor) -> (AuditEntry, event::Model) {
+fn announcements(
+    correction: &Correction,
+    user: &user::Model,
+    before: Option<CorrectionState>,
+    by: &Actor,
+) -> (AuditEntry, event::Model) {
     let Correction { key, overlay: Overlay { id, times, action, status, units }, reason, state, note, .. } = correction;
     let kind = match state {
         CorrectionState::Requested => EventType::CorrectionRequested,

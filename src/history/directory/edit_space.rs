@@ -46,10 +46,12 @@ impl DaysEdit {
 }
 
 fn audited(space: &Space) -> Value {
-    let Space { name, public_availability, site, .. } = space;
+    let Space { name, public_availability, site, retention, capacity, .. } = space;
+    let policy = space.policy.clone().unwrap_or_default();
     json!({
         "name": name, "timezone": space.timezone(), "public_availability": public_availability, "visitors": site,
-        "locked_through": space.lock.through(),
+        "locked_through": space.lock.through(), "presence": policy.presence, "history": policy.history,
+        "retention": retention, "capacity": capacity,
     })
 }
 
@@ -74,7 +76,7 @@ impl History {
         &self,
         id: &SpaceId,
         mode: EditMode,
-        edit: impl FnOnce(&mut Space),
+        edit: impl FnOnce(&mut Space) -> Result<(), Fault>,
         days: DaysEdit,
         by: &Actor,
     ) -> Result<(Space, Vec<Job>)> {
@@ -82,7 +84,7 @@ impl History {
         let (before, mut jobs) = (stored_space(&*transaction, id).await?, table::in_space(&*transaction, id).await?);
         mode.check("space", id, before.is_some())?;
         let mut space = self.ensure_space(&transaction, id).await?;
-        edit(&mut space);
+        edit(&mut space)?;
         upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;
         let (before, ahead) = (before.map(|space| table::after_jobs(space, &jobs)).transpose()?, jobs.len());
         for task in days.tasks(&space, &jobs)? {
@@ -106,7 +108,7 @@ impl History {
     #[cfg(test)]
     pub async fn edit_days(&self, id: &SpaceId, days: DaysEdit) -> Result<Space> {
         let (space, jobs) =
-            self.edit_space(id, EditMode::CreateOrChange, |_| {}, days, &Actor::command("test")).await?;
+            self.edit_space(id, EditMode::CreateOrChange, |_| Ok(()), days, &Actor::command("test")).await?;
         for job in jobs {
             self.rebuild_days(&job).await?;
         }

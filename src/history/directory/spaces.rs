@@ -7,7 +7,7 @@ use rollcall_entity::space;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::{
-    directory::{Lock, Rebuild, Space, SpaceId, Text, is_blank, refuse_blank},
+    directory::{Capacity, Lock, Rebuild, Space, SpaceId, SpaceRetention, Text, is_blank, refuse_blank},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -103,6 +103,9 @@ pub fn space_of(row: &space::Model) -> Result<Space> {
         name: row.name.as_deref().map(Text::from),
         public_availability: row.public_availability,
         site: from_json(&row.site)?,
+        policy: row.policy.as_deref().map(from_json).transpose()?,
+        retention: row.retention.as_deref().map(from_json).transpose()?.unwrap_or_default(),
+        capacity: row.capacity.as_deref().map(from_json).transpose()?.unwrap_or_default(),
         statuses: from_json(&row.statuses)?,
         sealed_before: date_of(row.sealed_before)?,
         sealed_at: Time(row.sealed_at),
@@ -118,6 +121,9 @@ pub fn space_model(space: &Space) -> space::Model {
         timezone: space.timezone().to_owned(),
         public_availability: space.public_availability,
         site: to_json(&space.site),
+        policy: space.policy.as_ref().map(to_json),
+        retention: (space.retention != SpaceRetention::default()).then(|| to_json(&space.retention)),
+        capacity: (space.capacity != *Capacity::NONE).then(|| to_json(&space.capacity)),
         statuses: to_json(&space.statuses),
         sealed_before: date_number(space.sealed_before),
         sealed_at: space.sealed_at.0,

@@ -77,6 +77,8 @@ pub fn blank(space: &SpaceId, user: &UserId) -> user::Model {
         department_issued: None,
         position: None,
         position_issued: None,
+        abilities: None,
+        assigned: false,
         enabled: true,
         revoked_at: None,
         record: None,
@@ -90,6 +92,7 @@ pub fn profile_of(row: &user::Model) -> Result<Profile> {
         name: row.name.as_deref().map(|name| Fact { value: name.into(), issued: row.name_issued }),
         department: parse_some(row.department.as_deref())?.map(|value| Fact { value, issued: row.department_issued }),
         position: parse_some(row.position.as_deref())?.map(|value| Fact { value, issued: row.position_issued }),
+        abilities: row.abilities.as_deref().map(from_json).transpose()?,
     })
 }
 
@@ -100,6 +103,7 @@ pub fn set_profile(row: &mut user::Model, profile: &Profile) {
     (row.name, row.name_issued) = columns(&profile.name);
     (row.department, row.department_issued) = columns(&profile.department);
     (row.position, row.position_issued) = columns(&profile.position);
+    row.abilities = profile.abilities.as_ref().map(to_json);
 }
 
 /// Edits the copy of the user's presence record in this row, starting from a default one if it is missing or damaged. If

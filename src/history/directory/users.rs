@@ -11,7 +11,8 @@ use serde_with::rust::double_option;
 use super::user_rows::{self, blank, load, save};
 use crate::{
     directory::{
-        ANONYMOUS_PREFIX, Actor, DepartmentId, EditMode, Fact, Key, PositionId, Profile, SpaceId, Text, UserId,
+        ANONYMOUS_PREFIX, Abilities, Actor, Capacity, DepartmentId, EditMode, Fact, Key, PositionId, Profile, Skills,
+        SpaceId, Text, UserId,
     },
     history::{
         audit::{self, AuditEntry},
@@ -38,7 +39,10 @@ pub struct User {
 impl User {
     fn audited(&self) -> Value {
         let Self { profile, enabled, .. } = self;
-        json!({"name": profile.name(), "department": profile.department(), "position": profile.position(), "enabled": enabled})
+        json!({
+            "name": profile.name(), "department": profile.department(), "position": profile.position(), "enabled": enabled,
+            "skills": profile.skills(), "capacity": profile.capacity(),
+        })
     }
 
     fn of(row: &user::Model) -> Result<Self> {
@@ -57,6 +61,10 @@ pub struct UserEdit {
     #[serde(with = "double_option", skip_serializing_if = "Option::is_none")]
     pub position: Option<Option<PositionId>>,
     pub enabled: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skills: Option<Box<Skills>>,
+    #[serde(skip)]
+    pub capacity: Option<Box<Capacity>>,
 }
 
 /// One row of an import of users.
@@ -68,12 +76,7 @@ pub struct ListedUser {
 }
 
 impl UserEdit {
-    fn applied_to(
-        &self,
-        stored: Option<&user::Model>,
-        space: &SpaceId,
-        id: &UserId,
-    ) -> Result<UserChange> {
+    fn applied_to(&self, stored: Option<&user::Model>, space: &SpaceId, id: &UserId) -> Result<UserChange> {
         let mut row = stored.cloned().unwrap_or_else(|| blank(space, id));
         self.apply(&mut row)?;
         Ok(UserChange { before: stored.map(User::of).transpose()?, after: User::of(&row)?, row })
@@ -89,6 +92,11 @@ impl UserEdit {
         set(&mut profile.name, &self.name);
         set(&mut profile.department, &self.department);
         set(&mut profile.position, &self.position);
+        let abilities = Abilities {
+            skills: self.skills.as_deref().unwrap_or(profile.skills()).clone(),
+            capacity: self.capacity.as_deref().unwrap_or(profile.capacity()).clone(),
+        };
+        profile.abilities = (abilities != Abilities::default()).then(|| abilities.into());
         user_rows::set_profile(row, &profile);
         row.enabled = self.enabled.unwrap_or(row.enabled);
         // The stored record has its own copy of the profile, which would otherwise restore a cleared value.

@@ -9,11 +9,12 @@ use utoipa::ToSchema;
 use super::cursor::Cursor;
 use crate::{
     clock::Clock,
-    directory::{DepartmentId, PositionId, RoomId, SpaceId, UserId},
+    directory::{DepartmentId, Key, PositionId, RoomId, SpaceId, UserId},
     history::db::{
         error::Result,
         values::{from_json, from_word, parse, parse_some, some_string, to_json, to_word},
     },
+    ledger::Step,
     presence::{self, Change, EventData, EventType},
     time::{Stamp, Time},
 };
@@ -73,12 +74,13 @@ pub fn event_id(version: i64, subject: &impl Serialize) -> String {
 }
 
 /// The event rows of a change. Their ids are deterministic, so a change that is written twice adds no duplicates. They
-/// get their cursors when they are appended.
+/// get their cursors when they are appended. Those of assignments come from [`row_of_step`] instead.
 pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
     let Change { key, record, events, .. } = change;
     let (version, department, position) =
         (record.version.cast_signed(), record.profile.department(), record.profile.position());
-    events.iter().enumerate().map(move |(index, presence::Event { at, what })| {
+    let events = events.iter().enumerate().filter(|(_, event)| event.what.assignment().is_none());
+    events.map(move |(index, presence::Event { at, what })| {
         let (kind, mut data) = (EventType::from(what), data_of(what));
         (data["department"], data["position"]) = (json!(department), json!(position));
         event::Model {
@@ -95,6 +97,22 @@ pub fn rows_of(change: &Change) -> impl Iterator<Item = event::Model> {
             data: to_json(&data),
         }
     })
+}
+
+pub fn row_of_step(key: &Key, Step { assignment, version }: &Step) -> event::Model {
+    let (kind, version) = (EventType::from(EventData::of_step(assignment.clone())), version.cast_signed());
+    event::Model {
+        cursor: 0,
+        id: event_id(version, &(assignment.offer, kind)),
+        kind: to_word(kind),
+        at: version / 1000,
+        space: key.space.to_string(),
+        user: Some(key.user.to_string()),
+        department: some_string(assignment.department.as_ref()),
+        position: some_string(assignment.position.as_ref()),
+        version,
+        data: to_json(&assignment.shown(&key.user)),
+    }
 }
 
 /// An event about a user that no change to their record has. It takes the version of their stored record, since a higher one
@@ -156,8 +174,11 @@ pub fn data_of(event: &EventData) -> Value {
             json!({"period": period, "end_reason": end.reason, "ended_at": Stamp(end.at)})
         }
         EventData::UserIdle | EventData::UserActive => json!({}),
-        // No change to a record has these. Whoever stores one gives it its data.
-        EventData::UserErased
+        // Whoever stores one of these gives it its data.
+        EventData::AssignmentOffered(_)
+        | EventData::AssignmentAccepted(_)
+        | EventData::AssignmentEnded(_)
+        | EventData::UserErased
         | EventData::UserChanged
         | EventData::CorrectionRequested
         | EventData::CorrectionApproved

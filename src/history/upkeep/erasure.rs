@@ -5,8 +5,8 @@
 //! rows that were written meanwhile.
 
 use rollcall_entity::{
-    access_key, alert, correction, curve, day, department, event, former_department, import, import_part, month,
-    period, position, session, site_day, space, span, tombstone, unit_total, user, view, visit,
+    access_key, alert, assignment, correction, curve, day, department, event, former_department, import, import_part,
+    month, period, position, session, site_day, space, span, tombstone, unit_total, user, view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QueryOrder, QuerySelect,
@@ -59,9 +59,24 @@ const WITH_AUTHOR: [EventType; 4] = [
 ];
 
 /// The tables whose rows are deleted in batches, in that order. Days come first, while they are as they were summed.
-const LARGE_TABLES: [Table; 13] = {
+const LARGE_TABLES: [Table; 14] = {
     use Table::*;
-    [Days, Events, Sessions, Periods, Spans, Corrections, Months, UnitTotals, ImportParts, Users, Views, Visits, Audit]
+    [
+        Days,
+        Events,
+        Sessions,
+        Periods,
+        Spans,
+        Corrections,
+        Months,
+        UnitTotals,
+        ImportParts,
+        Users,
+        Views,
+        Visits,
+        Audit,
+        Assignments,
+    ]
 };
 
 #[derive(Clone, Copy)]
@@ -71,6 +86,7 @@ enum Table {
     Periods,
     Spans,
     Corrections,
+    Assignments,
     Days,
     Months,
     UnitTotals,
@@ -134,6 +150,7 @@ impl Erasure {
             (Table::Sessions, _) => self.delete_first::<session::Entity, i64>(db, time, ROWS_AT_ONCE).await,
             (Table::Periods, _) => self.delete_first::<period::Entity, i64>(db, time, ROWS_AT_ONCE).await,
             (Table::Spans, _) => self.delete_first::<span::Entity, i64>(db, "started_at", ROWS_AT_ONCE).await,
+            (Table::Assignments, _) => self.delete_first::<assignment::Entity, i64>(db, "ended_at", ROWS_AT_ONCE).await,
             (Table::Corrections, _) => {
                 Ok(corrections::table::delete_some(db, &self.space, self.rows("user")).await? > 0)
             }
@@ -184,8 +201,8 @@ impl Erasure {
         Ok((self.rows("user").add_option(last.map(|last| Expr::col(column).lte(Expr::val(last)))), more))
     }
 
-    /// Keeps the `user.erased` events, and the `user.offline` events since the erasure began, which may not have been
-    /// delivered yet.
+    /// Keeps the `user.erased` events, and the `user.offline` and `assignment.ended` events since the erasure began,
+    /// which may not have been delivered yet.
     async fn delete_events(&self, db: &impl ConnectionTrait, task: &mut ErasureTask) -> Result<bool> {
         use event::Column::{Cursor, Kind};
 
@@ -194,8 +211,9 @@ impl Erasure {
         let cursors: Vec<i64> = cursors.limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
         let Some(&last) = cursors.last() else { return Ok(false) };
         let batch = left.add(Cursor.lte(last));
-        let offline = Cursor.gt(task.began).and(Kind.eq(to_word(EventType::UserOffline)));
-        let kept = event::Entity::find().filter(batch.clone()).filter(offline).all(db).await?;
+        let ends =
+            Cursor.gt(task.began).and(Kind.is_in([EventType::UserOffline, EventType::AssignmentEnded].map(to_word)));
+        let kept = event::Entity::find().filter(batch.clone()).filter(ends).all(db).await?;
         event::Entity::delete_many().filter(batch).exec(db).await?;
         insert_missing::<event::Entity>(db, kept.into_iter().map(anonymised).collect::<Result<_>>()?).await?;
         task.events_done = last;
@@ -268,6 +286,7 @@ impl History {
         Ok(session::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || period::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || day::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
+            || assignment::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || correction::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }

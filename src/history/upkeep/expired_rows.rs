@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use jiff::civil::Date;
-use rollcall_entity::{day, month, period, session, span};
+use rollcall_entity::{assignment, day, month, period, session, span};
 use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::archive_files::ArchiveFiles;
@@ -17,7 +17,7 @@ use crate::{
         db::{
             database::History,
             error::Result,
-            sql::{CHUNK, among},
+            sql::{CHUNK, among, delete},
             values::date_number,
         },
         directory::spaces::stored_space,
@@ -35,6 +35,7 @@ const SPANS_AT_ONCE: usize = 2048;
 #[derive(Clone, Copy)]
 pub enum Expired {
     Sessions(Time),
+    Assignments(Time),
     /// With their spans. `across` takes only the periods that began before that time and ended at it or later.
     Periods {
         before: Time,
@@ -46,6 +47,7 @@ pub enum Expired {
 
 #[derive(Default, PartialEq)]
 struct Batch {
+    assignments: Vec<assignment::Model>,
     sessions: Vec<session::Model>,
     periods: Vec<period::Model>,
     spans: Vec<span::Model>,
@@ -90,6 +92,8 @@ impl Expired {
     pub fn is_sealed_in(self, space: &Space) -> bool {
         match self {
             Self::Sessions(before) => before <= space.sessions_since,
+            // No stored total depends on them.
+            Self::Assignments(_) => true,
             Self::Periods { before, .. } => before <= space.sealed_at,
             Self::Days(before) => before <= space.sealed_before,
         }
@@ -102,6 +106,7 @@ impl Expired {
         }
         match self {
             Self::Sessions(before) => oldest_sessions(db, space, before).await,
+            Self::Assignments(before) => oldest_assignments(db, space, before).await,
             Self::Periods { before, across } => oldest_periods(db, space, before, across).await,
             Self::Days(before) => oldest_days(db, space, before).await,
         }
@@ -115,6 +120,7 @@ impl Expired {
                 session::Entity::delete_many().filter(these).exec(db).await?;
                 log::append(db, space, Work::Purge(Purge::SessionsBefore(before))).await
             }
+            Self::Assignments(_) => delete::<assignment::Entity>(db, &batch.assignments).await,
             Self::Periods { before, .. } => {
                 span::Entity::delete_many().filter(spans_of(space, &batch.periods)).exec(db).await?;
                 let ids = Vec::from_iter(batch.periods.iter().map(|period| &period.id));
@@ -136,7 +142,7 @@ impl Expired {
 
 impl Batch {
     fn len(&self) -> usize {
-        self.sessions.len() + self.periods.len() + self.spans.len() + self.days.len()
+        self.sessions.len() + self.periods.len() + self.spans.len() + self.days.len() + self.assignments.len()
     }
 
     fn save_in(&self, archive: &mut ArchiveFiles) -> Result<()> {
@@ -144,6 +150,7 @@ impl Batch {
         archive.append_models::<period::Entity>(&self.periods)?;
         archive.append_models::<span::Entity>(&self.spans)?;
         archive.append_models::<day::Entity>(&self.days)?;
+        archive.append_models::<assignment::Entity>(&self.assignments)?;
         archive.sync()
     }
 }
@@ -155,6 +162,14 @@ async fn oldest_sessions(db: &impl ConnectionTrait, space: &str, before: Time) -
         .order_by_asc(session::Column::StartedAt)
         .order_by_asc(session::Column::Id);
     Ok(Batch { sessions: old.limit(CHUNK as u64).all(db).await?, ..Batch::default() })
+}
+
+async fn oldest_assignments(db: &impl ConnectionTrait, space: &str, before: Time) -> Result<Batch> {
+    let old = assignment::Entity::find()
+        .filter(assignment::Column::Space.eq(space).and(assignment::Column::EndedAt.lt(before.0)))
+        .order_by_asc(assignment::Column::EndedAt)
+        .order_by_asc(assignment::Column::Offer);
+    Ok(Batch { assignments: old.limit(CHUNK as u64).all(db).await?, ..Batch::default() })
 }
 
 async fn oldest_periods(db: &impl ConnectionTrait, space: &str, before: Time, across: Option<Time>) -> Result<Batch> {

@@ -1,4 +1,4 @@
-//! Removes old sessions, periods, spans and days.
+//! Removes old sessions, assignments, periods, spans and days.
 //!
 //! Daily totals are normally recomputed from spans. So before a day's spans are deleted, the day is *sealed*: the space
 //! records that its totals are final. A period is deleted together with its spans.
@@ -11,8 +11,8 @@ mod tests;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
-use rollcall_entity::{correction, day, period};
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
+use rollcall_entity::{correction, day, period, space};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
     archive_files::ArchiveFiles,
@@ -20,10 +20,15 @@ use super::{
     expired_rows::Expired,
 };
 use crate::{
-    directory::{Space, SpaceId},
+    directory::{Space, SpaceId, SpaceRetention},
     history::{
         corrections,
-        db::{database::History, error::Result, sql::upsert, values::date_number},
+        db::{
+            database::History,
+            error::Result,
+            sql::upsert,
+            values::{date_number, from_json},
+        },
         directory::spaces::{space_model, stored_space},
         jobs,
         query::{filter::Filter, open::open_spans},
@@ -32,21 +37,37 @@ use crate::{
     time::Time,
 };
 
-/// How long each kind of row is kept; `None` is for ever. Sessions must not be kept longer than spans, nor spans longer
-/// than days.
+/// How long each kind of row is kept; `None` is for ever. Assignments are kept as long as sessions.
 #[derive(Clone, Copy, Debug)]
-pub struct Keep {
-    pub sessions: Duration,
-    pub spans: Option<Duration>,
-    pub days: Option<Duration>,
+struct Keep {
+    sessions: Duration,
+    spans: Option<Duration>,
+    days: Option<Duration>,
+}
+
+impl Keep {
+    /// `None` if everything is kept for ever.
+    ///
+    /// Sessions are kept no longer than spans, because a session's totals are computed from spans. Spans are kept no
+    /// longer than days, because deleted days would be recomputed from them.
+    fn of(SpaceRetention { sessions, spans, days }: SpaceRetention) -> Option<Self> {
+        let spans = spans.into_iter().chain(days).min();
+        Some(Self { sessions: sessions.into_iter().chain(spans).min()?, spans, days })
+    }
 }
 
 impl History {
-    /// Removes expired rows, and returns how many in each space. If `archive` names a folder, they are saved there
-    /// first. If two nodes did this at once, a row might be saved by both.
-    pub async fn expire(&self, keep: Keep, archive: Option<&Path>, now: Time) -> Result<BTreeMap<SpaceId, usize>> {
+    /// Removes expired rows, and returns how many in each space. `usual` applies where a space sets nothing. If `archive`
+    /// names a folder, the rows are saved there first. If two nodes did this at once, a row might be saved by both.
+    pub async fn expire(
+        &self,
+        usual: SpaceRetention,
+        archive: Option<&Path>,
+        now: Time,
+    ) -> Result<BTreeMap<SpaceId, usize>> {
         let (mut sessions, mut periods, mut days) = (Cutoffs::new(), Cutoffs::new(), BTreeMap::new());
-        for id in self.space_ids().await? {
+        let keeps = self.keeps(usual).await?;
+        for (id, keep) in keeps.clone() {
             let Some(space) = self.seal(&id, keep, now).await? else { continue };
             let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
             self.seal_curves(&id, Counted::Sessions, space.sessions_since, now).await?;
@@ -65,19 +86,39 @@ impl History {
 
         let (mut archive, mut removed) = (archive.map(ArchiveFiles::new), BTreeMap::new());
         let mut partitions = PartitionExpiry { history: self, archive: &mut archive, removed: &mut removed };
-        partitions.drop_sessions(now - keep.sessions, &sessions).await?;
-        if let Some(kept) = keep.spans {
+        if let Some(kept) = keeps.iter().map(|(_, keep)| keep.sessions).min() {
+            partitions.drop_sessions(now - kept, &sessions).await?;
+        }
+        if let Some(kept) = keeps.iter().filter_map(|(_, keep)| keep.spans).min() {
             partitions.drop_periods(now - kept, &periods).await?;
         }
 
+        let assignments = keeps.into_iter().map(|(space, keep)| (space, Expired::Assignments(now - keep.sessions)));
         let sessions = sessions.into_iter().map(|(space, before)| (space, Expired::Sessions(before)));
         let periods = periods.into_iter().map(|(space, before)| (space, Expired::Periods { before, across: None }));
         let days = days.into_iter().map(|(space, before)| (space, Expired::Days(before)));
-        for (space, expired) in sessions.chain(periods).chain(days) {
+        for (space, expired) in sessions.chain(periods).chain(days).chain(assignments) {
             *removed.entry(space.clone()).or_default() += self.delete_expired(&space, expired, &mut archive).await?;
         }
         removed.retain(|_, rows| *rows > 0);
         Ok(removed)
+    }
+
+    pub async fn expires_anything(&self, usual: SpaceRetention) -> Result<bool> {
+        Ok(!self.keeps(usual).await?.is_empty())
+    }
+
+    /// The spaces in which anything expires.
+    async fn keeps(&self, usual: SpaceRetention) -> Result<Vec<(SpaceId, Keep)>> {
+        let own = Keep::of(usual).is_none().then(|| space::Column::Retention.is_not_null());
+        let spaces = space::Entity::find().select_only().columns([space::Column::Id, space::Column::Retention]);
+        let spaces = spaces.filter(Condition::all().add_option(own)).order_by_asc(space::Column::Id);
+        let mut keeps = Vec::new();
+        for (id, own) in spaces.into_tuple::<(String, Option<String>)>().all(&self.reader).await? {
+            let own: SpaceRetention = own.as_deref().map(from_json).transpose()?.unwrap_or_default();
+            keeps.extend(Keep::of(own.or(usual)).map(|keep| (SpaceId::stored(&id), keep)));
+        }
+        Ok(keeps)
     }
 
     /// Records in the space's row the cutoffs before which rows will be deleted, and returns the updated space. Returns
@@ -106,7 +147,7 @@ impl History {
         if let Some(before) = spans_before.filter(|before| *before > space.sealed_before) {
             (space.sealed_before, space.sealed_at) = (before, Ord::max(space.sealed_at, space.start_of_stored(before)));
         }
-        upsert::<rollcall_entity::space::Entity>(&*transaction, vec![space_model(&space)]).await?;
+        upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;
         transaction.commit().await?;
         Ok(Some(space))
     }

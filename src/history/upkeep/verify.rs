@@ -6,12 +6,14 @@ use std::{
     time::Duration,
 };
 
+use rollcall_entity::assignment;
 use sea_orm::ConnectionTrait;
 
 use super::rebuild::{USERS_AT_ONCE, users_after, whole_histories};
 use crate::{
     directory::{Key, SpaceId, UserId},
     history::{
+        assignments::write::{end_strays, stray_assignments},
         clickhouse::log::{self, DayId, Work},
         db::{
             database::{History, WriteTransaction},
@@ -78,9 +80,11 @@ impl History {
 
     /// Checks the user again under the write lock, and returns the differences that it repaired.
     async fn repair(&self, space: &SpaceId, user: UserId, now: Time) -> Result<Vec<Difference>> {
-        let slice = self.begin_slice().await?;
+        let mut slice = self.begin_slice().await?;
         let verification = Verification::of(&**slice, space, &[user], now).await?;
         verification.repair(&slice, space).await?;
+        let events = end_strays(&**slice, &verification.strays, now).await?;
+        slice.events.extend(events);
         slice.commit().await.map(|()| verification.differences)
     }
 }
@@ -93,6 +97,8 @@ struct Verification {
     months: Months,
     /// Users with history and no directory entry, whom summaries would miss.
     unlisted: Vec<UserId>,
+    /// Open assignments that their users' records lack.
+    strays: Vec<assignment::Model>,
 }
 
 impl Verification {
@@ -111,6 +117,10 @@ impl Verification {
             found.push(Difference { key: Key { space: id.clone(), user: user.clone() }, what });
         };
         unlisted.iter().for_each(|user| note(user, "has history but is not in the directory".into()));
+        let strays = stray_assignments(db, id, &listed).await?;
+        strays.iter().for_each(|row| {
+            note(&UserId::stored(&row.user), format!("no longer holds the open assignment {:?}", row.id))
+        });
         for (user, draft) in &mut drafts {
             draft.timeline.reconcile(now - SETTLES_IN);
             draft.timeline.tile(now);
@@ -139,7 +149,7 @@ impl Verification {
             note(user, mismatch("month from", key, online(stored), online(expected)));
         }
         stored_months.into_keys().for_each(|month_key| _ = months.entry(month_key).or_default());
-        Ok(Self { differences: found, drafts, months, unlisted })
+        Ok(Self { differences: found, drafts, months, unlisted, strays })
     }
 
     async fn repair(&self, transaction: &WriteTransaction<'_>, space: &SpaceId) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{
     directory::{Key, Profile},
     history::db::error::Result,
     ledger::Entry,
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved},
+    presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
 
@@ -48,6 +48,11 @@ pub trait Archive: Send + Sync {
 
     /// The end of each of `periods` that is stored as ended.
     async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>>;
+
+    /// Those of `offers` that are stored as ended. Visitors have none.
+    async fn ended_assignments(&self, _offers: &[OfferId]) -> Result<Vec<Assignment>> {
+        Ok(Vec::new())
+    }
 
     /// When each node last recorded that it was running.
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;

@@ -16,6 +16,7 @@ use crate::{
     directory::{Key, Space, SpaceId},
     failpoint::failpoint,
     history::{
+        assignments::{self, write::UserChanges},
         db::{
             database::{History, WriteTransaction},
             error::Result,
@@ -52,7 +53,13 @@ impl History {
         for (node, at) in plan.signs_of_life {
             write_alive(&transaction, node, at).await?;
         }
-        let events = new_events(&transaction, events, &records).await?;
+        let mut events = new_events(&transaction, events, &records).await?;
+        let users = plan.users.iter().zip(&records).map(|(plan, WrittenRecord { latest, was_assigned, .. })| {
+            UserChanges { plan, latest, was_assigned: *was_assigned }
+        });
+        events.extend(assignments::write::write(&*transaction, &Vec::from_iter(users)).await?);
+        // Versions follow the clock, so sorting by them undoes the grouping by space, user and shard.
+        events.sort_by_key(|event| event.version);
         failpoint("before commit");
         self.commit_with_new_events(transaction, events).await?;
         failpoint("after commit");
@@ -79,8 +86,6 @@ async fn new_events(
         }
     }
     new.extend(table::without_stored(transaction, doubtful).await?);
-    // Versions follow the clock, so sorting by them undoes the grouping by space, user and shard.
-    new.sort_by_key(|event| event.version);
     Ok(new)
 }
 
@@ -88,6 +93,7 @@ struct WrittenRecord {
     /// The newer of the batch's record and the stored one.
     latest: Arc<Record>,
     version_before: i64,
+    was_assigned: bool,
 }
 
 /// Stores each user's record if it is newer than the stored one, and takes what their tokens claimed into the
@@ -97,11 +103,11 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
     let (mut rows, mut records) = (Vec::new(), Vec::new());
     for plan in plans {
         let mut row = stored.remove(plan.key).unwrap_or_else(|| user_rows::blank(&plan.key.space, &plan.key.user));
-        let version_before = row.record_version;
+        let (version_before, was_assigned) = (row.record_version, row.assigned);
         let stored_is_newer = !plan.supersedes(version_before.cast_unsigned());
         // A stored record that is damaged is replaced, so that it does not stop its user's history.
         if let Some(latest) = row.record.as_deref().filter(|_| stored_is_newer).and_then(|json| from_json(json).ok()) {
-            records.push(WrittenRecord { latest, version_before });
+            records.push(WrittenRecord { latest, version_before, was_assigned });
             continue;
         }
         let (record, mut profile) = (plan.record(), user_rows::profile_of(&row)?);
@@ -109,9 +115,10 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
         user_rows::set_profile(&mut row, &profile);
         row.record = Some(to_json(record));
         row.record_version = version_before.max(record.version.cast_signed());
+        row.assigned = !record.workload().open.is_empty();
         row.dormant_since = if record.is_dormant() { record.changed_at.0 } else { OPEN };
         rows.push(row);
-        records.push(WrittenRecord { latest: record.clone(), version_before });
+        records.push(WrittenRecord { latest: record.clone(), version_before, was_assigned });
     }
     user_rows::save(transaction, rows).await?;
     Ok(records)

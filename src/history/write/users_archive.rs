@@ -13,6 +13,7 @@ use super::{
 use crate::{
     directory::Key,
     history::{
+        assignments::{rows::assignment_of, write::of_offers},
         db::{
             database::History,
             error::{Error, Result},
@@ -23,7 +24,7 @@ use crate::{
         query::open,
     },
     ledger::Entry,
-    presence::{End, NodeId, OpenPeriod, PeriodId, Record, Unsaved},
+    presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
 
@@ -74,6 +75,11 @@ impl Archive for History {
 
     async fn ends(&self, periods: &[PeriodId]) -> Result<BTreeMap<PeriodId, End>> {
         ends_in::<period::Entity>(&self.reader, period::Column::Id, periods).await
+    }
+
+    async fn ended_assignments(&self, offers: &[OfferId]) -> Result<Vec<Assignment>> {
+        let rows = of_offers(&self.reader, offers).await?;
+        rows.iter().filter(|row| row.end_reason.is_some()).map(|row| Ok(assignment_of(row)?.1)).collect()
     }
 
     async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {

@@ -4,8 +4,9 @@
 //! shards share, so everything works on Redis Cluster. No script knows a rule of presence.
 
 pub mod admission;
+pub mod claims;
 pub mod client;
-pub mod cluster;
+mod cluster;
 pub mod connection;
 pub mod entry;
 pub mod inspect;

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
-    directory::{Key, SpaceId},
+    directory::{AssignmentId, Key, SpaceId},
     live::error::{Away, Result},
     presence::Change,
 };
@@ -92,6 +92,10 @@ impl Shard {
     /// A hash from each user to the id of their latest write, followed by their record.
     pub fn records(&self, space: &SpaceId) -> String {
         format!("{}:records:{space}", self.tag)
+    }
+
+    pub fn claim(&self, space: &SpaceId, id: &AssignmentId) -> String {
+        format!("{}:claim:{}", self.tag, to_json(&(space, id)))
     }
 
     /// A hash of what the user's sessions have set in their rooms.

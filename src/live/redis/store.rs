@@ -6,9 +6,10 @@ use async_trait::async_trait;
 
 use super::{client::Redis, shard::to_json};
 use crate::{
-    directory::{Key, RoomId, SpaceId},
+    directory::{AssignmentId, Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
+        claim::Claim,
         error::Result,
         queue::{Backlog, Batch, Queue},
         signal::Signal,
@@ -67,6 +68,14 @@ impl Store for Redis {
 
     async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>> {
         self.read_metas(space, room, members).await
+    }
+
+    async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {
+        self.store_claim(space, id, claim).await
+    }
+
+    async fn release_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<()> {
+        self.remove_claim(space, id, claim).await
     }
 
     async fn claim_due(&self, now: Time) -> Result<Vec<Key>> {

@@ -1,6 +1,9 @@
 //! The users of a whole space or of one department, and their counts.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::Hash,
+};
 
 use crate::{
     directory::{PositionId, UserId},
@@ -22,11 +25,25 @@ impl Edit {
         if self == Self::Add { 1 } else { -1 }
     }
 
-    pub fn on_set(self, set: &mut BTreeSet<UserId>, user: &UserId) {
+    pub fn on_set<T: Ord + Clone>(self, set: &mut BTreeSet<T>, member: &T) {
         match self {
-            Self::Add => set.insert(user.clone()),
-            Self::Remove => set.remove(user),
+            Self::Add => set.insert(member.clone()),
+            Self::Remove => set.remove(member),
         };
+    }
+
+    /// Edits the set with this name. None is left empty.
+    pub fn on_sets<K: Hash + Eq + Clone, T: Ord + Clone>(
+        self,
+        sets: &mut HashMap<K, BTreeSet<T>>,
+        name: &K,
+        member: &T,
+    ) {
+        let set = sets.entry(name.clone()).or_default();
+        self.on_set(set, member);
+        if set.is_empty() {
+            sets.remove(name);
+        }
     }
 }
 

@@ -10,12 +10,13 @@ use std::{
 use itertools::Itertools;
 
 use super::{
+    free::FreeUsers,
     group::{Edit, Group, Tally},
     selection::Selection,
     tree::Tree,
 };
 use crate::{
-    directory::{DepartmentId, RoomId, Space, UserId},
+    directory::{AssignmentId, ChannelId, DepartmentId, RoomId, Space, UserId},
     presence::{
         record::Record,
         view::{Counts, Sight},
@@ -30,39 +31,30 @@ const OUT_OF_ORDER: Duration = Duration::from_secs(1);
 
 pub type Member = (UserId, Arc<Record>);
 
+#[derive(Default)]
 pub struct Roster {
     recent_window: Duration,
     /// Whoever was last seen at this time or later is counted as `recent`.
     recent_since: Time,
-    records: HashMap<UserId, Arc<Record>>,
+    pub(super) records: HashMap<UserId, Arc<Record>>,
     everyone: Group,
     departments: HashMap<DepartmentId, Group>,
     rooms: BTreeMap<RoomId, BTreeSet<UserId>>,
-    available: BTreeSet<UserId>,
-    in_grace: BTreeSet<UserId>,
+    pub(super) available: BTreeSet<UserId>,
+    pub(super) in_grace: BTreeSet<UserId>,
+    /// For the channels that have been asked about.
+    pub(super) free: HashMap<Option<ChannelId>, FreeUsers>,
+    /// Who has each open assignment. While one is passed on, the news of its end may come after that of its next user.
+    pub(super) assigned: HashMap<AssignmentId, BTreeSet<UserId>>,
     /// When users were last seen, and when their records became dormant. An entry may be about an earlier version.
     seen: BTreeSet<(Time, UserId)>,
     dormant: BTreeSet<(Time, UserId)>,
-    tree: Tree,
+    pub(super) tree: Tree,
 }
 
 impl Roster {
     pub fn new(recent_window: Duration) -> Self {
-        let (records, everyone, departments, rooms, available, in_grace, seen, dormant, tree) = Default::default();
-        let recent_since = Time::default();
-        Self {
-            recent_window,
-            recent_since,
-            records,
-            everyone,
-            departments,
-            rooms,
-            available,
-            in_grace,
-            seen,
-            dormant,
-            tree,
-        }
+        Self { recent_window, ..Self::default() }
     }
 
     /// Takes in a record, unless a later one is known.
@@ -99,6 +91,8 @@ impl Roster {
         if record.is_available() {
             edit.on_set(&mut self.available, user);
         }
+        self.free.values_mut().for_each(|free| free.edit(edit, user, record));
+        record.workload().open.iter().for_each(|open| edit.on_sets(&mut self.assigned, &open.id, user));
         if record.pending_ends().next().is_some() {
             edit.on_set(&mut self.in_grace, user);
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Member, Roster, Selection};
+use super::{Member, Need, Roster, Selection};
 use crate::{
     directory::{Space, UserId},
     presence::{Counts, Sight},
@@ -39,6 +39,18 @@ fn assert_agrees(roster: &mut Roster, space: &Arc<Space>, all: &[Member], select
     }
     let expected_back = records().filter(|record| !record.is_available() && record.is_expected_back());
     assert_eq!(roster.expected_back(space, selection), expected_back.count(), "{selection:?}");
+
+    for (channel, skills) in itertools::iproduct!([None, Some("chat")], ["", "de", "de,fr"]) {
+        let need = Need { channel: channel.map(|channel| channel.parse().unwrap()), skills: skills.parse().unwrap() };
+        let mut free = Vec::from_iter(selected.iter().filter(|(_, record)| need.is_met_by(space, record)));
+        free.sort_by_key(|(user, record)| {
+            let load = need.channel.as_ref().map(|channel| record.workload().load_in(channel));
+            (load, record.workload().last_offered_at, record.available_since(), user)
+        });
+        assert_eq!(roster.has_free_user(space, selection, &need), !free.is_empty());
+        let indexed = roster.free_users(space, selection, &need).map(|(user, _)| user);
+        assert_eq!(Vec::from_iter(indexed), Vec::from_iter(free.iter().map(|(user, _)| user)), "{need:?}");
+    }
 
     for only_available in [false, true] {
         let is_wanted = |(user, record): &&Member| {

@@ -1,8 +1,10 @@
 //! The entry point of the rules: handles the deadlines that have passed, then dispatches the input to its rule.
 
+use std::sync::Arc;
+
 use super::transition::{Effect, Outcome, RuleContext, Transition};
 use crate::{
-    directory::Profile,
+    directory::{Policy, Profile},
     presence::{
         input::{Attached, Input, Refusal},
         record::Record,
@@ -12,7 +14,10 @@ use crate::{
 
 /// Computes what `input` does to `record`. The caller commits the outcome as its [`Effect`] requires.
 pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> Outcome {
-    let mut transition = Transition::new(record, rule_context);
+    let new_policy = policy_in(input).filter(|policy| record.lacks_policy(policy));
+    let timings = &rule_context.timings.under(record.policy.as_deref());
+    let new_timings = new_policy.map(|policy| rule_context.timings.under(Some(policy)));
+    let mut transition = Transition::new(record, RuleContext { timings, ..rule_context });
     if let Input::Restart(outage) = input {
         transition.rewind_if_ahead(outage);
     }
@@ -26,6 +31,13 @@ pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> O
         profile.absorb(&transition.record.profile, now);
         transition.set_profile(profile);
     }
+    if let Some(timings) = new_timings.as_ref() {
+        (transition.record.policy, transition.context.timings) = (new_policy.cloned(), timings);
+        // A user who comes online is written anyway, and a refused one must not be.
+        if transition.record.is_online() {
+            transition.raise(Effect::Durable);
+        }
+    }
     let answer = transition.handle_input(input);
     transition.settle();
     // The input may have created a deadline that is already due, as with a grace of zero.
@@ -33,10 +45,26 @@ pub fn apply(record: &Record, input: &Input, rule_context: RuleContext<'_>) -> O
     transition.finish(answer)
 }
 
+fn policy_in(input: &Input) -> Option<&Arc<Policy>> {
+    match input {
+        Input::Attach(attach) => attach.policy.as_ref(),
+        Input::Renew(renewal) => renewal.attach.policy.as_ref(),
+        Input::Policy(policy) => Some(policy),
+        _ => None,
+    }
+}
+
 impl Transition<'_> {
     fn handle_input(&mut self, input: &Input) -> Result<Option<Attached>, Refusal> {
         match input {
             Input::Attach(attach) => return self.attach(attach).map(Some),
+            Input::Renew(renewal) => return self.renew(renewal).map(Some),
+            Input::Release(name) => self.release(name),
+            Input::Offer(offer) => self.offer(offer)?,
+            Input::Accept(offer) => self.accept(*offer),
+            Input::EndAssignment { offer, reason } => self.end_assignment(*offer, *reason, self.at),
+            Input::Fence(fence) => self.fence(*fence),
+            Input::AssignmentEnded(stored) => self.drop_ended_assignment(stored),
             Input::Beat { connection, idle } => self.beat(*connection, *idle)?,
             Input::Revise { connection, viewed } => self.revise(*connection, viewed),
             Input::Activity { connection, last_input } => self.report_input(*connection, *last_input)?,
@@ -57,7 +85,7 @@ impl Transition<'_> {
             Input::Ended { period, end, next } => self.accept_stored_end(*period, *end, *next),
             Input::Lost(record) => self.adopt_lost_status(record),
             Input::Restate { version, open } => self.restate(*version, open.as_deref()),
-            Input::NodesLost(_) | Input::Restart(_) | Input::Tick => {}
+            Input::NodesLost(_) | Input::Restart(_) | Input::Policy(_) | Input::Tick => {}
         }
         Ok(None)
     }

@@ -22,8 +22,9 @@ impl Transition<'_> {
     pub fn attach(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
         self.check_kick(attach)?;
         let is_named = |session: &&Session| {
-            Some(session.id) == attach.session
-                || [attach.continues, Some(attach.new.connection)].contains(&Some(session.connection))
+            session.backend.is_none()
+                && (Some(session.id) == attach.session
+                    || [attach.continues, Some(attach.new.connection)].contains(&Some(session.connection)))
         };
         self.end_absent_sessions(self.record.sessions().iter().find(is_named).map(|session| session.id));
         let attached = match self.record.sessions().iter().find(is_named) {
@@ -49,6 +50,7 @@ impl Transition<'_> {
             self.hold_delayed_heartbeat(attached.connection);
         }
         self.note_role(attached.connection, attach.role);
+        self.set_takes_work(attached.connection, attach.takes_work);
         self.keep_rooms(attached.connection, |room| attach.grants.allows(room));
         if let Some(rooms) = &attach.rooms {
             self.set_rooms(attached.connection, rooms, attach.continues == Some(attached.connection))?;
@@ -78,6 +80,25 @@ impl Transition<'_> {
         if new_role || profile != self.record.profile { self.spend(Priority::Normal) } else { Ok(()) }
     }
 
+    fn set_takes_work(&mut self, connection: ConnectionId, takes_work: Option<bool>) {
+        let Some((session, takes_work)) = self.record.on_connection(connection).zip(takes_work) else { return };
+        if std::mem::replace(&mut session.takes_no_work, !takes_work) == takes_work {
+            self.raise(Effect::Live);
+        }
+    }
+
+    /// The client as it may be stored.
+    fn client_of(&self, attach: &Attach) -> Arc<Client> {
+        match self.keeps_history() {
+            true => attach.client.clone(),
+            false => Arc::new(Client { ip: None, user_agent: None, ..Client::clone(&attach.client) }),
+        }
+    }
+
+    fn keeps_history(&self) -> bool {
+        self.record.policy.as_ref().is_none_or(|policy| policy.history)
+    }
+
     fn absorb(&mut self, claims: &Profile) {
         let mut profile = self.record.profile.clone();
         profile.absorb(claims, self.at);
@@ -101,16 +122,16 @@ impl Transition<'_> {
     }
 
     fn connection_state(&self, attach: &Attach) -> ConnectionState {
-        if attach.client.transport == Transport::Http {
-            ConnectionState::Http
-        } else {
-            ConnectionState::Socket(self.context.node)
+        match attach.client.transport {
+            Transport::Http => ConnectionState::Http,
+            Transport::Backend => ConnectionState::Backend,
+            Transport::Websocket | Transport::Import => ConnectionState::Socket(self.context.node),
         }
     }
 
     fn resume(&mut self, attached: Attached, attach: &Attach) {
         let (now, connection_state) = (self.at, self.connection_state(attach));
-        let sent_at = self.sent_at(attach.client.transport);
+        let (sent_at, client) = (self.sent_at(attach.client.transport), self.client_of(attach));
         let Some(session) = self.record.sessions_mut().iter_mut().find(|session| session.id == attached.session) else {
             return;
         };
@@ -120,7 +141,7 @@ impl Transition<'_> {
         session.last_proof = session.last_proof.max(sent_at);
         if !continued {
             let device = attach.client.device.clone().or_else(|| session.client.device.clone());
-            session.client = Arc::new(Client { device, ..Client::clone(&attach.client) });
+            session.client = Arc::new(Client { device, ..Client::clone(&client) });
         }
         self.raise(Effect::Quiet);
         self.set_silence(attached.connection, None);
@@ -137,7 +158,7 @@ impl Transition<'_> {
         }
     }
 
-    fn start(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
+    pub fn start(&mut self, attach: &Attach) -> Result<Attached, Refusal> {
         let (now, timings) = (self.at, self.context.timings);
         let connected = self.record.sessions().iter().filter(|session| session.dropped().is_none());
         if connected.count() >= timings.sessions_per_user {
@@ -159,7 +180,7 @@ impl Transition<'_> {
             started_at,
             department: self.record.profile.department().cloned(),
             position: self.record.profile.position().cloned(),
-            client: attach.client.clone(),
+            client: self.client_of(attach),
             role: attach.role.role,
             connection: attach.new.connection,
             connection_state: self.connection_state(attach),
@@ -168,7 +189,12 @@ impl Transition<'_> {
             in_doubt: false,
             silent_since: None,
             memberships: Vec::new(),
+            takes_no_work: attach.takes_work == Some(false),
+            backend: None,
         };
+        if !self.record.is_online() {
+            self.unrecorded = !self.keeps_history();
+        }
         self.write_session(&session, None);
         self.emit(EventData::SessionOnline { session: session.id, device: session.client.device.clone() });
         match &mut self.record.period {
@@ -180,7 +206,10 @@ impl Transition<'_> {
                     // the last evidence of it is from before the live store's outage.
                     self.record.note_seen(if attach.continues.is_some() { sent_at } else { lost_at.min(sent_at) });
                 }
-                self.record.period = Some(Period::open(PeriodId(session.id.0), now, vec![session]));
+                self.record.period = Some(Period {
+                    unrecorded: self.unrecorded,
+                    ..Period::open(PeriodId(session.id.0), now, vec![session])
+                });
             }
         }
         Ok(attached)

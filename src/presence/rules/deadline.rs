@@ -6,7 +6,8 @@
 use super::transition::{Effect, Transition};
 use crate::{
     presence::{
-        ids::{ConnectionId, SessionId},
+        assignment::AssignmentEndReason,
+        ids::{ConnectionId, OfferId, SessionId},
         input::LocalSocket,
         record::{Attention, ConnectionState, End, EndReason, Level, Record, Session},
         timings::Timings,
@@ -18,6 +19,8 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Due {
     GraceEnds(SessionId),
+    NotRenewed(SessionId),
+    OfferExpires(OfferId),
     StatusExpires,
     StatusResets,
     HttpTimesOut(ConnectionId),
@@ -31,12 +34,13 @@ impl Record {
     /// The next time at which the rules must be applied, on any node. It leaves out sockets turning idle or unattended:
     /// see [`Self::held_deadline`].
     pub fn deadline(&self, timings: &Timings) -> Option<Time> {
-        self.next_due(timings, &[]).map(|(at, _)| at)
+        self.next_due(&timings.under(self.policy.as_deref()), &[]).map(|(at, _)| at)
     }
 
     /// The next time at which one of this node's sockets turns idle or unattended. Only this node can compute it,
     /// because only it knows their last input.
     pub fn held_deadline(&self, timings: &Timings, held: &[LocalSocket]) -> Option<Time> {
+        let timings = &timings.under(self.policy.as_deref());
         let falls = held.iter().filter_map(|held| {
             let session = self.sessions().iter().find(|session| session.connection == held.connection)?;
             Attention { last_input: held.last_input.max(session.attention.last_input), ..session.attention }
@@ -55,7 +59,9 @@ impl Record {
         let credited = period.span.as_ref().is_some_and(|span| span.excluded.is_none());
         let overlong = credited.then(|| (period.stretch_since + timings.overlong_after, Due::Overlong));
         let user = [status, past.map(|at| (at, Due::PastAttentionFalls)), overlong];
+        let offers = self.workload().open.iter().map(|open| Some((open.expires_at()?, Due::OfferExpires(open.offer))));
         user.into_iter()
+            .chain(offers)
             .chain(period.sessions.iter().flat_map(|session| session.deadlines(timings, held)))
             .flatten()
             .min()
@@ -76,6 +82,9 @@ impl Session {
                 doubt(self.last_proof + timings.http_timeout / 2),
                 Some((self.last_proof + timings.http_timeout, Due::HttpTimesOut(connection))),
             ],
+            ConnectionState::Backend => {
+                [self.backend.as_ref().map(|backend| (backend.until, Due::NotRenewed(self.id))), None, None]
+            }
             ConnectionState::Dropped { noticed_at, until, .. } => {
                 [falls, doubt(noticed_at + timings.doubt_after), Some((until, Due::GraceEnds(self.id)))]
             }
@@ -105,6 +114,12 @@ impl Transition<'_> {
         };
         match due {
             Due::GraceEnds(session) => self.end_grace(session),
+            Due::NotRenewed(id) => {
+                if let Some(session) = self.record.sessions().iter().find(|session| session.id == id) {
+                    self.end_session(id, End { at: session.last_proof, reason: EndReason::Timeout });
+                }
+            }
+            Due::OfferExpires(offer) => self.end_assignment(offer, AssignmentEndReason::Expired, self.at),
             Due::StatusExpires => self.expire_status(),
             Due::StatusResets => self.reset_status(),
             Due::Doubt(connection) => match self.record.on_connection(connection) {

@@ -23,7 +23,9 @@ impl Transition<'_> {
     pub fn drop_connection(&mut self, connection: ConnectionId, end: End) {
         let (now, read_at, timings) = (self.at, self.context.now, self.context.timings);
         let freeze = self.context.frozen.filter(|freeze| end.at <= freeze.from && freeze.until <= read_at);
-        let Some(session) = self.record.on_connection(connection) else { return };
+        let Some(session) = self.record.on_connection(connection).filter(|session| session.backend.is_none()) else {
+            return;
+        };
         let mut end = End { at: end.at.min(now).max(session.last_proof), ..end };
         match (session.dropped(), end.reason) {
             (Some(earlier), EndReason::Logout) if earlier.reason == EndReason::Closed => end.at = earlier.at,

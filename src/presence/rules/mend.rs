@@ -23,7 +23,8 @@ impl Record {
 
     /// Whether `open`, the period that history has open, is the record's period and has the same kind of span.
     pub fn agrees_with(&self, open: Option<&OpenPeriod>) -> bool {
-        let live = self.period.as_ref().map(|period| (period.id, period.span.as_ref()));
+        let recorded = self.period.as_ref().filter(|period| !period.unrecorded);
+        let live = recorded.map(|period| (period.id, period.span.as_ref()));
         live == open.map(|open| (open.id, open.span.as_ref().map(|(_, kind)| kind)))
     }
 }

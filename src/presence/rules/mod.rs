@@ -2,7 +2,9 @@
 //! other file adds the methods for one topic to it.
 
 pub mod apply;
+pub mod assignments;
 pub mod attach;
+pub mod backend;
 pub mod deadline;
 pub mod detach;
 pub mod kick;

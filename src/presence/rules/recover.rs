@@ -25,6 +25,16 @@ impl Transition<'_> {
         let timings = context.timings;
         let mut changed = context.lost_at.is_some() && self.record.is_online();
         for session in self.record.sessions_mut() {
+            if let Some(backend) = &mut session.backend {
+                let restart =
+                    if let Input::Restart(outage) = input { Some((outage.began_at(), outage.back_at)) } else { None };
+                let frozen = context.frozen.map(|freeze| (freeze.from, freeze.until));
+                let blind = context.blind.map(|(from, until)| (from, until.min(now)));
+                for deaf in [restart, frozen, blind].into_iter().flatten() {
+                    changed |= backend.outlast(deaf, timings.restart_window);
+                }
+                continue;
+            }
             let before = session.connection_state;
             let held = context.held.iter().find(|held| held.connection == session.connection);
             match (held, session.connection_state, input, context.lost_at) {
@@ -176,7 +186,7 @@ impl Session {
             // A visitor's silence is not stored, and their timeout is short.
             ConnectionState::Http if lacks_heartbeats && self.client.viewed.is_some() => outage.began_at(),
             ConnectionState::Http if lacks_heartbeats => self.least_last_heartbeat(outage.watched_until(), timings),
-            ConnectionState::Http => self.last_proof,
+            ConnectionState::Http | ConnectionState::Backend => self.last_proof,
         };
         self.handle_lost_node(lost, alive_at, back_at, until, timings);
     }

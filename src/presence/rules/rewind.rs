@@ -2,6 +2,8 @@
 //!
 //! No change is dated before the one before it, so without this the user's times would stay in the future for good.
 
+use std::sync::Arc;
+
 use super::transition::{Effect, Transition};
 use crate::{
     presence::{
@@ -41,7 +43,8 @@ impl Transition<'_> {
         let appearance = status_state.public_appearance.iter_mut();
         let shown = appearance.flat_map(|shown| shown.last_seen.iter_mut().chain(&mut shown.since));
         let tombstones = record.tombstones.iter_mut().map(|tombstone| &mut tombstone.end.at);
-        for time in shown.chain(tombstones).chain(&mut status_state.since).chain(&mut record.last_seen) {
+        let offered = record.workload.iter_mut().map(|workload| &mut Arc::make_mut(workload).last_offered_at);
+        for time in shown.chain(tombstones).chain(offered).chain(&mut status_state.since).chain(&mut record.last_seen) {
             *time = now.min(*time);
         }
         (record.changed_at, self.at) = (now, now);

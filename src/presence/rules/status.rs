@@ -12,7 +12,7 @@ use crate::{
         event::EventData,
         input::Refusal,
         record::{Attention, Level},
-        status::{Choice, PublicAppearance, StatusTimer},
+        status::{Choice, CoveredStatus, PublicAppearance, StatusTimer},
     },
 };
 
@@ -25,7 +25,7 @@ impl Transition<'_> {
         by: Option<&UserId>,
     ) -> Result<(), Refusal> {
         let current = &self.record.status_state;
-        let changes = current.choice != *choice || current.timer.is_some() || lasts.is_some();
+        let changes = current.chosen() != choice || current.timer.is_some() || lasts.is_some();
         match by.filter(|_| changes) {
             Some(by) if *by == self.context.key.user => self.spend(Priority::Low)?,
             Some(_) => self.spend_for_others()?,
@@ -43,7 +43,28 @@ impl Transition<'_> {
             status_state.timer = timer;
             self.raise(Effect::Durable);
         }
-        self.choose(choice, by);
+        match &mut self.record.status_state.covered {
+            Some(covered) => {
+                let before = std::mem::replace(&mut **covered, CoveredStatus { choice, is_new: true, by });
+                if before != **covered {
+                    self.raise(Effect::Durable);
+                }
+            }
+            None => self.show(choice, by),
+        }
+    }
+
+    /// Lays the status of the latest backend's session that has one over the user's own, or else uncovers that.
+    pub fn settle_status(&mut self) {
+        let cover = self.record.sessions().iter().rev().find_map(|session| session.backend.as_ref()?.status.clone());
+        let status_state = &mut self.record.status_state;
+        if let Some(cover) = cover {
+            let choice = status_state.chosen().clone();
+            status_state.covered.get_or_insert_with(|| Box::new(CoveredStatus { choice, is_new: false, by: None }));
+            self.show(cover, None);
+        } else if let Some(covered) = status_state.covered.take() {
+            self.show(covered.choice, covered.by);
+        }
     }
 
     pub fn expire_status(&mut self) {
@@ -65,16 +86,25 @@ impl Transition<'_> {
 
     /// Applies the space's new status definitions. A user whose status was deleted gets the initial status.
     pub fn redefine_statuses(&mut self, statuses: &[Status]) {
+        for backend in self.record.sessions_mut().iter_mut().flat_map(|session| &mut session.backend) {
+            backend.status = backend.status.as_ref().and_then(|status| status.redefined(statuses));
+        }
         let status_state = &mut self.record.status_state;
-        let choice = status_state.choice.redefined(statuses).unwrap_or_default();
+        let choice = status_state.chosen().redefined(statuses).unwrap_or_default();
         if let Some(timer) = &mut status_state.timer {
             timer.back_to = timer.back_to.redefined(statuses).unwrap_or_default();
             self.raise(Effect::Durable);
         }
-        self.choose(choice, None);
+        match &mut self.record.status_state.covered {
+            Some(covered) => {
+                covered.choice = choice;
+                self.raise(Effect::Durable);
+            }
+            None => self.show(choice, None),
+        }
     }
 
-    fn choose(&mut self, choice: Choice, by: Option<UserId>) {
+    fn show(&mut self, choice: Choice, by: Option<UserId>) {
         if self.record.status_state.choice == choice {
             return;
         }

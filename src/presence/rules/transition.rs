@@ -70,7 +70,11 @@ pub(super) struct Transition<'a> {
     pub at: Time,
     pub effect: Effect,
     pub metas: Vec<MetaEdit>,
+    /// Whether history gets no rows of the period that is open, or has just ended.
+    pub unrecorded: bool,
     before: &'a Record,
+    /// Whether the user was available at the last `settle`.
+    was_available: bool,
     periods: Vec<PeriodRow>,
     /// The user's rooms as last reported by events. `settle_rooms` compares the record with this.
     rooms: BTreeSet<RoomId>,
@@ -89,7 +93,9 @@ impl<'a> Transition<'a> {
             at: record.changed_at,
             effect: Effect::None,
             metas: Vec::new(),
+            unrecorded: record.period.as_ref().is_some_and(|period| period.unrecorded),
             before: record,
+            was_available: record.is_available(),
             events: Vec::new(),
             periods: Vec::new(),
             sessions: Vec::new(),
@@ -109,6 +115,10 @@ impl<'a> Transition<'a> {
     }
 
     pub fn write_session(&mut self, session: &Session, end: Option<End>) {
+        self.raise(Effect::Durable);
+        if self.unrecorded {
+            return;
+        }
         self.sessions.retain(|row| row.id != session.id);
         self.sessions.push(SessionRow {
             id: session.id,
@@ -119,7 +129,6 @@ impl<'a> Transition<'a> {
             department: session.department.clone(),
             position: session.position.clone(),
         });
-        self.raise(Effect::Durable);
     }
 
     pub fn write_period(&mut self, row: PeriodRow) {
@@ -131,6 +140,9 @@ impl<'a> Transition<'a> {
     /// Adds a span start together with its period's row, so that history can store it even if changes arrive out of
     /// order.
     pub fn write_span_start(&mut self, start: SpanStart, period_started_at: Time) {
+        if self.unrecorded {
+            return self.raise(Effect::Durable);
+        }
         self.write_period(PeriodRow { id: start.period, started_at: period_started_at, end: None });
         self.marks.push(start);
     }
@@ -176,9 +188,19 @@ impl<'a> Transition<'a> {
         if self.effect == Effect::None {
             return;
         }
+        self.settle_status();
         self.settle_span();
         self.settle_rooms();
         self.settle_end();
+        self.settle_availability();
+    }
+
+    fn settle_availability(&mut self) {
+        let is_available = self.record.is_available();
+        let was_available = std::mem::replace(&mut self.was_available, is_available);
+        if let Some(period) = self.record.period.as_mut().filter(|_| is_available != was_available) {
+            period.available_at = Some(self.at).filter(|at| is_available && *at != period.started_at);
+        }
     }
 
     fn settle_span(&mut self) {
@@ -223,8 +245,11 @@ impl<'a> Transition<'a> {
         let Some(period) = self.record.period.take_if(|period| period.sessions.is_empty()) else { return };
         let Some(end) = period.latest_end else { return };
         self.record.last_seen = Some(end.at);
-        self.write_period(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
-        self.spare_mark = period.span.map(|kind| SpanStart { period: period.id, at: period.started_at, kind });
+        if !period.unrecorded {
+            self.write_period(PeriodRow { id: period.id, started_at: period.started_at, end: Some(end) });
+            self.spare_mark = period.span.map(|kind| SpanStart { period: period.id, at: period.started_at, kind });
+        }
+        self.lose_assignments(end.at);
         self.emit(EventData::UserOffline { period: period.id, end });
     }
 

@@ -41,6 +41,8 @@ impl Attach {
             role: TokenRole::default(),
             grants: Grants::everything(),
             rooms: None,
+            takes_work: None,
+            policy: None,
         }
     }
 }

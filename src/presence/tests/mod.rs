@@ -30,7 +30,7 @@ use super::{
     *,
 };
 use crate::{
-    directory::{Key, Profile, SpaceId, Status},
+    directory::{Key, SpaceId, Status},
     ledger::{Timeline, Totals},
     settings::Settings,
     time::{Freeze, Time},
@@ -64,17 +64,7 @@ pub fn key(user: &str) -> Key {
 
 /// A plain `hello`, or a first heartbeat.
 pub fn attach(new: Attached, transport: Transport) -> Attach {
-    Attach {
-        session: None,
-        continues: None,
-        new,
-        client: Arc::new(Client::new(transport)),
-        idle: None,
-        claims: Profile::default(),
-        role: TokenRole::default(),
-        grants: Grants::everything(),
-        rooms: None,
-    }
+    Attach { grants: Grants::everything(), ..Attach::plain(new, Client::new(transport)) }
 }
 
 pub fn choice(id: &str) -> Choice {

@@ -1,8 +1,10 @@
 //! The fields of a `PUT`. One that is left out is `None`, and one that is null is `Some(None)`.
 
+use std::time::Duration;
+
 use crate::{
     directory::{Text, checked_label},
-    fault::Fault,
+    fault::{Code, Fault},
 };
 
 /// Checks a name or label, if one was given.
@@ -15,4 +17,12 @@ pub fn update<T>(field: &mut T, given: Option<T>) {
     if let Some(value) = given {
         *field = value;
     }
+}
+
+pub fn checked_seconds(field: &str, seconds: f64, most: u64) -> Result<Duration, Fault> {
+    let fault = |code| Fault::new(code, format!("`{field}` must be above zero and at most {most}")).field(field);
+    if seconds > most as f64 {
+        return Err(fault(Code::OutOfRange).max(most));
+    }
+    Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero()).ok_or_else(|| fault(Code::NotPositive))
 }

@@ -1,5 +1,7 @@
 //! Lists and their cursors.
 
+use std::time::Duration;
+
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::{IntoParams, ToSchema};
@@ -9,6 +11,7 @@ use crate::history::Page;
 
 const DEFAULT_LIMIT: usize = 100;
 const MOST: usize = 1000;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// The rows that an export has in memory at a time.
 const EXPORTED: usize = 4096;
 
@@ -42,6 +45,12 @@ pub struct List<T> {
 pub fn checked_limit(limit: Option<usize>) -> Result<usize> {
     let limit = Some(limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MOST).contains(limit));
     limit.ok_or_else(|| Error::malformed(format!("limit: it must be from 1 to {MOST}")))
+}
+
+/// How long a request may be held.
+pub fn checked_wait(wait: Option<Duration>) -> Result<Duration> {
+    let wait = Some(wait.unwrap_or_default()).filter(|wait| *wait <= LONGEST_WAIT);
+    wait.ok_or_else(|| Error::malformed("wait: it may be two minutes at most"))
 }
 
 impl Paging {

@@ -79,6 +79,12 @@ impl Permissions {
         self.within_reach(access, who).await
     }
 
+    /// As [`Self::filter`], for assignments.
+    pub async fn filter_of_assignments(&self, access: &Access, who: Who) -> Result<Filter> {
+        access.caller.may_read_assignments()?;
+        self.within_reach(access, who).await
+    }
+
     async fn within_reach(&self, access: &Access, who: Who) -> Result<Filter> {
         let Access { caller, space, .. } = access;
         let supervised = self.supervised(access).await?;

@@ -5,9 +5,13 @@ use crate::support::*;
 async fn a_request_counts_once_someone_else_approves_it() {
     let server = company().await;
     let ada = &token("ada", json!({"role": "admin"}));
-    let [lead, stranger] = ["support", "sales"].map(|team| token(team, json!({"role": "supervisor", "department": team})));
+    let [lead, stranger] =
+        ["support", "sales"].map(|team| token(team, json!({"role": "supervisor", "department": team})));
     let asked = server.correct(ada, merged(hours_of("ada", "credit", 7, 10), json!({"status": "meeting"}))).await;
-    assert_eq!(fields(std::slice::from_ref(&asked.json), "state requested_by decided_by"), json!([["requested", "ada", null]]));
+    assert_eq!(
+        fields(std::slice::from_ref(&asked.json), "state requested_by decided_by"),
+        json!([["requested", "ada", null]])
+    );
     assert_eq!(server.totals("user").await[0], json!(["ada", 8.0, 0.0]));
     for (credential, waiting) in [(&lead, 1), (&stranger, 0), (&token("bob", json!({})), 0)] {
         let list = server.call("GET", "/v1/corrections?state=requested", Some(credential), None).await;
@@ -21,14 +25,18 @@ async fn a_request_counts_once_someone_else_approves_it() {
     assert_eq!(server.totals("date").await, json!([["2026-03-02", 14.0, -2.0]]));
 
     let spans = server.items(&format!("/v1/spans?user=ada&corrected=true&limit=1&{EVER}")).await;
-    let expected = json!([["2026-03-02T07:00:00.000Z", "meeting", asked.json["id"]], ["2026-03-02T12:00:00.000Z", "available", null]]);
+    let expected = json!([
+        ["2026-03-02T07:00:00.000Z", "meeting", asked.json["id"]],
+        ["2026-03-02T12:00:00.000Z", "available", null]
+    ]);
     assert_eq!(fields(&spans, "started_at status correction"), expected);
     assert_eq!(fields(&server.history("periods", "ada").await, "online_seconds"), json!([[28800.0]]));
 
     assert_eq!(server.decide(ada, &voided, "").await.status, 403);
     assert_eq!(server.decide(&lead, &voided, "").await.status, 204);
     assert_eq!(server.totals("user").await[0], json!(["ada", 10.0, 2.0]));
-    let steps = json!([["correction.requested"], ["correction.approved"], ["correction.approved"], ["correction.withdrawn"]]);
+    let steps =
+        json!([["correction.requested"], ["correction.approved"], ["correction.approved"], ["correction.withdrawn"]]);
     assert_eq!(fields(&server.items("/v1/audit?action=correction").await, "action"), steps);
     let events = server.get("/v1/events?type=correction.requested,correction.approved,correction.withdrawn").await;
     assert_eq!(fields(events["items"].as_array().unwrap(), "type"), steps);
@@ -77,7 +85,12 @@ async fn a_correction_that_makes_no_sense_is_refused() {
     ];
     for (change, status, field) in faults {
         let answer = server.correct(API_KEY, merged(hours_of("ada", "credit", 9, 10), change)).await;
-        assert_eq!((answer.status, answer.json["field"].as_str().unwrap_or_default()), (status, field), "{}", answer.json);
+        assert_eq!(
+            (answer.status, answer.json["field"].as_str().unwrap_or_default()),
+            (status, field),
+            "{}",
+            answer.json
+        );
     }
     assert!(server.items("/v1/corrections").await.is_empty());
 }

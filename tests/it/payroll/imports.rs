@@ -11,11 +11,17 @@ async fn an_import_says_what_it_would_add_and_create() {
     let server = company().await;
     let plain = server.upload("sessions?dry_run=true", SLIPS).await.json;
     assert_eq!(plain["new_users"], json!({"count": 3, "sample": ["Ada Okafor", "BOB", "bobb"]}));
-    assert_eq!(plain["columns"], json!({"user": "Employee", "date": "Date", "start": "In", "end": "Out", "department": "Team"}));
+    assert_eq!(
+        plain["columns"],
+        json!({"user": "Employee", "date": "Date", "start": "In", "end": "Out", "department": "Team"})
+    );
 
     let matched = server.upload("sessions?dry_run=true&match=names", SLIPS).await.json;
     let new = [&matched["new_users"]["sample"], &matched["new_departments"]["sample"]];
-    assert_eq!(json!([new, matched["added_seconds"], matched["unchanged_rows"]]), json!([[["bobb"], ["suport"]], 29.0 * 3600.0, 1]));
+    assert_eq!(
+        json!([new, matched["added_seconds"], matched["unchanged_rows"]]),
+        json!([[["bobb"], ["suport"]], 29.0 * 3600.0, 1])
+    );
     let warnings = json!([[4, "overlong", null], [4, "resembles", "bob"], [4, "resembles", "support"]]);
     assert_eq!(fields(matched["warnings"].as_array().unwrap(), "row code known"), warnings);
 
@@ -24,7 +30,10 @@ async fn an_import_says_what_it_would_add_and_create() {
     server.put("/v1/users/ada2", json!({"name": "Ada Okafor"})).await;
     assert_eq!(server.upload("sessions?match=names", SLIPS).await.json["code"], "ambiguous_name");
 
-    let users = server.upload("users?columns=%7B%22id%22:%22Login%22%7D", "ID,Login,Name\n1,ada,Ada Okafor\n2,cy,Cy").await.json;
+    let users = server
+        .upload("users?columns=%7B%22id%22:%22Login%22%7D", "ID,Login,Name\n1,ada,Ada Okafor\n2,cy,Cy")
+        .await
+        .json;
     assert_eq!(fields(&[users], "rows unchanged_rows ignored_columns"), json!([[2, 1, ["ID"]]]));
 }
 
@@ -40,7 +49,10 @@ async fn an_undo_leaves_what_other_imports_and_presence_gave() {
         stamp(start)
     );
     let (first, repeat) = (server.upload("sessions", file.clone()).await, server.upload("sessions", file).await);
-    assert_eq!(json!([first.json["added_seconds"], repeat.json["added_seconds"], repeat.json["unchanged_rows"]]), json!([21600.0, 0.0, 3]));
+    assert_eq!(
+        json!([first.json["added_seconds"], repeat.json["added_seconds"], repeat.json["unchanged_rows"]]),
+        json!([21600.0, 0.0, 3])
+    );
     let imported = server.totals("department").await;
 
     // The repeat takes over, with the department that Ada had when it was made.

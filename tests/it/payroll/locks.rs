@@ -7,7 +7,9 @@ async fn nothing_changes_a_locked_day_until_it_is_unlocked() {
     let import = server.upload("sessions", "user,start,end\nbob,2026-03-02 18:00,2026-03-02 19:00").await;
     let approved = server.correct(API_KEY, hours_of("ada", "credit", 8, 9)).await;
     let waiting = server.correct(&token("ada", json!({})), hours_of("ada", "credit", 7, 8)).await;
-    let lock = async |date: Value| server.call("PUT", "/v1/spaces/default", Some(API_KEY), Some(json!({"locked_through": date}))).await;
+    let lock = async |date: Value| {
+        server.call("PUT", "/v1/spaces/default", Some(API_KEY), Some(json!({"locked_through": date}))).await
+    };
     assert_eq!(lock(stamp(now_ms() + 60_000)[..10].into()).await.json["code"], "not_over");
     assert_eq!(lock("2026-03-02".into()).await.json["locked_through"], "2026-03-02");
 

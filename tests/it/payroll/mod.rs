@@ -21,7 +21,8 @@ impl Server {
     /// `step` is `approve`, `reject`, or empty to withdraw.
     async fn decide(&self, credential: &str, correction: &Answer, step: &str) -> Answer {
         let path = format!("/v1/corrections/{}/{step}", correction.json["id"].as_str().unwrap());
-        self.call(if step.is_empty() { "DELETE" } else { "POST" }, path.trim_end_matches('/'), Some(credential), None).await
+        self.call(if step.is_empty() { "DELETE" } else { "POST" }, path.trim_end_matches('/'), Some(credential), None)
+            .await
     }
 
     async fn undo(&self, import: &Answer) -> Answer {
@@ -32,7 +33,9 @@ impl Server {
     async fn totals(&self, group_by: &str) -> Value {
         let hours = |row: &Value, field| row[field].as_f64().unwrap() / 3600.0;
         let rows = self.items(&format!("/v1/reports/summary?group_by={group_by}&{EVER}")).await;
-        rows.iter().map(|row| json!([row["key"], hours(row, "online_seconds"), hours(row, "corrected_seconds")])).collect()
+        rows.iter()
+            .map(|row| json!([row["key"], hours(row, "online_seconds"), hours(row, "corrected_seconds")]))
+            .collect()
     }
 }
 

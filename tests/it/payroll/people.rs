@@ -10,8 +10,12 @@ async fn a_user_exports_all_that_is_held_about_them_and_nothing_of_others() {
         server.call("GET", &format!("/v1/users/ada/export{query}"), Some(&token(user, json!({}))), None).await
     };
     let all = export("ada", "?format=json").await.json;
-    assert_eq!((&all["user"]["name"], &all["presence"]["last_seen"]), (&json!("Ada Okafor"), &json!("2026-03-02T17:00:00.000Z")));
-    let counts = ["sessions", "periods", "spans", "days", "corrections", "events", "audit", "actions"].map(|it| all[it].as_array().unwrap().len());
+    assert_eq!(
+        (&all["user"]["name"], &all["presence"]["last_seen"]),
+        (&json!("Ada Okafor"), &json!("2026-03-02T17:00:00.000Z"))
+    );
+    let counts = ["sessions", "periods", "spans", "days", "corrections", "events", "audit", "actions"]
+        .map(|it| all[it].as_array().unwrap().len());
     assert_eq!(counts, [1, 1, 1, 1, 1, 3, 1, 0], "{all}");
     assert!(!all.to_string().contains("bob") && all["audit"][0]["ip"].is_null());
 
@@ -40,7 +44,8 @@ async fn anonymising_removes_the_person_and_keeps_the_hours() {
     let trails = json!([server.get("/v1/audit").await, server.get("/v1/events").await]).to_string();
     assert!([&*anonymous, "private", "Okafor", "\"by\":\"ada\""].iter().all(|part| !trails.contains(part)), "{trails}");
 
-    let reused = server.upload("sessions", format!("user,start,end\n{anonymous},2026-03-02 06:00,2026-03-02 07:00")).await;
+    let reused =
+        server.upload("sessions", format!("user,start,end\n{anonymous},2026-03-02 06:00,2026-03-02 07:00")).await;
     assert_eq!(reused.status, 422);
     server.assert_sound().await;
 }
