@@ -23,7 +23,7 @@ use crate::{
     directory::{Space, UserId},
     failpoint::failpoint,
     live,
-    presence::Scope,
+    presence::{Scope, roster::Member},
     supervisor::Panicked,
     time::Time,
 };
@@ -52,6 +52,8 @@ pub struct Subscribe {
     pub audience: Audience,
     pub sender: WatchSender,
     pub visitors: Option<usize>,
+    /// The board may have dropped these since they were loaded, as it does with offline users whom no watch names yet.
+    pub named: Vec<Member>,
 }
 
 #[derive(Message)]
@@ -240,10 +242,11 @@ impl Handler<SpaceChanged> for HubActor {
 impl Handler<Subscribe> for HubActor {
     type Result = ();
 
-    fn handle(&mut self, Subscribe { id, audience, sender, visitors }: Subscribe, context: &mut Context<Self>) {
+    fn handle(&mut self, Subscribe { id, audience, sender, visitors, named }: Subscribe, context: &mut Context<Self>) {
         let subscription = Subscription { audience: audience.clone(), sender: sender.clone(), on_board: None };
         let on_board = self.on_board(context, |hub, now| {
             visitors.into_iter().for_each(|online| hub.board.note_visitors(online));
+            named.into_iter().for_each(|(user, record)| hub.board.note(&user, record));
             Some(hub.board.add(audience, sender, now))
         });
         self.subscriptions.insert(id, Subscription { on_board, ..subscription });

@@ -97,15 +97,18 @@ impl Hubs {
     pub async fn watch(&self, space: &Arc<Space>, audience: Audience, sender: &WatchSender) -> Result<Watch> {
         let hub = self.find_or_start(space);
         let load = || self.parts.load(space, &audience.scope, &hub.inbox);
+        let mut named = Vec::new();
         match audience.scope {
-            Scope::All if !hub.has_everyone.initialized() => *hub.has_everyone.get_or_try_init(load).await?,
+            Scope::All if !hub.has_everyone.initialized() => {
+                hub.has_everyone.get_or_try_init(async || load().await.map(drop)).await?;
+            }
             Scope::All => drop(self.parts.reader.store.catch_up(&space.id).await?),
-            _ => load().await?,
+            _ => named = load().await?,
         }
         let visitors = if audience.counts { self.parts.count_visitors(space).await } else { None };
 
         let watch = Watch { hub, id: self.next_watch.fetch_add(1, Relaxed), sender: sender.renewed() };
-        let subscribe = Subscribe { id: watch.id, audience, sender: watch.sender.clone(), visitors };
+        let subscribe = Subscribe { id: watch.id, audience, sender: watch.sender.clone(), visitors, named };
         answer(watch.hub.actor.send(subscribe)).await.map(|()| watch)
     }
 

@@ -8,7 +8,10 @@ use super::inbox::Inbox;
 use crate::{
     directory::Space,
     live::{self, RecordReader, Rosters},
-    presence::{Scope, roster::Selection},
+    presence::{
+        Scope,
+        roster::{Member, Selection},
+    },
     supervisor::Supervisor,
 };
 
@@ -28,8 +31,8 @@ pub struct HubParts {
 
 impl HubParts {
     /// Puts a scope's members in the inbox. Users whom it names are listed even if they are offline. The hub hears of
-    /// changes before this reads anything, and versions sort out the overlap.
-    pub async fn load(&self, space: &Arc<Space>, scope: &Scope, inbox: &Inbox) -> live::Result<()> {
+    /// changes before this reads anything, and versions sort out the overlap. Returns those who are named.
+    pub async fn load(&self, space: &Arc<Space>, scope: &Scope, inbox: &Inbox) -> live::Result<Vec<Member>> {
         let members = match scope {
             Scope::Users(users) => self.reader.records(&space.id, &Vec::from_iter(users.iter().cloned())).await?,
             _ => self.rosters.current(&space.id).await?.ask(|roster| roster.members(space, Selection::of(scope))),
@@ -41,8 +44,9 @@ impl HubParts {
                 .zip(metas)
                 .for_each(|((user, _), metas)| _ = inbox.put_metas(user.clone(), room.clone(), metas));
         }
+        let named = if matches!(scope, Scope::Users(_)) { members.clone() } else { Vec::new() };
         members.into_iter().for_each(|(user, record)| _ = inbox.put(user, record));
-        Ok(())
+        Ok(named)
     }
 
     pub async fn count_visitors(&self, space: &Space) -> Option<usize> {
