@@ -74,7 +74,10 @@ struct Named {
 /// that OpenAPI demands of every response.
 fn complete(path: &str, operation: &mut Operation) {
     if path.contains("{id}") {
-        operation.parameters.get_or_insert_default().extend(Named::into_params(|| None).into_iter().map(Into::into));
+        let parameters = operation.parameters.get_or_insert_default();
+        // utoipa describes an id by itself only if it is a plain string.
+        parameters.retain(|parameter| !matches!(parameter, RefOr::T(parameter) if parameter.name == "id"));
+        parameters.extend(Named::into_params(|| None).into_iter().map(Into::into));
     }
     let exports = query_names(operation).iter().any(|name| name == "format");
     if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200").filter(|_| exports) {

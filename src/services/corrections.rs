@@ -20,11 +20,14 @@ use crate::{
     clock::Clock,
     directory::{StatusId, TEXT_BYTES, Text, UserId, is_blank},
     fault::{Code, Fault},
-    history::{Correction, CorrectionState, Decision, Filter, History, ListPosition},
+    history::{Correction, CorrectionState, Decision, Filter, History, ListPosition, Page},
     ledger::{CorrectionAction, LONGEST_CORRECTION, Overlay, UnitFrom},
     presence::CorrectionId,
     time::Time,
 };
+
+/// More than `limits.changes_per_minute` allows in the longest correction by default.
+const SPANS_CHECKED: usize = 400_000;
 
 #[derive(Deserialize, ToSchema)]
 pub struct CorrectionRequest {
@@ -101,6 +104,9 @@ impl CorrectionService {
         if key.user.is_anonymous() || self.history.user(&key).await?.is_none() {
             return Err(Error::not_found("user", &key.user));
         }
+        if !is_own && action == CorrectionAction::Void {
+            self.check_not_elsewhere(access, &key.user, &overlay.times).await?;
+        }
         let by = access.caller.user.clone();
         let correction = Correction {
             key,
@@ -135,6 +141,21 @@ impl CorrectionService {
         self.persistence.flush().await?;
         let decision = Decision { from, to, note, at: self.clock.now() };
         Ok(self.history.decide_correction(&key.space, overlay.id, decision, &access.actor()).await?)
+    }
+
+    /// Someone who has moved to a supervisor's department may have hours in another, which that supervisor cannot see.
+    async fn check_not_elsewhere(&self, access: &Access, user: &UserId, times: &Range<Time>) -> Result<()> {
+        if access.caller.reaches_everyone() {
+            return Ok(());
+        }
+        let supervised = self.permissions.supervised(access).await?;
+        let own = Vec::from_iter(supervised.iter().flat_map(|top| access.space.subtree(top)));
+        let filter = Filter { user: Some(user.clone()), ..Filter::all(access.space.id.clone()) };
+        let spans = self.history.spans(&filter, times.clone(), &Page { after: None, limit: SPANS_CHECKED }).await?;
+        if spans.iter().flat_map(|(_, span)| &span.kind.department).any(|department| !own.contains(department)) {
+            return Err(Forbidden("some of that time was spent in another department; an admin can void it").into());
+        }
+        Ok(())
     }
 
     async fn stored(&self, access: &Access, id: &str) -> Result<Correction> {

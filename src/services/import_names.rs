@@ -160,6 +160,9 @@ impl NameCheck<'_> {
             }
         };
         self.history.each_name(&self.space.id, kind, compare).await?;
+        for (place, first) in resemblance.twins() {
+            found.entry(place).or_default().resembles.get_or_insert_with(|| unknown[first].into());
+        }
         Ok(found)
     }
 

@@ -30,11 +30,12 @@ pub struct Fields {
     pub needs: &'static str,
 }
 
-/// A header in lower case, with only its letters and digits, and without a note that it is required or optional. NUL
+/// A header in lower case, with only its letters and digits, with `no` for `#`, and without a note that it is required or optional. NUL
 /// stays, so that UTF-16 which is read as UTF-8 has no header.
 pub fn plain(header: &str) -> String {
-    let letters =
-        String::from_iter(header.chars().filter(|c| c.is_alphanumeric() || *c == '\0').flat_map(char::to_lowercase));
+    let letters = String::from_iter(
+        header.replace('#', "no").chars().filter(|c| c.is_alphanumeric() || *c == '\0').flat_map(char::to_lowercase),
+    );
     let note = ["required", "optional", "必填", "选填"].iter().find_map(|note| letters.strip_suffix(note));
     note.filter(|name| !name.is_empty()).unwrap_or(&letters).to_owned()
 }

@@ -35,8 +35,11 @@ pub enum DateOrder {
 #[derive(Default)]
 pub struct Dates {
     order: Option<DateOrder>,
-    has_day_first: bool,
-    has_month_first: bool,
+    /// A date that can only have the day first, such as 14/04/2025, and one that can only have the month first.
+    day_first: Option<String>,
+    month_first: Option<String>,
+    /// The earliest and the latest of the ambiguous dates, if the day comes first and if the month does.
+    reaches: Option<[(Date, Date); 2]>,
 }
 
 impl Dates {
@@ -44,13 +47,26 @@ impl Dates {
         Self { order, ..Self::default() }
     }
 
-    /// The order of every date so far that could have only one, such as 14/04/2025.
+    /// The order of every date so far that could have only one.
     pub fn evident_order(&self) -> Option<DateOrder> {
-        (self.has_day_first != self.has_month_first).then_some(if self.has_day_first {
-            DateOrder::Dmy
-        } else {
-            DateOrder::Mdy
-        })
+        match (&self.day_first, &self.month_first) {
+            (Some(_), None) => Some(DateOrder::Dmy),
+            (None, Some(_)) => Some(DateOrder::Mdy),
+            _ => None,
+        }
+    }
+
+    /// A date that may be a slip: the file also has the other order, or this date's order spreads the rest over months.
+    pub fn doubtful_date(&self) -> Option<&str> {
+        let [day_first, month_first] =
+            self.reaches.map_or([0; 2], |reaches| reaches.map(|(first, last)| (last - first).get_days()));
+        let spreads = |days, otherwise| days > 31 && days > 4 * otherwise;
+        match (&self.day_first, &self.month_first) {
+            (Some(_), Some(date)) => Some(date),
+            (Some(date), None) if spreads(day_first, month_first) => Some(date),
+            (None, Some(date)) if spreads(month_first, day_first) => Some(date),
+            _ => None,
+        }
     }
 
     /// The error is the rest of a sentence that starts with the cell's value.
@@ -81,10 +97,16 @@ impl Dates {
             (None, None, None) => Err(NO_SUCH_DATE),
             // 25/03/26 may be in 2025.
             _ if third.len() == 2 && first.len() == 2 && of(first, second, third).is_some() => Err(AMBIGUOUS),
-            (None, Some(one), Some(other)) => (one == other).then_some(one).ok_or(AMBIGUOUS),
+            (None, Some(one), Some(other)) => {
+                let reaches = self.reaches.get_or_insert([(one, one), (other, other)]);
+                for ((first, last), date) in reaches.iter_mut().zip([one, other]) {
+                    (*first, *last) = (date.min(*first), date.max(*last));
+                }
+                (one == other).then_some(one).ok_or(AMBIGUOUS)
+            }
             (None, Some(date), None) | (None, None, Some(date)) => {
-                self.has_day_first |= day_first.is_some();
-                self.has_month_first |= month_first.is_some();
+                let example = if day_first.is_some() { &mut self.day_first } else { &mut self.month_first };
+                example.get_or_insert_with(|| text.trim().into());
                 Ok(date)
             }
         }

@@ -9,7 +9,7 @@ use super::{
     dates::{AMBIGUOUS, DateOrder, Dates},
     error::{Error, Result},
     exported_sessions::{ExportedSessions, is_of_export, is_of_other_history},
-    limits::{self, exceeded},
+    limits::{self, exceeded, share},
     table::{Import, Row, Upload},
     times::{self, NOT_A_TIME, Written},
     users::{DEPARTMENTS, EMAILS, FULL_NAMES, LOGINS, POSITIONS, PRINCIPALS, STAFF_NUMBERS},
@@ -80,11 +80,18 @@ pub struct SessionRules<'a> {
 /// If a date is ambiguous but others settle the file's order, the file is read a second time.
 pub fn sessions(upload: Upload, rules: SessionRules<'_>) -> Result<Import<Vec<PastSession>>> {
     let mut reader = SessionReader::new(rules);
-    let import = reader.read(&upload)?;
-    let Some(ambiguity) = reader.ambiguity.take() else { return Ok(import) };
-    let date_order = Some(reader.dates.evident_order().ok_or(ambiguity)?);
-    drop((import, reader));
-    SessionReader::new(SessionRules { date_order, ..rules }).read(&upload)
+    let mut import = reader.read(&upload)?;
+    let doubt = reader.dates.doubtful_date().map(|date| {
+        let text = format!("the date {date:?} may have its day and month swapped; check it, or give the date order");
+        Warning::new(reader.last_evidence_in, WarningCode::DateOrder, text).about(date)
+    });
+    if let Some(ambiguity) = reader.ambiguity.take() {
+        let date_order = Some(reader.dates.evident_order().ok_or(ambiguity)?);
+        drop((import, reader));
+        import = SessionReader::new(SessionRules { date_order, ..rules }).read(&upload)?;
+    }
+    doubt.into_iter().for_each(|doubt| import.warnings.add(doubt));
+    Ok(import)
 }
 
 struct SessionReader<'a> {
@@ -92,24 +99,26 @@ struct SessionReader<'a> {
     dates: Dates,
     /// The refusal of the first date whose order is in doubt.
     ambiguity: Option<Error>,
+    /// The row of the last date that changed what the file's order seems to be.
+    last_evidence_in: u32,
     /// Rows with equal values share one copy.
     users: BTreeSet<UserId>,
     devices: BTreeSet<Text>,
     placements: BTreeSet<Arc<Placement>>,
 }
 
-/// The copy in `shared` that equals `value`. `None` if it would be one too many.
-fn share<T: Ord + Clone>(shared: &mut BTreeSet<T>, value: T) -> Option<T> {
-    shared
-        .get(&value)
-        .cloned()
-        .or_else(|| (shared.len() < limits::IDS && shared.insert(value.clone())).then_some(value))
-}
-
 impl<'a> SessionReader<'a> {
     fn new(rules: SessionRules<'a>) -> Self {
         let (users, devices, placements) = Default::default();
-        Self { rules, dates: Dates::new(rules.date_order), ambiguity: None, users, devices, placements }
+        Self {
+            rules,
+            dates: Dates::new(rules.date_order),
+            ambiguity: None,
+            last_evidence_in: 0,
+            users,
+            devices,
+            placements,
+        }
     }
 
     fn read(&mut self, upload: &Upload) -> Result<Import<Vec<PastSession>>> {
@@ -122,7 +131,11 @@ impl<'a> SessionReader<'a> {
                 return Err(Error::Invalid(cause.into()));
             }
             row.keeps_spaces = is_of_export(&row);
-            let (start, end) = match self.times(&row) {
+            let (order, times) = (self.dates.evident_order(), self.times(&row));
+            if order != self.dates.evident_order() {
+                self.last_evidence_in = row.number();
+            }
+            let (start, end) = match times {
                 Ok(Some(times)) => times,
                 Ok(None) => return Ok(()),
                 Err(error) => return row.as_total().map(|warning| warnings.add(warning)).ok_or(error),
@@ -146,7 +159,6 @@ impl<'a> SessionReader<'a> {
     }
 
     fn session(&mut self, row: &Row<'_>, start: Time, end: Time) -> Result<PastSession> {
-        let too_many = |things| exceeded("the file", limits::IDS, things, "split it");
         // In an export an empty cell means that there was none. In other files it leaves the choice to the directory.
         let is_given = |field| row.cell(field).is_some() || row.keeps_spaces && row.has_column(field);
         let placement = Placement {
@@ -155,11 +167,12 @@ impl<'a> SessionReader<'a> {
             status: self.status(row)?,
         };
         let placement = Some(placement).filter(|placement| *placement != Placement::default());
-        let placement = placement
-            .map(|it| share(&mut self.placements, Arc::new(it)).ok_or_else(|| too_many("departments and positions")));
+        let placement =
+            placement.map(|it| share(&mut self.placements, Arc::new(it), limits::UNITS, "departments and positions"));
         let device =
-            row.text(DEVICE)?.map(|device| share(&mut self.devices, device.into()).unwrap_or_else(|| device.into()));
-        let user = share(&mut self.users, row.user(USER)?).ok_or_else(|| too_many("users"))?;
+            |name: &str| share(&mut self.devices, name.into(), limits::IDS, "").unwrap_or_else(|_| name.into());
+        let device = row.text(DEVICE)?.map(device);
+        let user = share(&mut self.users, row.user(USER)?, limits::IDS, "users")?;
         Ok(PastSession {
             row: row.number(),
             user,
@@ -187,7 +200,7 @@ impl<'a> SessionReader<'a> {
     fn times(&mut self, row: &Row<'_>) -> Result<Option<(Time, Time)>> {
         let start = self.written(row, START, &[START_DATE, DATE])?;
         let (Some(start), Some(end)) = (start, self.written(row, END, &[END_DATE])?) else { return Ok(None) };
-        let date = start.date.ok_or_else(|| row.fault(START, format!("{NOT_A_TIME}, or fill in a column `date`")))?;
+        let date = start.date.ok_or_else(|| row.fault(START, NOT_A_TIME))?;
         let is_overnight = end.date.is_none() && end.since_midnight < start.since_midnight;
         let end_date = end.date.unwrap_or(if is_overnight { date.saturating_add(1.day()) } else { date });
         let instant = |field, date, Written { since_midnight, offset, .. }| {

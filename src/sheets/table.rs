@@ -22,6 +22,7 @@ use crate::{
 const FAILURES: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"];
 /// What a row of totals is labelled with, as [`plain`] gives it.
 const TOTALS: &str = "total totals grandtotal subtotal totalgeneral totalgénéral totale totaal summe gesamt gesamtsumme \
+    gesamtergebnis zwischensumme headcount 共计 总人数 \
     итого 合计 总计 小计 合計 總計 総計 小計 합계";
 /// How many of a header's names an answer repeats.
 const HEADERS_SHOWN: usize = 256;

@@ -14,7 +14,8 @@ use super::{
 };
 use crate::time::{Calendar, Time};
 
-pub const NOT_A_TIME: &str = "is not a date with a time of day; write it as 2026-03-02 09:00";
+pub const NOT_A_TIME: &str =
+    "is not a date with a time of day; write it as 2026-03-02 09:00, or as 09:00 beside a column `date`";
 /// Words for the halves of the day, each with the hour at which it begins. Some stand before the clock, and some after it.
 const HALVES: [(&str, i64); 10] = [
     ("AM", 0),
@@ -85,7 +86,12 @@ pub fn clock_offset(offset: Offset) -> String {
 }
 
 fn parse_text(text: &str, dates: &mut Dates) -> Result<Written, &'static str> {
-    let colon = text.find(':').ok_or(NOT_A_TIME)?;
+    let Some(colon) = text.find(':') else {
+        // A whole hour, such as `9am`.
+        let (hour, half) = text.split_at(text.trim_end_matches(|c: char| !c.is_ascii_digit()).len());
+        let has_half = HALVES.iter().any(|(word, _)| word.eq_ignore_ascii_case(half.trim()));
+        return if has_half { parse_text(&format!("{hour}:00{half}"), dates) } else { Err(NOT_A_TIME) };
+    };
     let (day, rest) = text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let (clock, rest) = rest.split_at(rest.find(|c| !matches!(c, '0'..='9' | ':' | '.' | ',')).unwrap_or(rest.len()));
     let (day, rest) = (day.trim_end(), rest.trim_start().to_ascii_uppercase());
@@ -113,7 +119,8 @@ fn since_midnight(clock: &str, half: Option<i64>) -> Option<SignedDuration> {
     let (hour, rest) = clock.split_once(':')?;
     let (hour, rest): (i64, civil::Time) = (hour.parse().ok()?, format!("00:{rest}").parse().ok()?);
     let hour = match half {
-        Some(half) => (1..=12).contains(&hour).then_some(hour % 12 + half)?,
+        // In Japanese, half past noon is 午後0:30.
+        Some(half) => (0..=12).contains(&hour).then_some(hour % 12 + half)?,
         None => (hour < 24 || hour == 24 && rest == civil::Time::midnight()).then_some(hour)?,
     };
     Some(SignedDuration::from_hours(hour) + rest.duration_since(civil::Time::midnight()))

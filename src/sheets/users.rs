@@ -1,10 +1,12 @@
 //! Reads an uploaded table as users.
 
+use std::collections::BTreeSet;
+
 use super::{
     columns::{Field, Fields},
     error::{Error, Result, quoted},
     exported_sessions::{is_of_export, is_of_other_history},
-    limits::{self, exceeded},
+    limits::{self, exceeded, share},
     table::{Import, Row, Upload},
 };
 use crate::{
@@ -50,6 +52,7 @@ const EXPORT_OF_USERS: &str = "id name department position enabled";
 /// Reads a table of users, in the order of its rows. An empty cell leaves that field of an existing user unchanged.
 pub fn users(upload: Upload) -> Result<Import<Vec<ListedUser>>> {
     let (mut users, mut warnings, mut has_wordy_ids) = (Vec::<ListedUser>::new(), Warnings::default(), false);
+    let (mut departments, mut positions) = (BTreeSet::new(), BTreeSet::new());
     let layout = upload.read(&FIELDS, &mut |mut row| {
         if is_of_export(&row) || row.header_starts_with("id name parent") || is_of_other_history(&row) {
             return Err(Error::Invalid("this is an export of something other than users".into()));
@@ -77,9 +80,25 @@ pub fn users(upload: Upload) -> Result<Import<Vec<ListedUser>>> {
         if users.len() == limits::IDS {
             return Err(exceeded("the file", limits::IDS, "users", "split it"));
         }
-        users.push(ListedUser { row: row.number(), id, edit: edit_of(&row)? });
+        let mut edit = edit_of(&row)?;
+        if let Some(Some(id)) = &mut edit.department {
+            *id = share(&mut departments, id.clone(), limits::UNITS, "departments")?;
+        }
+        if let Some(Some(id)) = &mut edit.position {
+            *id = share(&mut positions, id.clone(), limits::UNITS, "positions")?;
+        }
+        users.push(ListedUser { row: row.number(), id, edit });
         Ok(())
     })?;
+    let is_named = |user: &ListedUser| user.edit.name.iter().flatten().any(|name| name.contains(char::is_alphabetic));
+    if let [above @ .., last] = &users[..]
+        && above.len() > 1
+        && !is_named(last)
+        && above.iter().all(is_named)
+    {
+        let text = format!("{} has no name, unlike all above it; it may be a note or a total", quoted(&last.id));
+        warnings.add(Warning::new(last.row, WarningCode::Nameless, text).about(&last.id));
+    }
     Ok(Import { rows: users.len(), content: users, layout, warnings })
 }
 

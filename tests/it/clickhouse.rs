@@ -160,6 +160,11 @@ async fn summaries_stay_equal(clickhouse: ClickHouse) {
     site.catches_up().await;
     assert_ne!(site.ask("SELECT count() FROM rollcall.days FINAL WHERE deleted").await, "0");
 
+    let crowd = &site.server.items("/v1/imports").await[0];
+    site.server.ok("DELETE", &format!("/v1/imports/{}", crowd["id"].as_str().unwrap()), None).await;
+    site.catches_up().await;
+    assert_eq!(site.ask("SELECT count() FROM rollcall.sessions WHERE user LIKE 'user-%'").await, "0");
+
     site.server.ok("DELETE", &format!("/v1/users/{}?erase=true", encoded("o'hara\\")), None).await;
     site.compare().await;
     site.catches_up().await;

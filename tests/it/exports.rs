@@ -105,7 +105,7 @@ async fn a_row_names_its_department_or_else_gets_its_users() {
                 ada,2025-03-04 09:00,2025-03-04 11:00,sales\n\
                 ada,2025-03-04 10:00,2025-03-04 12:00,\n\
                 ada,2025-03-04 12:00,2025-03-04 16:00,billing";
-    assert_eq!(server.upload("sessions", file).await.json, json!({"rows": 3}));
+    assert_eq!(server.upload("sessions", file).await.json["rows"], 3);
     let summary = server.items("/v1/reports/summary?group_by=department&from=2025-03-04&to=2025-03-04").await;
     let hours = Vec::from_iter(
         summary.iter().map(|row| (row["key"].as_str().unwrap(), length_ms(&row["online_seconds"]) / 3_600_000)),

@@ -63,6 +63,10 @@ async fn every_field_of_every_list_is_described() {
     let claims = json!({"department": "support", "position": "lead", "rooms": ["r"]});
     let mut ada = server.hello(&token("ada", claims), json!({})).await;
     ada.ask(json!({"type": "join", "room": "r"})).await;
+    let (from, to) = (stamp(now_ms() - 2000), stamp(now_ms() - 1000));
+    let correction = json!({"user": "ada", "action": "credit", "from": from, "to": to, "reason": "Late"});
+    server.ok("POST", "/v1/corrections", Some(correction)).await;
+    server.upload("users", "id\nbob").await;
 
     let document = server.get("/openapi.json").await;
     for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains('{')) {

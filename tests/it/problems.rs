@@ -6,7 +6,10 @@ use crate::support::*;
 fn cause(answer: Answer) -> Value {
     let mut problem = answer.json;
     assert!(problem["detail"].is_string(), "{problem}");
-    problem.as_object_mut().unwrap().retain(|name, _| !["type", "title", "detail"].contains(&&**name));
+    problem
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| !["type", "title", "detail", "headers", "columns"].contains(&&**name));
     problem
 }
 

@@ -196,7 +196,10 @@ async fn the_report_command_prints_a_table_or_writes_a_file() {
     let lines = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
     assert_eq!(
         lines[3..],
-        ["sales 2 4:00:00 4:00:00 0:00:00 0:00:00 2:00:00", "total 4 7:30:00 7:30:00 0:00:00 0:00:00 1:52:30"]
+        [
+            "sales 2 4:00:00 4:00:00 0:00:00 0:00:00 0:00:00 2:00:00",
+            "total 4 7:30:00 7:30:00 0:00:00 0:00:00 0:00:00 1:52:30"
+        ]
     );
     let rows: Vec<Value> =
         serde_json::from_str(&printed(&["--daily", "--user", "cy", "--format", "json"]).await).unwrap();

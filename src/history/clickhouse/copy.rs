@@ -149,6 +149,10 @@ impl Batch {
                         &["sessions", "days", "months"],
                         user.map_or("1".into(), |user| format!("user = {}", literal(&user))),
                     ),
+                    Purge::Sessions(ids) => (
+                        &["sessions"],
+                        format!("id IN ({})", Vec::from_iter(ids.iter().map(|id| literal(id))).join(", ")),
+                    ),
                     Purge::SessionsBefore(time) => (&["sessions"], format!("ifNull(ended_at < {}, 0)", time.0)),
                     Purge::DaysBefore(date) => (&["days", "months"], format!("date < {date}")),
                 };

@@ -81,6 +81,8 @@ pub enum Work {
 pub enum Purge {
     /// A user, or all of the space.
     Erasure(Option<UserId>),
+    /// At most [`CHUNK`] ids, of an import that was undone.
+    Sessions(Vec<String>),
     SessionsBefore(Time),
     DaysBefore(i32),
 }
@@ -103,6 +105,8 @@ impl Work {
                 (days.iter().map(|day| day.date).fold(i32::MAX, i32::min), (days.len() + sessions.len()) as i32)
             }
             Self::Fill { .. } => (0, BATCH_WEIGHT / 16),
+            // A batch's ids must fit into one query, of 256 KiB by default.
+            Self::Purge(Purge::Sessions(_)) => (i32::MAX, BATCH_WEIGHT / 16),
             Self::Purge(Purge::SessionsBefore(_)) => (i32::MAX, BATCH_WEIGHT / 256),
             Self::Purge(_) => (0, BATCH_WEIGHT / 256),
         };

@@ -175,7 +175,7 @@ impl Run {
         if let Some((_, earlier)) = self.imports.last().filter(|_| self.random.random_ratio(1, 4)) {
             rows.extend(earlier.iter().map(|session| PastSession { row: session.row + 10, ..session.clone() }));
         }
-        rows.sort_by_key(|session| (session.start, session.row));
+        rows.sort_by_key(|session| (session.start, session.end, session.row));
         let before = self.online_ms().await;
         if let Some((id, added_ms)) =
             unless_locked(import_sessions(&self.history, &SpaceId::default(), rows.clone()).await)

@@ -76,7 +76,7 @@ pub async fn effect_of(
                             (None, Some(true)) => {
                                 cause = Some((WarningCode::Excluded, "its time is recorded as excluded"))
                             }
-                            (Some(CorrectionAction::Void), _) => {
+                            (Some(CorrectionAction::Void), None | Some(true)) => {
                                 cause = Some((WarningCode::Voided, "a correction voids its time"))
                             }
                             _ => {}

@@ -21,6 +21,10 @@ pub enum WarningCode {
     TotalRow,
     /// The id in `value` has a space, unlike those above it.
     OddId,
+    /// The last row, whose id is in `value`, has no name, unlike all above it.
+    Nameless,
+    /// The date in `value` may have its day and month swapped.
+    DateOrder,
 }
 
 #[derive(Debug, Serialize, ToSchema)]

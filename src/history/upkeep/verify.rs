@@ -112,7 +112,7 @@ impl Verification {
         let listed = user_rows::load(db, id, users).await?;
         let unlisted: Vec<UserId> = users.iter().filter(|user| !listed.contains_key(*user)).cloned().collect();
 
-        let (mut found, mut months) = (Vec::new(), Months::new());
+        let (mut found, mut months, mut months_of_stored_days) = (Vec::new(), Months::new(), BTreeSet::new());
         let mut note = |user: &UserId, what: String| {
             found.push(Difference { key: Key { space: id.clone(), user: user.clone() }, what });
         };
@@ -142,13 +142,18 @@ impl Verification {
                 let online = |day: Option<&Day>| day.map(|day| day.totals.online_ms());
                 note(user, mismatch("day", key, online(stored), online(expected)));
             }
+            // Removing a wrong day takes its time from its month, which may then exist.
+            months_of_stored_days.extend(stored.days.keys().map(|key| (user.clone(), key.month())));
             months.extend(ledger::months(&expected.days).into_iter().map(|(key, month)| ((user.clone(), key), month)));
         }
         for ((user, key), stored, expected) in differences(&stored_months, &months) {
             let online = |month: Option<&Month>| month.map(|month| month.tally.totals.online_ms());
             note(user, mismatch("month from", key, online(stored), online(expected)));
         }
-        stored_months.into_keys().for_each(|month_key| _ = months.entry(month_key).or_default());
+        stored_months
+            .into_keys()
+            .chain(months_of_stored_days)
+            .for_each(|month_key| _ = months.entry(month_key).or_default());
         Ok(Self { differences: found, drafts, months, unlisted, strays })
     }
 

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     directory::{Key, Space, SpaceId, UserId},
     history::{
-        clickhouse::log::{self, DayId, Work},
+        clickhouse::log::{self, DayId, Purge, Work},
         corrections::table::overlays,
         db::{
             database::WriteTransaction,
@@ -129,7 +129,8 @@ pub async fn save(transaction: &WriteTransaction<'_>, space: &SpaceId, drafts: &
 pub async fn save_edits(transaction: &WriteTransaction<'_>, edits: &[Edit<'_>]) -> Result<()> {
     let db = &**transaction;
     let (mut periods, mut spans, mut sessions, mut days) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut gone_periods, mut gone_spans, mut gone_days) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut gone_periods, mut gone_spans, mut gone_sessions, mut gone_days) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut changes, mut period_ranges, mut session_ranges) = (Vec::new(), Vec::new(), Vec::new());
     for Edit { key, stored, timeline } in edits {
         let change = |(day_key, before, after)| DayChange { user: key, key: day_key, before, after };
@@ -144,12 +145,15 @@ pub async fn save_edits(transaction: &WriteTransaction<'_>, edits: &[Edit<'_>]) 
         days.extend(changed(&timeline.days, &stored.days).map(|(day_key, day)| day_model(key, day_key, day)));
         gone_periods.extend(gone(&timeline.periods, &stored.periods).map(|(_, period)| period_model(key, period)));
         gone_spans.extend(gone(&timeline.spans, &stored.spans).map(|(_, span)| span_model(key, span)));
+        gone_sessions
+            .extend(gone(&timeline.sessions, &stored.sessions).map(|(_, session)| session_model(key, session)));
         gone_days.extend(gone(&timeline.days, &stored.days).map(|(day_key, day)| day_model(key, day_key, day)));
     }
     delete::<period::Entity>(db, &gone_periods).await?;
     delete::<span::Entity>(db, &gone_spans).await?;
+    delete::<session::Entity>(db, &gone_sessions).await?;
     delete::<day::Entity>(db, &gone_days).await?;
-    log::append_all(db, copies(&changes, &sessions)).await?;
+    log::append_all(db, copies(&changes, &sessions).into_iter().chain(purges(&gone_sessions)).collect()).await?;
     // Rows that are close in time share pages in most indexes, so after sorting each statement touches few pages.
     periods.sort_by_key(|period| period.started_at);
     spans.sort_by_key(|span| span.started_at);
@@ -172,6 +176,13 @@ fn copies<'a>(days: &[DayChange<'a>], sessions: &'a [session::Model]) -> Vec<(&'
     }
     sessions.iter().for_each(|session| by_space.entry(&session.space).or_default().1.push(session.id.clone()));
     by_space.into_iter().map(|(space, (days, sessions))| (space, Work::Copy { days, sessions })).collect()
+}
+
+/// The entries that take sessions out of the ClickHouse copy.
+fn purges(gone: &[session::Model]) -> impl Iterator<Item = (&str, Work)> {
+    gone.chunk_by(|one, next| one.space == next.space).flat_map(|of_space| of_space.chunks(CHUNK)).map(|some| {
+        (&*some[0].space, Work::Purge(Purge::Sessions(some.iter().map(|session| session.id.clone()).collect())))
+    })
 }
 
 /// The [`stale_curves::affected_range`] of each row that differs between `stored` and `now`.

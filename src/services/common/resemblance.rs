@@ -1,7 +1,10 @@
 //! Finds, among many new ids, those that look like a known id or name: `Ada`, `adda` or `Okafor, Ada` for Ada Okafor, whose
 //! id is `ada`. The cost grows with the sum of the two lists, not with their product.
 
-use std::hash::{BuildHasher, RandomState};
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+};
 
 use itertools::Itertools;
 
@@ -29,6 +32,19 @@ impl<'a> Resemblance<'a> {
         Self { ids, hasher, index }
     }
 
+    /// Pairs of places, the later first, whose ids differ only in case, accents, punctuation or the order of words.
+    pub fn twins(&self) -> Vec<(usize, usize)> {
+        let mut first_places = HashMap::new();
+        let first_place = |(place, id): (usize, &&str)| (place, *first_places.entry(simplified(id)).or_insert(place));
+        self.ids
+            .iter()
+            .take(SEARCHED_FOR_TYPOS)
+            .enumerate()
+            .map(first_place)
+            .filter(|(place, first)| place != first)
+            .collect()
+    }
+
     /// The places of the ids that resemble `known`.
     pub fn find(&self, known: &str) -> Vec<usize> {
         let places = keys(known, true).into_iter().flat_map(|key| {
@@ -54,7 +70,10 @@ fn keys(text: &str, with_typos: bool) -> Vec<String> {
     let whole = simplified(text);
     let shortened = whole.char_indices().filter(|(_, letter)| with_typos && !letter.is_ascii_digit());
     let shortened = shortened.map(|(at, letter)| [&whole[..at], &whole[at + letter.len_utf8()..]].concat());
-    shortened.chain(mailbox(text)).chain([whole.clone()]).collect()
+    // A letter that was typed for a digit, as in E1O02.
+    let with_digits = (with_typos && whole.contains(|c: char| c.is_ascii_digit()))
+        .then(|| whole.replace('o', "0").replace(['l', 'i'], "1"));
+    shortened.chain(mailbox(text)).chain(with_digits).chain([whole.clone()]).collect()
 }
 
 /// Ids that differ only in a digit are taken for two of a series, such as E101 and E102.
@@ -85,6 +104,8 @@ mod tests {
             ("ada", "ada@example.com"),
             ("zoe", "Zoë"),
             ("suport", "support"),
+            ("E1O02", "E1002"),
+            ("E100l", "E1001"),
         ];
         let unlike =
             [("E102", "E101"), ("1002", "1020"), ("dan", "ada"), ("cy", "ty"), ("bo@example.com", "cy@example.com")];

@@ -1,6 +1,7 @@
 //! Files in the shapes that other programs and people give them.
 
 use rust_xlsxwriter::{ExcelDateTime, Format};
+use serde_json::json;
 
 use super::{in_berlin, staff, upload, workbook};
 use crate::{
@@ -96,6 +97,22 @@ fn one_date_settles_the_order_for_the_file() {
 }
 
 #[test]
+fn a_date_that_may_have_its_day_and_month_swapped_gets_a_warning() {
+    let files = [
+        ("03/03/2025 04/03/2025 12/03/2025 03/13/2025", json!([[5, "03/13/2025"]])),
+        ("13/03/2025 03/14/2025", json!([[3, "03/14/2025"]])),
+        ("03/03/2025 04/03/2025 12/03/2025 13/03/2025", json!([])),
+        ("03/04/2025 14/04/2025", json!([])),
+    ];
+    for (dates, warned) in files {
+        let rows = String::from_iter(dates.split(' ').map(|date| format!("\nines,{date},9am,午後0:30")));
+        let answer = json!(in_berlin(upload(format!("Employee #,date,start,end{rows}")), None).unwrap().warnings);
+        let warnings = answer["warnings"].as_array().unwrap().iter().map(|it| json!([it["row"], it["value"]]));
+        assert_eq!(json!(Vec::from_iter(warnings)), warned, "{dates}");
+    }
+}
+
+#[test]
 fn sessions_that_are_in_doubt_are_refused() {
     let files = [
         ("12\t2025-06-13 09:00:00\t1\n12\t2025-06-13 17:00:00\t0", "a start and an end"),
@@ -119,6 +136,9 @@ fn an_id_is_read_as_its_number_format_shows_it() {
         ("\\A000", "A042"),
         ("0000_ ;@", "0042"),
         ("[Blue]000", "042"),
+        ("\"E\"General", "E42"),
+        ("\"A-\"@", "A-42"),
+        ("[<=9]0;\"X\"00", "X42"),
         ("General", "42"),
         ("@", "42"),
         ("0.00", "42"),

@@ -25,8 +25,15 @@ pub struct CellFormat {
 
 impl CellFormat {
     pub fn parse(code: &str) -> Self {
-        // Only the part before `;` applies to positive numbers.
-        let first = code.split(';').next().unwrap_or_default();
+        // Only the part before `;` applies to positive numbers, unless it has a condition.
+        let has_condition = ["[<", "[>", "[="].iter().any(|start| code.contains(start));
+        let first = if has_condition { code } else { code.split(';').next().unwrap_or_default() };
+        // For a whole number, these two are the same as `0`.
+        let as_digits = |(place, part): (usize, &str)| match place % 2 {
+            0 if !part.contains("\\@") => part.replace("General", "0").replace('@', "0"),
+            _ => part.to_owned(),
+        };
+        let first = &Vec::from_iter(first.split('"').enumerate().map(as_digits)).join("\"");
         // Outside quotes and escapes, these make an amount of a number: `1,234.00` is the id 1234.
         let unquoted = String::from_iter(first.split('"').step_by(2)).replace("\\.", "").replace("\\,", "");
         let is_id = unquoted.contains(['0', '#']) && !unquoted.contains(['.', ',', '%']) && !unquoted.contains("E+");

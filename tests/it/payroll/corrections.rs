@@ -115,3 +115,12 @@ async fn an_export_has_local_times_and_decimal_hours() {
         assert_eq!(fields(&[server.upload("sessions", file).await.json], "rows unchanged_rows"), json!([[2, 2]]));
     }
 }
+
+#[tokio::test]
+async fn a_supervisor_cannot_void_time_that_was_spent_in_another_department() {
+    let server = company().await;
+    server.put("/v1/users/bob", json!({"department": "support"})).await;
+    let lead = token("lead", json!({"role": "supervisor", "department": "support"}));
+    assert_eq!(server.correct(&lead, hours_of("bob", "void", 9, 13)).await.status, 403);
+    assert_eq!(server.correct(&lead, hours_of("ada", "void", 9, 13)).await.status, 201);
+}

@@ -30,6 +30,11 @@ async fn an_import_says_what_it_would_add_and_create() {
     server.put("/v1/users/ada2", json!({"name": "Ada Okafor"})).await;
     assert_eq!(server.upload("sessions?match=names", SLIPS).await.json["code"], "ambiguous_name");
 
+    let twins = server.upload("users?dry_run=true", "id,name,team\ncy,Cy,Night\ndi,Di,night.\nCount,2,").await.json;
+    assert_eq!(
+        fields(twins["warnings"].as_array().unwrap(), "row code known"),
+        json!([[3, "resembles", "Night"], [4, "nameless", null]])
+    );
     let users = server
         .upload("users?columns=%7B%22id%22:%22Login%22%7D", "ID,Login,Name\n1,ada,Ada Okafor\n2,cy,Cy")
         .await
@@ -41,6 +46,8 @@ async fn an_import_says_what_it_would_add_and_create() {
 async fn an_undo_leaves_what_other_imports_and_presence_gave() {
     let server = company().await;
     server.connect("ada").await.bye().await;
+    server.written().await;
+    let sessions = server.history("sessions", "ada").await;
     let (recorded, totals) = (server.ended("ada").await, server.totals("department").await);
     let start = time_ms(&recorded[1]["started_at"]);
     let file = format!(
@@ -61,6 +68,7 @@ async fn an_undo_leaves_what_other_imports_and_presence_gave() {
     assert_eq!(server.totals("department").await, imported);
     server.undo(&repeat).await;
     assert_eq!((server.ended("ada").await, server.totals("department").await), (recorded, totals));
+    assert_eq!(server.history("sessions", "ada").await, sessions);
     assert_eq!(server.undo(&first).await.json["code"], "cannot_undo");
     let listed = json!([["users", "done"], ["sessions", "done"], ["sessions", "undone"], ["sessions", "undone"]]);
     assert_eq!(fields(&server.items("/v1/imports").await, "kind state"), listed);
