@@ -14,8 +14,8 @@ mod wait;
 
 use clap::Parser;
 use scenarios::{
-    busy_day, clickhouse, compare, cost, cursors, faults, flood, import, latency, nodes, reads, redis, reports, roster,
-    rounds, scale, siege, storm, visitors,
+    assignments, busy_day, clickhouse, compare, cost, cursors, faults, flood, import, latency, nodes, reads, redis,
+    reports, roster, rounds, scale, siege, storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
@@ -45,6 +45,8 @@ enum Scenario {
     Import(import::Options),
     /// Questions about a few people, with some online and with ten times as many
     Reads(reads::Options),
+    /// Assignments at a steady rate, with some agents online and with ten times as many
+    Assignments(assignments::Options),
     /// How soon cursors are seen in rooms across two nodes; fails if any is queued for the database
     Cursors(cursors::Options),
     /// Memory and CPU for a crowd of site visitors, or for spaces with nobody in them
@@ -85,6 +87,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Import(options) => import::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
             Scenario::Reads(options) => reads::run(options).await,
+            Scenario::Assignments(options) => assignments::run(options).await,
             Scenario::Cursors(options) => cursors::run(options).await,
             Scenario::Flood(options) => flood::run(options).await,
             Scenario::Clickhouse(options) => clickhouse::run(options).await,

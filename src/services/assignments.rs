@@ -97,7 +97,9 @@ impl AssignmentService {
             () = self.stopping.cancelled() => return Err(Failure::Unavailable.into()),
             () = self.sign_in.until_refused(&access.caller) => self.sign_in.recheck(&access.caller).map(|()| None)?,
         };
-        Ok(assigned.ok_or_else(|| Fault::new(Code::NobodyAvailable, "nobody can take this work now"))?)
+        let assigned = assigned.ok_or_else(|| Fault::new(Code::NobodyAvailable, "nobody can take this work now"))?;
+        self.flusher.keep_safe(&*self.engine.store).await;
+        Ok(assigned)
     }
 
     pub async fn get(&self, access: &Access, id: &AssignmentId) -> Result<ShownAssignment> {
@@ -121,6 +123,7 @@ impl AssignmentService {
             let input = reason.map_or(Input::Accept(offer), |reason| Input::EndAssignment { offer, reason });
             let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
             assignment = record.workload().outcome_of(&assignment, record.changed_at);
+            self.flusher.keep_safe(&*self.engine.store).await;
         }
         match (assignment.end.map(|end| end.reason), assignment.state()) {
             (outcome, _) if outcome == reason => Ok(assignment.shown(&user)),

@@ -1,6 +1,7 @@
 //! Tests of the real binary, from outside. They share one test binary, since each costs a link.
 
 mod assets;
+mod assignments;
 mod clickhouse;
 mod cluster;
 mod commands;

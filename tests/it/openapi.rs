@@ -67,6 +67,7 @@ async fn every_field_of_every_list_is_described() {
     let correction = json!({"user": "ada", "action": "credit", "from": from, "to": to, "reason": "Late"});
     server.ok("POST", "/v1/corrections", Some(correction)).await;
     server.upload("users", "id\nbob").await;
+    server.assign("chat", json!({})).await;
 
     let document = server.get("/openapi.json").await;
     for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains('{')) {

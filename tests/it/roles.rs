@@ -24,6 +24,8 @@ const ACTS_ON_JUNIORS: &str = "supervisor admin key presence:write";
 const ACTS_ON_EVERYONE: &str = "admin key presence:write";
 const OVERSEES: &str = "supervisor admin key";
 const CORRECTS: &str = "member supervisor admin key";
+const READS_ASSIGNMENTS: &str = "member auditor supervisor admin key history:read assignments";
+const ACTS_ON_ASSIGNMENTS: &str = "member supervisor admin key assignments";
 const ADMINS: &str = "admin key";
 
 /// A request, its body, its status for those who may make it, and who those are. Others get 403, and `nobody` and
@@ -55,6 +57,8 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("GET /v1/online?room=granted", "", 200, SEES_GRANTED_ROOM),
     ("GET /v1/online?room=other", "", 200, SEES_EVERY_ROOM),
     ("GET /v1/counts", "", 200, SEES_SPACE),
+    ("GET /v1/counts?room=granted&channel=chat", "", 200, SEES_SPACE),
+    ("GET /v1/online?room=granted&skills=de", "", 200, SEES_SPACE),
     ("GET /v1/counts?room=other", "", 200, SEES_EVERY_ROOM),
     ("GET /v1/available", "", 200, SEES_SPACE),
     ("GET /v1/rooms", "", 200, SEES_GRANTED_ROOM),
@@ -95,6 +99,18 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("POST /v1/corrections/unknown/approve", "", 404, CORRECTS),
     ("POST /v1/corrections/unknown/reject", "", 404, CORRECTS),
     ("DELETE /v1/corrections/unknown", "", 404, CORRECTS),
+
+    ("POST /v1/assignments", r#"{"id": "a", "channel": "chat", "skills": ["none"]}"#, 409, "admin key assignments"),
+    ("GET /v1/assignments", "", 200, READS_ASSIGNMENTS),
+    ("GET /v1/assignments?user=stranger", "", 200, "auditor admin key history:read assignments"),
+    ("GET /v1/assignments/unknown", "", 404, READS_ASSIGNMENTS),
+    ("POST /v1/assignments/unknown/accept", "", 404, ACTS_ON_ASSIGNMENTS),
+    ("POST /v1/assignments/unknown/decline", "", 404, ACTS_ON_ASSIGNMENTS),
+    ("DELETE /v1/assignments/unknown", "", 404, ACTS_ON_ASSIGNMENTS),
+    ("GET /v1/reports/assignments", "", 200, READS_OWN),
+    ("GET /v1/reports/assignments?user=stranger", "", 200, READS_EVERYONE),
+    ("PUT /v1/users/junior/sessions/phone", r#"{"ttl_seconds": 60}"#, 200, "key presence:write"),
+    ("DELETE /v1/users/junior/sessions/phone", "", 204, "key presence:write"),
 
     ("GET /v1/users", "", 200, "member auditor supervisor admin key history:read directory:write"),
     ("GET /v1/users/junior", "", 200, "auditor supervisor admin key history:read directory:write"),
@@ -143,9 +159,9 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("PUT /v1/statuses/of-$", "{}", 200, ADMINS),
     ("DELETE /v1/statuses/of-$", "", 204, ADMINS),
 
-    ("GET /v1/events", "", 200, READS_OWN),
-    ("GET /v1/events?user=junior", "", 200, READS_JUNIORS),
-    ("GET /v1/events?user=stranger", "", 200, READS_EVERYONE),
+    ("GET /v1/events", "", 200, READS_ASSIGNMENTS),
+    ("GET /v1/events?type=user.online&user=junior", "", 200, READS_JUNIORS),
+    ("GET /v1/events?type=user.online&user=stranger", "", 200, READS_EVERYONE),
     ("PUT /v1/alerts/near", r#"{"kind": "coverage", "below": 1, "department": "tier-1"}"#, 200, ADMINS),
     ("PUT /v1/alerts/of-$", r#"{"kind": "coverage", "below": 1}"#, 200, ADMINS),
     ("GET /v1/alerts", "", 200, OVERSEES),

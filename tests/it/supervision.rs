@@ -107,3 +107,14 @@ async fn a_job_starts_again() {
     server.mend_once_failing("alerts", "alerts").await;
     until("the alert fires", async || server.get("/v1/alerts/cover").await["firing"] == true).await;
 }
+
+#[tokio::test]
+async fn a_request_for_an_assignment_keeps_its_place_through_panics() {
+    let server = start(&[]).await;
+    let _ada = server.connect("ada").await;
+    server.break_at("dispatcher");
+    let body = Some(json!({"id": "chat", "channel": "chat"}));
+    let request = server.call("POST", "/v1/assignments?wait=60s", Some(API_KEY), body);
+    let (answer, ()) = tokio::join!(request, server.mend_once_failing("dispatcher", "dispatcher"));
+    assert_eq!(answer.status, 201);
+}

@@ -1,5 +1,6 @@
 //! One file a scenario, each with its `Options` and its `run`.
 
+pub mod assignments;
 pub mod busy_day;
 pub mod clickhouse;
 pub mod compare;

@@ -106,9 +106,11 @@ pub fn alerts() -> [(&'static str, Value); 4] {
 
 /// The people as a CSV file for the users import.
 pub fn directory(people: &[Person]) -> String {
-    let row =
-        |Person { id, name, team, position, .. }: &Person| format!("{id},{name},{},{position}\n", team.department);
-    format!("id,name,department,position\n{}", people.iter().map(row).collect::<String>())
+    let row = |Person { id, name, team, position, seed, .. }: &Person| {
+        let skills = if seed % 3 == 0 { "english,german" } else { "english" };
+        format!("{id},{name},{},{position},\"{skills}\"\n", team.department)
+    };
+    format!("id,name,department,position,skills\n{}", people.iter().map(row).collect::<String>())
 }
 
 /// The people's past sessions up to `now`, as a CSV file for the sessions import. Each shift has a meal break, and some

@@ -2,6 +2,7 @@
 //! public API.
 
 mod agent;
+mod chats;
 mod company;
 mod past_visits;
 mod shop;
@@ -77,6 +78,10 @@ async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
         actix::spawn(shop::browse(client.clone(), seed));
     }
 
+    for seed in 0..chats::CUSTOMERS {
+        actix::spawn(chats::ask_for_help(client.clone(), seed));
+    }
+
     correct_hours(&client, &people, &settings.presence.timezone, sign).await?;
     for (id, rule) in company::alerts() {
         client.send(client.request(Method::PUT, &format!("/v1/alerts/{id}")).json(&rule)).await?;
@@ -100,14 +105,17 @@ async fn populate(settings: Settings) -> anyhow::Result<Infallible> {
 }
 
 async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Result<()> {
-    let space = ("spaces/default".to_owned(), json!({"name": company::NAME, "visitors": {"enabled": true}}));
+    let space = (
+        "spaces/default".to_owned(),
+        json!({"name": company::NAME, "visitors": {"enabled": true}, "capacity": {"chat": 3}}),
+    );
     let departments =
         DEPARTMENTS.map(|(id, name, parent)| (format!("departments/{id}"), json!({"name": name, "parent": parent})));
     let positions = POSITIONS.map(|(id, name)| (format!("positions/{id}"), json!({"name": name})));
     for (path, body) in [space].into_iter().chain(departments).chain(positions) {
         client.send(client.request(Method::PUT, &format!("/v1/{path}")).json(&body)).await?;
     }
-    for (name, scope) in [("Payroll export", "history:read"), ("Chat router", "presence:read")] {
+    for (name, scope) in [("Payroll export", "history:read"), ("Chat router", "assignments")] {
         client.send(client.request(Method::POST, "/v1/keys").json(&json!({"name": name, "scopes": [scope]}))).await?;
     }
     let history = company::history(people, Timestamp::now(), zone)?;

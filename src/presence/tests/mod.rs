@@ -1,5 +1,8 @@
 //! The rules under a clock that the tests own. [`Rig`] does for one user what their actor and the reaper do.
 
+mod assignments;
+mod availability;
+mod backend;
 mod churn;
 mod faults;
 mod forks;

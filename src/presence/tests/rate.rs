@@ -1,6 +1,7 @@
 //! The limit on a user's stored changes.
 
 use super::*;
+use crate::directory::Profile;
 use crate::directory::{Fact, UserId};
 
 const TOO_MANY: Refusal = Refusal::TooManyChanges { room: None };

@@ -1,6 +1,7 @@
 //! Several nodes on Redis and PostgreSQL, through faults.
 
 mod admission;
+mod assignments;
 mod cuts;
 mod evictions;
 mod forks;

@@ -24,7 +24,9 @@ async fn fill(server: &Server) {
     };
     server.load(&Vec::from_iter((0..4500).map(row).chain(["Ann,2024-01-01 09:00,2024-03-15 09:00".into()]))).await;
     for user in ["ann", "ann ", "erased"] {
-        server.connect(user).await.bye().await;
+        let tab = server.connect(user).await;
+        server.assign("chat", json!({})).await;
+        tab.bye().await;
     }
     let credit = json!({"user": "Ann", "action": "credit", "from": "2024-04-01T09:00Z", "to": "2024-04-01T10:00Z", "reason": "Nuit"});
     server.ok("POST", "/v1/corrections", Some(credit)).await;
@@ -54,6 +56,7 @@ async fn answers(server: &Server) -> BTreeMap<String, Vec<Value>> {
         "keys",
         "audit",
         "corrections",
+        "assignments",
         "imports",
         "periods?from=2024-01-02&to=2024-01-02",
         "reports/summary?group_by=department&from=2000-01-01&to=2100-01-01",

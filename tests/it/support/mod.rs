@@ -6,6 +6,7 @@ mod receiver;
 mod server;
 mod socket;
 mod wire;
+mod work;
 
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ pub use serde_json::{Value, json};
 pub use server::{Answer, Server};
 pub use socket::Socket;
 pub use wire::Wire;
+pub use work::assign_at_once;
 
 pub const SECRET: &str = "test-token-secret-0123456789abcdef";
 pub const API_KEY: &str = "test-api-key-0123456789abcdef012345";
