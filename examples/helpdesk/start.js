@@ -33,7 +33,7 @@ const env = {
   ROLLCALL_SERVER__DATA_DIR: folder,
   ROLLCALL_AUTH__API_KEY: apiKey,
   ROLLCALL_AUTH__TOKEN_SECRET: secret,
-  ROLLCALL_LOG__LEVEL: "warn",
+  ROLLCALL_LOG__LEVEL: "error",
   // An agent whose laptop dies loses their chats after 6 + 3 = 9 s. With the defaults it takes 75 + 15 = 90 s.
   ROLLCALL_PRESENCE__HEARTBEAT: "2s",
   ROLLCALL_PRESENCE__DOUBT_AFTER: "1s",
@@ -46,7 +46,7 @@ rollcall.on("error", ({ message }) => {
   process.exit(1);
 });
 rollcall.on("exit", (code) => process.exit(code ?? 1));
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => rollcall.kill());
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(0));
 process.on("exit", () => {
   rollcall.kill("SIGKILL");
   rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
