@@ -34,7 +34,9 @@ function invalidValue({ field }) {
   if (/origins/.test(field))
     return t("Each must look like https://shop.example, with nothing after the host and port.");
   if (field === "department") return t("Visitors have no department.");
-  if (/^(presence|retention)\./.test(field)) return t("Write a length of time, such as 90s, 5m, 1h or 30d.");
+  if (field === "presence.unattended_after")
+    return t("It must be a length of time that is no shorter than “Idle after”.");
+  if (/^(presence|retention)\./.test(field)) return t("Write a length of time above zero, such as 90s, 5m, 1h or 30d.");
   return /^hours/.test(field)
     ? t("Each set of hours needs a day, a start and an end.")
     : t("This value is not allowed.");

@@ -20,7 +20,9 @@ test("what is set in the console routes work, which shows as load and in the rep
   await addCapacity(tab, "chat", "2");
   await tab.getByLabel("Idle after").fill("soon");
   await press(tab, "Save");
-  await reads(tab.locator("[role=alert] .note"), ["Idle after: Write a length of time, such as 90s, 5m, 1h or 30d."]);
+  await reads(tab.locator("[role=alert] .note"), [
+    "Idle after: Write a length of time above zero, such as 90s, 5m, 1h or 30d.",
+  ]);
   await tab.getByLabel("Idle after").fill("4m");
   await tab.getByLabel("Keep sessions for").fill("400d");
   await tab.getByLabel("I understand").check();
