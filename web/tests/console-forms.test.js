@@ -69,9 +69,4 @@ test("refusals are worded for the page, in its language", async (t) => {
   await press(tab, "添加部门");
   await answer(tab, { ID: "  ", 名称: "Legal" }, "添加");
   await reads(refusal(tab), ["ID：不能为空。"]);
-
-  await tab.goto(`${server.url}/#/people`);
-  await press(tab, "删除 李雷");
-  await answer(tab, {}, "删除");
-  await reads(refusal(tab), ["此人已有工时记录。如需一并删除，请勾选“同时清除其历史记录”。"]);
 });

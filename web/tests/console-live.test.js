@@ -169,19 +169,19 @@ test("each view watches only the fields that it shows", async (t) => {
 
   assert.equal(
     await fieldsOf("live"),
-    "available department devices name position since state status status_since status_text status_until user",
+    "available capacity department devices load name next_status position since state status status_since status_text status_until user",
   );
   await tab
     .getByRole("row", { name: /Ada Okafor Agent Support Active Laptop On a break Lunch [\d:]+ [\d:]+/ })
     .waitFor();
 
-  assert.equal(await fieldsOf("wallboard"), "available name since state status status_since user");
+  assert.equal(await fieldsOf("wallboard"), "available capacity load name since state status status_since user");
   await reads(tab.locator(".seats strong"), EVERYONE);
   await reads(figures(tab), ["3", "1", "2", "1"]);
 
   assert.equal(
     await fieldsOf("person?id=ada"),
-    "department last_seen name position state status status_text status_until user",
+    "department last_seen name next_status position state status status_text status_until user",
   );
   await tab.getByText("Agent · Support · ada").waitFor();
   await server.leave.ada();

@@ -151,7 +151,9 @@ test("an auditor reads everyone's hours, and is offered nothing that would be re
   await reads(tab.locator("tbody a"), [HOSTILE, "Ada Okafor", "李雷"]);
   assert.deepEqual(await labels(controls), []);
   await visit(tab, "Ada Okafor");
-  assert.deepEqual(await labels(tab.locator(".page-header button")), []);
+  await reads(tab.locator(".page-header button"), ["Personal data"]);
+  await press(tab, "Personal data");
+  await Promise.all([tab.waitForEvent("download"), answer(tab, {}, "Download")]);
 
   await tab.goto(`${server.url}/#/person?id=li&date=2026-03-02`);
   await tab.getByRole("cell", { name: "Desk" }).first().waitFor();
