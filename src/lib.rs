@@ -3,6 +3,9 @@
 //! The product is the `rollcall` binary. `docs/architecture.md` is the map of these modules, and `CONTRIBUTING.md`
 //! follows one heartbeat and one report through them.
 
+// The future that starts a node nests deeper than the default allows.
+#![recursion_limit = "256"]
+
 mod actors;
 mod alerts;
 mod api;

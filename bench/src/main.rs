@@ -3,6 +3,9 @@
 //!
 //! `cargo build --release --workspace && target/release/rollcall-bench --help`
 
+// `scale` starts a node, whose future nests deeper than the default allows.
+#![recursion_limit = "256"]
+
 mod client;
 mod crowd;
 mod process;

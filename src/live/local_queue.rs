@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 
 use super::{
     error::{Away, Result},
+    journal::Journal,
     queue::{BATCH, Backlog, Batch},
     spool::Spool,
 };
@@ -24,6 +25,8 @@ const UNLIMITED: u64 = u64::MAX;
 pub struct LocalQueue {
     /// All newer than what is in the spool.
     waiting: Mutex<VecDeque<Entry>>,
+    /// With the number of entries that have left `waiting`. It is locked before `waiting`.
+    journal: Mutex<(Journal, u64)>,
     pushed: Notify,
     reader: tokio::sync::Mutex<Reader>,
     spooled_entries: AtomicU64,
@@ -52,8 +55,10 @@ impl From<io::Error> for Away {
 impl LocalQueue {
     pub fn open(path: &Path, limit_bytes: u64) -> io::Result<Self> {
         let mut spool = Spool::open(path)?;
+        let (journal, promised) = Journal::open(path)?;
         Ok(Self {
-            waiting: Mutex::default(),
+            waiting: Mutex::new(promised.into()),
+            journal: Mutex::new((journal, 0)),
             pushed: Notify::new(),
             spooled_entries: spool.entries().into(),
             spooled_bytes: spool.bytes().into(),
@@ -66,6 +71,14 @@ impl LocalQueue {
     pub fn push(&self, entry: Entry) {
         self.waiting.lock().push_back(entry);
         self.pushed.notify_one();
+    }
+
+    /// Copies to the journal all that is waiting and is not there yet.
+    pub fn keep_safe(&self) -> io::Result<()> {
+        let (journal, released) = &mut *self.journal.lock();
+        let known = journal.last().saturating_sub(*released);
+        let new = Vec::from_iter(self.waiting.lock().iter().skip(known as usize).cloned());
+        if new.is_empty() { Ok(()) } else { journal.append(&new, *released + known + new.len() as u64) }
     }
 
     pub async fn until_queued(&self) {
@@ -145,9 +158,14 @@ impl LocalQueue {
     }
 
     fn release(&self, count: usize) {
-        let mut waiting = self.waiting.lock();
+        let ((journal, released), mut waiting) = (&mut *self.journal.lock(), self.waiting.lock());
         waiting.drain(..count);
         waiting.shrink_to(BATCH);
+        drop(waiting);
+        *released += count as u64;
+        if let Err(error) = journal.release(*released) {
+            tracing::warn!(%error, "the journal cannot be emptied");
+        }
     }
 
     fn measure(&self, Reader { spool, records, .. }: &mut Reader) {

@@ -243,6 +243,12 @@ impl Queue for Memory {
         self.queue.backlog()
     }
 
+    fn keep_safe(&self) {
+        if let Err(error) = self.queue.keep_safe() {
+            tracing::error!(%error, "the journal cannot be written, so a crash now would lose the latest assignments");
+        }
+    }
+
     fn is_spooling(&self) -> bool {
         self.queue.is_spooling()
     }

@@ -6,6 +6,7 @@
 mod claim;
 mod cluster;
 mod error;
+mod journal;
 mod local_queue;
 mod memory;
 mod outage;

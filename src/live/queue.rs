@@ -52,6 +52,9 @@ pub trait Queue: Send + Sync {
 
     fn backlog(&self) -> Backlog;
 
+    /// Sees that all that is queued survives a crash of this process. A shared queue does anyway.
+    fn keep_safe(&self) {}
+
     /// Whether batches come from the spool, where they are safe from a power cut until they are acknowledged.
     fn is_spooling(&self) -> bool {
         false

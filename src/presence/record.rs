@@ -131,6 +131,8 @@ pub(super) struct BackendSession {
     /// Unless it is renewed by then, it ends at its last renewal.
     pub until: Time,
     pub status: Option<Choice>,
+    /// The last renewal, or the start of the open span if that is later. From here on its effect can be taken back.
+    pub unproven_since: Time,
 }
 
 /// The state of a session's latest connection.

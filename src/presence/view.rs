@@ -11,7 +11,7 @@ use super::{
     record::{Period, Record, State},
 };
 use crate::{
-    directory::{Capacity, ChannelId, DepartmentId, INVISIBLE, PositionId, RoomId, StatusId, Text, UserId},
+    directory::{Capacity, ChannelId, DepartmentId, PositionId, RoomId, StatusId, Text, UserId},
     time::{Stamp, Time},
 };
 
@@ -120,9 +120,7 @@ impl Record {
             Some(appearance) if sight != Sight::Full => (&appearance.choice, appearance.since),
             _ => (&self.status_state.choice, self.status_state.since),
         };
-        let next = self.status_state.covered.as_ref().filter(|covered| covered.is_new && period.is_some());
-        // That someone is about to turn invisible would tell that they are still there.
-        let next = next.filter(|next| sight == Sight::Full || &*next.choice.id != INVISIBLE);
+        let next = self.status_state.covered.as_ref().filter(|covered| covered.is_new);
         Presence {
             user: user.clone(),
             name: self.profile.name().cloned(),
@@ -133,7 +131,11 @@ impl Record {
             status: choice.id.clone(),
             status_text: choice.text.clone(),
             status_since: status_since.map(Stamp),
-            status_until: self.status_state.expires_at().filter(|_| !self.is_hidden(sight)).map(Stamp),
+            status_until: self
+                .status_state
+                .expires_at()
+                .filter(|_| !self.is_hidden(sight) && self.status_state.covered.is_none())
+                .map(Stamp),
             next_status: next.map(|next| next.choice.id.clone()),
             available: self.is_available(),
             available_since: self.available_since().map(Stamp),

@@ -22,6 +22,7 @@ use crate::{
         user::{Engine, Failure, Task},
     },
     auth::{Access, Forbidden},
+    clock::Clock,
     directory::{AssignmentId, ChannelId, DepartmentId, Skills, UserId, refuse_blank},
     fault::{Code, Fault},
     history::History,
@@ -87,6 +88,7 @@ impl AssignmentService {
     ) -> Result<Assigned> {
         access.caller.may_assign()?;
         let (work, wait) = (request?.checked()?, checked_wait(waiting.wait)?);
+        let wait = wait.min(access.caller.refused_from().since(Clock::wall()));
         let _place = self.places.try_take(Some(&access.caller.owner())).map_err(|full| {
             self.engine.metrics.dropped("assignment_requests");
             Error::OverLimit(format!("{full} requests waiting for an assignment"))
@@ -97,9 +99,7 @@ impl AssignmentService {
             () = self.stopping.cancelled() => return Err(Failure::Unavailable.into()),
             () = self.sign_in.until_refused(&access.caller) => self.sign_in.recheck(&access.caller).map(|()| None)?,
         };
-        let assigned = assigned.ok_or_else(|| Fault::new(Code::NobodyAvailable, "nobody can take this work now"))?;
-        self.flusher.keep_safe(&*self.engine.store).await;
-        Ok(assigned)
+        Ok(assigned.ok_or_else(|| Fault::new(Code::NobodyAvailable, "nobody can take this work now"))?)
     }
 
     pub async fn get(&self, access: &Access, id: &AssignmentId) -> Result<ShownAssignment> {
@@ -112,18 +112,23 @@ impl AssignmentService {
     /// A step that has been taken already succeeds again.
     pub async fn take_step(&self, access: &Access, id: &AssignmentId, step: AssignmentStep) -> Result<ShownAssignment> {
         access.caller.may_act_on_assignments()?;
-        let (user, mut assignment) = self.latest(access, id).await?;
-        if step == AssignmentStep::Complete {
-            self.check_reach(access, &user, &assignment).await?;
-        } else if access.caller.user.as_ref().is_some_and(|caller| *caller != user) {
-            return Err(Forbidden("only its user or a key may accept or decline an assignment").into());
+        let (mut user, mut assignment) = self.latest(access, id).await?;
+        let allowed = match step {
+            AssignmentStep::Complete => self.check_reach(access, &user, &assignment).await,
+            _ if access.caller.user.as_ref().is_none_or(|caller| *caller == user) => Ok(()),
+            _ => Err(Forbidden("only its user or a key may accept or decline an assignment").into()),
+        };
+        if let Err(refusal) = allowed {
+            // The caller may be late, and mean their own assignment of work that has gone to someone else since.
+            self.flusher.flush_if_quick().await;
+            let own = self.history.latest_assignment(&access.space.id, id, access.caller.user.as_ref()).await?;
+            (user, assignment) = own.filter(|(user, _)| access.caller.is(user)).ok_or(refusal)?;
         }
         let (offer, reason) = (assignment.offer, step.end_reason());
         if assignment.end.is_none() {
             let input = reason.map_or(Input::Accept(offer), |reason| Input::EndAssignment { offer, reason });
             let record = self.engine.ask(&access.key(user.clone()), Task::Apply(input)).await?.record;
             assignment = record.workload().outcome_of(&assignment, record.changed_at);
-            self.flusher.keep_safe(&*self.engine.store).await;
         }
         match (assignment.end.map(|end| end.reason), assignment.state()) {
             (outcome, _) if outcome == reason => Ok(assignment.shown(&user)),
@@ -146,7 +151,10 @@ impl AssignmentService {
             return Ok(open);
         }
         self.flusher.flush_if_quick().await;
-        self.history.latest_assignment(&access.space.id, id).await?.ok_or_else(|| Error::not_found("assignment", id))
+        self.history
+            .latest_assignment(&access.space.id, id, None)
+            .await?
+            .ok_or_else(|| Error::not_found("assignment", id))
     }
 
     /// A supervisor reaches those of people who are in their departments now, or were when they got the work.

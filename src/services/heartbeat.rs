@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
     common::{
+        edits::map_or_empty_list,
         error::{Error, Result, Submitted},
         idle::Idle,
     },
@@ -37,14 +38,6 @@ pub struct Heartbeat {
     #[serde(default, deserialize_with = "map_or_empty_list")]
     #[schema(value_type = Option<Object>)]
     rooms: Option<BTreeMap<RoomId, Value>>,
-}
-
-/// PHP writes an empty map as `[]`.
-fn map_or_empty_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<RoomId, Value>>, D::Error> {
-    match Value::deserialize(deserializer)? {
-        Value::Array(items) if items.is_empty() => Ok(Some(BTreeMap::new())),
-        other => serde_json::from_value(other).map_err(de::Error::custom),
-    }
 }
 
 #[derive(Deserialize, ToSchema)]

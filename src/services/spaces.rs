@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     common::{
-        edits::{given_label, update},
+        edits::{given_label, given_map, update},
         error::{Error, Result, Submitted},
         paging::{List, Paging},
         signals::Signals,
@@ -49,7 +49,7 @@ pub struct SpaceEdit {
     #[serde(default, with = "double_option")]
     history: Option<Option<bool>>,
     /// It replaces the whole of the stored one.
-    #[serde(default, with = "double_option")]
+    #[serde(default, deserialize_with = "given_map")]
     capacity: Option<Option<Capacity>>,
 }
 

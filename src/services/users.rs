@@ -7,7 +7,7 @@ use serde_with::rust::double_option;
 use utoipa::ToSchema;
 
 use super::common::{
-    edits::given_label,
+    edits::{given_label, given_map},
     error::{Error, Result, Submitted},
     flush::Flusher,
     pages::Pages,
@@ -39,7 +39,7 @@ pub struct UserEdit {
     #[serde(default, with = "double_option")]
     skills: Option<Option<Skills>>,
     /// It replaces the whole of the stored one. Lowering it ends no assignment.
-    #[serde(default, with = "double_option")]
+    #[serde(default, deserialize_with = "given_map")]
     capacity: Option<Option<Capacity>>,
 }
 

@@ -6,18 +6,21 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::work::{Assigned, Work};
 use crate::{
     actors::user::{Engine, Failure, Task},
     directory::{Key, Space},
-    live::Claim,
+    live::{Claim, SharedRoster},
     presence::{Input, Offer, OfferId, Refusal, roster::Member},
 };
 
 /// An offer takes a few round trips, so after this long its node has died or stalled.
 const CLAIM_LASTS: Duration = Duration::from_millis(500);
+/// From the time that a change is dated until it is in the queue, with room for nodes' clocks to differ.
+const QUEUED_WITHIN: Duration = Duration::from_secs(1);
+const BEHIND_AFTER: Duration = Duration::from_secs(3);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(2);
 
 /// `None` if the choice was out of date, and has to be made again. After an error the offer may have been taken.
@@ -41,7 +44,11 @@ pub async fn offer(
         }
         return Ok(None);
     }
-    let is_open = engine.rosters.current(&space.id).await?.ask(|roster| work.find_open(roster).is_some());
+    let roster = engine.rosters.current(&space.id).await?;
+    let is_open = roster.ask(|roster| work.find_open(roster).is_some());
+    if !is_open {
+        let_history_catch_up(engine, &roster, work).await;
+    }
     let mut assigned = Ok(None);
     if !is_open && !abandoned() {
         let input = Input::Offer(Arc::new(Offer {
@@ -66,4 +73,17 @@ pub async fn offer(
     }
     _ = engine.store.release_work(&space.id, &work.id, &claim).await;
     Ok(assigned?.map(|assignment| Assigned { user: claim.user, assignment, is_new: true }))
+}
+
+/// Two users' changes can be in different shards, which reach history in any order. So work that has only just ended is
+/// offered again once the feed has that end, unless history is behind anyway.
+async fn let_history_catch_up(engine: &Engine, roster: &SharedRoster, work: &Work) {
+    let (store, persistence) = (&engine.store, &engine.persistence);
+    let unsure_from = persistence.written_until() - QUEUED_WITHIN;
+    if store.is_remote()
+        && persistence.delay() < BEHIND_AFTER
+        && roster.ask(|roster| roster.has_ended_since(&work.id, unsure_from))
+    {
+        _ = timeout(BEHIND_AFTER, persistence.flush()).await;
+    }
 }

@@ -305,6 +305,10 @@ impl RecordHandle {
             }
         };
         if written {
+            if write.change.events.iter().any(|event| event.what.assignment().is_some()) {
+                // An app that is told of an assignment waits for its end.
+                shared.store.keep_safe();
+            }
             let record = write.change.record.clone();
             // A roster takes even a quiet write, so that it shares the store's copy of the record.
             if write.quiet {

@@ -107,9 +107,15 @@ impl History {
         filter.page(&self.reader, filter.condition(&self.reader).await?, page).await
     }
 
-    /// The last time that some work was assigned.
-    pub async fn latest_assignment(&self, space: &SpaceId, id: &AssignmentId) -> Result<Option<(UserId, Assignment)>> {
+    /// The last time that some work was assigned, to anyone or to `user`.
+    pub async fn latest_assignment(
+        &self,
+        space: &SpaceId,
+        id: &AssignmentId,
+        user: Option<&UserId>,
+    ) -> Result<Option<(UserId, Assignment)>> {
         let rows = assignment::Entity::find().filter(Column::Space.eq(&**space).and(Column::Id.eq(&**id)));
+        let rows = rows.filter(Condition::all().add_option(user.map(|user| Column::User.eq(&**user))));
         let latest = rows.order_by_desc(Column::OfferedAt.into_expr().add(0)).order_by_desc(Column::Offer);
         latest.one(&self.reader).await?.as_ref().map(assignment_of).transpose()
     }

@@ -26,6 +26,8 @@ use crate::{
 
 /// A dormant record is kept for at least this long, so that an earlier version which arrives late is known as such.
 const DORMANT_KEPT: Duration = Duration::from_secs(60);
+/// Longer than history normally takes to store the end of an assignment.
+const ENDS_KEPT: Duration = Duration::from_secs(10);
 /// Callers read the clock before they take turns, so their times can be a little out of order.
 const OUT_OF_ORDER: Duration = Duration::from_secs(1);
 
@@ -49,6 +51,8 @@ pub struct Roster {
     /// When users were last seen, and when their records became dormant. An entry may be about an earlier version.
     seen: BTreeSet<(Time, UserId)>,
     dormant: BTreeSet<(Time, UserId)>,
+    /// When work lately stopped being open.
+    pub(super) ended: HashMap<AssignmentId, Time>,
     pub(super) tree: Tree,
 }
 
@@ -67,6 +71,7 @@ impl Roster {
             Some((_, before)) => self.edit(Edit::Remove, user, before),
             None => {}
         }
+        self.note_ends(known.as_ref().map(|(_, before)| &**before), &record);
         self.edit(Edit::Add, user, &record);
         self.dormant.extend(record.is_dormant().then(|| (record.changed_at, user.clone())));
         self.records.insert(user.clone(), record);
@@ -99,6 +104,19 @@ impl Roster {
         if edit == Edit::Add {
             let seen = [Sight::Public, Sight::Full].into_iter().filter_map(|sight| record.seen_last(sight));
             self.seen.extend(seen.filter(|at| *at >= self.recent_since).map(|at| (at, user.clone())));
+        }
+    }
+
+    fn note_ends(&mut self, before: Option<&Record>, record: &Record) {
+        let (now, workload) = (record.changed_at, record.workload());
+        let was_open = before.map_or(&workload.ended, |before| &before.workload().open);
+        for ended in was_open.iter().filter(|it| workload.open.iter().all(|open| open.offer != it.offer)) {
+            if self.ended.len() == self.ended.capacity() {
+                self.ended.retain(|_, at| *at + ENDS_KEPT > now);
+                // With as much room again, the next sweep is far off.
+                self.ended.reserve(self.ended.len());
+            }
+            self.ended.insert(ended.id.clone(), now);
         }
     }
 

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     directory::{AssignmentId, Space, UserId},
     presence::{assignment::Assignment, record::Record},
+    time::Time,
 };
 
 /// Every change to a record is made in each channel's index, so there are no more of them than this.
@@ -20,6 +21,10 @@ impl Roster {
     pub fn open_assignment(&self, id: &AssignmentId) -> Option<(&UserId, &Assignment)> {
         let of_user = |user| Some((user, self.records[user].workload().open.iter().find(|open| open.id == *id)?));
         self.assigned.get(id)?.iter().filter_map(of_user).max_by_key(|(_, open)| open.offered_at)
+    }
+
+    pub fn has_ended_since(&self, id: &AssignmentId, time: Time) -> bool {
+        self.ended.get(id).is_some_and(|at| *at >= time)
     }
 
     /// Who should be given some work.

@@ -8,6 +8,7 @@ use super::transition::{Effect, Transition};
 use crate::{
     directory::SessionName,
     presence::{
+        ids::SessionId,
         input::{Attached, Refusal, Renewal},
         record::{Attention, BackendSession, End, EndReason, Level, Record, Session},
     },
@@ -35,13 +36,30 @@ impl Transition<'_> {
         };
         let now = self.at;
         if let Some(session) = self.record.on_connection(attached.connection) {
-            let backend = BackendSession { name: name.clone(), ttl: *ttl, until: now + *ttl, status: status.clone() };
+            let backend = BackendSession {
+                name: name.clone(),
+                ttl: *ttl,
+                until: now + *ttl,
+                status: status.clone(),
+                unproven_since: now,
+            };
             (session.backend, session.last_proof) = (Some(Box::new(backend)), now);
             session.attention = Attention { last_input: now, level: Level::Active };
             session.takes_no_work = attach.takes_work != Some(true);
         }
         self.raise(Effect::Durable);
         Ok(attached)
+    }
+
+    /// Ends the session at its last renewal. If the user is still here, it also goes back to that time, so that the rules
+    /// credit what followed without the session's status and activity.
+    pub fn lapse(&mut self, id: SessionId) {
+        let Some(session) = self.record.sessions().iter().find(|session| session.id == id) else { return };
+        let unproven_since = session.backend.as_ref().map_or(self.at, |backend| backend.unproven_since);
+        self.end_session(id, End { at: session.last_proof, reason: EndReason::Timeout });
+        if !self.record.sessions().is_empty() {
+            self.at = unproven_since;
+        }
     }
 
     pub fn release(&mut self, name: &SessionName) {

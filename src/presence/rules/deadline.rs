@@ -95,12 +95,10 @@ impl Session {
 impl Transition<'_> {
     /// Handles every deadline up to `now` in order, each dated at the time it was due.
     pub fn advance_to(&mut self, now: Time) {
-        let mut floor = self.at;
         while let Some((at, due)) =
             self.record.next_due(self.context.timings, self.context.held).filter(|due| due.0 <= now)
         {
-            floor = floor.max(at);
-            self.at = floor;
+            self.at = self.at.max(at);
             self.raise(Effect::Live);
             self.handle_deadline(due);
             self.settle();
@@ -114,11 +112,7 @@ impl Transition<'_> {
         };
         match due {
             Due::GraceEnds(session) => self.end_grace(session),
-            Due::NotRenewed(id) => {
-                if let Some(session) = self.record.sessions().iter().find(|session| session.id == id) {
-                    self.end_session(id, End { at: session.last_proof, reason: EndReason::Timeout });
-                }
-            }
+            Due::NotRenewed(session) => self.lapse(session),
             Due::OfferExpires(offer) => self.end_assignment(offer, AssignmentEndReason::Expired, self.at),
             Due::StatusExpires => self.expire_status(),
             Due::StatusResets => self.reset_status(),

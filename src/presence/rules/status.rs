@@ -54,11 +54,12 @@ impl Transition<'_> {
         }
     }
 
-    /// Lays the status of the latest backend's session that has one over the user's own, or else uncovers that.
+    /// Lays the status of the latest backend's session that has one over the user's own, or else uncovers that. Someone who
+    /// has chosen to be invisible stays so.
     pub fn settle_status(&mut self) {
         let cover = self.record.sessions().iter().rev().find_map(|session| session.backend.as_ref()?.status.clone());
         let status_state = &mut self.record.status_state;
-        if let Some(cover) = cover {
+        if let Some(cover) = cover.filter(|_| &*status_state.chosen().id != INVISIBLE) {
             let choice = status_state.chosen().clone();
             status_state.covered.get_or_insert_with(|| Box::new(CoveredStatus { choice, is_new: false, by: None }));
             self.show(cover, None);
@@ -70,6 +71,7 @@ impl Transition<'_> {
     pub fn expire_status(&mut self) {
         if let Some(timer) = &self.record.status_state.timer {
             self.set_status(timer.back_to.clone(), None, None);
+            self.record.status_state.covered.iter_mut().for_each(|covered| covered.is_new = false);
         }
     }
 
@@ -119,7 +121,8 @@ impl Transition<'_> {
         }
         if before.holds_active && (before.id != choice.id || !choice.holds_active) {
             for session in self.record.sessions_mut() {
-                session.attention = Attention { last_input: now, level: Level::Active };
+                session.attention =
+                    Attention { last_input: now.max(session.attention.last_input), level: Level::Active };
             }
         }
         self.raise(Effect::Durable);

@@ -220,6 +220,9 @@ impl<'a> Transition<'a> {
         if before != Some(state) {
             period.state_since = self.at;
         }
+        for backend in period.sessions.iter_mut().flat_map(|session| &mut session.backend) {
+            backend.unproven_since = backend.unproven_since.max(self.at);
+        }
         self.write_span_start(SpanStart { period: id, at: self.at, kind }, started_at);
         match (before, state) {
             (None, _) => self.emit(EventData::UserOnline { period: id }),

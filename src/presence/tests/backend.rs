@@ -60,3 +60,33 @@ fn it_outlasts_a_short_restart_in_which_it_could_not_be_renewed() {
         assert_eq!(ada.periods(), [(at(9, 0), end)]);
     }
 }
+
+#[test]
+fn one_that_lapses_beside_an_open_tab_earns_nothing_after_its_last_renewal() {
+    let mut ada = Rig::new("ada");
+    ada.connect();
+    ada.wait_until(at(9, 20));
+    ada.renew("phone", Some("on_call"), false);
+    ada.wait_until(at(9, 22));
+    ada.renew("phone", Some("on_call"), false);
+    ada.wait_until(at(9, 40));
+    let spans =
+        ada.timeline().spans.into_values().map(|span| (span.started_at, span.kind.state, span.kind.status.to_string()));
+    let expected = [(20, State::Active, "on_call"), (22, State::Active, "available"), (27, State::Idle, "available")];
+    assert_eq!(
+        Vec::from_iter(spans.skip(2)),
+        expected.map(|(minute, state, status)| (at(9, minute), state, status.into()))
+    );
+}
+
+#[test]
+fn it_does_not_show_an_invisible_user() {
+    let mut ada = Rig::new("ada");
+    ada.set_status("invisible", None);
+    ada.renew("phone", Some("available"), true);
+    assert_eq!((ada.record.state(Sight::Public), ada.record.is_available()), (State::Offline, false));
+    ada.set_status("break", None);
+    assert_eq!(ada.statuses().0, "available");
+    ada.set_status("invisible", None);
+    assert_eq!((ada.record.state(Sight::Public), ada.statuses().1), (State::Offline, None));
+}

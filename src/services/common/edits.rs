@@ -2,6 +2,12 @@
 
 use std::time::Duration;
 
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned},
+};
+use serde_json::{Value, json};
+
 use crate::{
     directory::{Text, checked_label},
     fault::{Code, Fault},
@@ -25,4 +31,17 @@ pub fn checked_seconds(field: &str, seconds: f64, most: u64) -> Result<Duration,
         return Err(fault(Code::OutOfRange).max(most));
     }
     Duration::try_from_secs_f64(seconds).ok().filter(|lasts| !lasts.is_zero()).ok_or_else(|| fault(Code::NotPositive))
+}
+
+/// Reads a field that holds a map. PHP writes an empty one as `[]`.
+pub fn map_or_empty_list<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let given = Value::deserialize(deserializer)?;
+    serde_json::from_value(if given == json!([]) { json!({}) } else { given }).map_err(de::Error::custom)
+}
+
+/// As [`map_or_empty_list`], for a field whose null differs from leaving it out.
+pub fn given_map<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    map_or_empty_list(deserializer).map(Some)
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use crate::{actors::persistence::Persistence, history::History, live::Store};
+use crate::{actors::persistence::Persistence, history::History};
 
 const WAIT_AT_MOST: Duration = Duration::from_secs(1);
 
@@ -20,18 +20,6 @@ impl Flusher {
     pub async fn flush_if_quick(&self) {
         if self.history.is_writable() {
             _ = timeout(WAIT_AT_MOST, self.persistence.flush()).await;
-        }
-    }
-
-    /// For a change that a single node must not lose in a crash: it is then in history, or else in the spool.
-    pub async fn keep_safe(&self, queue: &dyn Store) {
-        if queue.is_remote() {
-            return;
-        }
-        let is_written =
-            self.history.is_writable() && matches!(timeout(WAIT_AT_MOST, self.persistence.flush()).await, Ok(Ok(())));
-        if !is_written && let Err(error) = queue.spool().await {
-            tracing::error!(%error);
         }
     }
 

@@ -93,3 +93,16 @@ async fn a_crash_keeps_the_work_of_those_who_come_back() {
     server.printed(&["verify", "--repair"]).await;
     assert_eq!(fields(&server.items("/v1/assignments").await, "state"), json!([["accepted"], ["ended"]]));
 }
+
+#[tokio::test]
+async fn a_late_step_is_about_the_callers_own_assignment() {
+    let (server, _tabs) = desk().await;
+    let ada = token("ada", json!({}));
+    server.assign("chat", json!({"accept_within_seconds": 600})).await;
+    server.step(&ada, "chat", "decline").await;
+    server.assign("chat", json!({"accept_within_seconds": 600})).await;
+    for (step, status) in [("decline", 200), ("accept", 409), ("", 409)] {
+        assert_eq!(server.step(&ada, "chat", step).await.status, status, "{step}");
+    }
+    assert_eq!(fields(&[server.get("/v1/assignments/chat").await], "user state"), json!([["bob", "offered"]]));
+}

@@ -20,6 +20,16 @@ async fn nobody_is_over_capacity_and_no_work_is_open_twice_through_a_crash_and_a
     assert!(same.iter().all(|answer| answer.json == same[0].json), "{same:?}");
     assert_eq!(ada.expect("assignment").await["id"], "same-0");
 
+    for (asked, told) in [(&one, &two), (&two, &three), (&three, &one)].repeat(6) {
+        asked.assign("again", json!({})).await;
+        told.ok("DELETE", "/v1/assignments/again", None).await;
+    }
+    one.assignment_ends(18).await;
+    let feed = one.items("/v1/events?type=assignment.accepted,assignment.ended").await;
+    let steps =
+        Vec::from_iter(feed.iter().filter(|event| event["data"]["id"] == "again").map(|event| &event["data"]["state"]));
+    assert_eq!(json!(steps), json!(["accepted", "ended"].repeat(18)));
+
     // A node died between claiming some work and offering it.
     let shard = crc32fast::hash(b"default\0stuck") % 8;
     let claim = r#"{"offer":"00000000-0000-0000-0000-000000000001","user":"ada","fence":0,"made_at":1}"#;
