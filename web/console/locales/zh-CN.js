@@ -515,9 +515,12 @@ export default {
   "Row {row}: “{value}” cannot be used as “{field}”.": "第 {row} 行：“{value}”不能用作“{field}”。",
   "Row {row}: “{value}” fits more than one name. Write the id instead.":
     "第 {row} 行：“{value}”对应多个名称，请改填 ID。",
+  "Row {row}: “{value}” has no name, and may be a note or a total.":
+    "第 {row} 行：“{value}”没有姓名，可能是备注或合计。",
   "Row {row}: “{value}” is new, but resembles “{known}”.": "第 {row} 行：“{value}”是新的，但与“{known}”相似。",
   "Row {row}: “{value}” is not a status. Add it under Statuses, or do not read that column.":
     "第 {row} 行：“{value}”不是已有的状态。请在“状态”页添加，或不读取该列。",
+  "Row {row}: “{value}” may have its day and month swapped.": "第 {row} 行：“{value}”的日和月可能写反了。",
   "Row {row}: {text}": "第 {row} 行：{text}",
   "Row {row}: nobody has the id or name “{value}”, but it resembles “{id}”.":
     "第 {row} 行：没有 ID 或姓名为“{value}”的人员，但它与“{id}”相似。",
