@@ -22,11 +22,14 @@ pub struct Handling {
     pub handling_ms: i64,
 }
 
+/// When each user had work in hand.
+type Spans = BTreeMap<UserId, Vec<Range<Time>>>;
+
 pub struct HandlingTally<'a> {
     calendar: &'a Calendar,
     range: Range<Time>,
     now: Time,
-    groups: BTreeMap<String, (Handling, BTreeMap<UserId, Vec<Range<Time>>>)>,
+    groups: BTreeMap<String, (Handling, Spans)>,
 }
 
 impl<'a> HandlingTally<'a> {

@@ -14,6 +14,7 @@ use crate::directory::{Text, UserId};
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "most are whole, and a box would cost each of them an allocation")]
 pub enum ShownPresence {
     Whole(Presence),
     ToGuest(GuestPresence),

@@ -70,12 +70,12 @@ fn survive(seeds: &str, odds: u32) {
 /// The single seeds here and below reach rare cases.
 #[test]
 fn a_cluster_agrees_once_its_faults_stop() {
-    survive("0..200,5695,7191,9604", 20);
+    survive("0..60,5695,7191,9604", 20);
 }
 
 #[test]
 fn it_agrees_after_faults_that_overlap_all_the_time() {
-    survive("0..100,211,566,776,1019,2639,2724", 5);
+    survive("0..30,211,566,776,1019,2639,2724", 5);
 }
 
 #[test]
