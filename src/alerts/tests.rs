@@ -97,8 +97,10 @@ fn a_judge_that_takes_over_resolves_nothing_that_still_holds() {
 fn an_edit_keeps_what_it_leaves_out_and_names_what_is_wrong() {
     let stored = edited(None, json!({"kind": "coverage", "department": 7, "below": 2, "name": "Desk"})).unwrap();
     let changed = edited(Some(&stored), json!({"below": 3, "name": null, "hours": []})).unwrap();
-    let expected =
-        json!({"kind": "coverage", "department": "7", "below": 3, "for_seconds": 0.0, "name": null, "hours": null});
+    let expected = json!({
+        "kind": "coverage", "department": "7", "skills": [], "channel": null, "below": 3, "for_seconds": 0.0,
+        "name": null, "hours": null,
+    });
     assert_eq!(json!(changed), expected);
     for (edit, cause) in [
         (json!({"kind": null}), "kind"),

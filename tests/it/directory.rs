@@ -36,7 +36,9 @@ async fn a_field_left_out_stays_and_a_cleared_one_stays_cleared() {
     server.hello(&token("ada", json!({"name": "Ada", "position": "agent"})), json!({})).await.bye().await;
     server.stop("TERM").await;
     server.launch().await;
-    let cleared = json!({"id": "ada", "name": "Ada", "department": null, "position": null, "enabled": true});
+    let cleared = json!({
+        "id": "ada", "name": "Ada", "department": null, "position": null, "enabled": true, "skills": [], "capacity": {},
+    });
     assert_eq!(server.put("/v1/users/ada", json!({"position": null})).await, cleared);
     let _ada = server.connect("ada").await;
     assert_eq!(server.presence("ada").await["position"], Value::Null);

@@ -1,9 +1,9 @@
 //! Brings the schema up to date, unless that would harm another program or a running node.
 
 use rollcall_entity::{
-    access_key, alert, audit_entry, correction, counter, curve, department, event, former_department, import,
-    import_part, lease, node, pending_job, period, position, session, site_day, span, tombstone, unmirrored, unsaved,
-    user, view, webhook,
+    access_key, alert, assignment, audit_entry, correction, counter, curve, department, event, former_department,
+    import, import_part, lease, node, pending_job, period, position, session, site_day, span, tombstone, unmirrored,
+    unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -69,6 +69,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![],
         tables![access_key, audit_entry],
         tables![correction, import],
+        tables![assignment],
     ]
 }
 

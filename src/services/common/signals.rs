@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::{StreamExt, stream};
+
 use super::{error::Result, set_aside::SetAside};
 use crate::{
     actors::user::{Connections, Engine, SocketCommand, Task},
@@ -11,6 +13,9 @@ use crate::{
     jobs::AlertWakeup,
     live::Signal,
 };
+
+/// Those that are under way together share their queries.
+const RELOADS_AT_ONCE: usize = 256;
 
 #[derive(Clone)]
 pub struct Signals {
@@ -37,8 +42,8 @@ impl Signals {
         Ok(self.engine.store.broadcast(&signal).await?)
     }
 
-    /// Acts on a signal from another node. `None` means that some may have been missed, so every space that is in use
-    /// is read again.
+    /// Acts on a signal from another node. `None` means that some may have been missed, so every space that this node
+    /// has is read again, before an outage of the database can leave it with an old one.
     pub async fn receive(&self, signal: Option<Signal>) {
         if let Some(signal) = signal {
             return self.act_on(&signal).await;
@@ -47,11 +52,13 @@ impl Signals {
         self.alerts.wake();
         let mut in_use = self.connections.spaces();
         in_use.extend(self.engine.hubs.spaces());
-        for space in in_use {
-            // Not `note_change`: it may well be unchanged, and if the database is away too, users must still get in.
-            if let Ok(space) = self.spaces.reload(&space).await {
-                self.apply(&space);
-            }
+        let mut known = in_use.clone();
+        known.extend(self.spaces.loaded().iter().map(|space| space.id.clone()));
+        // Not `note_change`: it may well be unchanged, and if the database is away too, users must still get in.
+        let reload = async |id: SpaceId| self.spaces.reload(&id).await;
+        let mut reloads = stream::iter(known).map(reload).buffer_unordered(RELOADS_AT_ONCE);
+        while let Some(reloaded) = reloads.next().await {
+            reloaded.iter().filter(|space| in_use.contains(&space.id)).for_each(|space| self.apply(space));
         }
         self.remove_erased().await;
     }

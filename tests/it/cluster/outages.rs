@@ -57,6 +57,24 @@ async fn a_period_survives_the_database_being_away_while_redis_loses_it() {
 }
 
 #[tokio::test]
+async fn a_change_that_a_node_was_not_told_of_holds_while_the_database_is_away() {
+    let Some((mut redis, mut database)) = services() else { return };
+    let [node] = nodes(&redis.url(), &database, &[]).await;
+    node.put("/v1/users/ada", json!({})).await;
+    a_lease_passes().await;
+    node.get("/v1/counts").await;
+
+    redis.service.stop();
+    node.until_fault("Redis").await;
+    node.execute("UPDATE users SET enabled = false").await;
+    redis.launch();
+    node.until_ready().await;
+    a_lease_passes().await;
+    database.service.stop();
+    assert_eq!(node.refusal(json!({"type": "hello", "token": token("ada", json!({}))})).await, 4403);
+}
+
+#[tokio::test]
 async fn rows_that_nobody_owns_are_closed() {
     let Some((redis, database)) = services() else { return };
     let [mut a, b] = nodes(&redis.url(), &database, &[]).await;

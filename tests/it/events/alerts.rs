@@ -12,7 +12,10 @@ async fn coverage_counts_the_available_of_a_department_and_outlives_a_restart() 
     let mut server = Server::start(&[]).await;
     server.put("/v1/departments/tier-1", json!({"parent": "support"})).await;
     let _elsewhere = server.hello(&token("sam", json!({"department": "sales"})), json!({})).await;
-    let rule = json!({"kind": "coverage", "department": "support", "below": 1, "for_seconds": 0.5, "name": null, "hours": null});
+    let rule = json!({
+        "kind": "coverage", "department": "support", "skills": [], "channel": null, "below": 1, "for_seconds": 0.5,
+        "name": null, "hours": null,
+    });
     let saved = server.put("/v1/alerts/cover", rule.clone()).await;
     assert_eq!(saved, merged(rule.clone(), json!({"id": "cover", "firing": false, "fired_at": null})));
     let fired = feed(&server, ALERTS, 1).await.remove(0);

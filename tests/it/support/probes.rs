@@ -34,13 +34,13 @@ impl Server {
 
     /// Whichever database the server uses.
     pub async fn database(&self) -> DatabaseConnection {
-        match self.settings.get("database.url") {
+        match self.settings.get("database.url").filter(|url| !url.starts_with("sqlite:")) {
             Some(url) => Database::connect(without_pooler(url)).await.unwrap(),
             None => self.sqlite().await,
         }
     }
 
     pub async fn execute(&self, sql: &str) {
-        self.sqlite().await.execute_unprepared(sql).await.unwrap();
+        self.database().await.execute_unprepared(sql).await.unwrap();
     }
 }
