@@ -105,7 +105,7 @@ impl AssignmentService {
     pub async fn get(&self, access: &Access, id: &AssignmentId) -> Result<ShownAssignment> {
         access.caller.may_read_assignments()?;
         let (user, assignment) = self.latest(access, id).await?;
-        self.check_reach(access, &user, &assignment).await?;
+        self.permissions.may_reach(access, &user, assignment.department.as_ref()).await?;
         Ok(assignment.shown(&user))
     }
 
@@ -114,7 +114,7 @@ impl AssignmentService {
         access.caller.may_act_on_assignments()?;
         let (mut user, mut assignment) = self.latest(access, id).await?;
         let allowed = match step {
-            AssignmentStep::Complete => self.check_reach(access, &user, &assignment).await,
+            AssignmentStep::Complete => self.permissions.may_reach(access, &user, assignment.department.as_ref()).await,
             _ if access.caller.user.as_ref().is_none_or(|caller| *caller == user) => Ok(()),
             _ => Err(Forbidden("only its user or a key may accept or decline an assignment").into()),
         };
@@ -155,15 +155,6 @@ impl AssignmentService {
             .latest_assignment(&access.space.id, id, None)
             .await?
             .ok_or_else(|| Error::not_found("assignment", id))
-    }
-
-    /// A supervisor reaches those of people who are in their departments now, or were when they got the work.
-    async fn check_reach(&self, access: &Access, user: &UserId, assignment: &Assignment) -> Result<()> {
-        let (Access { caller, space, .. }, supervised) = (access, self.permissions.supervised(access).await?);
-        if caller.is(user) || caller.may_oversee(space, &supervised, assignment.department.as_ref()).is_ok() {
-            return Ok(());
-        }
-        self.permissions.may_oversee(access, user).await
     }
 }
 

@@ -75,13 +75,8 @@ impl CorrectionService {
     pub async fn get(&self, access: &Access, id: &str) -> Result<Correction> {
         access.caller.may_read_history()?;
         let correction = self.stored(access, id).await?;
-        let supervised = self.permissions.supervised(access).await?;
         let then = correction.overlay.units.first().and_then(|UnitFrom(_, department, _)| department.as_ref());
-        if !access.caller.is(&correction.key.user)
-            && access.caller.may_oversee(&access.space, &supervised, then).is_err()
-        {
-            self.permissions.may_oversee(access, &correction.key.user).await?;
-        }
+        self.permissions.may_reach(access, &correction.key.user, then).await?;
         Ok(correction)
     }
 

@@ -56,6 +56,16 @@ impl Permissions {
         Ok(access.caller.may_oversee(&access.space, &supervised, record.profile.department())?)
     }
 
+    /// For one correction or assignment of `user`, who was in the department `then`. They reach it themselves, and so
+    /// does whoever oversees that department or oversees them now.
+    pub async fn may_reach(&self, access: &Access, user: &UserId, then: Option<&DepartmentId>) -> Result<()> {
+        let (Access { caller, space, .. }, supervised) = (access, self.supervised(access).await?);
+        if caller.is(user) || caller.may_oversee(space, &supervised, then).is_ok() {
+            return Ok(());
+        }
+        self.may_oversee(access, user).await
+    }
+
     /// For setting a status or disconnecting, which returns the user's record. A supervisor reads the hours of an admin in
     /// their department, but cannot act on them.
     pub async fn may_act_on(&self, access: &Access, user: &UserId) -> Result<Arc<Record>> {
