@@ -36,7 +36,7 @@ struct Dates {
 /// Import users
 ///
 /// The body is CSV, xlsx or xls with the column `id`, and optionally `name` (or `first_name` and `last_name`), `department`,
-/// `position` and `enabled`.
+/// `position`, `enabled` and `skills`.
 #[utoipa::path(
     tag = "Import",
     params(ImportOptions),

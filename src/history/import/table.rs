@@ -27,7 +27,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum ImportKind {
-    /// Columns id, and optionally name, department, position and enabled
+    /// Columns id, and optionally name, department, position, enabled and skills
     Users,
     /// Columns user, start and end, and optionally device, department, position and status
     Sessions,
