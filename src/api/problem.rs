@@ -199,7 +199,8 @@ impl From<Failure> for Problem {
                 return Self { room: room.clone(), ..Self::new(StatusCode::TOO_MANY_REQUESTS, &failure) };
             }
             Failure::Refused(Refusal::TooManyRooms) => return Fault::new(Code::OverLimit, failure).into(),
-            Failure::Refused(Refusal::Detached | Refusal::NotFree) => StatusCode::CONFLICT,
+            Failure::Refused(Refusal::Detached | Refusal::NotFree | Refusal::NotInRoom) => StatusCode::CONFLICT,
+            Failure::Refused(Refusal::TooLarge(_)) => return Fault::new(Code::TooLarge, failure).into(),
             Failure::Refused(Refusal::Kicked) => {
                 return Self::of(StatusCode::FORBIDDEN, Fault::new(Code::Kicked, failure));
             }

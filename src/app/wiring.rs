@@ -138,7 +138,13 @@ pub fn services(node: &Node) -> Services {
         keys: KeyService { history: history.clone(), uses: node.key_uses.clone(), signals: signals.clone() },
         lists: ListService { history: history.clone(), clock: engine.clock.clone(), permissions: permissions.clone() },
         login: LoginService::new(node.logins.clone(), sign_in.clone(), settings.clone()),
-        notices: NoticeService { audit: audit.clone(), signals: signals.clone(), frame_limit: settings.limits.frame },
+        notices: NoticeService {
+            audit: audit.clone(),
+            signals: signals.clone(),
+            frame_limit: settings.limits.frame,
+            permissions: permissions.clone(),
+            budget: Arc::default(),
+        },
         online: OnlineService {
             engine: engine.clone(),
             spaces: spaces.clone(),

@@ -198,8 +198,18 @@ impl Caller {
         self.key().is_some() || self.grants.allows(room)
     }
 
+    /// Whether the scope names the caller and nobody else.
+    pub fn is_all_of(&self, scope: &Scope) -> bool {
+        matches!(scope, Scope::Users(users) if users.len() == 1 && users.iter().all(|user| self.is(user)))
+    }
+
+    /// Even a guest may see themselves.
     pub fn may_see(&self, scope: &Scope) -> Result<(), Forbidden> {
-        scope.room().map_or_else(|| self.may_see_space(), |room| self.may_enter(room))
+        match scope {
+            Scope::Room(room) => self.may_enter(room),
+            _ if self.is_all_of(scope) => Ok(()),
+            _ => self.may_see_space(),
+        }
     }
 
     pub fn may_set_statuses(&self) -> Result<(), Forbidden> {
@@ -233,8 +243,15 @@ impl Caller {
         self.allow(role_may, &[Assignments, ReadHistory], "a guest or viewer cannot read assignments")
     }
 
+    /// Without [`Self::may_notify_anyone`], only to the departments that the caller supervises.
     pub fn may_send_notices(&self) -> Result<(), Forbidden> {
-        self.allow(self.role == Role::Admin, &[WritePresence], ONLY_ADMINS)
+        let role_may = self.is_among(&[Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[WritePresence], "only supervisors, admins and keys send notices")
+    }
+
+    pub fn may_notify_anyone(&self) -> Result<(), Forbidden> {
+        let otherwise = "a supervisor sends notices only to their departments, and to users in them";
+        self.allow(self.role == Role::Admin, &[WritePresence], otherwise)
     }
 
     pub fn may_read_history(&self) -> Result<(), Forbidden> {

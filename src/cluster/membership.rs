@@ -233,6 +233,7 @@ impl Membership {
                 }
             }
             ClusterEvent::Metas(change) => self.engine.hubs.note_metas(&change),
+            ClusterEvent::Message(message) => self.engine.deliver(message),
             ClusterEvent::Mark(handled) => _ = handled.send(()),
             ClusterEvent::Signal(Signal::Answer(number)) => _ = self.answers.send(number),
             ClusterEvent::Signal(signal) => _ = signals.send(Some(signal)).await,

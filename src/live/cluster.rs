@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{error::Result, signal::Signal, store::Store};
 use crate::{
     directory::{Key, SpaceId},
-    presence::{Change, MetaChange, NodeId, Record},
+    presence::{Change, MetaChange, NodeId, Record, RoomMessage},
     time::Time,
 };
 
@@ -36,6 +36,7 @@ pub struct Members {
 pub enum ClusterEvent {
     Changed(Arc<Change>),
     Metas(MetaChange),
+    Message(RoomMessage),
     Signal(Signal),
     /// To be answered once the events before it have been acted on.
     Mark(oneshot::Sender<()>),

@@ -10,12 +10,16 @@ use std::{
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
-use tokio::{sync::Notify, time::timeout};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
 
 use super::{
     claim::Claim,
     error::Result,
     local_queue::LocalQueue,
+    notices::{KeptNotices, NoticeContent},
     queue::{Backlog, Batch, Queue},
     signal::Signal,
     store::{CLAIM_LASTS, Store, Stored, Write, WriteId},
@@ -23,7 +27,7 @@ use super::{
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId, UserId},
     ledger::Entry,
-    presence::{MetaChange, MetaEdit, NodeId, RoomMetas, UserMetas, roster::Member},
+    presence::{MetaChange, MetaEdit, NodeId, NoticeId, RoomMessage, RoomMetas, UserMetas, roster::Member},
     time::Time,
 };
 
@@ -38,6 +42,7 @@ pub struct Memory {
     shards: [Mutex<Shard>; SHARDS],
     queue: LocalQueue,
     claims: Mutex<HashMap<(SpaceId, AssignmentId), Claim>>,
+    notices: Mutex<KeptNotices>,
     /// A commit with an earlier deadline ends the rest of `until_due`.
     resting_until: AtomicI64,
     sooner: Notify,
@@ -61,6 +66,7 @@ impl Memory {
             shards: Default::default(),
             queue: LocalQueue::open(spool, backlog_bytes)?,
             claims: Mutex::default(),
+            notices: Mutex::default(),
             resting_until: AtomicI64::default(),
             sooner: Notify::new(),
         })
@@ -169,6 +175,21 @@ impl Store for Memory {
         Ok(members.iter().map(of).collect())
     }
 
+    async fn publish(&self, _: &RoomMessage) -> Result<()> {
+        Ok(())
+    }
+
+    async fn keep_notice(&self, id: NoticeId, content: &NoticeContent, lasts: Duration) -> Result<()> {
+        self.notices.lock().insert(id, content, Instant::now() + lasts);
+        Ok(())
+    }
+
+    async fn notices(&self, ids: &[NoticeId]) -> Result<Vec<NoticeContent>> {
+        let mut kept = self.notices.lock();
+        kept.drop_expired();
+        Ok(ids.iter().filter_map(|id| kept.get(id)).collect())
+    }
+
     async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {
         Ok(self.claims.lock().entry((space.clone(), id.clone())).or_insert_with(|| claim.clone()).clone())
     }
@@ -218,6 +239,7 @@ impl Store for Memory {
 impl Queue for Memory {
     async fn note_alive(&self, at: Time) {
         self.queue.push(Entry::Alive { node: self.node, at });
+        self.notices.lock().drop_expired();
         let records = self.shards.iter().map(|shard| shard.lock().spaces.values().map(HashMap::len).sum::<usize>());
         let records = records.sum::<usize>() as u64;
         self.queue.tend_spool(records).await;

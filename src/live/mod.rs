@@ -9,6 +9,7 @@ mod error;
 mod journal;
 mod local_queue;
 mod memory;
+mod notices;
 mod outage;
 mod queue;
 mod reader;
@@ -26,6 +27,7 @@ pub use claim::Claim;
 pub use cluster::{Cluster, ClusterEvent, Members};
 pub use error::{Away, Result};
 pub use memory::Memory;
+pub use notices::NoticeContent;
 pub use outage::{OTHERS_FOLLOW, OutageTracker};
 #[cfg(test)]
 pub use queue::Backlog;

@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use super::{claim::Claim, error::Result, queue::Queue, signal::Signal};
+use super::{claim::Claim, error::Result, notices::NoticeContent, queue::Queue, signal::Signal};
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId},
-    presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
+    presence::{Change, MetaChange, MetaEdit, NodeId, NoticeId, Record, RoomMessage, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -86,6 +86,15 @@ pub trait Store: Queue {
 
     /// What the sessions of each of `members` have set in the room.
     async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>>;
+
+    /// Passes a message to the other nodes, at most once.
+    async fn publish(&self, message: &RoomMessage) -> Result<()>;
+
+    /// Keeps what a notice says for a while, once for all its recipients.
+    async fn keep_notice(&self, id: NoticeId, content: &NoticeContent, lasts: Duration) -> Result<()>;
+
+    /// Those of these notices that are still kept, in the same order.
+    async fn notices(&self, ids: &[NoticeId]) -> Result<Vec<NoticeContent>>;
 
     /// Stores the claim unless the work has one. Returns the claim that it then has.
     async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim>;

@@ -2,12 +2,14 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use serde_json::Value;
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use super::{
     cluster::{Cluster, ClusterEvent},
     memory::Memory,
+    notices::NoticeContent,
     queue::{BATCH, Batch, Queue},
     redis::client::Redis,
     signal::Signal,
@@ -16,7 +18,7 @@ use super::{
 use crate::{
     directory::{Key, RoomId, SpaceId, UserId},
     ledger::Entry,
-    presence::{Change, Meta, MetaAction, MetaEdit, NodeId, Record, Sight, tests::Rig},
+    presence::{Change, Meta, MetaAction, MetaEdit, NodeId, NoticeId, Record, Sight, tests::Rig},
     settings::Settings,
     test_services as services,
     time::Time,
@@ -134,6 +136,7 @@ async fn contract(store: &dyn Store, space: &str) {
         store.acknowledge(Batch::default()).await.unwrap();
     }
     keeps_metas(store, space).await;
+    keeps_notices(store).await;
 
     store.note_alive(NOW).await;
     assert_eq!(store.take(NOW, BATCH).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
@@ -152,20 +155,31 @@ async fn keeps_metas(store: &dyn Store, space: &str) {
     };
     let shown = async || {
         let metas = store.metas(&key.space, &room, &[(key.user.clone(), rig.record.clone())]).await.unwrap();
-        rig.record.presence_in(&key.user, Sight::Full, &room, metas.first()).meta.flatten()
+        serde_json::json!(rig.record.presence_in(&key.user, Sight::Full, &room, metas.first(), NOW).meta)
     };
-    assert_eq!((edit(0, MetaAction::Set(meta("one 1"))).await, shown().await), (1, meta("one 1")));
-    assert_eq!((edit(1, MetaAction::Repeat(meta("two"))).await, shown().await), (1, meta("two")));
-    assert_eq!((edit(0, MetaAction::Repeat(meta("one 1"))).await, shown().await), (0, meta("two")));
-    assert_eq!((edit(1, MetaAction::Set(None)).await, shown().await), (1, None));
-    assert_eq!((edit(1, MetaAction::Remove).await, shown().await), (1, meta("one 1")));
+    assert_eq!((edit(0, MetaAction::Set(meta("one 1"))).await, shown().await), (1, "one 1".into()));
+    assert_eq!((edit(1, MetaAction::Repeat(meta("two"))).await, shown().await), (1, "two".into()));
+    assert_eq!((edit(0, MetaAction::Repeat(meta("one 1"))).await, shown().await), (0, "two".into()));
+    assert_eq!((edit(1, MetaAction::Set(None)).await, shown().await), (1, Value::Null));
+    assert_eq!((edit(1, MetaAction::Remove).await, shown().await), (1, "one 1".into()));
     assert_eq!(taken(store).await, []);
     store.acknowledge(Batch::default()).await.unwrap();
 
     assert!(store.commit(&write(&key, 1)).await.unwrap());
     store.forget(&key, WriteId(1)).await.unwrap();
-    assert_eq!((shown().await, taken(store).await.len()), (None, 1));
+    assert_eq!((shown().await, taken(store).await.len()), (Value::Null, 1));
     store.acknowledge(Batch::default()).await.unwrap();
+}
+
+/// Notices come back in the order that they are asked for, until they expire.
+async fn keeps_notices(store: &dyn Store) {
+    let [brief, first, second, unknown] = [(); 4].map(|()| NoticeId(Uuid::now_v7()));
+    let content = |number: u8| NoticeContent { text: "Hello".into(), data: number.into() };
+    for (id, number, lasts_ms) in [(brief, 0, 1), (first, 1, 60_000), (second, 2, 60_000)] {
+        store.keep_notice(id, &content(number), Duration::from_millis(lasts_ms)).await.unwrap();
+    }
+    eventually(async || store.notices(&[brief]).await.unwrap().is_empty().then_some(())).await;
+    assert_eq!(store.notices(&[second, unknown, first]).await.unwrap(), [content(2), content(1)]);
 }
 
 async fn joined(url: &str, mode: &str, lease: &str) -> Arc<Redis> {

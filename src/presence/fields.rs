@@ -7,7 +7,9 @@ use std::{
 };
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::view::SessionInRoom;
 
 const NAMES: [&str; 20] = [
     "user",
@@ -38,10 +40,20 @@ const NAMES: [&str; 20] = [
 pub struct Fields(Arc<BTreeSet<&'static str>>);
 
 impl Fields {
-    /// Cuts a presence, given as JSON, down to these fields. Their values stay exactly as they are written.
-    pub fn of(&self, presence: &str) -> String {
+    /// Whether a room's watch wants each user's sessions listed.
+    pub fn has_sessions(&self) -> bool {
+        self.0.contains("sessions")
+    }
+
+    /// Cuts a presence, given as JSON, down to these fields. Their values stay exactly as they are written, but a list of
+    /// `sessions` replaces their number. A guest's view has no such number, and so gets no list.
+    pub fn of(&self, presence: &str, sessions: Option<&[SessionInRoom]>) -> String {
+        let sessions = sessions.and_then(|sessions| to_raw_value(sessions).ok());
         let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(presence).unwrap_or_default();
         fields.retain(|name, _| self.0.contains(name));
+        if let Some((number, list)) = fields.get_mut("sessions").zip(sessions.as_deref()) {
+            *number = list;
+        }
         serde_json::to_string(&fields).unwrap_or_default()
     }
 }
@@ -77,7 +89,7 @@ mod tests {
         let mut ada = Rig::new("ada");
         let tab = ada.connect();
         ada.join(tab, "a", 1).unwrap();
-        let presence = ada.record.presence_in(&ada.key.user, Sight::Full, &"a".parse().unwrap(), None);
+        let presence = ada.record.presence_in(&ada.key.user, Sight::Full, &"a".parse().unwrap(), None, ada.now);
         let presence = serde_json::json!(presence);
         assert_eq!(BTreeSet::from_iter(presence.as_object().unwrap().keys().map(|name| &**name)), NAMES.into());
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    meta::Meta,
+    json::Json,
     record::State,
     view::{Counts, Presence, Sight},
 };
@@ -28,7 +28,7 @@ pub struct GuestPresence {
     name: Option<Text>,
     state: State,
     #[schema(value_type = Option<Value>)]
-    meta: Option<Meta>,
+    meta: Option<Json>,
 }
 
 #[derive(Serialize, ToSchema)]

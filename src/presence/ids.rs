@@ -31,7 +31,7 @@ macro_rules! uuids {
     )*};
 }
 
-uuids!(SessionId, ConnectionId, PeriodId, NodeId, CorrectionId, OfferId);
+uuids!(SessionId, ConnectionId, PeriodId, NodeId, CorrectionId, OfferId, NoticeId);
 
 /// A UUIDv7 starts with 48 bits of Unix milliseconds, and this many bits follow.
 const BITS_AFTER_TIME: u32 = 80;

@@ -8,7 +8,8 @@ use super::{
     assignment::{Assignment, AssignmentEndReason},
     change::OpenPeriod,
     client::{Client, Viewed},
-    ids::{ConnectionId, NodeId, OfferId, PeriodId, SessionId},
+    ids::{ConnectionId, NodeId, NoticeId, OfferId, PeriodId, SessionId},
+    json::TooLarge,
     meta::Meta,
     record::{End, Record},
     room::{Grants, ROOMS_PER_SESSION, ROOMS_PER_USER},
@@ -86,6 +87,10 @@ pub enum Input {
         connection: ConnectionId,
         room: RoomId,
     },
+    /// The connection is about to send a message to a room.
+    Send(ConnectionId),
+    /// A notice is to wait for the next heartbeat of each HTTP session.
+    Notice(NoticeId),
     /// `by` is `None` for the API key.
     SetStatus {
         choice: Choice,
@@ -264,6 +269,10 @@ pub enum Refusal {
     TooManySessions(usize),
     #[error("a session may be in {ROOMS_PER_SESSION} rooms, and a user's sessions in {ROOMS_PER_USER} together")]
     TooManyRooms,
+    #[error("this session is not in that room; `join` it first")]
+    NotInRoom,
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
     /// `room` is set if the change was to join it.
     #[error("this user is over limits.changes_per_minute; try later")]
     TooManyChanges { room: Option<RoomId> },

@@ -21,6 +21,8 @@ mod fields;
 mod guest_view;
 mod ids;
 mod input;
+mod json;
+mod message;
 mod meta;
 mod record;
 mod room;
@@ -39,9 +41,10 @@ pub use client::{Client, Peer, Transport, Viewed};
 pub use event::{Event, EventData, EventType};
 pub use fields::Fields;
 pub use guest_view::{ShownCounts, ShownPresence};
-pub use ids::{ConnectionId, CorrectionId, NodeId, OfferId, PeriodId, SessionId};
+pub use ids::{ConnectionId, CorrectionId, NodeId, NoticeId, OfferId, PeriodId, SessionId};
 pub use input::{Attach, Attached, Input, LocalSocket, NodesLost, Offer, Outage, Refusal, Renewal, TokenRole, Unsaved};
-pub use meta::{Meta, MetaAction, MetaChange, MetaEdit, RoomMetas, SessionMeta, UserMetas};
+pub use message::RoomMessage;
+pub use meta::{Meta, MetaAction, MetaChange, MetaEdit, MetaPatch, RoomMetas, SessionMeta, Ttl, UserMetas};
 pub use record::{End, EndReason, Exclusion, Record, SessionFate, SpanKind, State};
 pub use room::Grants;
 pub use rules::{
@@ -51,4 +54,4 @@ pub use rules::{
 pub use scope::Scope;
 pub use status::Choice;
 pub use timings::{ChangeRate, Timings};
-pub use view::{Counts, Presence, Sight};
+pub use view::{Counts, Presence, SessionInRoom, Sight};

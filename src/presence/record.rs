@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::{
     assignment::Workload,
     client::Client,
-    ids::{ConnectionId, NodeId, PeriodId, SessionId},
+    ids::{ConnectionId, NodeId, NoticeId, PeriodId, SessionId},
     room::RoomMembership,
     status::{Choice, StatusState},
     timings::Timings,
@@ -121,6 +121,9 @@ pub(super) struct Session {
     /// Set exactly if the connection's state is `Backend`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<Box<BackendSession>>,
+    /// Those that wait for its next heartbeat, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<NoticeId>,
 }
 
 /// What a backend has said of a session that it holds for a user.
@@ -331,12 +334,6 @@ impl Record {
             ConnectionState::Socket(node) => Some(node),
             _ => None,
         })
-    }
-
-    /// Whether some session has a socket that is not in doubt.
-    pub fn has_live_socket(&self) -> bool {
-        let is_socket = |session: &Session| matches!(session.connection_state, ConnectionState::Socket(_));
-        self.sessions().iter().any(|session| is_socket(session) && !session.in_doubt)
     }
 
     /// The end times that the sessions in grace will be given if they are not resumed. These lie in the past.

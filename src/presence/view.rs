@@ -7,8 +7,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    meta::{Meta, RoomMetas},
-    record::{Period, Record, State},
+    ids::SessionId,
+    json::Json,
+    meta::RoomMetas,
+    record::{Period, Record, Session, State},
 };
 use crate::{
     directory::{Capacity, ChannelId, DepartmentId, PositionId, RoomId, StatusId, Text, UserId},
@@ -58,7 +60,14 @@ pub struct Presence {
     /// Only in a room.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Value>)]
-    pub meta: Option<Option<Meta>>,
+    pub meta: Option<Option<Json>>,
+}
+
+/// One of a user's tabs in a room.
+#[derive(Serialize)]
+pub struct SessionInRoom {
+    id: SessionId,
+    meta: Option<Json>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
@@ -78,7 +87,8 @@ pub struct Counts {
 }
 
 impl Record {
-    fn is_hidden(&self, sight: Sight) -> bool {
+    /// Whether the user is invisible to the viewer.
+    pub fn is_hidden(&self, sight: Sight) -> bool {
         sight != Sight::Full && self.status_state.public_appearance.is_some()
     }
 
@@ -93,11 +103,6 @@ impl Record {
         }
     }
 
-    /// Whether the viewer sees the user in the room. An invisible user appears offline, and so appears in no room.
-    pub fn is_seen_in(&self, room: &RoomId, sight: Sight) -> bool {
-        !self.is_hidden(sight) && self.is_in(room)
-    }
-
     pub fn status(&self) -> &StatusId {
         &self.status_state.choice.id
     }
@@ -107,10 +112,34 @@ impl Record {
     }
 
     /// The presence, with the `meta` that was set last by any of the user's sessions that are in the room.
-    pub fn presence_in(&self, user: &UserId, sight: Sight, room: &RoomId, metas: Option<&RoomMetas>) -> Presence {
-        let latest = self.sessions_in(room).filter_map(|session| metas?.get(&session)).max_by_key(|set| set.order);
-        let meta = self.is_seen_in(room, sight).then(|| latest.and_then(|set| set.meta.clone()));
+    pub fn presence_in(
+        &self,
+        user: &UserId,
+        sight: Sight,
+        room: &RoomId,
+        metas: Option<&RoomMetas>,
+        now: Time,
+    ) -> Presence {
+        let order = |session: &&Session| Some(metas?.get(&session.id)?.order);
+        let meta = self.seen_sessions_in(room, sight).max_by_key(order).map(|session| session.shown_meta(metas, now));
         Presence { meta, ..self.presence(user, sight) }
+    }
+
+    /// Each of the user's sessions in the room with its own `meta`, oldest first.
+    pub fn sessions_shown_in(
+        &self,
+        sight: Sight,
+        room: &RoomId,
+        metas: Option<&RoomMetas>,
+        now: Time,
+    ) -> Vec<SessionInRoom> {
+        let shown = |session: &Session| SessionInRoom { id: session.id, meta: session.shown_meta(metas, now) };
+        self.seen_sessions_in(room, sight).map(shown).collect()
+    }
+
+    /// An invisible user appears offline, and so appears in no room.
+    fn seen_sessions_in(&self, room: &RoomId, sight: Sight) -> impl Iterator<Item = &Session> {
+        self.seen_period(sight).into_iter().flat_map(|period| &period.sessions).filter(|session| session.is_in(room))
     }
 
     pub fn presence(&self, user: &UserId, sight: Sight) -> Presence {
@@ -147,6 +176,13 @@ impl Record {
             devices: sessions.iter().filter_map(|session| session.client.device.clone()).collect(),
             meta: None,
         }
+    }
+}
+
+impl Session {
+    fn shown_meta(&self, metas: Option<&RoomMetas>, now: Time) -> Option<Json> {
+        let open = self.dropped().is_none().then_some(self.connection);
+        Some(metas?.get(&self.id)?.meta.as_ref()?.shown(open, now))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps a session alive over HTTP, for clients that cannot have a WebSocket.
+//! Keeps a session alive over HTTP, and sends its messages, for clients that cannot have a WebSocket.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -19,7 +19,13 @@ use crate::{
     actors::user::{Applied, Engine, Task, fresh_ids},
     auth::{Access, Caller},
     directory::{RoomId, Text},
-    presence::{Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, Peer, Transport, roster::Selection},
+    fault::{Code, Fault},
+    live::NoticeContent,
+    presence::{
+        Attach, Client, ConnectionId, Counts, End, EndReason, Input, Meta, Peer, RoomMessage, Transport, Ttl,
+        roster::Selection,
+    },
+    time::Time,
     visitors::Visitors,
 };
 
@@ -38,7 +44,13 @@ pub struct Heartbeat {
     #[serde(default, deserialize_with = "map_or_empty_list")]
     #[schema(value_type = Option<Object>)]
     rooms: Option<BTreeMap<RoomId, Value>>,
+    /// For each of `rooms`, the keys of its `meta` that go after so many milliseconds, or when the connection drops.
+    #[serde(default, deserialize_with = "map_or_empty_list")]
+    #[schema(value_type = Option<BTreeMap<String, BTreeMap<String, f64>>>)]
+    expires_in_ms: Option<TtlsByRoom>,
 }
+
+type TtlsByRoom = BTreeMap<RoomId, BTreeMap<String, Ttl>>;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Credential {
@@ -54,8 +66,21 @@ pub struct Leave {
     r#final: Option<bool>,
 }
 
+#[derive(Deserialize, ToSchema)]
+pub struct SendMessage {
+    #[serde(flatten)]
+    _credential: Credential,
+    /// From the last heartbeat's answer.
+    connection: Text,
+    room: RoomId,
+    /// Any JSON, of up to 4,096 bytes.
+    #[serde(default)]
+    data: Value,
+}
+
 pub struct HeartbeatAnswer {
     pub applied: Applied,
+    pub notices: Vec<NoticeContent>,
     /// `None` for a guest, and while the live store is away.
     pub counts: Option<Counts>,
 }
@@ -76,13 +101,15 @@ impl HeartbeatService {
         Peer { ip, user_agent }: Peer,
     ) -> Result<HeartbeatAnswer> {
         let (caller, key) = (&access.caller, access.caller.may_be_present()?);
+        let (new, ttls) = (fresh_ids(), beat.expires_in_ms.unwrap_or_default());
+        let checked = |rooms| checked_rooms(caller, rooms, ttls, new.connection, self.engine.clock.now());
         let attach = Attach {
             session: beat.session.and_then(|session| session.parse().ok()),
             continues: beat.connection.as_ref().map(connection_named),
-            new: fresh_ids(),
+            new,
             client: Arc::new(Client { transport: Transport::Http, device: beat.device, ip, user_agent, viewed: None }),
             idle: beat.idle_ms.map(|idle| idle.0),
-            rooms: beat.rooms.map(|rooms| checked_rooms(caller, rooms)).transpose()?,
+            rooms: beat.rooms.map(checked).transpose()?,
             claims: access.claims.clone(),
             role: caller.token_role(),
             grants: caller.grants.clone(),
@@ -96,7 +123,19 @@ impl HeartbeatService {
             return Err(barred.into());
         }
         self.sign_in.update_policy(&key, &applied.record);
-        Ok(HeartbeatAnswer { applied, counts: self.counts(access).await })
+        // The heartbeat has counted, so it is answered even if its notices cannot be read.
+        let notices = self.engine.store.notices(&applied.notices).await.unwrap_or_default();
+        Ok(HeartbeatAnswer { applied, notices, counts: self.counts(access).await })
+    }
+
+    pub async fn send(&self, access: &Access, request: Submitted<SendMessage>) -> Result<()> {
+        let (key, SendMessage { connection, room, data, .. }) = (access.caller.may_be_present()?, request?);
+        access.caller.may_enter(&room)?;
+        let message = RoomMessage::new(key.clone(), connection_named(&connection), room, &data);
+        let message =
+            message.map_err(|error| Fault::new(Code::TooLarge, &error).field("data").limit(error.limit as u64))?;
+        self.engine.ask(&key, Task::Send(Box::new(message))).await?;
+        Ok(())
     }
 
     pub async fn leave(&self, access: &Access, leave: Submitted<Leave>) -> Result<()> {
@@ -118,10 +157,18 @@ impl HeartbeatService {
     }
 }
 
-fn checked_rooms(caller: &Caller, rooms: BTreeMap<RoomId, Value>) -> Result<BTreeMap<RoomId, Option<Meta>>> {
-    let check = |room: &RoomId, meta: &Value| {
+/// The rules tie the timed keys to the connection that the heartbeat ends up with, which may not be `connection`.
+fn checked_rooms(
+    caller: &Caller,
+    rooms: BTreeMap<RoomId, Value>,
+    mut ttls: TtlsByRoom,
+    connection: ConnectionId,
+    now: Time,
+) -> Result<BTreeMap<RoomId, Option<Meta>>> {
+    let mut check = |room: &RoomId, meta: &Value| {
         caller.may_enter(room)?;
-        Meta::new(meta).map_err(Error::Invalid)
+        let meta = Meta::with_ttls(meta, ttls.remove(room).unwrap_or_default(), connection, now);
+        meta.map_err(|error| Error::Invalid(error.to_string()))
     };
     let checked = |(room, meta): (RoomId, Value)| match check(&room, &meta) {
         Ok(meta) => Ok((room, meta)),

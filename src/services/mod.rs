@@ -51,6 +51,7 @@ pub use audit::{AuditQuery, AuditService};
 pub use backend_sessions::{BackendSessionRequest, BackendSessionService, RenewedSession};
 pub use common::{
     audit_log::AuditLog,
+    edits::map_or_empty_list,
     error::{Error, Result, Submitted},
     flush::Flusher,
     idle::Idle,
@@ -70,7 +71,7 @@ pub use erasure::{ErasureService, Removal};
 pub use exports::{ExportService, ExportedFile, FileKind, Table, Tabular};
 pub use feed::{Events, FEED_WAITS, FeedQuery, FeedService};
 pub use health::HealthService;
-pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave};
+pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave, SendMessage};
 pub use imports::{ImportOptions, ImportService, Imported, IncomingFile};
 pub use keys::{KeyRequest, KeyService};
 pub use lists::ListService;

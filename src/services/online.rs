@@ -101,7 +101,9 @@ impl OnlineService {
         let is_available =
             |record: &Record| record.is_available() && need.iter().all(|need| need.fits(&access.space, record));
         let (sight, search) = (access.caller.sight(), wanted.q.as_deref().map(Search::new));
+        let sight_of = |user: &UserId| if access.caller.is(user) { Sight::Full } else { sight };
         let is_wanted = |(user, record): &Member| {
+            let sight = sight_of(user);
             let names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
             record.state(sight) != State::Offline
                 && wanted.state.is_none_or(|state| record.state(sight) == state)
@@ -117,10 +119,13 @@ impl OnlineService {
             false => Presence { available: false, available_since: None, ..presence }.shown(sight),
         };
         let Some(room) = room else {
-            return Ok(page.map(|(user, record)| shown(record.presence(&user, sight), &record)));
+            return Ok(page.map(|(user, record)| shown(record.presence(&user, sight_of(&user)), &record)));
         };
         let mut metas = self.engine.store.metas(&space.id, room, &page.items).await?.into_iter();
-        Ok(page.map(|(user, record)| shown(record.presence_in(&user, sight, room, metas.next().as_ref()), &record)))
+        let now = self.engine.clock.now();
+        Ok(page.map(|(user, record)| {
+            shown(record.presence_in(&user, sight_of(&user), room, metas.next().as_ref(), now), &record)
+        }))
     }
 
     pub async fn counts(
@@ -193,7 +198,9 @@ impl OnlineService {
     }
 
     pub async fn presence(&self, access: &Access, user: &UserId) -> Result<Presence> {
-        access.caller.may_see_space()?;
+        if !access.caller.is(user) {
+            access.caller.may_see_space()?;
+        }
         self.engine.outage.until_restored().await;
         let sight = if access.caller.is(user) { Sight::Full } else { access.caller.sight() };
         Ok(self.engine.reader.record(&access.space.id, user).await?.presence(user, sight))

@@ -13,13 +13,12 @@ use super::{
 use crate::{
     actors::{
         user::{Connections, Engine},
-        watch::{Audience, Outbox, Watch, WatchSender},
+        watch::{Audience, Outbox, Recipient, Watch, WatchSender},
     },
     auth::Caller,
     clock::Clock,
-    directory::UserId,
     history::SpaceCache,
-    presence::{Scope, Sight},
+    presence::{ConnectionId, Sight},
     settings::Settings,
     shares::{Place, Shares, Sizes},
 };
@@ -57,26 +56,29 @@ impl WatchService {
     pub async fn start(&self, caller: &Caller, audience: Audience, sender: &WatchSender) -> Result<Watch> {
         caller.may_see(&audience.scope)?;
         self.sign_in.note_admin(caller).await;
-        let is_named = |user: &UserId| matches!(&audience.scope, Scope::Users(named) if named.contains(user));
-        let own = caller.user.clone().filter(|user| caller.sight() == Sight::Public && is_named(user));
-        let audience = Audience { sight: caller.sight(), own, ..audience };
+        // Counts are left out, because they also have the space's visitors.
+        let is_own = caller.is_all_of(&audience.scope) && !audience.counts;
+        let audience = Audience { sight: if is_own { Sight::Full } else { caller.sight() }, ..audience };
         let space = self.spaces.get(&caller.space).await?;
         caller.check_against(&space)?;
         Ok(self.engine.hubs.watch(&space, audience, sender).await?)
     }
 
     /// A watch's outbox, and its frames, with `None` for each heartbeat in which there was none. It ends when the token expires or is
-    /// refused, when the reader is too slow, and when the node stops.
+    /// refused, when the reader is too slow, and when the node stops. It leaves out the messages that `connection` sends.
     pub async fn stream(
         &self,
         caller: Caller,
         audience: Audience,
+        connection: Option<ConnectionId>,
     ) -> Result<(Arc<Outbox>, impl Stream<Item = Option<String>> + use<>)> {
         caller.may_see(&audience.scope)?;
         let permit = self.connections.permit().ok_or_else(|| Error::OverLimit("over limits.connections".into()))?;
         let place = self.place_to_observe(&caller)?;
         let outbox = Outbox::new(self.settings.limits.unsent.0);
-        let watch = self.start(&caller, audience, &WatchSender::new(outbox.clone(), "stream", None)).await?;
+        let sender =
+            WatchSender::new(outbox.clone(), "stream", None, Recipient { user: caller.user.clone(), connection });
+        let watch = self.start(&caller, audience, &sender).await?;
 
         let expired = sleep(caller.refused_from().since(Clock::wall()));
         let open = OpenStream { service: self.clone(), caller, outbox: outbox.clone(), _held: (watch, permit, place) };

@@ -18,10 +18,10 @@ use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
-        Away, Backlog, Batch, Claim, Cluster, ClusterEvent, Members, Queue, Result, Signal, Store, Stored, Write,
-        WriteId,
+        Away, Backlog, Batch, Claim, Cluster, ClusterEvent, Members, NoticeContent, Queue, Result, Signal, Store,
+        Stored, Write, WriteId,
     },
-    presence::{Change, MetaChange, MetaEdit, NodeId, Record, RoomMetas, roster::Member},
+    presence::{Change, MetaChange, MetaEdit, NodeId, NoticeId, Record, RoomMessage, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -284,6 +284,18 @@ impl Store for Handle {
 
     async fn metas(&self, _: &SpaceId, _: &RoomId, _: &[Member]) -> Result<Vec<RoomMetas>> {
         unreachable!("simulated tabs enter no rooms")
+    }
+
+    async fn publish(&self, _: &RoomMessage) -> Result<()> {
+        unreachable!("simulated tabs enter no rooms")
+    }
+
+    async fn keep_notice(&self, _: NoticeId, _: &NoticeContent, _: Duration) -> Result<()> {
+        unreachable!("nobody sends notices to simulated tabs")
+    }
+
+    async fn notices(&self, _: &[NoticeId]) -> Result<Vec<NoticeContent>> {
+        unreachable!("nobody sends notices to simulated tabs")
     }
 
     async fn claim_work(&self, _: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {

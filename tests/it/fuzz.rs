@@ -8,7 +8,7 @@ fn rounds() -> u64 {
     std::env::var("ROLLCALL_FUZZ_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap())
 }
 
-fn good_frames() -> [Value; 10] {
+fn good_frames() -> [Value; 12] {
     [
         json!({"type": "activity", "idle_ms": 5}),
         json!({"type": "ping", "idle_ms": 5}),
@@ -19,6 +19,8 @@ fn good_frames() -> [Value; 10] {
         json!({"type": "watch", "id": "x", "scope": {"room": "ticket:7"}}),
         json!({"type": "unwatch", "id": "w"}),
         json!({"type": "join", "room": "ticket:7", "meta": {"typing": true}}),
+        json!({"type": "update", "room": "ticket:7", "meta": {"typing": true}, "ttl_ms": 5}),
+        json!({"type": "send", "room": "ticket:7", "data": {"emoji": "👍"}}),
         json!({"type": "leave", "room": "ticket:7"}),
     ]
 }

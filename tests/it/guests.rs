@@ -82,3 +82,19 @@ async fn lists_counts_streams_and_filters_tell_a_guest_no_more() {
         assert_eq!(get(&format!("/v1/online?room=ticket:7&{filter}")).await.status, 403, "{filter}");
     }
 }
+
+#[tokio::test]
+async fn a_guest_sees_all_of_themselves_but_nobodys_tabs() {
+    let server = Server::start(&[]).await;
+    let (_ada, mut gus) = (agent_in_room(&server).await, server.hello(&guest(), json!({})).await);
+    let watch = |more| merged(json!({"type": "watch", "id": "w"}), more);
+    let room = gus.ask(watch(json!({"scope": {"room": "ticket:7"}, "fields": ["sessions", "meta"]}))).await;
+    assert_eq!(room["users"], json!([{"user": "ada", "meta": 1}]));
+
+    let own = gus.ask(watch(json!({"scope": {"users": ["gus"]}}))).await["users"][0].clone();
+    assert_eq!(own["status"], "available");
+    assert_eq!(server.call("GET", "/v1/users/gus/presence", Some(&guest()), None).await.json, own);
+    let counts = gus.ask(watch(json!({"scope": {"users": ["gus"]}, "counts": true}))).await;
+    assert_eq!((&counts["users"], counts.get("visitors")), (&json!(1), None));
+    assert_eq!(gus.ask(watch(json!({"scope": {"users": ["gus", "ada"]}}))).await["code"], "forbidden");
+}

@@ -48,6 +48,8 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("POST /v1/heartbeat", r#"{"rooms": {"other": null}}"#, 200, "admin"),
     ("POST /v1/leave", r#"{"session": "gone", "connection": "gone"}"#, 204, PRESENT),
     ("POST /v1/leave", "{}", 422, PRESENT),
+    ("POST /v1/send", r#"{"connection": "gone", "room": "granted"}"#, 409, PRESENT),
+    ("POST /v1/send", r#"{"connection": "gone", "room": "other"}"#, 409, "admin"),
     ("GET /v1/stream", "", 200, SEES_SPACE),
     ("GET /v1/stream?watch=room:granted", "", 200, SEES_GRANTED_ROOM),
     ("GET /v1/stream?watch=room:other&counts=true", "", 200, SEES_EVERY_ROOM),
@@ -72,6 +74,11 @@ const ROUTES: &[(&str, &str, u16, &str)] = &[
     ("POST /v1/users/junior/disconnect", "", 204, ACTS_ON_JUNIORS),
     ("POST /v1/users/stranger/disconnect?revoke=true", "", 204, ACTS_ON_EVERYONE),
     ("POST /v1/notices", r#"{"scope": {"all": true}, "text": "Hello"}"#, 204, ACTS_ON_EVERYONE),
+    ("POST /v1/notices", r#"{"scope": {"department": "tier-1"}, "text": "Hello"}"#, 204, ACTS_ON_JUNIORS),
+    ("POST /v1/notices", r#"{"scope": {"department": "sales"}, "text": "Hello"}"#, 204, ACTS_ON_EVERYONE),
+    ("POST /v1/notices", r#"{"scope": {"users": ["junior", "$"]}, "text": "Hello"}"#, 204, ACTS_ON_JUNIORS),
+    ("POST /v1/notices", r#"{"scope": {"users": ["junior", "stranger"]}, "text": "Hello"}"#, 204, ACTS_ON_EVERYONE),
+    ("POST /v1/notices", r#"{"scope": {"room": "granted"}, "text": "Hello"}"#, 204, ACTS_ON_EVERYONE),
 
     ("GET /v1/sessions?user=$", "", 200, READS_OWN),
     ("GET /v1/sessions?user=junior", "", 200, READS_JUNIORS),
@@ -194,6 +201,10 @@ const FRAMES: &[(&str, &str, &str)] = &[
     (r#"{"type": "unwatch", "id": "w"}"#, "ok", SIGNED_IN),
     (r#"{"type": "join", "room": "granted"}"#, "ok", PRESENT),
     (r#"{"type": "join", "room": "other"}"#, "ok", "admin"),
+    (r#"{"type": "update", "room": "granted", "meta": {}}"#, "ok", PRESENT),
+    (r#"{"type": "update", "room": "other", "meta": {}}"#, "ok", "admin"),
+    (r#"{"type": "send", "room": "granted"}"#, "ok", PRESENT),
+    (r#"{"type": "send", "room": "other"}"#, "ok", "admin"),
     (r#"{"type": "leave", "room": "granted"}"#, "ok", PRESENT),
 ];
 

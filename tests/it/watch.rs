@@ -1,4 +1,4 @@
-//! Watches, statuses, rooms and notices.
+//! Watches, statuses and rooms.
 
 use futures_util::future::join_all;
 
@@ -232,35 +232,6 @@ async fn a_spaces_own_statuses_decide_who_is_available() {
 }
 
 #[tokio::test]
-async fn a_notice_reaches_exactly_its_scope() {
-    let server = Server::start(&[]).await;
-    let mut ada = server.hello(&token("ada", json!({"department": "support"})), json!({})).await;
-    let mut bob = server.hello(&in_rooms("bob"), json!({})).await;
-    bob.ask(join(Value::Null)).await;
-    let notices = [
-        ("acme", json!({"all": true})),
-        ("default", json!({"users": ["ada"]})),
-        ("default", json!({"department": "support"})),
-        ("default", json!({"room": "ticket:7"})),
-        ("default", json!({"all": true})),
-    ];
-    // Online, but without a socket.
-    server.call("POST", "/v1/heartbeat", Some(&token("cy", json!({"department": "support"}))), Some(json!({}))).await;
-    let mut reached = Vec::new();
-    for (number, (space, scope)) in notices.into_iter().enumerate() {
-        let notice = json!({"scope": scope, "text": "Hello", "data": number});
-        let sent = server.call("POST", &format!("/v1/notices?space={space}"), Some(API_KEY), Some(notice)).await;
-        reached.push(sent.headers["rollcall-reached"].clone());
-    }
-    assert_eq!(reached, ["0", "1", "1", "1", "2"]);
-    for (socket, numbers) in [(&mut ada, &[1, 2, 4][..]), (&mut bob, &[3, 4])] {
-        for number in numbers {
-            assert_eq!(socket.next().await, json!({"type": "notice", "text": "Hello", "data": number}));
-        }
-    }
-}
-
-#[tokio::test]
 async fn a_presence_says_when_a_timed_status_ends_unless_that_would_reveal_an_invisible_user() {
     let server = Server::start(&[]).await;
     let timed = server.put("/v1/users/ada/status", json!({"status": "invisible", "expires_in_seconds": 600})).await;
@@ -272,14 +243,22 @@ async fn a_presence_says_when_a_timed_status_ends_unless_that_would_reveal_an_in
 
 #[tokio::test]
 async fn an_invisible_user_sees_themselves_as_they_are() {
-    let server = Server::start(&[]).await;
-    let (mut ada, mut bob) = (server.connect("ada").await, server.connect("bob").await);
-    for socket in [&mut ada, &mut bob] {
-        socket.watch(json!({"users": ["ada", "bob"]})).await;
+    let server = Server::start(&[("presence.grace", "1m")]).await;
+    for scope in [json!({"users": ["ada", "bob"]}), json!({"all": true}), json!({"room": "ticket:7"})] {
+        server.put("/v1/users/ada/status", json!({"status": "available"})).await;
+        let (mut ada, mut bob) =
+            (server.hello(&in_rooms("ada"), json!({})).await, server.hello(&in_rooms("bob"), json!({})).await);
+        ada.ask(join(json!(1))).await;
+        for socket in [&mut ada, &mut bob] {
+            socket.watch(scope.clone()).await;
+        }
+        server.put("/v1/users/ada/status", json!({"status": "invisible"})).await;
+        ada.until(|ada| ada.roster()["ada"]["status"] == "invisible").await;
+        bob.until(|bob| !bob.roster().contains_key("ada")).await;
+        assert!(!json!(bob.frames).to_string().contains("invisible"));
     }
-    server.put("/v1/users/ada/status", json!({"status": "invisible"})).await;
-    ada.until(|ada| ada.roster()["ada"]["status"] == "invisible").await;
-    bob.until(|bob| bob.told_of("ada").last().is_some_and(|ada| ada["state"] == "offline")).await;
-    let own = server.call("GET", "/v1/users/ada/presence", Some(&token("ada", json!({}))), None).await;
-    assert_eq!(fields(&[own.json], "state status"), json!([["active", "invisible"]]));
+    let get = async |path: &str| server.call("GET", path, Some(&in_rooms("ada")), None).await.json;
+    let listed = get("/v1/online?room=ticket:7&user=ada").await["items"][0].clone();
+    let own = [get("/v1/users/ada/presence").await, listed];
+    assert_eq!(fields(&own, "state status"), json!([["active", "invisible"], ["active", "invisible"]]));
 }

@@ -1,5 +1,7 @@
 //! The frames of the socket, apart from those of watches.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -8,8 +10,9 @@ use crate::{
     actors::user::Failure,
     auth::{self, Forbidden},
     directory::{RoomId, SpaceId, StatusId, Text, UserId, WatchId, replace_lone_surrogates},
-    presence::{Attached, ConnectionId, Fields, Record, Refusal, Scope, SessionId, ShownAssignment},
-    services::{self, Idle, StatusRequest},
+    live::NoticeContent,
+    presence::{Attached, ConnectionId, Fields, Record, Refusal, Scope, SessionId, ShownAssignment, Ttl},
+    services::{self, Idle, StatusRequest, map_or_empty_list},
     settings,
     time::Stamp,
 };
@@ -37,6 +40,20 @@ pub enum Request {
         room: RoomId,
         #[serde(default)]
         meta: Value,
+        /// The keys of `meta` that are timed.
+        #[serde(default, deserialize_with = "map_or_empty_list")]
+        expires_in_ms: Option<BTreeMap<String, Ttl>>,
+    },
+    Update {
+        room: RoomId,
+        #[serde(deserialize_with = "map_or_empty_list")]
+        meta: Map<String, Value>,
+        ttl_ms: Option<Ttl>,
+    },
+    Send {
+        room: RoomId,
+        #[serde(default)]
+        data: Value,
     },
     Leave {
         room: RoomId,
@@ -86,12 +103,20 @@ pub fn parse(text: &str) -> Frame {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
-    Welcome(Welcome),
+    Welcome {
+        #[serde(flatten)]
+        welcome: Welcome,
+        /// How many `assignment` frames follow at once, so that a client knows when it has all the open ones.
+        open_assignments: usize,
+    },
     Assignment(ShownAssignment),
+    Notice(NoticeContent),
     Ok,
     Pong,
     Refreshed,
-    Expiring { expires_at: Stamp },
+    Expiring {
+        expires_at: Stamp,
+    },
     Error(FrameError),
 }
 
@@ -117,18 +142,11 @@ pub struct Welcome {
     status: Option<StatusId>,
     heartbeat_ms: u64,
     grace_ms: u64,
-    /// The user's open ones.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub assignments: Option<Vec<ShownAssignment>>,
 }
 
 impl Welcome {
     pub fn new(settings: &settings::Presence, user: Option<UserId>, present: Option<(Attached, &Record)>) -> Self {
-        let open = |(user, (_, record)): (&UserId, (_, &Record))| {
-            record.workload().open.iter().map(|open| open.shown(user)).collect()
-        };
         Self {
-            assignments: user.as_ref().zip(present).map(open),
             user,
             session: present.map(|(attached, _)| attached.session),
             connection: present.map(|(attached, _)| attached.connection),
@@ -187,6 +205,7 @@ impl From<Failure> for FrameError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Refused(Refusal::Detached | Refusal::Kicked) => Self::new(ErrorCode::Forbidden, failure),
+            Failure::Refused(Refusal::NotInRoom) => Self::new(ErrorCode::BadFrame, failure),
             Failure::Refused(_) | Failure::Crowded => Self::new(ErrorCode::Limit, failure),
             Failure::Backlog | Failure::OutOfMemory | Failure::Unavailable => {
                 Self::new(ErrorCode::Unavailable, failure)

@@ -13,7 +13,7 @@ use crate::{
     actors::user::{Applied, Task, fresh_ids},
     auth::{Access, Caller},
     directory::Key,
-    presence::{Attach, Client, End, EndReason, Input, Peer, Transport},
+    presence::{Attach, Client, End, EndReason, Input, NoticeId, Peer, Transport},
     services::Idle,
 };
 
@@ -82,17 +82,30 @@ impl Session {
     fn welcome(&mut self, caller: Caller, applied: Option<Applied>, reference: Option<Value>, context: &mut Context) {
         let present = applied.as_ref().and_then(|applied| Some((applied.attached?, &*applied.record)));
         let welcome = Welcome::new(&self.parts.settings.presence, caller.user.clone(), present);
-        let open = welcome.assignments.clone();
-        context.text(Reply::Welcome(welcome).text(reference.as_ref()));
-        open.into_iter().flatten().for_each(|assignment| context.text(Reply::Assignment(assignment).text(None)));
-        if let Some(((key, _), applied)) = self.present.as_ref().zip(applied) {
+        let open = present.map_or(&[][..], |(_, record)| &record.workload().open);
+        context.text(Reply::Welcome { welcome, open_assignments: open.len() }.text(reference.as_ref()));
+        if let Some(((key, _), applied)) = self.present.as_ref().zip(applied.as_ref()) {
+            open.iter().for_each(|assignment| context.text(Reply::Assignment(assignment.shown(&key.user)).text(None)));
             self.parts.sign_in.update_policy(key, &applied.record);
+            self.send_waiting_notices(applied.notices.clone(), context);
         }
         let owner = caller.user.clone().map(|user| Key { space: caller.space.clone(), user });
         self.parts.connections.set_owner(self.socket, owner);
         self.open(caller);
         // The user may have been barred, and their sessions ended, while this one was being attached.
         self.recheck(context);
+    }
+
+    /// A session that has moved here from HTTP may have notices that no heartbeat fetched.
+    fn send_waiting_notices(&self, ids: Vec<NoticeId>, context: &mut Context) {
+        if ids.is_empty() {
+            return;
+        }
+        let store = self.parts.engine.store.clone();
+        let fetched = async move { store.notices(&ids).await.unwrap_or_default() };
+        context.wait(fetched.into_actor(self).map(|notices, _, context| {
+            notices.into_iter().for_each(|notice| context.text(Reply::Notice(notice).text(None)));
+        }));
     }
 
     fn become_observer(&mut self) {

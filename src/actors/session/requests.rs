@@ -15,7 +15,8 @@ use crate::{
         watch::Audience,
     },
     auth::{Caller, Forbidden},
-    presence::{ConnectionId, End, EndReason, Input, Meta},
+    directory::Key,
+    presence::{ConnectionId, End, EndReason, Input, Meta, MetaPatch, RoomMessage},
     services::{Idle, StatusRequest},
 };
 
@@ -72,19 +73,32 @@ impl Session {
                 self.set_status(caller, request, reference, context);
             }
             Request::Watch { id, scope, counts, fields } => {
-                let audience =
-                    Audience { scope, sight: caller.sight(), own: None, counts: counts == Some(true), fields };
+                let audience = Audience { scope, sight: caller.sight(), counts: counts == Some(true), fields };
                 self.watch(caller, id, audience, reference, context)?
             }
             Request::Unwatch { id } => {
                 self.unwatch(&id);
                 ok.into_iter().for_each(|ok| context.text(ok.text(reference.as_ref())));
             }
-            Request::Join { room, meta } => {
-                self.must_be_present()?;
+            Request::Join { room, meta, expires_in_ms } => {
+                let (_, connection) = self.must_be_present()?;
                 caller.may_enter(&room)?;
-                let meta = Meta::new(&meta).map_err(|detail| FrameError::new(ErrorCode::Limit, detail))?;
+                let meta = Meta::with_ttls(&meta, expires_in_ms.unwrap_or_default(), connection, self.now());
+                let meta = meta.map_err(|detail| FrameError::new(ErrorCode::Limit, detail))?;
                 self.submit(|connection| Input::Join { connection, room, meta }, ok, reference, context);
+            }
+            Request::Update { room, meta, ttl_ms } => {
+                let (_, connection) = self.must_be_present()?;
+                caller.may_enter(&room)?;
+                let patch = MetaPatch { connection, room, entries: meta, ttl: ttl_ms };
+                self.submit_task(|_| Task::Patch(Box::new(patch)), ok, reference, context);
+            }
+            Request::Send { room, data } => {
+                let (key, connection) = self.must_be_present()?;
+                caller.may_enter(&room)?;
+                let message = RoomMessage::new(key, connection, room, &data);
+                let message = message.map_err(|detail| FrameError::new(ErrorCode::Limit, detail))?;
+                self.submit_task(|_| Task::Send(Box::new(message)), ok, reference, context);
             }
             Request::Leave { room } => {
                 self.must_be_present()?;
@@ -95,8 +109,8 @@ impl Session {
         Ok(())
     }
 
-    fn must_be_present(&self) -> Result<(), Forbidden> {
-        self.present.as_ref().map(drop).ok_or(Forbidden("an observer only watches"))
+    fn must_be_present(&self) -> Result<(Key, ConnectionId), Forbidden> {
+        self.present.clone().ok_or(Forbidden("an observer only watches"))
     }
 
     fn set_status(&mut self, caller: &Caller, request: StatusRequest, reference: Option<Value>, context: &mut Context) {
@@ -125,13 +139,23 @@ impl Session {
         reference: Option<Value>,
         context: &mut Context,
     ) {
+        self.submit_task(|connection| Task::Apply(input(connection)), success, reference, context);
+    }
+
+    fn submit_task(
+        &mut self,
+        task: impl FnOnce(ConnectionId) -> Task,
+        success: Option<Reply>,
+        reference: Option<Value>,
+        context: &mut Context,
+    ) {
         let reply = move |failure: Option<Failure>, context: &mut Context| {
             if let Some(reply) = failure.map(|failure| Reply::Error(failure.into())).or(success) {
                 context.text(reply.text(reference.as_ref()));
             }
         };
         let Some((key, connection)) = &self.present else { return reply(None, context) };
-        let mut answer = Box::pin(self.parts.engine.submit(key, Task::Apply(input(*connection))));
+        let mut answer = Box::pin(self.parts.engine.submit(key, task(*connection)));
         let patience = if self.overdue == 0 { IN_ORDER } else { Duration::ZERO };
         let soon = async move { tokio::time::timeout(patience, &mut answer).await.map_err(|_| answer) };
         context.wait(soon.into_actor(self).map(|soon, this, context| match soon {

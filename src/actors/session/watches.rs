@@ -8,7 +8,7 @@ use super::{
     frames::{ErrorCode, FrameError, Reply},
 };
 use crate::{
-    actors::watch::{Audience, WatchSender},
+    actors::watch::{Audience, Recipient, WatchSender},
     auth::Caller,
     directory::WatchId,
 };
@@ -34,7 +34,9 @@ impl Session {
                 format!("a socket may have {WATCHES_PER_SOCKET} watches"),
             )));
         }
-        let sender = WatchSender::new(self.outbox.clone(), &id, reference.as_ref());
+        let connection = self.present.as_ref().map(|(_, connection)| *connection);
+        let recipient = Recipient { user: caller.user.clone(), connection };
+        let sender = WatchSender::new(self.outbox.clone(), &id, reference.as_ref(), recipient);
         self.start_watch(caller, id, audience, sender, reference, context);
         Ok(())
     }

@@ -91,6 +91,8 @@ impl RecordHandle {
         abandoned: impl Fn() -> bool,
     ) -> Answer {
         let (mut lookup, mut may_guess) = (HistoryLookup::default(), source == Source::Directory);
+        // A late message is worse than none, so it does not wait for the store.
+        let is_message = matches!(input, Input::Send(_));
         loop {
             failpoint("user");
             if shared.uncommitted.is_open() {
@@ -98,6 +100,9 @@ impl RecordHandle {
             }
             let guessed = std::mem::take(&mut may_guess) && self.seems_missing(shared, &mut lookup).await;
             let Ok(stored) = (if guessed { Ok(None) } else { self.load(shared, &source).await }) else {
+                if is_message {
+                    return Err(Failure::Unavailable);
+                }
                 // What history has said may be out of date by the time that the store is back.
                 (lookup.stored_user, lookup.is_unused) = (None, false);
                 sleep(RETRY_AFTER).await;
@@ -176,9 +181,10 @@ impl RecordHandle {
                 shared.metrics.dropped("redis_memory");
                 return Err(Failure::OutOfMemory);
             }
-            let give_up = || pointless() || no_room() || is_offer;
+            let give_up = || pointless() || no_room() || is_offer || is_message;
             let (record, new_spans) = (outcome.change.record.clone(), outcome.change.marks.len());
-            let answer = outcome.answer.map(|attached| Applied { record, attached, new_spans });
+            let answer =
+                outcome.answer.map(|attached| Applied { record, attached, new_spans, notices: outcome.notices });
             let restores =
                 (matches!(source, Source::Everywhere(_)) || base.erased) && !base.live && base.record.version > 0;
             self.found_erased |= base.erased;
@@ -215,6 +221,8 @@ impl RecordHandle {
             Input::Attach(_)
                 | Input::Offer(_)
                 | Input::Fence(_)
+                | Input::Send(_)
+                | Input::Notice(_)
                 | Input::Drop { end: End { reason: EndReason::ServerLost, .. }, .. }
         );
         let known = self.known.as_mut().filter(|_| !needless).ok_or(Failure::Unavailable)?;
@@ -225,7 +233,7 @@ impl RecordHandle {
         if outcome.effect > Effect::None {
             shared.uncommitted.push(base_version, outcome.change);
         }
-        Ok(Applied { record: known.record.clone(), attached: outcome.answer?, new_spans })
+        Ok(Applied { record: known.record.clone(), attached: outcome.answer?, new_spans, notices: Vec::new() })
     }
 
     /// Whether history suggests that the live store has no record, which saves a user who comes online a read.

@@ -16,7 +16,7 @@ use crate::{
     history::Archive,
     live::{OutageTracker, RecordReader, Rosters, Store},
     metrics::Metrics,
-    presence::{MetaEdit, Record, Timings},
+    presence::{MetaEdit, Record, RoomMessage, Timings},
     supervisor::Supervisor,
 };
 
@@ -89,6 +89,13 @@ impl Environment {
     pub fn announce(&self, key: &Key, record: &Arc<Record>) {
         self.rosters.note(key, record);
         self.hubs.note(key, record);
+    }
+
+    /// Hands a message to the room's watchers on this node.
+    pub fn deliver(&self, message: RoomMessage) {
+        if self.hubs.note_message(message).is_err() {
+            self.metrics.dropped("messages");
+        }
     }
 
     /// If the live store is away, the edits are not tried again: `meta` must not hold up what counts. Sockets' is

@@ -3,7 +3,7 @@
 //! After every task it compares its sockets with the record, and closes those whose sessions have moved or ended, on
 //! whichever node that was decided.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use actix::Recipient;
 use tokio::time::sleep;
@@ -17,7 +17,10 @@ use super::{
 use crate::{
     directory::{Key, Profile, Space},
     live::Notice,
-    presence::{Attach, Attached, ConnectionId, Grants, Input, LocalSocket, Record, SessionFate, TokenRole, Workload},
+    presence::{
+        Attach, Attached, ConnectionId, Grants, Input, LocalSocket, MetaPatch, Record, Refusal, RoomMessage,
+        SessionFate, Sight, TokenRole, Workload,
+    },
     supervisor::Panicked,
     time::Time,
 };
@@ -26,6 +29,8 @@ use crate::{
 pub const USER_ACTOR: &str = "user actor";
 /// How often a task is tried if it panics.
 const TRIES: u32 = 3;
+/// A message that has waited this long behind other tasks is refused.
+const MESSAGE_STANDS: Duration = Duration::from_secs(5);
 
 /// A task as the commit loop needs it.
 struct Command {
@@ -68,11 +73,9 @@ impl UserState {
     }
 
     /// Does a task. `abandoned` says whether whoever asked has stopped waiting.
-    ///
-    /// Actix would lose the actor's mailbox to a panic, so it is caught here. The record is then read afresh and the
-    /// task is tried again, which is safe because applying an input twice does no more than applying it once.
     pub async fn run(&mut self, task: Task, at: Time, abandoned: impl Fn() -> bool) -> Answer {
-        let (from_reaper, from_client) = (matches!(task, Task::Wake), matches!(task, Task::Apply(_) | Task::Adopt(..)));
+        let from_reaper = matches!(task, Task::Wake);
+        let from_client = matches!(task, Task::Apply(_) | Task::Adopt(..) | Task::Patch(_));
         let (input, source, adopted) = match task {
             Task::Adopt(attach, actor) => (Input::Attach(attach), Source::Directory, Some(actor)),
             Task::Apply(input @ Input::Activity { .. }) => (input, Source::Known, None),
@@ -86,9 +89,16 @@ impl UserState {
             Task::Wake => (Input::Tick, Source::LiveOnly, None),
             Task::TimerFired => (Input::Tick, Source::Known, None),
             Task::Notify(notice, space) => return Ok(self.notify(&notice, &space)),
+            Task::Patch(patch) => (self.patched(*patch, at).await?, Source::Known, None),
+            Task::Send(message) => return Box::pin(self.send(*message, at)).await,
         };
-        let (command, supervisor) =
-            (Command { input, source, adopted, from_client, from_reaper }, self.shared.supervisor.clone());
+        self.run_command(Command { input, source, adopted, from_client, from_reaper }, at, abandoned).await
+    }
+
+    /// Actix would lose the actor's mailbox to a panic, so it is caught here. The record is then read afresh and the
+    /// command is tried again, which is safe because applying an input twice does no more than applying it once.
+    async fn run_command(&mut self, command: Command, at: Time, abandoned: impl Fn() -> bool) -> Answer {
+        let supervisor = self.shared.supervisor.clone();
         // A socket's end has nobody to repeat it, and losing it would leave a ghost, so it is tried until it works.
         let tries = if matches!(command.input, Input::Drop { .. }) { u32::MAX } else { TRIES };
         for earlier_tries in 0..tries {
@@ -162,6 +172,37 @@ impl UserState {
             self.record.forget_if_dormant(&self.shared).await;
         }
         answer
+    }
+
+    /// The input that gives the socket its `meta` with the patch merged in.
+    async fn patched(&self, patch: MetaPatch, at: Time) -> Result<Input, Failure> {
+        let (key, record) = (&self.record.key, self.record.current());
+        let socket = self.sockets.iter().find(|socket| socket.held.connection == patch.connection);
+        let socket = socket.filter(|socket| socket.is_in(&patch.room, &record)).ok_or(Refusal::NotInRoom)?;
+        let before = match socket.metas.get(&patch.room) {
+            Some((meta, _)) => meta.clone(),
+            // An earlier connection of this session set it.
+            None => {
+                let stored = self.shared.store.metas(&key.space, &patch.room, &[(key.user.clone(), record)]).await?;
+                stored.first().and_then(|metas| metas.get(&socket.session)?.meta.clone())
+            }
+        };
+        let meta = patch.applied_to(before.as_ref(), at).map_err(Refusal::from)?;
+        Ok(Input::Join { connection: patch.connection, room: patch.room, meta })
+    }
+
+    async fn send(&mut self, mut message: RoomMessage, at: Time) -> Answer {
+        if self.shared.clock.now() > at + MESSAGE_STANDS {
+            return Err(Failure::Unavailable);
+        }
+        let (input, source) = (Input::Send(message.connection), Source::Live);
+        // Not `from_client`, which would make it wait for the store.
+        let command = Command { input, source, adopted: None, from_client: false, from_reaper: false };
+        let applied = self.run_command(command, at, || false).await?;
+        message.hidden = applied.record.is_hidden(Sight::Public);
+        self.shared.store.publish(&message).await?;
+        self.shared.deliver(message);
+        Ok(applied)
     }
 
     /// A socket whose new token was refused is closed, or its time would be credited under the old claims. Its client

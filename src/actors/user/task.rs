@@ -10,7 +10,10 @@ use super::pending_ends::PendingEnd;
 use crate::{
     directory::Space,
     live::{self, Notice},
-    presence::{Assignment, Attach, Attached, ConnectionId, Input, Record, Refusal, SessionFate, SessionId},
+    presence::{
+        Assignment, Attach, Attached, ConnectionId, Input, MetaPatch, NoticeId, Record, Refusal, RoomMessage,
+        SessionFate, SessionId,
+    },
     time::Time,
 };
 
@@ -27,6 +30,10 @@ pub enum Task {
     /// A held socket may have turned idle or unattended.
     TimerFired,
     Notify(Arc<Notice>, Arc<Space>),
+    /// Merges keys into a socket's `meta`.
+    Patch(Box<MetaPatch>),
+    /// Counts a message against the user's rate, and passes it to the room's watchers.
+    Send(Box<RoomMessage>),
 }
 
 /// A copy of a record from outside the live store.
@@ -105,6 +112,8 @@ pub struct Applied {
     pub attached: Option<Attached>,
     /// How many spans started.
     pub new_spans: usize,
+    /// Those that were waiting for the attached session.
+    pub notices: Vec<NoticeId>,
 }
 
 pub type Answer = Result<Applied, Failure>;

@@ -26,6 +26,7 @@ use crate::{
     presence::{Scope, roster::Member},
     supervisor::Panicked,
     time::Time,
+    timer::{HasTimer, RunTimer, Timer},
 };
 
 const PART: &str = "watch hub";
@@ -80,6 +81,8 @@ pub struct HubActor {
     subscriptions: HashMap<u64, Subscription>,
     /// Whether a timer is set for the next flush.
     resting: bool,
+    /// Fires when a timed key of some `meta` runs out.
+    expiry: Timer,
     /// The scopes whose members have to be read again.
     outdated: HashSet<Scope>,
     /// Set from a panic until the restart.
@@ -90,6 +93,7 @@ impl HubActor {
     pub fn new(parts: Arc<HubParts>, space: Arc<Space>, inbox: Arc<Inbox>) -> Self {
         let board = Board::new(space.clone(), parts.reader.timings.recent_window);
         Self {
+            expiry: Timer::new(&parts.reader.clock, Time::NEVER),
             parts,
             space,
             inbox,
@@ -133,6 +137,7 @@ impl HubActor {
                 hub.flush(context);
             });
         }
+        self.expiry.set(&self.parts.reader.clock, self.board.next_expiry().unwrap_or(Time::NEVER));
     }
 
     fn scopes(&self) -> HashSet<Scope> {
@@ -209,6 +214,7 @@ impl Actor for HubActor {
 
     fn started(&mut self, context: &mut Context<Self>) {
         self.resting = false;
+        context.spawn(RunTimer);
         match self.panicked.take() {
             Some(Panicked { pause }) => self.rebuild(pause, context),
             None => self.upkeep(context),
@@ -217,6 +223,18 @@ impl Actor for HubActor {
 }
 
 impl Supervised for HubActor {}
+
+impl HasTimer for HubActor {
+    fn timer(&mut self) -> &mut Timer {
+        &mut self.expiry
+    }
+
+    fn on_timer(&mut self, context: &mut Context<Self>) {
+        // If the hub is resting, the flush that ends its rest sets the timer.
+        self.expiry.set(&self.parts.reader.clock, Time::NEVER);
+        self.flush(context);
+    }
+}
 
 impl Handler<Changed> for HubActor {
     type Result = ();

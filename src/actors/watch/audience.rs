@@ -5,13 +5,11 @@ use crate::{
     presence::{Fields, Record, Scope, Sight},
 };
 
-/// Watchers with equal audiences get the same frames.
+/// Watchers with equal audiences get the same frames, except that an invisible user sees themselves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Audience {
     pub scope: Scope,
     pub sight: Sight,
-    /// The watcher, if the scope names them. They see themselves as they are, even if they are invisible.
-    pub own: Option<UserId>,
     pub counts: bool,
     /// `None` for all of them.
     pub fields: Option<Fields>,
@@ -27,6 +25,11 @@ pub enum Topic {
 }
 
 impl Audience {
+    /// Whether an entry's `sessions` is a list, and not a number.
+    pub(super) fn lists_sessions(&self) -> bool {
+        self.scope.room().is_some() && self.fields.as_ref().is_some_and(Fields::has_sessions)
+    }
+
     pub(super) fn topics(&self) -> Vec<Topic> {
         match &self.scope {
             Scope::All => vec![Topic::Anyone],

@@ -1,7 +1,7 @@
 //! A hub's watchers, and what it knows of their space. It finds the groups that each change concerns.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -10,13 +10,13 @@ use slab::Slab;
 
 use super::{
     audience::{Audience, Topic},
-    group::Group,
-    outbox::WatchSender,
+    group::{Group, Watcher},
+    outbox::{Recipient, WatchSender},
     presences::Presences,
 };
 use crate::{
     directory::{RoomId, Space, UserId},
-    presence::{MetaAction, MetaEdit, Record, RoomMetas, Scope, UserMetas},
+    presence::{MetaAction, MetaEdit, Record, RoomMessage, RoomMetas, Scope, UserMetas},
     time::Time,
 };
 
@@ -91,6 +91,32 @@ impl Board {
         self.presences.metas.values_mut().for_each(UserMetas::doubt);
     }
 
+    /// Sends a message at once, and only once to a connection that has several watches of its room.
+    pub fn deliver(&self, message: &RoomMessage) {
+        let Some(groups) = self.by_topic.get(&Topic::Room(message.room.clone())) else { return };
+        let (frame, mut reached) = (Arc::from(message.frame()), HashSet::new());
+        for Group { audience, watchers, .. } in groups.iter().map(|group| &self.groups[*group]) {
+            for (_, Watcher { sender, .. }) in watchers {
+                let Recipient { user, connection } = sender.recipient();
+                if message.reaches(audience.sight, user.as_ref(), *connection) && reached.insert(sender.outbox_id()) {
+                    sender.send_message(&frame);
+                }
+            }
+        }
+    }
+
+    /// When `flush` is next needed, to take a timed key out of some `meta`.
+    pub fn next_expiry(&self) -> Option<Time> {
+        self.presences.expiries.next()
+    }
+
+    fn advance_to(&mut self, now: Time) {
+        self.presences.now = now;
+        while let Some((user, room)) = self.presences.expiries.pop_due(now) {
+            self.note_topics(&user, [Topic::Room(room)]);
+        }
+    }
+
     fn note_topics(&mut self, user: &UserId, topics: impl IntoIterator<Item = Topic>) {
         for group in topics.into_iter().filter_map(|topic| self.by_topic.get(&topic)).flatten() {
             self.groups[*group].note(user);
@@ -115,6 +141,7 @@ impl Board {
 
     /// Sends the snapshot, or the first counts. The board must have the members of the audience's scope.
     pub fn add(&mut self, audience: Audience, sender: WatchSender, now: Time) -> WatcherId {
+        self.advance_to(now);
         let group = *self.by_audience.entry(audience).or_insert_with_key(|audience| {
             let group = self.groups.insert(Group::new(audience.clone(), &mut self.presences));
             audience.topics().into_iter().for_each(|topic| _ = self.by_topic.entry(topic).or_default().insert(group));
@@ -139,6 +166,7 @@ impl Board {
 
     /// Sends each group what it has not been told, unless it is in a pause. Returns when the first of those ends.
     pub fn flush(&mut self, now: Time) -> Option<Time> {
+        self.advance_to(now);
         self.waiting.retain(|group| {
             let group = &mut self.groups[*group];
             // A pause is far shorter than a second, unless the clock has been set back.

@@ -2,6 +2,8 @@
 //!
 //! A change that follows a quiet moment is sent at once. While changes keep coming, the pause between diffs grows, so
 //! that more of them share a frame.
+//!
+//! An invisible user sees themselves as they are. They stay in the group, and only their own entry is swapped for them.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -42,6 +44,9 @@ pub struct Group {
     /// The users whose entries may no longer be those in `shown`.
     changed: HashSet<UserId>,
     diff: HashMap<UserId, Arc<str>>,
+    /// As `shown` and `diff`, for the entries that invisible users get of themselves in place of those.
+    own: HashMap<UserId, Arc<str>>,
+    own_diff: HashMap<UserId, Arc<str>>,
     /// The latest counts, unless a change has outdated them.
     counts: Option<Arc<str>>,
     pause: Duration,
@@ -50,18 +55,18 @@ pub struct Group {
 }
 
 pub struct Watcher {
-    sender: WatchSender,
+    pub sender: WatchSender,
     /// The counts that were last sent, and when.
     counted: Option<(Time, Arc<str>)>,
 }
 
 impl Group {
     pub fn new(audience: Audience, presences: &mut Presences) -> Self {
-        let (watchers, shown, changed, diff, counts, pause, paused_until) = Default::default();
-        let mut group = Self { audience, watchers, shown, changed, diff, counts, pause, paused_until };
+        let (watchers, shown, changed, diff, own, own_diff, counts, pause, paused_until) = Default::default();
+        let mut group = Self { audience, watchers, shown, changed, diff, own, own_diff, counts, pause, paused_until };
         group.note_everyone(presences);
         group.compare(presences);
-        group.diff = HashMap::new();
+        (group.diff, group.own_diff) = Default::default();
         group
     }
 
@@ -78,7 +83,8 @@ impl Group {
         if self.audience.counts {
             self.counts = None;
         } else {
-            self.changed.extend(presences.users_in(&self.audience.scope).into_iter().chain(self.shown.keys().cloned()));
+            let told_of = self.shown.keys().chain(self.own.keys()).cloned();
+            self.changed.extend(presences.users_in(&self.audience.scope).into_iter().chain(told_of));
         }
     }
 
@@ -86,7 +92,8 @@ impl Group {
     pub fn add(&mut self, sender: WatchSender, presences: &mut Presences, now: Time) -> usize {
         if !self.audience.counts {
             self.compare(presences);
-            sender.send(Body::Snapshot(self.shown.values().cloned().collect()));
+            let own = sender.recipient().user.as_ref().and_then(|user| self.own.get_key_value(user));
+            sender.send(Body::Snapshot(entries_with(&self.shown, own).cloned().collect()));
         }
         let watcher = self.watchers.insert(Watcher { sender, counted: None });
         if self.audience.counts {
@@ -102,7 +109,7 @@ impl Group {
             return self.send_counts(presences, now);
         }
         self.compare(presences);
-        if !self.diff.is_empty() {
+        if !self.diff.is_empty() || !self.own_diff.is_empty() {
             self.send_diff();
             let for_crowd = LONGEST_PAUSE.min(PAUSE_PER_WATCHER * self.watchers.len() as u32);
             let is_busy = now < self.paused_until + QUIET_AFTER.max(for_crowd);
@@ -115,27 +122,45 @@ impl Group {
 
     fn compare(&mut self, presences: &mut Presences) {
         for user in std::mem::take(&mut self.changed) {
+            let own_before = self.own.get(&user).or_else(|| self.shown.get(&user)).cloned();
             let told = match presences.entry(&self.audience, &user) {
                 Some(entry) => {
                     Some(entry.clone()).filter(|new| self.shown.insert(user.clone(), entry).as_ref() != Some(new))
                 }
                 None => self.shown.remove(&user).map(|_| presences.removal(&self.audience, &user)),
             };
-            self.diff.extend(told.map(|entry| (user, entry)));
+            self.diff.extend(told.map(|entry| (user.clone(), entry)));
+            self.compare_own(presences, user, own_before);
+        }
+    }
+
+    /// `before` is the entry that the user had of themselves.
+    fn compare_own(&mut self, presences: &mut Presences, user: UserId, before: Option<Arc<str>>) {
+        let is_or_was_hidden = match presences.own_entry(&self.audience, &user) {
+            Some(entry) => {
+                self.own.insert(user.clone(), entry);
+                true
+            }
+            None => self.own.remove(&user).is_some() || self.own_diff.contains_key(&user),
+        };
+        if !is_or_was_hidden {
+            return;
+        }
+        let after = self.own.get(&user).or_else(|| self.shown.get(&user)).cloned();
+        // What the others are about to be told must not reach the user, even if nothing has changed for them.
+        if after != before || self.diff.contains_key(&user) {
+            let entry = after.unwrap_or_else(|| presences.own_removal(&self.audience, &user));
+            self.own_diff.insert(user, entry);
         }
     }
 
     fn send_diff(&mut self) {
-        let mut entries = std::mem::take(&mut self.diff).into_values();
-        while let Some(first) = entries.next() {
-            let mut users = first.to_string();
-            while users.len() < DIFF_FRAME_BYTES
-                && let Some(entry) = entries.next()
-            {
-                users.extend([",", &entry]);
-            }
-            let users: Arc<str> = users.into();
-            self.watchers.iter().for_each(|(_, watcher)| watcher.sender.send(Body::Diff(users.clone())));
+        let (diff, own_diff) = (std::mem::take(&mut self.diff), std::mem::take(&mut self.own_diff));
+        let shared = diff_bodies(diff.values());
+        for (_, Watcher { sender, .. }) in &self.watchers {
+            let own = sender.recipient().user.as_ref().and_then(|user| own_diff.get_key_value(user));
+            let bodies = own.map(|own| diff_bodies(entries_with(&diff, Some(own))));
+            bodies.as_ref().unwrap_or(&shared).iter().for_each(|users| sender.send(Body::Diff(users.clone())));
         }
     }
 
@@ -158,4 +183,28 @@ impl Group {
         }
         any_waits
     }
+}
+
+/// The shared entries, with one user's own in place of theirs.
+fn entries_with<'a>(
+    shared: &'a HashMap<UserId, Arc<str>>,
+    own: Option<(&'a UserId, &'a Arc<str>)>,
+) -> impl Iterator<Item = &'a Arc<str>> {
+    let others = shared.iter().filter(move |(user, _)| own.is_none_or(|(own, _)| own != *user));
+    others.chain(own).map(|(_, entry)| entry)
+}
+
+/// Joins entries with commas, into as many frames' bodies as they need.
+fn diff_bodies<'a>(mut entries: impl Iterator<Item = &'a Arc<str>>) -> Vec<Arc<str>> {
+    let mut bodies = Vec::new();
+    while let Some(first) = entries.next() {
+        let mut users = first.to_string();
+        while users.len() < DIFF_FRAME_BYTES
+            && let Some(entry) = entries.next()
+        {
+            users.extend([",", entry]);
+        }
+        bodies.push(users.into());
+    }
+    bodies
 }

@@ -16,14 +16,14 @@ use tokio::{sync::OnceCell, time::timeout};
 use super::{
     actor::{Changed, HubActor, Resynchronise, SpaceChanged, Subscribe, Unsubscribe},
     audience::Audience,
-    inbox::Inbox,
+    inbox::{Inbox, InboxFull},
     outbox::WatchSender,
     sources::HubParts,
 };
 use crate::{
     directory::{Key, Space, SpaceId, UserId},
     live::{Away, Result},
-    presence::{MetaChange, Record, Scope},
+    presence::{MetaChange, Record, RoomMessage, Scope},
 };
 
 /// A hub is slow to answer only while it is being rebuilt and the live store is away.
@@ -80,6 +80,15 @@ impl Hubs {
         if let Some(hub) = self.find(&change.key.space).filter(|hub| hub.inbox.put_edits(change)) {
             hub.actor.do_send(Changed);
         }
+    }
+
+    pub fn note_message(&self, message: RoomMessage) -> std::result::Result<(), InboxFull> {
+        if let Some(hub) = self.find(&message.from.space)
+            && hub.inbox.put_message(message)?
+        {
+            hub.actor.do_send(Changed);
+        }
+        Ok(())
     }
 
     pub fn note_space(&self, space: &Arc<Space>) {

@@ -7,6 +7,7 @@
 mod actor;
 mod audience;
 mod board;
+mod expiries;
 mod group;
 mod hubs;
 mod inbox;
@@ -18,5 +19,5 @@ mod tests;
 
 pub use audience::Audience;
 pub use hubs::{Hubs, Watch};
-pub use outbox::{Outbox, WatchSender};
+pub use outbox::{Outbox, Recipient, WatchSender};
 pub use sources::{HubParts, VisitorCount};

@@ -14,6 +14,8 @@ use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use crate::{directory::UserId, presence::ConnectionId};
+
 /// A snapshot is cut into frames of about this size, each made only when the connection can take it.
 const SNAPSHOT_FRAME_BYTES: usize = 128 << 10;
 
@@ -32,7 +34,17 @@ struct Waiting {
     overflowed: bool,
 }
 
+/// Who reads a watch.
+#[derive(Clone, Default)]
+pub struct Recipient {
+    /// `None` for a key.
+    pub user: Option<UserId>,
+    /// The connection whose own messages the watch leaves out.
+    pub connection: Option<ConnectionId>,
+}
+
 struct Label {
+    recipient: Recipient,
     /// The watch's id, as JSON.
     id: String,
     /// The `ref` member that the first frame repeats, if the request had one.
@@ -49,6 +61,8 @@ pub enum Body {
     Diff(Arc<str>),
     /// A JSON object.
     Counts(Arc<str>),
+    /// A whole frame. It belongs to the connection and not to one watch, so it has no `id` or `seq`.
+    Message(Arc<str>),
 }
 
 impl Body {
@@ -56,7 +70,7 @@ impl Body {
     fn bytes(&self) -> usize {
         match self {
             Self::Snapshot(_) => 0,
-            Self::Diff(text) | Self::Counts(text) => text.len(),
+            Self::Diff(text) | Self::Counts(text) | Self::Message(text) => text.len(),
         }
     }
 }
@@ -71,10 +85,28 @@ pub struct WatchSender {
 }
 
 impl WatchSender {
-    pub fn new(outbox: Arc<Outbox>, id: &str, reference: Option<&Value>) -> Self {
+    pub fn new(outbox: Arc<Outbox>, id: &str, reference: Option<&Value>, recipient: Recipient) -> Self {
         let reference = reference.map(|reference| format!(r#""ref":{reference},"#)).unwrap_or_default();
         let (seq, ends) = Default::default();
-        Self { outbox, label: Arc::new(Label { id: Value::from(id).to_string(), reference, seq, ends }), ends: 0 }
+        let label = Label { recipient, id: Value::from(id).to_string(), reference, seq, ends };
+        Self { outbox, label: Arc::new(label), ends: 0 }
+    }
+
+    pub(super) fn recipient(&self) -> &Recipient {
+        &self.label.recipient
+    }
+
+    /// The same for all the watches of one connection.
+    pub(super) fn outbox_id(&self) -> *const Outbox {
+        Arc::as_ptr(&self.outbox)
+    }
+
+    /// A reader who is halfway to the limit misses the message, so that a talkative room cannot get them disconnected.
+    pub(super) fn send_message(&self, frame: &Arc<str>) {
+        let unsent = self.outbox.waiting.lock().unsent_bytes();
+        if unsent <= self.outbox.limit_bytes / 2 {
+            self.send(Body::Message(frame.clone()));
+        }
     }
 
     /// A sender that works again after [`Self::end`], and goes on with the same `seq`.
@@ -103,8 +135,12 @@ impl WatchSender {
 }
 
 impl Waiting {
+    fn unsent_bytes(&self) -> usize {
+        self.bytes + self.other_bytes
+    }
+
     fn check(&mut self, limit_bytes: usize) -> bool {
-        if self.bytes + self.other_bytes > limit_bytes {
+        if self.unsent_bytes() > limit_bytes {
             *self = Self { overflowed: true, ..Self::default() };
         }
         self.overflowed
@@ -141,11 +177,15 @@ impl Outbox {
         let mut waiting = self.waiting.lock();
         let (label, mut body) = waiting.frames.pop_front()?;
         waiting.bytes -= body.bytes();
-        let (id, seq) = (&label.id, label.seq.fetch_add(1, Relaxed) + 1);
+        let (id, seq) = (&label.id, label.seq.load(Relaxed) + 1);
         let mut text = String::with_capacity(body.bytes() + id.len() + 64);
         let reference = if seq == 1 { &*label.reference } else { "" };
-        let mut head = |kind| _ = write!(text, r#"{{"type":"{kind}","id":{id},"seq":{seq},{reference}"#);
+        let mut head = |kind| {
+            label.seq.store(seq, Relaxed);
+            _ = write!(text, r#"{{"type":"{kind}","id":{id},"seq":{seq},{reference}"#);
+        };
         match &mut body {
+            Body::Message(frame) => text.push_str(frame),
             Body::Counts(counts) => {
                 head("counts");
                 text.push_str(&counts[1..]);

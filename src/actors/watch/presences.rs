@@ -6,11 +6,11 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::audience::Audience;
+use super::{audience::Audience, expiries::Expiries};
 use crate::{
     directory::{Space, UserId},
     presence::{
-        Counts, Fields, Record, Scope, Sight, State, UserMetas,
+        Counts, Fields, Record, Scope, SessionInRoom, ShownPresence, Sight, State, UserMetas,
         roster::{Roster, Selection},
     },
     time::Time,
@@ -23,6 +23,9 @@ pub struct Presences {
     pub space: Arc<Space>,
     pub visitors: usize,
     pub metas: HashMap<UserId, UserMetas>,
+    pub expiries: Expiries,
+    /// The time as of which entries are made.
+    pub now: Time,
     roster: Roster,
     recent_window: Duration,
     /// Each user's entries, which many audiences may share.
@@ -32,7 +35,8 @@ pub struct Presences {
 impl Presences {
     pub fn new(space: Arc<Space>, recent_window: Duration) -> Self {
         let (roster, metas, entries) = (Roster::new(recent_window), HashMap::new(), HashMap::new());
-        Self { space, visitors: 0, metas, roster, recent_window, entries }
+        let (expiries, now) = Default::default();
+        Self { space, visitors: 0, metas, expiries, now, roster, recent_window, entries }
     }
 
     pub fn roster(&self) -> &Roster {
@@ -75,37 +79,67 @@ impl Presences {
 
     /// The user's entry in the audience's roster, if they have one. Users who were named have one even offline.
     pub fn entry(&mut self, audience: &Audience, user: &UserId) -> Option<Arc<str>> {
-        let (record, Audience { scope, sight, fields, .. }) = (self.roster.record(user)?, audience);
-        let is_shown = matches!(scope, Scope::Users(_)) || record.state(*sight) != State::Offline;
+        self.entry_as_seen(audience.sight, audience, user)
+    }
+
+    /// The entry that a user who is hidden from the audience sees of themselves.
+    pub fn own_entry(&mut self, audience: &Audience, user: &UserId) -> Option<Arc<str>> {
+        self.roster.record(user).filter(|record| record.is_hidden(audience.sight))?;
+        self.entry_as_seen(Sight::Full, audience, user)
+    }
+
+    /// `sight` decides whether an invisible user is seen. Which fields a guest gets is still up to the audience.
+    fn entry_as_seen(&mut self, sight: Sight, audience: &Audience, user: &UserId) -> Option<Arc<str>> {
+        let (record, Audience { scope, fields, .. }) = (self.roster.record(user)?, audience);
+        let is_shown = matches!(scope, Scope::Users(_)) || record.state(sight) != State::Offline;
         if !is_shown || !scope.includes(user, record, |department, top| self.space.is_within(department, top)) {
             return None;
         }
-        let Some(room) = scope.room() else { return self.plain_entry(audience, user) };
-        let metas = self.metas.get(user).and_then(|metas| metas.in_room(room));
-        Some(serialised(&record.presence_in(user, *sight, room, metas).shown(*sight), fields.as_ref()))
+        let Some(room) = scope.room() else { return self.plain_entry(sight, fields, user) };
+        let (metas, now) = (self.metas.get(user).and_then(|metas| metas.in_room(room)), self.now);
+        let expiries = metas.into_iter().flatten().filter_map(|(_, set)| set.meta.as_ref()?.next_expiry(now));
+        self.expiries.set(user, room, expiries.min());
+        let presence = record.presence_in(user, sight, room, metas, now).shown(audience.sight);
+        let sessions = audience.lists_sessions().then(|| record.sessions_shown_in(sight, room, metas, now));
+        Some(serialised(&presence, fields, sessions.as_deref()))
     }
 
     /// The entry for a user who has left the audience's scope.
     pub fn removal(&mut self, audience: &Audience, user: &UserId) -> Arc<str> {
-        let entry = self.plain_entry(audience, user).unwrap_or_else(|| json!({"user": user}).to_string().into());
+        self.removal_as_seen(audience.sight, audience, user)
+    }
+
+    /// As `removal`, for the user themselves.
+    pub fn own_removal(&mut self, audience: &Audience, user: &UserId) -> Arc<str> {
+        self.removal_as_seen(Sight::Full, audience, user)
+    }
+
+    fn removal_as_seen(&mut self, sight: Sight, audience: &Audience, user: &UserId) -> Arc<str> {
+        let entry = match audience.scope {
+            Scope::Room(_) => self.roster.record(user).map(|record| {
+                let sessions = audience.lists_sessions().then_some(&[][..]);
+                serialised(&record.presence(user, sight).shown(audience.sight), &audience.fields, sessions)
+            }),
+            _ => self.plain_entry(sight, &audience.fields, user),
+        };
+        let entry = entry.unwrap_or_else(|| json!({"user": user}).to_string().into());
         format!(r#"{},"removed":true}}"#, &entry[..entry.len() - 1]).into()
     }
 
-    fn plain_entry(&mut self, Audience { sight, own, fields, .. }: &Audience, user: &UserId) -> Option<Arc<str>> {
-        let sight = if own.as_ref() == Some(user) { &Sight::Full } else { sight };
-        let (record, view) = (self.roster.record(user)?, (*sight, fields.clone()));
+    fn plain_entry(&mut self, sight: Sight, fields: &Option<Fields>, user: &UserId) -> Option<Arc<str>> {
+        let (record, view) = (self.roster.record(user)?, (sight, fields.clone()));
         let entries = self.entries.entry(user.clone()).or_default();
         if let Some((_, entry)) = entries.iter().find(|(made_for, _)| *made_for == view) {
             return Some(entry.clone());
         }
-        let entry = serialised(&record.presence(user, *sight).shown(*sight), fields.as_ref());
+        let entry = serialised(&record.presence(user, sight).shown(sight), fields, None);
         entries.reserve_exact(1);
         entries.push((view, entry.clone()));
         Some(entry)
     }
 }
 
-fn serialised(presence: &impl serde::Serialize, fields: Option<&Fields>) -> Arc<str> {
+fn serialised(presence: &ShownPresence, fields: &Option<Fields>, sessions: Option<&[SessionInRoom]>) -> Arc<str> {
     let whole = serde_json::to_string(presence).unwrap_or_default();
-    fields.map_or_else(|| whole.as_str().into(), |fields| fields.of(&whole).into())
+    fields.as_ref().map_or_else(|| whole.as_str().into(), |fields| fields.of(&whole, sessions).into())
 }

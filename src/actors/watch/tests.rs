@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::{
     audience::Audience,
     board::{Board, WatcherId},
-    outbox::{Body, Outbox, WatchSender},
+    outbox::{Body, Outbox, Recipient, WatchSender},
 };
 use crate::{
-    directory::{Department, DepartmentId, Fact, Profile, Space, SpaceId},
+    directory::{Department, DepartmentId, Fact, Profile, Space, SpaceId, UserId},
     presence::{
         Attached, Choice, Counts, Input, Record, Scope, Sight,
         roster::{Roster, tests::assert_indexes_agree},
@@ -73,6 +73,8 @@ fn turns() -> impl Strategy<Value = Vec<Turn>> {
 /// A client, which knows only its frames.
 struct Client {
     audience: Audience,
+    /// They see themselves even while they are invisible.
+    user: UserId,
     watcher_id: WatcherId,
     outbox: Arc<Outbox>,
     seq: u64,
@@ -131,9 +133,9 @@ impl World {
                 [Sight::Public, Sight::Full].into_iter().flat_map(|sight| [(sight, false), (sight, true)])
             {
                 // Two of a kind, so that one may join an audience that has a diff waiting.
-                for fields in [None, None, Some("state,meta".parse().unwrap())] {
-                    let client =
-                        world.watch(Audience { scope: scope.parse().unwrap(), sight, own: None, counts, fields });
+                for (user, fields) in [("ada", None), ("bob", None), ("ada", Some("state,meta".parse().unwrap()))] {
+                    let client = world
+                        .watch(Audience { scope: scope.parse().unwrap(), sight, counts, fields }, UserId::stored(user));
                     world.clients.push(client);
                 }
             }
@@ -141,13 +143,15 @@ impl World {
         world
     }
 
-    fn watch(&mut self, audience: Audience) -> Client {
+    fn watch(&mut self, audience: Audience, user: UserId) -> Client {
         let rigs = self.users.iter().map(|(rig, _)| rig);
         let named = rigs.filter(|rig| matches!(&audience.scope, Scope::Users(users) if users.contains(&rig.key.user)));
         named.for_each(|rig| self.board.note(&rig.key.user, rig.record.clone()));
         let outbox = Outbox::new(u64::MAX);
-        let watcher_id = self.board.add(audience.clone(), WatchSender::new(outbox.clone(), "w", None), self.now);
-        Client { audience, watcher_id, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
+        let sender =
+            WatchSender::new(outbox.clone(), "w", None, Recipient { user: Some(user.clone()), connection: None });
+        let watcher_id = self.board.add(audience.clone(), sender, self.now);
+        Client { audience, user, watcher_id, outbox, seq: 0, roster: BTreeMap::new(), counts: Value::Null }
     }
 
     fn take(&mut self, turn: &Turn) {
@@ -175,7 +179,7 @@ impl World {
             Turn::Watch(which) => {
                 let old = self.clients.swap_remove(which.index(self.clients.len()));
                 self.board.remove(old.watcher_id);
-                let new = self.watch(old.audience);
+                let new = self.watch(old.audience, old.user);
                 self.clients.push(new);
             }
             Turn::Check => return self.check(),
@@ -189,7 +193,7 @@ impl World {
         }
     }
 
-    fn belongs(&self, Rig { key, record, .. }: &Rig, Audience { scope, sight, .. }: &Audience) -> bool {
+    fn belongs(&self, Rig { key, record, .. }: &Rig, scope: &Scope, sight: Sight) -> bool {
         let department = record.profile.department().map_or("", |department| department);
         match scope {
             Scope::All => true,
@@ -197,7 +201,7 @@ impl World {
             Scope::Department(top) => {
                 department == &**top || self.nested && (department, &**top) == ("tier-1", "support")
             }
-            Scope::Room(room) => record.rooms().any(|joined| joined == room) && seems_online(record, *sight),
+            Scope::Room(room) => record.rooms().any(|joined| joined == room) && seems_online(record, sight),
         }
     }
 
@@ -211,18 +215,19 @@ impl World {
         let all = Vec::from_iter(self.users.iter().map(|(rig, _)| (rig.key.user.clone(), rig.record.clone())));
         assert_indexes_agree(&mut self.roster, &space(self.nested), &all, self.now - seconds(300));
         self.clients.iter_mut().for_each(Client::read);
-        for Client { audience: audience @ Audience { scope, sight, .. }, roster, counts, .. } in &self.clients {
-            let members = self.users.iter().map(|(rig, _)| rig).filter(|rig| self.belongs(rig, audience));
+        for Client { audience: audience @ Audience { scope, sight, .. }, user, roster, counts, .. } in &self.clients {
+            let sight_of = |rig: &Rig| if rig.key.user == *user && !audience.counts { Sight::Full } else { *sight };
+            let members = self.users.iter().map(|(rig, _)| rig).filter(|rig| self.belongs(rig, scope, sight_of(rig)));
             if audience.counts {
                 let truth = Counts::of(members.map(|rig| &*rig.record), *sight, self.now - seconds(300));
                 assert_eq!(*counts, json!(truth), "{audience:?}");
             } else {
                 let listed =
-                    members.filter(|rig| matches!(scope, Scope::Users(_)) || seems_online(&rig.record, *sight));
-                let entry = |Rig { key, record, metas, .. }: &Rig| {
+                    members.filter(|rig| matches!(scope, Scope::Users(_)) || seems_online(&rig.record, sight_of(rig)));
+                let entry = |rig @ Rig { key, record, metas, .. }: &Rig| {
                     let mut entry = json!(match scope.room() {
-                        Some(room) => record.presence_in(&key.user, *sight, room, metas.in_room(room)),
-                        None => record.presence(&key.user, *sight),
+                        Some(room) => record.presence_in(&key.user, sight_of(rig), room, metas.in_room(room), self.now),
+                        None => record.presence(&key.user, sight_of(rig)),
                     });
                     let is_kept = |name: &str| audience.fields.is_none() || ["user", "state", "meta"].contains(&name);
                     entry.as_object_mut().unwrap().retain(|name, _| is_kept(name));
@@ -274,8 +279,8 @@ fn changes_between_two_flushes_are_one_diff() {
     let (mut board, mut ada) = (Board::new(space(true), Duration::ZERO), Rig::new("ada"));
     let outboxes = [(); 3].map(|()| Outbox::new(u64::MAX));
     for outbox in &outboxes {
-        let audience = Audience { scope: Scope::All, sight: Sight::Public, own: None, counts: false, fields: None };
-        board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
+        let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+        board.add(audience, WatchSender::new(outbox.clone(), "w", None, Recipient::default()), ada.now);
         outbox.pop();
     }
     ada.connect();
@@ -292,8 +297,8 @@ fn changes_between_two_flushes_are_one_diff() {
 fn a_lone_change_is_sent_at_once_and_a_rush_in_few_diffs() {
     let (mut board, mut ada, outbox) =
         (Board::new(space(true), Duration::ZERO), Rig::new("ada"), Outbox::new(u64::MAX));
-    let audience = Audience { scope: Scope::All, sight: Sight::Public, own: None, counts: false, fields: None };
-    board.add(audience, WatchSender::new(outbox.clone(), "w", None), ada.now);
+    let audience = Audience { scope: Scope::All, sight: Sight::Public, counts: false, fields: None };
+    board.add(audience, WatchSender::new(outbox.clone(), "w", None, Recipient::default()), ada.now);
     outbox.pop();
     ada.connect();
     let mut diffs = |changes: usize, apart_ms| {
@@ -313,7 +318,7 @@ fn a_lone_change_is_sent_at_once_and_a_rush_in_few_diffs() {
 #[test]
 fn a_large_snapshot_comes_in_parts_before_any_diff() {
     let outbox = Outbox::new(1000);
-    let sender = WatchSender::new(outbox.clone(), "w", None);
+    let sender = WatchSender::new(outbox.clone(), "w", None, Recipient::default());
     sender.send(Body::Snapshot(vec![json!("x".repeat(1000)).to_string().into(); 300]));
     sender.send(Body::Diff("0".into()));
     let frames: Vec<Value> = std::iter::from_fn(|| outbox.pop()?.parse().ok()).collect();
@@ -321,4 +326,15 @@ fn a_large_snapshot_comes_in_parts_before_any_diff() {
     let expected = json!([["snapshot", 1, true], ["snapshot", 2, true], ["snapshot", 3, false], ["diff", 4, null]]);
     assert_eq!(Value::from_iter(heads), expected);
     assert_eq!(frames.iter().map(|frame| frame["users"].as_array().unwrap().len()).sum::<usize>(), 301);
+}
+
+#[test]
+fn a_reader_who_falls_behind_misses_messages_and_stays_connected() {
+    let outbox = Outbox::new(1000);
+    let sender = WatchSender::new(outbox.clone(), "w", None, Recipient::default());
+    (0..100).for_each(|_| sender.send_message(&"x".repeat(100).into()));
+    sender.send(Body::Diff("0".into()));
+    let frames = Vec::from_iter(std::iter::from_fn(|| outbox.pop()));
+    assert_eq!((frames.len(), outbox.has_overflowed()), (7, false));
+    assert!(frames[6].contains(r#""seq":1,"#), "a message has no place in a watch's sequence");
 }

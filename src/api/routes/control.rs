@@ -54,9 +54,12 @@ pub async fn disconnect(
     Ok(HttpResponse::NoContent().finish())
 }
 
-/// Send a notice to the sockets of a scope's users
+/// Send a notice to a scope's online users
+///
+/// A socket gets it at once, and an HTTP session with its next heartbeat. A supervisor may name only a department that
+/// they oversee, or users in those.
 #[utoipa::path(tag = "Control", request_body = NoticeRequest, responses((status = NO_CONTENT, headers(
-    ("Rollcall-Reached" = usize, description = "How many of the scope's users have a socket that answers."),
+    ("Rollcall-Reached" = usize, description = "How many of the scope's users have a socket that answers, or are sending heartbeats."),
 ))))]
 #[post("/v1/notices")]
 pub async fn broadcast(services: Data<Services>, access: Access, body: Body) -> Result<HttpResponse> {

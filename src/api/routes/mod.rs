@@ -33,6 +33,7 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     // Routes are tried in order, and these are called most.
     routes.service(visit::beat).service(visit::visit).service(visit::leave).service(visit::count_stream);
     routes.service(heartbeat::heartbeat).service(heartbeat::leave).service(stream::stream).service(stream::socket);
+    routes.service(heartbeat::send_message);
     routes.service(online::online).service(online::counts).service(online::available).service(online::rooms);
     routes.service(online::presence).service(online::me);
     routes.service(assignments::assign).service(assignments::complete_assignment);

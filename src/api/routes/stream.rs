@@ -1,5 +1,7 @@
 //! Watching without a WebSocket, and the answer to a WebSocket request that has lost its `Upgrade` header.
 
+use std::sync::Arc;
+
 use actix_web::{HttpRequest, HttpResponse, get, http::StatusCode, web::Data};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -13,7 +15,7 @@ use crate::{
         extract::Query,
         problem::{Problem, Result},
     },
-    presence::Scope,
+    presence::{ConnectionId, Scope},
     services::Services,
 };
 
@@ -22,17 +24,19 @@ use crate::{
 struct Streaming {
     /// EventSource cannot set headers.
     token: Option<String>,
-    /// `all` (the default), `users:a,b`, `department:id` or `room:name`.
+    /// `all` (the default), `me`, `users:a,b`, `department:id` or `room:name`.
     watch: Option<String>,
     counts: Option<bool>,
-    /// Comma-separated. Each presence then has only these, and `user`.
+    /// Comma-separated. Each presence then has only these, and `user`. In a room, `sessions` is then `[{id, meta}]`.
     fields: Option<String>,
+    /// That of the caller's heartbeats. A room's stream leaves out the messages that it sends.
+    connection: Option<ConnectionId>,
 }
 
 /// Watch through server-sent events
 ///
-/// Each event's data is one frame of the watch. A comment comes every heartbeat. The stream ends when its token
-/// expires, and is no proof of life.
+/// Each event's data is one frame of the watch, or a `message` to the watched room. A comment comes every heartbeat.
+/// The stream ends when its token expires, and is no proof of life.
 #[utoipa::path(
     tag = "Connecting",
     params(Streaming),
@@ -46,13 +50,17 @@ pub async fn stream(
     Query(wanted): Query<Streaming>,
 ) -> Result<HttpResponse> {
     let access = access_of(&request, wanted.token.as_deref()).await?;
-    let scope = wanted.watch.map_or(Ok(Scope::All), |watch| watch.parse());
+    let scope = match (wanted.watch.as_deref(), &access.caller.user) {
+        (None, _) => Ok(Scope::All),
+        // `users:` cannot name an id that has a comma.
+        (Some("me"), Some(user)) => Ok(Scope::Users(Arc::new([user.clone()].into()))),
+        (Some(watch), _) => watch.parse(),
+    };
     let scope = scope.map_err(|error| Problem::bad_request(format!("watch: {error}")))?;
     let fields = wanted.fields.map(|fields| fields.parse()).transpose();
     let fields = fields.map_err(|error| Problem::bad_request(format!("fields: {error}")))?;
-    let audience =
-        Audience { scope, sight: access.caller.sight(), own: None, counts: wanted.counts == Some(true), fields };
-    let (outbox, frames) = services.watches.stream(access.caller, audience).await?;
+    let audience = Audience { scope, sight: access.caller.sight(), counts: wanted.counts == Some(true), fields };
+    let (outbox, frames) = services.watches.stream(access.caller, audience, wanted.connection).await?;
     request.conn_data().into_iter().for_each(|StreamOutbox(slot)| _ = slot.set(outbox.clone()));
     Ok(event_stream(frames))
 }

@@ -34,12 +34,13 @@ pub fn rest_of(change: &Change) -> String {
     to_json(&Rest { durable: *durable, events, periods, sessions, marks, spare_mark })
 }
 
-/// A change, edits of `meta`, a signal, or else [`ClusterEvent::Unreadable`].
+/// A change, edits of `meta`, a message, a signal, or else [`ClusterEvent::Unreadable`].
 pub fn parse((_, fields): &RawEntry) -> ClusterEvent {
     let event = match fields.as_deref() {
         Some([_, _, kind, json]) if kind == b"change" => serde_json::from_slice(json).map(ClusterEvent::Changed),
         Some([_, _, kind, json]) if kind == b"signal" => serde_json::from_slice(json).map(ClusterEvent::Signal),
         Some([_, _, kind, json]) if kind == b"meta" => serde_json::from_slice(json).map(ClusterEvent::Metas),
+        Some([_, _, kind, json]) if kind == b"message" => serde_json::from_slice(json).map(ClusterEvent::Message),
         _ => return ClusterEvent::Unreadable,
     };
     event.unwrap_or(ClusterEvent::Unreadable)

@@ -27,7 +27,7 @@ pub struct Shard {
     pub wakes: String,
     /// A stream, read by the consumer group `history` and tailed by every node.
     pub changes: String,
-    /// A stream of what history does not need, which is only tailed: `meta`, and changes such as doubt.
+    /// A stream of what history does not need, which is only tailed: `meta`, messages, and changes such as doubt.
     pub news: String,
     /// How many of the stream's entries are unacknowledged.
     pub waiting: String,
@@ -96,6 +96,11 @@ impl Shard {
 
     pub fn claim(&self, space: &SpaceId, id: &AssignmentId) -> String {
         format!("{}:claim:{}", self.tag, to_json(&(space, id)))
+    }
+
+    /// Marks a message as published.
+    pub fn published(&self, number: u64) -> String {
+        format!("{}:published:{number}", self.tag)
     }
 
     /// A hash of what the user's sessions have set in their rooms.

@@ -4,18 +4,19 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use async_trait::async_trait;
 
-use super::{client::Redis, shard::to_json};
+use super::{client::Redis, scripts::PUBLISH, shard::to_json};
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId},
     ledger::Entry,
     live::{
         claim::Claim,
         error::Result,
+        notices::NoticeContent,
         queue::{Backlog, Batch, Queue},
         signal::Signal,
         store::{Store, Stored, Write, WriteId},
     },
-    presence::{MetaChange, MetaEdit, NodeId, RoomMetas, roster::Member},
+    presence::{MetaChange, MetaEdit, NodeId, NoticeId, RoomMessage, RoomMetas, roster::Member},
     time::Time,
 };
 
@@ -26,6 +27,8 @@ const ENTRY_BYTES: u64 = 2048;
 /// Replaces `limits.backlog` while Redis is out of memory. Online users' changes are still stored then, and if the
 /// database is away too, they must not take Redis far past its limit.
 const BACKLOG_BYTES_WHEN_FULL: u64 = 8 << 20;
+/// Longer than the Redis client goes on repeating a command.
+const PUBLISHED_MARK_MS: u64 = 20_000;
 
 #[async_trait]
 impl Store for Redis {
@@ -68,6 +71,23 @@ impl Store for Redis {
 
     async fn metas(&self, space: &SpaceId, room: &RoomId, members: &[Member]) -> Result<Vec<RoomMetas>> {
         self.read_metas(space, room, members).await
+    }
+
+    async fn publish(&self, message: &RoomMessage) -> Result<()> {
+        self.require_lease()?;
+        // The sender's shard, so that their messages keep their order.
+        let shard = self.shard(&message.from);
+        let mut script = PUBLISH.key(&shard.news);
+        script.key(shard.published(rand::random())).arg((&self.origin, to_json(message), PUBLISHED_MARK_MS));
+        self.connection.run(&script).await
+    }
+
+    async fn keep_notice(&self, id: NoticeId, content: &NoticeContent, lasts: Duration) -> Result<()> {
+        self.write_notice(id, content, lasts).await
+    }
+
+    async fn notices(&self, ids: &[NoticeId]) -> Result<Vec<NoticeContent>> {
+        self.read_notices(ids).await
     }
 
     async fn claim_work(&self, space: &SpaceId, id: &AssignmentId, claim: &Claim) -> Result<Claim> {

@@ -34,7 +34,8 @@ fn assert_agrees(roster: &mut Roster, space: &Arc<Space>, all: &[Member], select
     let selected = Vec::from_iter(all.iter().filter(|(user, record)| selection.includes(space, user, record)));
     let records = || selected.iter().map(|(_, record)| &**record);
     for sight in [Sight::Public, Sight::Full] {
-        let seen = records().filter(|record| selection.room.is_none_or(|room| record.is_seen_in(room, sight)));
+        let seen =
+            records().filter(|record| selection.room.is_none_or(|room| record.is_in(room) && !record.is_hidden(sight)));
         assert_eq!(roster.counts(space, selection, sight), Counts::of(seen, sight, since), "{selection:?}");
     }
     let expected_back = records().filter(|record| !record.is_available() && record.is_expected_back());

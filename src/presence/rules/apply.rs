@@ -77,6 +77,8 @@ impl Transition<'_> {
             }
             Input::Join { connection, room, meta } => self.join(*connection, room, meta.clone())?,
             Input::Leave { connection, room } => self.keep_rooms(*connection, |joined| joined != room),
+            Input::Send(connection) => self.spend_on_message(*connection)?,
+            Input::Notice(notice) => self.queue_notice(*notice),
             Input::SetStatus { choice, lasts, by } => self.request_status(choice, *lasts, by.as_ref())?,
             Input::Statuses(statuses) => self.redefine_statuses(statuses),
             Input::Directory(profile) => self.set_profile(Profile::clone(profile)),

@@ -55,6 +55,7 @@ impl Transition<'_> {
         if let Some(rooms) = &attach.rooms {
             self.set_rooms(attached.connection, rooms, attach.continues == Some(attached.connection))?;
         }
+        self.take_notices(attached.connection);
         Ok(attached)
     }
 
@@ -191,6 +192,7 @@ impl Transition<'_> {
             memberships: Vec::new(),
             takes_no_work: attach.takes_work == Some(false),
             backend: None,
+            notices: Vec::new(),
         };
         if !self.record.is_online() {
             self.unrecorded = !self.keeps_history();

@@ -9,6 +9,7 @@ pub mod deadline;
 pub mod detach;
 pub mod kick;
 pub mod mend;
+pub mod notices;
 pub mod rate;
 pub mod recover;
 pub mod rewind;

@@ -26,7 +26,7 @@ const BRIEF: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 pub(super) enum Priority {
-    /// Setting a status or joining a room. A refusal costs no time online.
+    /// Setting a status, joining a room or sending to one. A refusal costs no time online.
     Low,
     /// Starting a session, bringing new claims, or a brief report of input.
     Normal,

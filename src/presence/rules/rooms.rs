@@ -1,4 +1,5 @@
-//! Joining and leaving rooms. Membership belongs to a session, and a user is in a room while any of their sessions is.
+//! Joining and leaving rooms, and sending to them. Membership belongs to a session, and a user is in a room while any of
+//! their sessions is.
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,14 @@ impl Transition<'_> {
             self.spend_on_room(room)?;
         }
         self.enter(connection, room, MetaAction::Set(meta));
+        Ok(())
+    }
+
+    /// A message changes nothing in the record but the user's allowance.
+    pub fn spend_on_message(&mut self, connection: ConnectionId) -> Result<(), Refusal> {
+        self.record.on_connection(connection).filter(|session| session.dropped().is_none()).ok_or(Refusal::Detached)?;
+        self.spend(Priority::Low)?;
+        self.raise(Effect::Quiet);
         Ok(())
     }
 
@@ -76,7 +85,7 @@ impl Transition<'_> {
                 false if continues => self.spend_on_room(room)?,
                 false => self.charge(),
             }
-            self.enter(connection, room, MetaAction::Repeat(meta.clone()));
+            self.enter(connection, room, MetaAction::Repeat(meta.as_ref().map(|meta| meta.set_by(connection))));
         }
         Ok(())
     }

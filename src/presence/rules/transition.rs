@@ -10,7 +10,7 @@ use crate::{
     presence::{
         change::{Change, PeriodRow, SessionRow, SpanStart},
         event::{Event, EventData},
-        ids::{ConnectionId, NodeId},
+        ids::{ConnectionId, NodeId, NoticeId},
         input::{Attached, LocalSocket, Refusal},
         meta::{MetaAction, MetaEdit},
         record::{Attention, End, Exclusion, Record, Session, State},
@@ -59,6 +59,8 @@ pub struct Outcome {
     pub effect: Effect,
     /// These are to be made whatever the effect.
     pub metas: Vec<MetaEdit>,
+    /// Those that were waiting for the session that has attached.
+    pub notices: Vec<NoticeId>,
     /// The reply for the client. It holds an [`Attached`] only for an `Input::Attach`.
     pub answer: Result<Option<Attached>, Refusal>,
 }
@@ -70,6 +72,7 @@ pub(super) struct Transition<'a> {
     pub at: Time,
     pub effect: Effect,
     pub metas: Vec<MetaEdit>,
+    pub notices: Vec<NoticeId>,
     /// Whether history gets no rows of the period that is open, or has just ended.
     pub unrecorded: bool,
     before: &'a Record,
@@ -93,6 +96,7 @@ impl<'a> Transition<'a> {
             at: record.changed_at,
             effect: Effect::None,
             metas: Vec::new(),
+            notices: Vec::new(),
             unrecorded: record.period.as_ref().is_some_and(|period| period.unrecorded),
             before: record,
             was_available: record.is_available(),
@@ -280,6 +284,6 @@ impl<'a> Transition<'a> {
             marks: self.marks,
             spare_mark: self.spare_mark,
         };
-        Outcome { change, effect: self.effect, metas: self.metas, answer }
+        Outcome { change, effect: self.effect, metas: self.metas, notices: self.notices, answer }
     }
 }

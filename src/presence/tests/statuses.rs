@@ -115,7 +115,10 @@ fn an_invisible_user_seems_to_have_left_then() {
 fn a_user_is_in_a_room_while_any_session_is() {
     let (mut ada, room) = (Rig::new("ada"), RoomId::stored("ticket:7"));
     let meta = |Rig { key, record, metas, .. }: &Rig| {
-        serde_json::to_string(&record.presence_in(&key.user, Sight::Full, &room, metas.in_room(&room)).meta).unwrap()
+        serde_json::to_string(
+            &record.presence_in(&key.user, Sight::Full, &room, metas.in_room(&room), record.changed_at).meta,
+        )
+        .unwrap()
     };
     let (first, second) = (ada.connect(), ada.connect());
     ada.join(first, &room, 1).unwrap();

@@ -6,6 +6,7 @@ pub mod error;
 pub mod flush;
 pub mod idle;
 pub mod key_uses;
+pub mod notice_budget;
 pub mod online_pages;
 pub mod pages;
 pub mod paging;

@@ -83,8 +83,9 @@ async fn a_crash_keeps_the_work_of_those_who_come_back() {
     server.stop("KILL").await;
     server.settings.insert("presence.grace".into(), "4s".into());
     server.launch().await;
-    let back = server.hello(&token("ada", json!({})), json!({"session": ada.welcome["session"]})).await;
-    assert_eq!(back.welcome["assignments"], json!([kept]));
+    let mut back = server.hello(&token("ada", json!({})), json!({"session": ada.welcome["session"]})).await;
+    assert_eq!((&back.welcome["open_assignments"], back.welcome.get("assignments")), (&json!(1), None));
+    assert_eq!(back.next().await, merged(json!({"type": "assignment"}), kept.clone()));
     assert_eq!(server.assign("kept", json!({})).await.json, kept);
     assert_eq!(server.assignment_ends(1).await, [json!(["lost", "lost"])]);
 

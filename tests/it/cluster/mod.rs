@@ -9,6 +9,7 @@ mod losses;
 mod memory;
 mod outages;
 mod reading;
+mod rooms;
 mod sharing;
 mod unreadable;
 
