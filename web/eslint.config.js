@@ -20,7 +20,13 @@ export default [
     },
   },
   // `npm run lint` checks the examples with this file too, from the repository's root.
-  { files: ["build.js", "examples/*/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["build.js", "examples/*.mjs", "examples/*/*.js"], languageOptions: { globals: globals.node } },
+  {
+    files: ["**/*.jsx"],
+    languageOptions: { parserOptions: { ecmaFeatures: { jsx: true } } },
+    // ESLint does not see that a tag uses its component.
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^[A-Z]" }] },
+  },
   // Tests run in Node and hand functions to the page, where the fixture has put `rollcall`.
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, rollcall: "readonly" } } },
 ];

@@ -1,7 +1,7 @@
 /**
  * Makes this tab a session of the token's user, and keeps it one until `close`.
  * Calls with the same `url`, `observe` and `space` share a connection, which ends when the last of them closes.
- * Without a browser the client is inert and its connection `closed`.
+ * Without a browser the client is inert and its connection `closed`, unless it is `headless`.
  */
 export function connect(options: Options): Client;
 
@@ -23,14 +23,23 @@ export interface Options {
   space?: string;
   /** Use this transport only. By default a WebSocket is used where one gets through, and HTTP elsewhere. */
   transport?: Transport;
+  /**
+   * Connect without a page, as from Node, a worker or React Native. The client then has a session of its own, uses no
+   * storage, and sees no input: call `activity`, or the user turns idle.
+   */
+  headless?: boolean;
 }
 
 export interface Client {
   connection: Store<Connection>;
+  /** The user's own presence, true even while they are invisible. Null until it is known, and once the client has closed. */
+  me: Store<Me | null>;
   /** Follows who is online in a scope. Equal watches share one on the server. */
-  watch<F extends Field = Field>(scope: Scope, options?: WatchOptions<F>): Watch<PresenceWith<F>>;
-  /** Puts this session in a room that the token grants. */
+  watch<S extends Scope, F extends Field = Field>(scope: S, options?: WatchOptions<F>): Watch<Watched<S, F>>;
+  /** Puts this session in a room that the token grants. Without `meta`, a room that the tab is in already keeps its own. */
   join(room: string, meta?: unknown): Room;
+  /** The statuses that this user may choose, in the space's order. Waits and rejects as `setStatus` does. */
+  statuses(): Promise<Status[]>;
   /** Sets the user's status. Waits up to 10 s for a connection, and rejects with a {@link Failure}. */
   setStatus(status: string, options?: { text?: string; expiresInSeconds?: number }): Promise<void>;
   /** The user's open assignments. Over HTTP they are only as fresh as the last heartbeat, unless someone listens. */
@@ -46,9 +55,9 @@ export interface Client {
   activity(): void;
   /** Gets a new token now, for example one that grants another room. Rejects if it gets no good one, and keeps trying. */
   refresh(): Promise<void>;
-  /** Listens for broadcasts, which arrive over a WebSocket only. Returns the way to stop. */
+  /** Listens for notices. Over HTTP they come with the next heartbeat. Returns the way to stop. */
   onNotice(listener: (notice: Notice) => void): () => void;
-  /** Listens for refusals that no call can return, such as that of a room or a token. Returns the way to stop. */
+  /** Listens for refusals that no call can return, such as that of a room, a message or a token. Returns the way to stop. */
   onError(listener: (error: Failure) => void): () => void;
   /** Gives up this client with its watches, rooms and listeners. The user stays online for the grace. */
   close(): void;
@@ -80,7 +89,7 @@ export interface Connection {
 export interface Failure extends Error {
   /** A WebSocket close code, an HTTP status, or the `code` of an `error` frame. Absent if the server said nothing. */
   code?: number | string;
-  /** The room that was refused. It is tried again on `update` and on `refresh`. */
+  /** The room that was refused, or that a message was for. A room is tried again on `update`, `patch` and `refresh`. */
   room?: string;
 }
 
@@ -98,6 +107,40 @@ export type Field = keyof Presence;
 /** A presence as a watch with these `fields` gives it. */
 export type PresenceWith<F extends Field> = Pick<Presence, F | "user">;
 
+/** As `PresenceWith`, in a room. There, naming `sessions` lists the user's tabs. A guest never gets that list. */
+export type RoomPresenceWith<F extends Field> = Omit<PresenceWith<F>, "sessions"> &
+  ("sessions" extends F ? { sessions: RoomSession[] } : unknown);
+
+/** A presence as a watch of this scope gives it. `F` is every field where none were named. */
+export type Watched<S extends Scope, F extends Field> = [S] extends [{ room: string }]
+  ? Field extends F
+    ? Presence
+    : RoomPresenceWith<F>
+  : PresenceWith<F>;
+
+/** One of a user's tabs in a room. */
+export interface RoomSession {
+  /** This tab's own is its connection's `session`. */
+  id: string;
+  meta: any;
+}
+
+export interface Me extends Presence {
+  /** The open ones. */
+  assignments: Assignment[];
+}
+
+export interface Status {
+  id: string;
+  label: string;
+  /** Whether a user with this status can be `available`. */
+  takes_work: boolean;
+  /** Whether it keeps a user active without input. */
+  holds_active: boolean;
+  /** False for a status that a member cannot set for themselves. */
+  self_set?: boolean;
+}
+
 export interface Watch<User = Presence> extends Store<Roster<User>> {
   close(): void;
 }
@@ -114,9 +157,39 @@ export interface Roster<User = Presence> {
 }
 
 export interface Room {
-  /** Replaces this user's `meta` in the room. */
+  /** Replaces this tab's `meta` in the room. */
   update(meta: unknown): void;
+  /**
+   * Merges keys into this tab's `meta`, and removes those that are null. With `ttlMs`, of up to a day, the keys go when
+   * it runs out or the connection drops.
+   */
+  patch(entries: Record<string, unknown>, options?: { ttlMs?: number }): void;
+  /**
+   * Sends up to 4,096 bytes of JSON to the room's other watchers, at most once. Waits up to 10 s for a connection.
+   * Resolves to whether the server has passed it on. If it has not, `onError` hears why.
+   */
+  send(data: unknown): Promise<boolean>;
+  /** Listens for what others send, the user's other tabs included, until `leave`. Returns the way to stop sooner. */
+  onMessage(listener: (message: Message) => void): () => void;
   leave(): void;
+}
+
+/** For `useRoom`. */
+export interface RoomOptions<F extends Field = Field> {
+  /** As a watch's. Name `sessions` to get each tab's `meta`. */
+  fields?: readonly F[];
+  onMessage?: (message: Message) => void;
+}
+
+/** What `useRoom` gives: who is in the room, and the ways to act in it. */
+export type JoinedRoom<F extends Field = Field> = Roster<Watched<{ room: string }, F>> &
+  Pick<Room, "update" | "patch" | "send">;
+
+export interface Message {
+  room: string;
+  /** The sender's user id. */
+  from: string;
+  data: any;
 }
 
 /** Times are RFC 3339. `department` and `position` are ids. A guest gets only `user`, `name`, `state` and `meta`. */

@@ -9,7 +9,7 @@ import { cleanUp, scratchFolder } from "./support/server.js";
 
 const WEB = join(import.meta.dirname, "..");
 
-for (const [file, most] of Object.entries({ "rollcall.js": 8000, "tracker.js": 3000 })) {
+for (const [file, most] of Object.entries({ "rollcall.js": 10_000, "tracker.js": 3000 })) {
   test(`${file} as served is under ${most} bytes gzipped`, (t) => {
     const { length } = gzipSync(readFileSync(join(WEB, "sdk", file)));
     t.diagnostic(`${length} bytes`);
@@ -34,6 +34,8 @@ test("the packed SDK installs alone, has types, and is inert without a browser",
     named.map(({ user, name }) => name ?? user);
     // @ts-expect-error: not among the fields named
     named.map(({ state }) => state);
+    client.watch({ room: "a" }, { fields: ["sessions"] }).getSnapshot().users.map(({ sessions }) => sessions[0].id);
+    client.watch({ room: "a" }).getSnapshot().users.map(({ sessions }) => sessions.toFixed());
     // @ts-expect-error: not a field
     client.watch({ all: true }, { fields: ["age"] });
     console.log(client.connection.getSnapshot().state, users.length);

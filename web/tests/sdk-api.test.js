@@ -1,11 +1,8 @@
 // The SDK's calls, on each transport.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
 import { connection, sent, startApp, watch } from "./support/app.js";
 import { startServer, until } from "./support/server.js";
-
-const library = (path) => ({ path: join(import.meta.dirname, "../node_modules", path) });
 
 for (const transport of ["websocket", "http"]) {
   test(`${transport}: rosters, counts and statuses follow the server`, async (t) => {
@@ -106,20 +103,20 @@ for (const transport of ["websocket", "http"]) {
     await server.arrive("bob");
     await (await watch(tab, { all: true })).holds("bob");
   });
-}
 
-test("notices reach their listeners, even past one that throws", async (t) => {
-  const server = await startServer(t);
-  const tab = await (await startApp(t, server)).open("ada");
-  await tab.evaluate(() => {
-    addEventListener("error", (event) => event.preventDefault());
-    rollcall.client.onNotice(() => JSON.parse("{"));
-    rollcall.client.onNotice((notice) => (window.notice = notice));
+  test(`${transport}: notices reach their listeners, even past one that throws`, async (t) => {
+    const server = await startServer(t);
+    const tab = await (await startApp(t, server)).open("ada", { transport });
+    await tab.evaluate(() => {
+      addEventListener("error", (event) => event.preventDefault());
+      rollcall.client.onNotice(() => JSON.parse("{"));
+      rollcall.client.onNotice((notice) => (window.notice = notice));
+    });
+    await server.call("POST", "notices", { scope: { all: true }, text: "Fire drill", data: { floor: 2 } });
+    const notice = await until("the notice", () => tab.evaluate(() => window.notice));
+    assert.deepEqual(notice, { text: "Fire drill", data: { floor: 2 } });
   });
-  await server.call("POST", "notices", { scope: { all: true }, text: "Fire drill", data: { floor: 2 } });
-  const notice = await until("the notice", () => tab.evaluate(() => window.notice));
-  assert.deepEqual(notice, { text: "Fire drill", data: { floor: 2 } });
-});
+}
 
 test("clients share a session, which lasts until the last of them closes", async (t) => {
   const server = await startServer(t);
@@ -148,63 +145,6 @@ test("a failing getToken is asked again, and one that gives null closes the clie
   await connection(tab, { state: "online" });
   await tab.evaluate(() => rollcall.client.refresh());
   await connection(tab, { state: "closed" });
-});
-
-test("React mounts, unmounts and mounts: one session, one live watch", async (t) => {
-  const server = await startServer(t);
-  const tab = await (await startApp(t, server)).open("ada", { manual: true });
-  await tab.addScriptTag(library("react/umd/react.development.js"));
-  await tab.addScriptTag(library("react-dom/umd/react-dom.development.js"));
-  await tab.evaluate(() => {
-    const { createElement, StrictMode, useEffect, useState, useSyncExternalStore } = window.React;
-    const WAITING = { users: [], stale: true };
-    const NONE = { subscribe: () => () => {}, getSnapshot: () => WAITING };
-    function Team() {
-      const [team, setTeam] = useState(NONE);
-      useEffect(() => {
-        const client = rollcall.connect(rollcall.options);
-        setTeam(client.watch({ all: true }));
-        return client.close;
-      }, []);
-      const { users } = useSyncExternalStore(team.subscribe, team.getSnapshot);
-      return createElement("output", null, users.map(({ user }) => user).join());
-    }
-    const root = window.ReactDOM.createRoot(document.body.appendChild(document.createElement("div")));
-    window.show = (shown) => root.render(shown && createElement(StrictMode, null, createElement(Team)));
-    window.show(true);
-  });
-  await tab.getByText("ada").waitFor();
-  assert.deepEqual([sent(tab, "hello").length, sent(tab, "watch").length], [1, 1]);
-
-  await tab.evaluate(() => window.show(false));
-  await tab.getByText("ada").waitFor({ state: "detached" });
-  await tab.evaluate(() => window.show(true));
-  await tab.getByText("ada").waitFor();
-  assert.equal(sent(tab, "watch").length, 2);
-  assert.equal((await server.presence("ada")).sessions, 1);
-});
-
-test("Vue renders a roster, and gives it up on unmounting", async (t) => {
-  const server = await startServer(t);
-  const tab = await (await startApp(t, server)).open("ada", { manual: true });
-  await tab.addScriptTag(library("vue/dist/vue.runtime.global.prod.js"));
-  const app = await tab.evaluateHandle(() => {
-    const { createApp, onScopeDispose, shallowRef } = window.Vue;
-    function setup() {
-      const client = rollcall.connect(rollcall.options);
-      const team = client.watch({ all: true });
-      const roster = shallowRef(team.getSnapshot());
-      team.subscribe((next) => (roster.value = next));
-      onScopeDispose(client.close);
-      return () => roster.value.users.map(({ user }) => user).join();
-    }
-    const app = createApp({ setup });
-    app.mount(document.body);
-    return app;
-  });
-  await tab.getByText("ada").waitFor();
-  await app.evaluate((app) => app.unmount());
-  await server.reaches("ada", "offline");
 });
 
 test("watches that name the same fields in another order share one on the server", async (t) => {

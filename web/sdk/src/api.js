@@ -1,7 +1,7 @@
 /** @import { Ids } from "./storage.js" */
 /** @import { Tokens } from "./tokens.js" */
 import { failure } from "./failure.js";
-import { REQUEST_TIMEOUT_MS } from "./time.js";
+import { REQUEST_TIMEOUT_MS, later } from "./time.js";
 
 /** Makes requests to one Rollcall server with the session's token. */
 export class Api {
@@ -45,8 +45,18 @@ export class Api {
       }
       renewed = true;
       await this.#tokens.renew();
-      this.#signal.throwIfAborted();
+      if (this.#signal.aborted) throw failure("Closed");
     }
+  }
+
+  /** @param {string} path @param {object} body */
+  post(path, body) {
+    return this.request(path, { method: "POST", body: JSON.stringify(body) });
+  }
+
+  /** @param {string} path */
+  async get(path) {
+    return (await this.request(path)).json();
   }
 
   /**
@@ -83,10 +93,12 @@ export class Api {
 
   /** @param {string} token @param {string} path @param {RequestInit} [init] */
   async #send(token, path, init) {
-    const url = new URL(this.#base + path);
-    if (this.#space) url.searchParams.set("space", this.#space);
+    // React Native has neither `URL.searchParams` nor `AbortSignal.timeout`.
+    const space = this.#space ? `${path.includes("?") ? "&" : "?"}space=${encodeURIComponent(this.#space)}` : "";
+    const timeout = new AbortController();
+    later(REQUEST_TIMEOUT_MS, () => timeout.abort());
     const headers = { Authorization: `Bearer ${token}` };
-    const response = await fetch(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), headers, ...init });
+    const response = await fetch(this.#base + path + space, { signal: timeout.signal, headers, ...init });
     if (response.ok) {
       this.#tokens.accepted = token;
       return response;

@@ -102,7 +102,7 @@ export class Assignments {
     const query = new URLSearchParams({ user, from, to: new Date(Date.parse(from) + 1).toJSON(), state: "ended" });
     for (let lookup = 0; lookup < LOOKUPS && this.holders && this.#missing.has(key); lookup++) {
       try {
-        const { items } = await (await this.#api.request(`assignments?${query}`)).json();
+        const { items } = await this.#api.get(`assignments?${query}`);
         for (const ended of items) this.receive(ended);
       } catch {
         // The app is told of the end all the same.

@@ -1,10 +1,15 @@
 // The SDK's entry point. Each `connect` gives a client, which is one caller's share of the tab's session.
 // ../rollcall.d.ts documents the API.
-/** @import { Connection, Options, Store } from "../rollcall.js" */
+/** @import { Options, Status, Store } from "../rollcall.js" */
 import { failure } from "./failure.js";
+import { sendMessage } from "./messages.js";
+import { Room, TOO_LARGE, isObject } from "./room.js";
 import { Session } from "./session.js";
-import { REQUEST_TIMEOUT_MS } from "./time.js";
+import { waitFor } from "./waiting.js";
 import { Watch } from "./watch.js";
+
+/** The server's limit, a day. */
+const LONGEST_TTL_MS = 86_400_000;
 
 /** The latest session for each server, space and value of `observe`. @type {Map<string, Session>} */
 const sessions = new Map();
@@ -51,33 +56,86 @@ export function connect(options) {
     return () => (unsubscribe(), release());
   };
 
-  /** @param {(id: string) => Promise<void>} action @returns {(id: string) => Promise<void>} */
-  const onceConnected = (action) => (id) => waitForUser(session.connection).then(() => action(id));
+  /** The SDK does not read tokens, so it learns who the user is from the first welcome. */
+  const waitForUser = () => waitFor(session.connection, ({ user }) => user);
 
-  share(session, () => session.close());
+  /** @param {(id: string) => Promise<void>} action @returns {(id: string) => Promise<void>} */
+  const onceConnected = (action) => (id) => waitForUser().then(() => action(id));
+
+  /** Starts a watch, or shares an equal one. @param {Watch} wanted */
+  function holdWatch(wanted) {
+    const watch = [...session.watches.values()].find(({ key }) => key === wanted.key) ?? wanted;
+    if (!watch.holders) session.setWatch(watch.id, watch);
+    return { ...watch.roster, close: share(watch, () => session.setWatch(watch.id)) };
+  }
+
+  /** `me` costs a watch, so it starts when this client first uses it. @type {(() => void) | undefined} */
+  let releaseMe;
+  function useMe() {
+    const { own } = session;
+    if (!releaseMe && held.has(releaseSession)) {
+      releaseMe = share(own, () => own.sync());
+      own.sync();
+    }
+    return own.me;
+  }
+
+  const releaseSession = share(session, () => session.close());
 
   return {
     connection: session.connection,
-    watch(scope, { counts = false, fields } = {}) {
-      const wanted = new Watch(scope, counts, fields);
-      const watch = [...session.watches.values()].find(({ key }) => key === wanted.key) ?? wanted;
-      if (!watch.holders) session.setWatch(watch.id, watch);
-      return { ...watch.roster, close: share(watch, () => session.setWatch(watch.id)) };
+    me: {
+      getSnapshot: () => useMe().getSnapshot(),
+      subscribe: (listener) => followAssignments(useMe())(listener),
     },
+    watch: (scope, { counts = false, fields } = {}) => /** @type {any} */ (holdWatch(new Watch(scope, counts, fields))),
     join(name, meta) {
-      const room = session.rooms.get(name) ?? { meta, holders: 0 };
-      const leave = share(room, () => session.setRoom(name));
-      /** @param {unknown} next */
-      function update(next) {
-        if (!held.has(leave)) return;
-        room.meta = next;
+      // The server writes a room's name as text, even if it was given as a number.
+      name = `${name}`;
+      const room = session.rooms.get(name) ?? new Room();
+      /** Stop this caller's listeners. @type {Set<() => void>} */
+      const stops = new Set();
+      const release = share(room, () => session.setRoom(name));
+      /** @param {() => void} change */
+      function edit(change) {
+        if (!held.has(release)) return;
+        change();
         session.setRoom(name, room);
       }
-      update(meta);
-      return { update, leave };
+      // A caller who only wants to be there leaves another's `meta` alone.
+      edit(() => meta === undefined || room.replace(meta));
+      return {
+        update: (next) => edit(() => room.replace(next)),
+        patch(entries, { ttlMs } = {}) {
+          if (!isObject(entries)) throw new TypeError("patch takes an object");
+          if (ttlMs != null && !(typeof ttlMs === "number" && ttlMs > 0 && ttlMs <= LONGEST_TTL_MS)) {
+            throw new RangeError("ttlMs must be a number above zero, and at most a day");
+          }
+          edit(() => room.patch(entries, ttlMs) || session.errors.set(failure(TOO_LARGE, "limit", name)));
+        },
+        send: async (data) => held.has(release) && sendMessage(session, name, data),
+        onMessage(listener) {
+          if (!held.has(release)) return () => {};
+          // Messages go to a room's watchers. With no fields, this watch hears only of who comes and goes.
+          const watch = holdWatch(new Watch({ room: name }, false, [], "messages"));
+          const unsubscribe = room.messages.subscribe(listener);
+          const stop = hold(() => (stops.delete(stop), unsubscribe(), watch.close()));
+          stops.add(stop);
+          return stop;
+        },
+        leave: () => (stops.forEach((stop) => stop()), release()),
+      };
+    },
+    async statuses() {
+      await waitForUser();
+      const { role } = await session.api.get("me");
+      if (!["member", "supervisor", "admin"].includes(role)) return [];
+      /** @type {{ items: Status[] }} A space has at most 100, which is one page. */
+      const { items } = await session.api.get("statuses");
+      return items.filter((status) => status.self_set !== false || role !== "member");
     },
     async setStatus(status, { text, expiresInSeconds } = {}) {
-      const user = await waitForUser(session.connection);
+      const user = await waitForUser();
       const body = JSON.stringify({ status, text, expires_in_seconds: expiresInSeconds });
       await session.api.request(`users/${encodeURIComponent(user)}/status`, { method: "PUT", body });
     },
@@ -100,35 +158,22 @@ export function connect(options) {
 
 /** @param {Options} options */
 function sessionFor(options) {
-  const base = globalThis.document ? new URL(`${options.url}`.replace(/\/*$/, "/v1/"), location.href).href : "";
+  const base = baseOf(options);
   const key = `rollcall ${base} ${!!options.observe} ${options.space ?? ""}`;
+  // One process may connect as many users, so a headless client shares nothing. Nor does one that is rendered on a
+  // server, which starts closed.
+  if (options.headless || !base) return new Session(key, base, options);
   let session = sessions.get(key);
-  if (!session || session.closed) {
-    session = new Session(key, base, options);
-    // Without a browser a session starts closed. Keeping it would only leak memory in a rendering server.
-    if (!session.closed) sessions.set(key, session);
-  }
+  if (!session || session.closed) sessions.set(key, (session = new Session(key, base, options)));
   session.tokens.getToken = options.getToken;
   return session;
 }
 
-/**
- * The SDK does not read tokens, so it learns who the user is from the first welcome.
- * @param {Store<Connection>} connection
- * @returns {Promise<string>}
- */
-function waitForUser(connection) {
-  return new Promise((resolve, reject) => {
-    function check() {
-      const { state, user, error } = connection.getSnapshot();
-      if (state === "closed") reject(error ?? failure("Closed"));
-      else if (user) resolve(user);
-    }
-    const unsubscribe = connection.subscribe(check);
-    setTimeout(() => {
-      unsubscribe();
-      reject(failure("Not connected"));
-    }, REQUEST_TIMEOUT_MS);
-    check();
-  });
+/** The address of `/v1/`, or "" where the client is to do nothing. @param {Options} options */
+function baseOf({ url, headless }) {
+  if (!headless && !globalThis.document) return "";
+  const base = `${url}`.replace(/\/*$/, "/v1/");
+  if (globalThis.location) return new URL(base, location.href).href;
+  if (/^https?:\/\//.test(base)) return base;
+  throw new TypeError("Without a page, `url` must begin with http:// or https://");
 }

@@ -18,8 +18,6 @@ const POLL_MS = 2000;
  */
 export function followFeed(session, signal) {
   const name = `${session.key} assignments ${session.ids.user}`;
-  const tabs = new BroadcastChannel(name);
-  signal.addEventListener("abort", () => tabs.close());
 
   /** The feed runs a little behind, so an offer in it may be over already. Only a heartbeat says what is open.
    * @param {Assignment[]} steps */
@@ -27,6 +25,10 @@ export function followFeed(session, signal) {
     for (const step of steps) if (step.state === "ended") session.assignments.receive(step);
     session.link?.heartbeat();
   }
+  if (session.options.headless) return readFeed(session, signal, WAIT_MS, hear);
+
+  const tabs = new BroadcastChannel(name);
+  signal.addEventListener("abort", () => tabs.close());
   tabs.onmessage = ({ data }) => hear(data);
 
   /** @param {number} waitMs */

@@ -1,11 +1,14 @@
 // The HTTP transport, for networks that block WebSockets. Heartbeats keep the session; stream.js follows watches,
 // and feed.js assignments.
 /** @import { Link, TransportHost, Welcome } from "./transport.js" */
+import { failure } from "./failure.js";
 import { followFeed } from "./feed.js";
 import { followWatch } from "./stream.js";
-import { jitter } from "./time.js";
+import { jitter, sleep } from "./time.js";
 
 const MAX_PROBE_INTERVAL_MS = 300_000;
+/** A moving cursor would otherwise make requests as fast as the network answers them. */
+const BETWEEN_HEARTBEATS_MS = 50;
 
 /**
  * Makes one attempt to connect, which lasts until `signal` aborts.
@@ -28,6 +31,8 @@ class HttpLink {
   #feed;
   #sending = false;
   #heartbeatDue = false;
+  /** Settles once the latest message has had its answer. @type {Promise<unknown>} */
+  #lastMessage = Promise.resolve();
 
   /** @param {TransportHost} session @param {AbortSignal} signal */
   constructor(session, signal) {
@@ -44,6 +49,7 @@ class HttpLink {
     while (this.#heartbeatDue && !this.#signal.aborted) {
       this.#heartbeatDue = false;
       await this.#sendHeartbeat();
+      if (this.#heartbeatDue && !this.#session.hidden) await sleep(BETWEEN_HEARTBEATS_MS);
     }
     this.#sending = false;
   }
@@ -56,6 +62,17 @@ class HttpLink {
   syncRoom(name) {
     this.#refusedRooms.delete(name);
     this.heartbeat();
+  }
+
+  /** Messages go one at a time, to keep their order. @param {string} room @param {unknown} data */
+  send(room, data) {
+    const { api } = this.#session;
+    const sent = this.#lastMessage.then(() => {
+      if (this.#signal.aborted) throw failure("The connection closed");
+      return api.post("send", { connection: this.#session.ids.connection, room, data });
+    });
+    this.#lastMessage = sent.catch(() => {});
+    return sent;
   }
 
   /** @param {string} id */
@@ -95,6 +112,8 @@ class HttpLink {
     try {
       const welcome = await this.#request(connection, rooms);
       const isNewConnection = welcome.connection !== connection;
+      // The server hands a notice out only once, even if this attempt has ended meanwhile.
+      welcome.notices?.forEach((notice) => session.notices.set(notice));
       if (this.#signal.aborted) {
         // Nobody will use this connection, and it would keep the user online until it timed out.
         if (isNewConnection) session.api.leave(welcome);
@@ -105,8 +124,12 @@ class HttpLink {
       if (first || isNewConnection) session.onWelcome(welcome, this, "http");
       // A listener may have closed the client.
       if (this.#signal.aborted) return;
-      if (first && !session.options.transport) this.#probeSocketLater();
+      if (first && !session.options.transport && globalThis.WebSocket) this.#probeSocketLater();
       if (isNewConnection) this.syncAssignments();
+      if (isNewConnection && !first) {
+        // A stream names the connection whose own messages it leaves out.
+        for (const [id, watch] of session.watches) if (watch.purpose === "messages") this.syncWatch(id);
+      }
       session.assignments.replace(welcome.assignments);
     } catch (/** @type {any} */ error) {
       // A 422 that names no room means that there are too many, so the newest is given up.
@@ -123,16 +146,18 @@ class HttpLink {
   async #request(connection, roomNames) {
     const { api, ids, input, options, rooms } = this.#session;
     // An observer has no session to keep, and only needs to know that the server still accepts its token.
-    if (options.observe) return (await api.request("me")).json();
-    const body = JSON.stringify({
+    if (options.observe) return api.get("me");
+    const joined = roomNames.map((name) => ({ name, ...rooms.get(name)?.current() }));
+    const response = await api.post("heartbeat", {
       session: ids.session,
       connection,
       device: options.device,
       takes_work: options.takesWork,
       idle_ms: input.report(),
-      rooms: Object.fromEntries(roomNames.map((name) => [name, rooms.get(name)?.meta ?? null])),
+      rooms: Object.fromEntries(joined.map(({ name, meta }) => [name, meta])),
+      expires_in_ms: Object.fromEntries(joined.map(({ name, expires_in_ms }) => [name, expires_in_ms])),
     });
-    return (await api.request("heartbeat", { method: "POST", body })).json();
+    return response.json();
   }
 
   /** The session stays on HTTP until a spare socket has opened, so a failed probe costs it nothing. */

@@ -12,7 +12,7 @@ const BUFFER_CHECK_MS = 50;
  * Sends a socket's frames slowly enough that the server does not close it, even after the network has stalled.
  *
  * `bufferedAmount` shows a stall only once the system's own buffer is full, which small frames take minutes to do. So
- * this also counts the `join` and `leave` frames that have had no answer. Only those are sent at a high rate.
+ * this also counts the `join`, `leave` and `send` frames that have had no answer. Only those are sent at a high rate.
  */
 export class Outbox {
   /** @type {Map<string, Frame>} */
@@ -46,7 +46,7 @@ export class Outbox {
     this.#flush();
   }
 
-  /** The server has answered a `join` or a `leave`. */
+  /** The server has answered a `join`, a `leave` or a `send`. */
   noteRoomAnswer() {
     this.#unanswered--;
     this.#flush();

@@ -1,12 +1,14 @@
-/** @import { Connection, Failure, Options, Transport } from "../rollcall.js" */
+/** @import { Connection, Failure, Message, Options, Transport } from "../rollcall.js" */
 /** @import { Ids } from "./storage.js" */
-/** @import { Link, Room, TransportHost, Welcome } from "./transport.js" */
+/** @import { Room } from "./room.js" */
+/** @import { Link, TransportHost, Welcome } from "./transport.js" */
 /** @import { Watch } from "./watch.js" */
 import { Api } from "./api.js";
 import { Assignments } from "./assignments.js";
 import { statusOf } from "./failure.js";
 import { connectHttp } from "./http.js";
 import { Input } from "./input.js";
+import { OwnPresence } from "./me.js";
 import { connectSocket } from "./socket.js";
 import { TabStorage } from "./storage.js";
 import { store } from "./store.js";
@@ -53,9 +55,13 @@ export class Session {
   ids = {};
   heartbeatMs = DEFAULT_TIMING_MS;
   socketProbes = 0;
+  /** How many messages are waiting for a connection or an answer. */
+  unsentMessages = 0;
 
   #lifetime = new AbortController();
   #attempt = new AbortController();
+  /** The attempt's timers, which would keep a Node process alive. @type {Set<number>} */
+  #timers = new Set();
   #storage;
   /** Carries a logout to the other tabs. @type {BroadcastChannel | undefined} */
   #logouts;
@@ -71,7 +77,7 @@ export class Session {
 
   /**
    * @param {string} key names this session in storage and to other tabs
-   * @param {string} base the address of `/v1/`, or "" where there is no browser
+   * @param {string} base the address of `/v1/`, or "" for a session that does nothing
    * @param {Options} options
    */
   constructor(key, base, options) {
@@ -82,9 +88,16 @@ export class Session {
     this.api = new Api(base, options.space, this.tokens, signal);
     this.assignments = new Assignments(this.api);
     this.input = new Input(() => this.noteInput(), signal);
-    this.#storage = new TabStorage(key);
-    if (base) this.#start(key);
-    else this.#end();
+    this.own = new OwnPresence(this);
+    this.#storage = new TabStorage(options.headless ? "" : key);
+    if (!base) this.#end();
+    else if (!options.headless) this.#followPage(key);
+    // React's strict mode closes its first client at once. Waiting lets that happen before anything is sent.
+    queueMicrotask(() => this.attach());
+  }
+
+  get hidden() {
+    return !this.options.headless && document.hidden;
   }
 
   get closed() {
@@ -97,7 +110,7 @@ export class Session {
   }
 
   /** @param {string} key */
-  #start(key) {
+  #followPage(key) {
     this.#logouts = new BroadcastChannel(key);
     this.#logouts.onmessage = ({ data: user }) => {
       // If either tab does not know its user yet, it is most likely the same person.
@@ -109,8 +122,6 @@ export class Session {
     this.input.listen();
     this.#takeHandover();
     this.#inherited = !!this.ids.session;
-    // React's strict mode closes its first client at once. Waiting lets that happen before anything is sent.
-    queueMicrotask(() => this.attach());
   }
 
   /** @param {string} id @param {Watch} [watch] left out to stop watching */
@@ -129,6 +140,11 @@ export class Session {
     if (room) this.rooms.set(name, room);
     else this.rooms.delete(name);
     this.link?.syncRoom(name);
+  }
+
+  /** @param {Message} message */
+  onMessage({ room, from, data }) {
+    this.rooms.get(room)?.messages.set({ room, from, data });
   }
 
   noteInput() {
@@ -153,8 +169,15 @@ export class Session {
 
   /** @param {number} ms @param {() => void} action */
   after(ms, action) {
-    const { signal } = this.#attempt;
-    return setTimeout(() => signal.aborted || action(), ms);
+    const timer = setTimeout(() => (this.#timers.delete(timer), action()), ms);
+    this.#timers.add(timer);
+    return timer;
+  }
+
+  /** @param {number} timer from `after` */
+  cancel(timer) {
+    clearTimeout(timer);
+    this.#timers.delete(timer);
   }
 
   async attach(transport = this.options.transport) {
@@ -215,7 +238,7 @@ export class Session {
     const ceilingMs = SLOW_RETRY_STATUSES.includes(status) ? SLOW_RETRY_MS : this.#outageRetryMs;
     const retries = this.#retries++;
     // A hidden tab's timer may take a minute to fire, so its first retry uses none.
-    if (retries === 0 && document.hidden) this.attach();
+    if (retries === 0 && this.hidden) this.attach();
     else this.after(backoff(retries, ceilingMs), () => this.attach());
     this.#publish({ state: this.#welcomedAt ? "reconnecting" : "connecting", transport: null, error });
   }
@@ -238,14 +261,14 @@ export class Session {
   #scheduleHeartbeat(link) {
     this.after(this.heartbeatMs, () => {
       this.#scheduleHeartbeat(link);
-      this.input.listen();
+      if (!this.options.headless) this.input.listen();
       link.heartbeat();
     });
   }
 
   /** Sets the next retry of a renewal that is still needed. Without a link, reconnecting does the asking. */
   #scheduleRefresh() {
-    clearTimeout(this.#refreshTimer);
+    this.cancel(this.#refreshTimer);
     if (!this.tokens.needsRenewal) this.#refreshRetries = 0;
     else if (this.link) {
       const delayMs = backoff(this.#refreshRetries++, REFRESH_RETRY_MS);
@@ -296,6 +319,9 @@ export class Session {
   #detach() {
     this.#attempt.abort();
     this.#attempt = new AbortController();
+    for (const timer of this.#timers) this.cancel(timer);
+    // The server takes a lost connection's timed keys away, so the next one must not bring them back.
+    if (this.link) for (const room of this.rooms.values()) room.expire(Infinity);
     this.link = undefined;
     for (const watch of this.watches.values()) watch.markStale();
   }

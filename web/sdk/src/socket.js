@@ -1,6 +1,6 @@
 // The WebSocket transport. docs/socket.md describes its frames.
-/** @import { Failure } from "../rollcall.js" */
-/** @import { Link, TransportHost } from "./transport.js" */
+/** @import { Assignment, Failure } from "../rollcall.js" */
+/** @import { Link, TransportHost, Welcome } from "./transport.js" */
 import { failure } from "./failure.js";
 import { Outbox } from "./outbox.js";
 import { SOCKET_TIMEOUT_MS } from "./time.js";
@@ -44,6 +44,11 @@ class SocketLink {
   #answerTimer = 0;
   /** The last token that this socket sent. */
   #token = "";
+  /** A `welcome` whose open assignments are still arriving. @type {Welcome & { assignments: Assignment[] } | undefined} */
+  #welcome;
+  /** Settles each message that has had no answer, by its number. @type {Map<number, (error?: Failure) => void>} */
+  #messages = new Map();
+  #lastMessage = 0;
 
   /** @param {TransportHost} session @param {WebSocket} socket @param {AbortSignal} signal */
   constructor(session, socket, signal) {
@@ -73,7 +78,16 @@ class SocketLink {
     const room = this.#session.rooms.get(name);
     if (room) this.#session.joinedRooms.add(name);
     const ref = { room: name, left: !room };
-    this.#outbox.send({ type: room ? "join" : "leave", room: name, meta: room?.meta, ref }, `room ${name}`);
+    this.#outbox.send({ type: room ? "join" : "leave", room: name, ...room?.current(), ref }, `room ${name}`);
+  }
+
+  /** @param {string} room @param {unknown} data @returns {Promise<void>} */
+  send(room, data) {
+    const message = ++this.#lastMessage;
+    return new Promise((resolve, reject) => {
+      this.#messages.set(message, (error) => (error ? reject(error) : resolve()));
+      this.#outbox.send({ type: "send", room, data, ref: { room, message } }, `message ${message}`);
+    });
   }
 
   /** @param {string} id */
@@ -106,19 +120,20 @@ class SocketLink {
 
   /** @param {any} frame */
   #receive(frame) {
-    clearTimeout(this.#answerTimer);
-    this.#answerTimer = 0;
     const session = this.#session;
+    session.cancel(this.#answerTimer);
+    this.#answerTimer = 0;
     switch (frame.type) {
       case "welcome":
-        session.tokens.accepted = this.#token;
-        this.#syncRooms();
-        session.onWelcome(frame, this, "websocket");
-        // A listener may have closed the client.
-        return session.link && session.assignments.replace(frame.assignments);
+        this.#welcome = { ...frame, assignments: [] };
+        return this.#finishWelcome();
       case "assignment":
         delete frame.type;
-        return session.assignments.receive(frame);
+        if (!this.#welcome) return session.assignments.receive(frame);
+        this.#welcome.assignments.push(frame);
+        return this.#finishWelcome();
+      case "message":
+        return session.onMessage(frame);
       case "refreshed":
         session.tokens.accepted = this.#token;
         this.#syncRooms();
@@ -132,9 +147,25 @@ class SocketLink {
     const { ref } = frame;
     if (ref?.room != null) this.#outbox.noteRoomAnswer();
     const watch = session.watches.get(frame.id ?? ref);
-    if (ref?.left && !session.rooms.has(ref.room)) session.joinedRooms.delete(ref.room);
+    const error = frame.type === "error" ? failure(frame.detail, frame.code, ref?.room) : undefined;
+    if (ref?.message) {
+      this.#messages.get(ref.message)?.(error);
+      this.#messages.delete(ref.message);
+    } else if (ref?.left && !session.rooms.has(ref.room)) session.joinedRooms.delete(ref.room);
     else if (watch) watch.receive(frame);
-    else if (frame.type === "error") session.errors.set(failure(frame.detail, frame.code, ref?.room));
+    else if (error) session.errors.set(error);
+  }
+
+  /** Waits for all the open assignments, because any other that the app knows has ended meanwhile. */
+  #finishWelcome() {
+    const [session, welcome] = [this.#session, this.#welcome];
+    if (!welcome || welcome.assignments.length < Number(welcome.open_assignments)) return this.#expectAnswer();
+    this.#welcome = undefined;
+    session.tokens.accepted = this.#token;
+    this.#syncRooms();
+    session.onWelcome(welcome, this, "websocket");
+    // A listener may have closed the client.
+    if (session.link) session.assignments.replace(welcome.assignments);
   }
 
   /** @param {Failure} error */
@@ -169,5 +200,6 @@ class SocketLink {
     if (this.#session.link && socket.readyState === WebSocket.OPEN) this.#reportNewInput();
     socket.onopen = socket.onclose = socket.onmessage = null;
     socket.close(1000);
+    for (const settle of this.#messages.values()) settle(failure("The connection closed"));
   }
 }

@@ -18,7 +18,7 @@ const MAX_TABS = 64;
 export class TabStorage {
   #key;
 
-  /** @param {string} key */
+  /** @param {string} key "" to keep nothing */
   constructor(key) {
     this.#key = key;
   }
@@ -64,6 +64,7 @@ export class TabStorage {
    * @returns {any[]}
    */
   #update(area, change) {
+    if (!this.#key) return [];
     try {
       const old = JSON.parse(window[area][this.#key] ?? "[]");
       if (change) window[area][this.#key] = JSON.stringify(change(old));

@@ -1,23 +1,32 @@
 /**
- * A value that tells listeners of each change. It is built on events so that a listener which throws is reported by
- * the browser, and stops neither the other listeners nor the SDK.
+ * A value that tells listeners of each change. A listener that throws is reported as an uncaught error, and stops
+ * neither the other listeners nor the SDK.
  * @template T
  * @param {T} value
  */
 export function store(value) {
-  const target = new EventTarget();
+  /** @type {Set<() => void>} */
+  const calls = new Set();
   return {
     getSnapshot: () => value,
     /** @param {(value: T) => void} listener */
     subscribe(listener) {
       const call = () => listener(value);
-      target.addEventListener("change", call);
-      return () => target.removeEventListener("change", call);
+      calls.add(call);
+      return () => void calls.delete(call);
     },
     /** @param {T} next */
     set(next) {
       value = next;
-      target.dispatchEvent(new Event("change"));
+      for (const call of [...calls]) {
+        try {
+          if (calls.has(call)) call();
+        } catch (error) {
+          queueMicrotask(() => {
+            throw error;
+          });
+        }
+      }
     },
   };
 }

@@ -2,13 +2,17 @@
 //
 // A browser opens at most six HTTP/1.1 connections to an origin, for all its tabs together. If every watch held one,
 // heartbeats and the app's own requests would starve. So visible tabs share a few lasting streams, and every other
-// watch polls: it opens a stream, reads one roster, and closes it.
+// watch polls: it opens a stream, reads one roster, and closes it. A poll would miss a room's messages, so the watches
+// that carry those have a further stream to themselves.
 /** @import { TransportHost } from "./transport.js" */
 /** @import { Watch } from "./watch.js" */
 import { REQUEST_TIMEOUT_MS, jitter, sleep } from "./time.js";
 
 const LASTING_STREAMS = 3;
 const POLL_MS = 3000;
+
+/** On a page without Web Locks, whether this tab has its one stream for messages. */
+let streamsMessages = false;
 
 /** Asking again with the same token would get the same answer. */
 const REFUSALS = [400, 403, 422];
@@ -21,8 +25,8 @@ const REFUSALS = [400, 403, 422];
  */
 export async function followWatch(session, watch, signal) {
   while (!signal.aborted) {
-    const streamed = await withStreamSlot(() => readStream(session, watch, signal, "lasting"));
-    if (!streamed) await readStream(session, watch, signal, "poll");
+    const streamed = await withStreamSlot(session, watch, () => readStream(session, watch, signal, "lasting"));
+    if (!streamed && watch.purpose !== "messages") await readStream(session, watch, signal, "poll");
     if (watch.refused) return;
     await sleep(jitter(Math.min(session.heartbeatMs, POLL_MS)));
   }
@@ -30,13 +34,24 @@ export async function followWatch(session, watch, signal) {
 
 /**
  * Runs `action` while holding one of the Web Locks that stand for the lasting streams.
+ * @param {TransportHost} session
+ * @param {Watch} watch
  * @param {() => Promise<void>} action
- * @returns {Promise<boolean>} false if the tab is hidden, every lock is taken, or the page has no Web Locks
+ * @returns {Promise<boolean>} false if the tab is hidden, or no stream is free
  */
-async function withStreamSlot(action) {
-  const run = (/** @type {Lock | null} */ lock) => lock && action().then(() => true);
-  for (let slot = 0; slot < LASTING_STREAMS && !document.hidden; slot++) {
-    if (await navigator.locks?.request(`rollcall ${slot}`, { ifAvailable: true }, run).catch(() => false)) return true;
+async function withStreamSlot(session, { purpose }, action) {
+  const run = (/** @type {unknown} */ allowed) => !!allowed && action().then(() => true);
+  if (session.options.headless) return run(true);
+  const forMessages = purpose === "messages";
+  if (!navigator.locks) {
+    if (!forMessages || streamsMessages || session.hidden) return false;
+    streamsMessages = true;
+    await action();
+    streamsMessages = false;
+    return true;
+  }
+  for (let slot = forMessages ? LASTING_STREAMS : LASTING_STREAMS - 1; slot >= 0 && !session.hidden; slot--) {
+    if (await navigator.locks.request(`rollcall ${slot}`, { ifAvailable: true }, run).catch(() => false)) return true;
   }
   return false;
 }
@@ -56,15 +71,20 @@ async function readStream(session, watch, signal, mode) {
   try {
     signal.throwIfAborted();
     // Firefox would hold this request back for as long as another tab is reading the same URL into its cache.
-    const response = await session.api.request(pathOf(watch), { signal: request.signal, cache: "no-store" });
+    const response = await session.api.request(pathOf(watch, session.ids.connection), {
+      signal: request.signal,
+      cache: "no-store",
+    });
     for await (const line of lines(response)) {
       // The server sends a comment every heartbeat, so a longer silence means that the stream is dead.
       clearTimeout(silenceTimer);
       silenceTimer = setTimeout(abort, session.heartbeatMs + REQUEST_TIMEOUT_MS);
       const frame = line.startsWith("data:") ? JSON.parse(line.slice("data:".length)) : {};
+      // Every stream of a room has its messages, and only one may pass them on.
+      if (frame.type === "message" && watch.purpose === "messages") session.onMessage(frame);
       if (frame.users == null) continue;
       watch.receive(frame);
-      if (!frame.more && (mode === "poll" || document.hidden)) return;
+      if (!frame.more && (mode === "poll" || session.hidden)) return;
     }
     watch.markStale();
   } catch (/** @type {any} */ { code, message }) {
@@ -77,10 +97,12 @@ async function readStream(session, watch, signal, mode) {
   }
 }
 
-/** @param {Watch} watch */
-function pathOf({ scope, counts, fields }) {
+/** @param {Watch} watch @param {string} [connection] */
+function pathOf({ scope, counts, fields, purpose }, connection) {
+  if (purpose === "me") return "stream?watch=me";
   const [[kind, value]] = Object.entries(scope);
-  const path = `stream?watch=${encodeURIComponent(kind === "all" ? kind : `${kind}:${value}`)}&counts=${counts}`;
+  let path = `stream?watch=${encodeURIComponent(kind === "all" ? kind : `${kind}:${value}`)}&counts=${counts}`;
+  if (purpose && connection) path += `&connection=${connection}`;
   return fields ? `${path}&fields=${encodeURIComponent(`${fields}`)}` : path;
 }
 

@@ -35,5 +35,14 @@ export const backoff = (retries, ceilingMs) => Math.min(500 * 2 ** retries, ceil
 /** A random delay whose mean is `ms`. @param {number} ms */
 export const jitter = (ms) => ms * (0.5 + Math.random());
 
+/** A timer that does not keep a Node process alive once its client has closed.
+ * @param {number} ms @param {() => void} action @returns {number} */
+export function later(ms, action) {
+  /** @type {any} */
+  const timer = setTimeout(action, ms);
+  timer.unref?.();
+  return timer;
+}
+
 /** @param {number} ms @returns {Promise<void>} */
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const sleep = (ms) => new Promise((resolve) => later(ms, resolve));

@@ -15,14 +15,20 @@ export class Watch {
   /** A large snapshot comes in several frames, and only the first of them replaces the old users. */
   #midSnapshot = false;
 
-  /** @param {Scope} scope @param {boolean} counts @param {readonly Field[]} [fields] left out for all of them */
-  constructor(scope, counts, fields) {
+  /**
+   * @param {Scope} scope
+   * @param {boolean} counts
+   * @param {readonly Field[]} [fields] left out for all of them
+   * @param {"me" | "messages"} [purpose] set for the SDK's own watches
+   */
+  constructor(scope, counts, fields, purpose) {
     /** The server always sends `user`, so naming it, like order and repeats, must not make a different key. */
     this.fields = fields && [...new Set(["user", ...fields])].sort();
     /** Watches with the same key are interchangeable. */
-    this.key = JSON.stringify([scope, counts, this.fields]);
+    this.key = JSON.stringify([scope, counts, this.fields, purpose]);
     this.scope = scope;
     this.counts = counts;
+    this.purpose = purpose;
   }
 
   get refused() {

@@ -50,7 +50,7 @@ export async function startApp(t, { url }, claims = {}) {
 }
 
 /** Collects in `tab.sent` the frames that its sockets send. BiDi does not report those, so in Firefox the page does. */
-async function recordFrames(tab) {
+export async function recordFrames(tab) {
   tab.sent = [];
   const record = (text) => void tab.sent.push(JSON.parse(text));
   if (!isFirefox) return tab.on("websocket", (socket) => socket.on("framesent", ({ payload }) => record(payload)));

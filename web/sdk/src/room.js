@@ -1,0 +1,69 @@
+/** @import { Message } from "../rollcall.js" */
+import { store } from "./store.js";
+import { now } from "./time.js";
+
+/** The server's limit. */
+const META_BYTES = 1024;
+export const TOO_LARGE = `With that patch, \`meta\` would be over ${META_BYTES} bytes of JSON`;
+
+/**
+ * What this tab wants its `meta` in one room to be.
+ *
+ * Patches are merged here, and the transports always send the whole. So rapid patches cost one frame, and a reconnect or
+ * a heartbeat needs no history. The server is told each timed key's remaining time, and removes it even if this tab dies.
+ */
+export class Room {
+  /** How many callers have joined it. */
+  holders = 0;
+  messages = store(/** @type {Message} */ (/** @type {unknown} */ (null)));
+  /** @type {any} */
+  #meta;
+  /** When each timed key goes. @type {Map<string, number>} */
+  #until = new Map();
+
+  /** @param {unknown} meta */
+  replace(meta) {
+    this.#meta = meta;
+    this.#until.clear();
+  }
+
+  /**
+   * A patch that the server would refuse is not taken, or it would have every later one refused too.
+   * @param {Record<string, unknown>} entries
+   * @param {number} [ttlMs]
+   * @returns {boolean} whether the result fits
+   */
+  patch(entries, ttlMs) {
+    this.expire(now());
+    const given = Object.entries(entries).filter(([, value]) => value !== undefined);
+    const meta = { ...(isObject(this.#meta) && this.#meta), ...Object.fromEntries(given) };
+    for (const [key, value] of given) if (value === null) delete meta[key];
+    if (new Blob([JSON.stringify(meta)]).size > META_BYTES) return false;
+    this.#meta = meta;
+    for (const [key, value] of given) {
+      if (ttlMs && value !== null) this.#until.set(key, now() + ttlMs);
+      else this.#until.delete(key);
+    }
+    return true;
+  }
+
+  /** Removes the timed keys that are due by then. @param {number} time */
+  expire(time) {
+    for (const [key, until] of this.#until) {
+      if (until > time) continue;
+      this.#until.delete(key);
+      delete this.#meta[key];
+    }
+  }
+
+  /** The fields of a `join` that give the server this `meta`, as of now. */
+  current() {
+    const time = now();
+    this.expire(time);
+    const ttls = [...this.#until].map(([key, until]) => [key, until - time]);
+    return { meta: this.#meta ?? null, expires_in_ms: ttls.length ? Object.fromEntries(ttls) : undefined };
+  }
+}
+
+/** @param {unknown} value */
+export const isObject = (value) => !!value && typeof value === "object" && !Array.isArray(value);

@@ -1,0 +1,5 @@
+export interface Settings {
+  framework: "react" | "vue";
+  url: string;
+  token: string;
+}
