@@ -10,7 +10,6 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
 
 use super::{
     ids::{ConnectionId, SessionId},
@@ -41,8 +40,7 @@ struct TimedKeys {
 }
 
 /// For how many milliseconds a key of `meta` lasts: above zero, and at most a day.
-#[derive(Clone, Copy, Debug, ToSchema)]
-#[schema(value_type = f64)]
+#[derive(Clone, Copy, Debug)]
 pub struct Ttl(Duration);
 
 impl<'de> Deserialize<'de> for Ttl {

@@ -106,7 +106,7 @@ export function roomSource(shared, name, getMeta, fields, onMessage) {
     send: async (data) => (await room?.send(data)) ?? false,
   };
   const roster = source(shared, NO_ROSTER, (client) => {
-    if (name == null) return undefined;
+    if (name == null || name === "") return undefined;
     const joined = (room = client.join(name, getMeta()));
     const watch = client.watch({ room: name }, { fields });
     if (onMessage) joined.onMessage(onMessage);

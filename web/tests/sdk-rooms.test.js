@@ -41,6 +41,10 @@ for (const transport of ["websocket", "http"]) {
     assert.deepEqual(await tab.evaluate(() => window.errors), ["board limit"]);
     await assert.rejects(patch(tab, { typing: true }, { ttlMs: "3s" }), /ttlMs/);
     await assert.rejects(patch(tab, "typing"), /an object/);
+    await assert.rejects(
+      tab.evaluate(() => rollcall.client.join("")),
+      /name/,
+    );
 
     relay.goDown();
     await connection(tab, { state: "reconnecting" });
@@ -105,3 +109,13 @@ for (const transport of ["websocket", "http"]) {
     assert.deepEqual(await guest.evaluate(() => rollcall.client.statuses()), []);
   });
 }
+
+test("a message listener that is one watch too many is reported", async (t) => {
+  const tab = await (await startApp(t, await startServer(t), { rooms: ["board"] })).open("ada");
+  const reason = await tab.evaluate(() => {
+    for (let number = 0; number < 32; number++) rollcall.client.watch({ department: `${number}` });
+    rollcall.client.join("board").onMessage(() => {});
+    return new Promise((resolve) => rollcall.client.onError(({ message }) => resolve(message)));
+  });
+  assert.match(reason, /32 watches/);
+});

@@ -16,7 +16,8 @@ const MESSAGES_WAITING: usize = 4096;
 /// The hub is too far behind to take a message.
 pub struct InboxFull;
 
-/// Holds only the latest of each record and `meta`, so unlike a mailbox it never grows beyond the size of the space.
+/// Holds only the latest of each record and `meta`, so unlike a mailbox it never grows beyond the size of the space and
+/// a limited number of messages.
 #[derive(Default)]
 pub struct Inbox(Mutex<Unread>);
 

@@ -2,7 +2,7 @@
 //!
 //! A hub actor follows one space's changes for as long as anyone watches it. Watchers who would see the same
 //! thing form an [`Audience`], and a change is serialised once for each audience. Frames wait in the watcher's
-//! [`Outbox`], so a watcher who stops reading delays nobody else.
+//! [`Outbox`], so a watcher who stops reading delays nobody else. A room's messages take the same way to its watchers.
 
 mod actor;
 mod audience;

@@ -3,7 +3,7 @@
 /** @import { Options, Status, Store } from "../rollcall.js" */
 import { failure } from "./failure.js";
 import { sendMessage } from "./messages.js";
-import { Room, TOO_LARGE, isObject } from "./room.js";
+import { Room, TOO_LARGE, checkedName, isObject } from "./room.js";
 import { Session } from "./session.js";
 import { waitFor } from "./waiting.js";
 import { Watch } from "./watch.js";
@@ -90,8 +90,7 @@ export function connect(options) {
     },
     watch: (scope, { counts = false, fields } = {}) => /** @type {any} */ (holdWatch(new Watch(scope, counts, fields))),
     join(name, meta) {
-      // The server writes a room's name as text, even if it was given as a number.
-      name = `${name}`;
+      name = checkedName(name);
       const room = session.rooms.get(name) ?? new Room();
       /** Stop this caller's listeners. @type {Set<() => void>} */
       const stops = new Set();

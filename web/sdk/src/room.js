@@ -2,7 +2,8 @@
 import { store } from "./store.js";
 import { now } from "./time.js";
 
-/** The server's limit. */
+// The server's limits.
+const NAME_BYTES = 128;
 const META_BYTES = 1024;
 export const TOO_LARGE = `With that patch, \`meta\` would be over ${META_BYTES} bytes of JSON`;
 
@@ -38,7 +39,7 @@ export class Room {
     const given = Object.entries(entries).filter(([, value]) => value !== undefined);
     const meta = { ...(isObject(this.#meta) && this.#meta), ...Object.fromEntries(given) };
     for (const [key, value] of given) if (value === null) delete meta[key];
-    if (new Blob([JSON.stringify(meta)]).size > META_BYTES) return false;
+    if (bytesOf(JSON.stringify(meta)) > META_BYTES) return false;
     this.#meta = meta;
     for (const [key, value] of given) {
       if (ttlMs && value !== null) this.#until.set(key, now() + ttlMs);
@@ -67,3 +68,17 @@ export class Room {
 
 /** @param {unknown} value */
 export const isObject = (value) => !!value && typeof value === "object" && !Array.isArray(value);
+
+/** @param {string} text */
+const bytesOf = (text) => new Blob([text]).size;
+
+/**
+ * A room's name as the server writes it, which for a number is text. A heartbeat with a bad name is refused whole, and
+ * the answer cannot say for which room.
+ * @param {unknown} given
+ */
+export function checkedName(given) {
+  const name = `${given ?? ""}`;
+  if (name && bytesOf(name) <= NAME_BYTES && !name.includes("\0")) return name;
+  throw new RangeError(`A room's name is 1 to ${NAME_BYTES} bytes, without NUL`);
+}

@@ -126,6 +126,8 @@ export class Session {
 
   /** @param {string} id @param {Watch} [watch] left out to stop watching */
   setWatch(id, watch) {
+    // The app has no roster in which to see that one of the SDK's own watches was refused.
+    if (watch?.purpose) watch.roster.subscribe(({ error }) => error && this.errors.set(error));
     if (watch) this.watches.set(id, watch);
     else this.watches.delete(id);
     this.link?.syncWatch(id);
