@@ -6,6 +6,7 @@ mod edits;
 mod ids;
 mod keys;
 mod lock;
+mod network;
 mod origin;
 mod policy;
 mod profile;
@@ -25,6 +26,7 @@ pub use ids::{
 };
 pub use keys::{KeyScope, ScopedKey};
 pub use lock::Lock;
+pub use network::Network;
 pub use origin::Origin;
 pub use policy::{Policy, PresencePolicy, SpaceRetention};
 pub use profile::{Fact, Profile};

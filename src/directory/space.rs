@@ -1,6 +1,6 @@
 //! A space: one tenant, with its settings, statuses, department tree and barred users.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use super::{
     ids::{ChannelId, DepartmentId, SpaceId, StatusId, Text, UserId},
     keys::ScopedKey,
     lock::Lock,
+    network::Network,
     origin::Origin,
     policy::{Policy, SpaceRetention},
     status::Status,
@@ -84,6 +85,15 @@ pub struct Site {
     pub origins: Vec<Origin>,
     /// Whether anyone may learn how many visitors are online.
     pub public_counts: bool,
+    /// Addresses and networks whose visits are not counted, such as the owner's office.
+    #[schema(value_type = Vec<String>)]
+    pub ignored_addresses: Vec<Network>,
+}
+
+impl Site {
+    pub fn ignores(&self, address: Option<IpAddr>) -> bool {
+        address.is_some_and(|address| self.ignored_addresses.iter().any(|network| network.contains(&address)))
+    }
 }
 
 impl Space {

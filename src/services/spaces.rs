@@ -19,12 +19,16 @@ use super::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{Capacity, EditMode, Key, Origin, Site, Space, SpaceId, Text},
+    directory::{Capacity, EditMode, Key, Network, Origin, Site, Space, SpaceId, Text},
+    fault::{Code, Fault},
     history::{DaysEdit, History, Job},
     presence::Input,
     time::Calendar,
     work_pools::{WorkPool, to_the_end},
 };
+
+/// Each of a site's requests is compared with all of them.
+const MOST_IGNORED_ADDRESSES: usize = 100;
 
 #[derive(Deserialize, ToSchema)]
 pub struct SpaceEdit {
@@ -62,13 +66,30 @@ pub struct SiteEdit {
     origins: Option<Option<Vec<Origin>>>,
     #[serde(default, with = "double_option")]
     public_counts: Option<Option<bool>>,
+    /// Up to 100 addresses or networks, such as `192.0.2.7` or `2001:db8::/48`. It replaces the whole of the stored list.
+    #[serde(default, with = "double_option")]
+    #[schema(value_type = Option<Vec<String>>)]
+    ignored_addresses: Option<Option<Vec<Network>>>,
 }
 
 impl SiteEdit {
+    fn check(&self) -> Result<()> {
+        if let Some(index) = self.origins.iter().flatten().flatten().position(Origin::has_stray_mark) {
+            return Err(Error::Invalid(format!("visitors.origins[{index}]: it has a mark that no host has")));
+        }
+        if self.ignored_addresses.iter().flatten().flatten().count() > MOST_IGNORED_ADDRESSES {
+            let what = format!("it may have {MOST_IGNORED_ADDRESSES} entries; a network such as 192.0.2.0/24 is one");
+            let fault = Fault::in_field(Code::TooMany, "visitors.ignored_addresses", what);
+            return Err(fault.limit(MOST_IGNORED_ADDRESSES as u64).into());
+        }
+        Ok(())
+    }
+
     fn applied_to(self, mut site: Site) -> Site {
         update(&mut site.enabled, self.enabled.map(Option::unwrap_or_default));
         update(&mut site.origins, self.origins.map(Option::unwrap_or_default));
         update(&mut site.public_counts, self.public_counts.map(Option::unwrap_or_default));
+        update(&mut site.ignored_addresses, self.ignored_addresses.map(Option::unwrap_or_default));
         site
     }
 }
@@ -125,10 +146,7 @@ impl SpaceService {
             capacity,
         } = edit?;
         let name = given_label("name", name)?;
-        let origins = visitors.iter().flatten().flat_map(|site| site.origins.iter().flatten().flatten());
-        if let Some((index, _)) = origins.enumerate().find(|(_, origin)| origin.has_stray_mark()) {
-            return Err(Error::Invalid(format!("visitors.origins[{index}]: it has a mark that no host has")));
-        }
+        visitors.iter().flatten().try_for_each(SiteEdit::check)?;
         // A token's own space exists, as `get` says, even if it is not stored yet.
         let mode =
             if mode == EditMode::OnlyChange && !access.caller.is_api_key() { EditMode::CreateOrChange } else { mode };

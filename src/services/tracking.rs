@@ -143,7 +143,9 @@ impl TrackingService {
         let key = Key { space: space.id.clone(), user };
         let nonce = nonce.map(|nonce| Nonce::new(&key, &nonce));
         let mut view = nonce.map_or_else(|| SessionId(Uuid::now_v7()), Nonce::new_view);
-        if visitors.is_bot(sender.peer.user_agent.as_ref()) {
+        if space.site.ignores(sender.peer.ip) {
+            // It gets the usual answer, since the tracker would retry a refusal, and its beats feed the badge.
+        } else if visitors.is_bot(sender.peer.user_agent.as_ref()) {
             visitors.sites.note_bot(&space, visitors.engine.clock.now());
         } else if let Some(nonce) = nonce
             && let Some(opened) = visitors.keep_opened(&key, nonce).await?
@@ -208,11 +210,14 @@ impl TrackingService {
         self.throttle(&sender, &visitors.beats, "visitors.beats_per_minute")?;
         let beat = parse()?;
         let space = self.site(&sender, &beat.space).await?;
+        // A view that was opened from another address, or before this one was ignored, is left to time out.
+        let is_counted = !space.site.ignores(sender.peer.ip);
         // A bot's view was never opened, and the bot is not told so.
-        let ended = !self.keep_view(&sender, beat).await? && !visitors.is_bot(sender.peer.user_agent.as_ref());
+        let ended =
+            is_counted && !self.keep_view(&sender, beat).await? && !visitors.is_bot(sender.peer.user_agent.as_ref());
         // The cached count may be from before this visitor came.
-        let online =
-            if space.site.public_counts { Some(visitors.online(&space).await?.max((!ended).into())) } else { None };
+        let at_least = usize::from(is_counted && !ended);
+        let online = if space.site.public_counts { Some(visitors.online(&space).await?.max(at_least)) } else { None };
         Ok(Beat { online, ended })
     }
 

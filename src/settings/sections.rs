@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     providers::Provider,
-    values::{Address, Network, Secret, one_or_many},
+    values::{Address, Secret, one_or_many},
 };
-use crate::directory::{Origin, SpaceRetention};
+use crate::directory::{Network, Origin, SpaceRetention};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +35,7 @@ impl Server {
     }
 
     pub fn trusts(&self, proxy: &IpAddr) -> bool {
-        self.trusted_proxies.iter().any(|network| network.0.contains(proxy))
+        self.trusted_proxies.iter().any(|network| network.contains(proxy))
     }
 }
 

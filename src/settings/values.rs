@@ -1,8 +1,7 @@
-//! Types and parsers for individual settings, such as secrets, URLs and IP networks.
+//! Types and parsers for individual settings, such as secrets and URLs.
 
-use std::{fmt, net::IpAddr, path::Path};
+use std::{fmt, path::Path};
 
-use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_with::{DeserializeAs, OneOrMany, Same};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -110,26 +109,6 @@ impl fmt::Display for Address {
 impl Serialize for Address {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
-    }
-}
-
-/// An IP network, or one address.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Network(pub IpNet);
-
-impl TryFrom<String> for Network {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("{text:?} is not an IP address or a network such as 10.0.0.0/8"))
-    }
-}
-
-impl From<Network> for String {
-    fn from(network: Network) -> Self {
-        network.0.to_string()
     }
 }
 

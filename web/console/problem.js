@@ -33,6 +33,8 @@ function outOfRange({ min, max }) {
 function invalidValue({ field }) {
   if (/origins/.test(field))
     return t("Each must look like https://shop.example, with nothing after the host and port.");
+  if (/ignored_addresses/.test(field))
+    return t("Each must be an IP address such as 192.0.2.7, or a range such as 192.0.2.0/24.");
   if (field === "department") return t("Visitors have no department.");
   if (field === "presence.unattended_after")
     return t("It must be a length of time that is no shorter than “Idle after”.");

@@ -57,7 +57,7 @@ export interface Space {
   timezone: string;
   locked_through: string | null;
   public_availability: boolean;
-  visitors: { enabled: boolean; origins: string[]; public_counts: boolean };
+  visitors: { enabled: boolean; origins: string[]; public_counts: boolean; ignored_addresses: string[] };
   /** By channel, for those who have no capacity of their own in it. */
   capacity: Record<string, number>;
   history: boolean;

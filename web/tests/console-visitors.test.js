@@ -40,6 +40,28 @@ test("the console turns visitors on, and shows them as they come", async (t) => 
   await assertAccessible(tab, "visitors");
 });
 
+test("the site's settings leave out the owner's addresses, and say what is wrong with a list", async (t) => {
+  const server = await startServer(t);
+  await server.call("PUT", "spaces/default", { visitors: { enabled: true } });
+  const tab = await openConsole(t, server, "visitors");
+  await press(tab, "Site settings");
+  const addresses = tab.getByLabel("Ignored addresses");
+  for (const [text, refusal] of [
+    ["192.0.2.*", "Each must be an IP address"],
+    ["192.0.2.7 ".repeat(101), "There can be at most 100."],
+  ]) {
+    await addresses.fill(text);
+    await press(tab, "Save");
+    await tab.getByText(`Ignored addresses: ${refusal}`).waitFor();
+  }
+  await answer(tab, { "Ignored addresses": "127.0.0.1, 2001:DB8::7/48" }, "Save");
+  await tab.getByText("Saved.").waitFor();
+  await server.call("POST", "visit", { space: "default", url: "https://shop.example/" });
+  assert.deepEqual((await server.call("GET", "visitors/online")).items, []);
+  await press(tab, "Site settings");
+  assert.equal(await addresses.inputValue(), "127.0.0.1 2001:db8::/48");
+});
+
 test("pages and visits are still there after people leave, all of them, and readable", async (t) => {
   const server = await startServer(t, { visitors: { grace: "0s" } });
   await server.call("PUT", "spaces/default", { visitors: { enabled: true } });

@@ -21,7 +21,8 @@ const BODY_BYTES: usize = 64 << 10;
 
 /// Open a view
 ///
-/// The body is JSON under any content type. A bot gets the same answer, and is counted only in `bots`.
+/// The body is JSON under any content type. A bot gets the same answer, and is counted only in `bots`. An address in
+/// `visitors.ignored_addresses` gets it too, and is not counted at all.
 #[utoipa::path(tag = "Visitors", request_body = Arrival, security(()), responses((status = OK, body = Opened)))]
 #[post("/v1/visit")]
 pub async fn visit(services: Data<Services>, sender: Sender, body: Body<BODY_BYTES>) -> Result<Json<Opened>> {

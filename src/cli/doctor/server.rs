@@ -37,7 +37,7 @@ struct SeenRequest {
 }
 
 pub async fn check(settings: &Settings, url: Option<String>, findings: &mut Findings) {
-    if settings.server.trusted_proxies.iter().any(|network| network.0.prefix_len() == 0) {
+    if settings.server.trusted_proxies.iter().any(|network| network.has_every_address()) {
         findings.change(
             "proxy",
             "server.trusted_proxies trusts every address, so a client can choose its own; list only proxies",

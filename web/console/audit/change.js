@@ -37,6 +37,7 @@ const LABELS = new Map(
     "visitors.enabled": t("Count visitors"),
     "visitors.origins": t("Origins"),
     "visitors.public_counts": t("Public count"),
+    "visitors.ignored_addresses": t("Ignored addresses"),
     scopes: t("Scopes"),
     expires_at: t("Expires"),
     revoke: t("Tokens revoked"),

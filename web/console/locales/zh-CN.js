@@ -198,6 +198,8 @@ export default {
   "Download this report": "下载报表",
   "Drag over the timeline to correct that time.": "在时间线上拖动，即可更正该时段。",
   "Each is created beside the one that it resembles.": "它们会另行创建，不会与相似的名称合并。",
+  "Each must be an IP address such as 192.0.2.7, or a range such as 192.0.2.0/24.":
+    "每一项都必须是 IP 地址（如 192.0.2.7）或网段（如 192.0.2.0/24）。",
   "Each must look like https://shop.example, with nothing after the host and port.":
     "每一项都应形如 https://shop.example，主机和端口之后不能有其他内容。",
   "Each set of hours needs a day, a start and an end.": "每个时段都须选择星期，并填写开始和结束时间。",
@@ -262,6 +264,7 @@ export default {
   "Idle after": "多久后算闲置",
   "Idle people take work": "闲置人员也可接单",
   "If it is firing, it is resolved.": "如果正在告警，将随之解除。",
+  "Ignored addresses": "忽略的 IP 地址",
   Import: "导入",
   "Import anyway": "仍然导入",
   "Import undone": "撤销导入",
@@ -749,6 +752,8 @@ export default {
   "Visitors have no department.": "访客不属于任何部门。",
   "Visitors online": "在线访客",
   Visits: "访问",
+  "Visits from these are not counted. Such as 192.0.2.7 or 2001:db8::/48, with spaces between them.":
+    "不统计来自这些地址的访问。例如 192.0.2.7 或 2001:db8::/48，多个地址用空格分隔。",
   Void: "作废",
   "Void asked for": "申请作废",
   "Void: do not count this time": "作废：这段时间不计入",

@@ -19,7 +19,7 @@ export const openSiteSettings = () =>
     title: t("Site settings"),
     async fields(signal) {
       await loadDirectory(signal);
-      const { enabled, origins, public_counts } = space.visitors;
+      const { enabled, origins, public_counts, ignored_addresses } = space.visitors;
       return [
         checkField("enabled", t("Count visitors"), enabled),
         checkField("public_counts", t("Public count"), public_counts, t("Lets the site show how many are online.")),
@@ -27,12 +27,18 @@ export const openSiteSettings = () =>
           hint: t("Such as https://shop.example, with spaces between them. Any site may report if this is empty."),
           "data-bytes": null,
         }),
+        textField("ignored_addresses", t("Ignored addresses"), ignored_addresses.join(" "), {
+          hint: t("Visits from these are not counted. Such as 192.0.2.7 or 2001:db8::/48, with spaces between them."),
+          "data-bytes": null,
+        }),
         field(t("Script tag"), scriptTag(), t("Put it on every page of the site.")),
       ];
     },
     action: t("Save"),
     async submit(_, { changes: visitors, signal }) {
-      if ("origins" in visitors) visitors.origins = visitors.origins?.match(/[^\s,]+/g) ?? [];
+      for (const list of ["origins", "ignored_addresses"]) {
+        if (list in visitors) visitors[list] = visitors[list]?.match(/[^\s,，、]+/g) ?? [];
+      }
       await call("PUT", item("spaces", space.id), { body: { visitors }, signal });
       refreshDirectory();
       return t("Saved.");
