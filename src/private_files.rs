@@ -2,7 +2,7 @@
 
 use std::{
     fs::{DirBuilder, File, OpenOptions},
-    io,
+    io::{self, Seek, SeekFrom},
     path::Path,
 };
 
@@ -12,6 +12,14 @@ pub fn options() -> OpenOptions {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options
+}
+
+/// Opens a private file at its end, and creates it if need be. Append mode would not do, since Windows cannot truncate
+/// or lock a file through such a handle.
+pub fn open_at_end(path: &Path) -> io::Result<File> {
+    let mut file = options().read(true).write(true).create(true).truncate(false).open(path)?;
+    file.seek(SeekFrom::End(0))?;
+    Ok(file)
 }
 
 /// Creates a folder, and its parents, unless it exists.

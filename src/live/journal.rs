@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -60,7 +60,9 @@ impl Journal {
     /// The entries up to this one are in the database or the spool.
     pub fn release(&mut self, through: u64) -> io::Result<()> {
         for part in self.parts.iter_mut().filter(|part| part.last.is_some_and(|last| last <= through)) {
-            part.file()?.set_len(0)?;
+            let file = part.file()?;
+            file.set_len(0)?;
+            file.rewind()?;
             part.last = None;
         }
         if self.parts[1].last.is_none() {
@@ -72,7 +74,7 @@ impl Journal {
 
 impl Part {
     fn file(&mut self) -> io::Result<&mut File> {
-        let open = || private_files::options().append(true).create(true).open(&self.path);
+        let open = || private_files::open_at_end(&self.path);
         let file = self.file.take().map_or_else(open, Ok)?;
         Ok(self.file.insert(file))
     }

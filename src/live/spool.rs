@@ -2,7 +2,7 @@
 
 use std::{
     fs::TryLockError,
-    io::{self, BufRead, SeekFrom},
+    io::{self, BufRead, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
@@ -38,12 +38,13 @@ struct Position {
 impl Spool {
     /// Locks the file: a second single node on the same data would end the first one's sessions.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = private_files::options().read(true).append(true).create(true).open(path)?;
+        let mut file = private_files::open_at_end(path)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => io::Error::other("another server is using this data folder"),
             TryLockError::Error(error) => error,
         })?;
         let mut end = Position { bytes: file.metadata()?.len(), entries: 0 };
+        file.rewind()?;
         for line in io::BufReader::new(&file).split(b'\n') {
             end.entries += u64::from(!line?.is_empty());
         }
@@ -97,6 +98,7 @@ impl Spool {
         if !self.id.is_at(&self.path) {
             self.recreate().await?;
         }
+        self.file.seek(SeekFrom::End(0)).await?;
         self.file.write_all(lines).await?;
         self.file.flush().await?;
         self.file.sync_data().await

@@ -29,7 +29,7 @@ impl DeadLetters {
     /// Returns once the lines are on disk. It blocks.
     pub fn append(&self, lines: &[String]) -> io::Result<()> {
         let _lock = self.lock()?;
-        let mut file = private_files::options().append(true).create(true).open(&self.path)?;
+        let mut file = private_files::open_at_end(&self.path)?;
         let length = file.metadata()?.len();
         let text = String::from_iter(lines.iter().flat_map(|line| [line, "\n"]));
         // Half a line, left by a full disk, would spoil the next one.
@@ -59,7 +59,7 @@ impl DeadLetters {
     }
 
     fn lock(&self) -> io::Result<File> {
-        let file = private_files::options().append(true).create(true).open(self.path.with_extension("lock"))?;
+        let file = private_files::open_at_end(&self.path.with_extension("lock"))?;
         file.lock().map(|()| file)
     }
 

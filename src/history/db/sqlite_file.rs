@@ -141,7 +141,7 @@ impl SqliteFile {
         private_files::create_folder(file.parent().unwrap_or(file)).map_err(failed)?;
         create(file)?;
         copy(&self.anchor, file).await?;
-        File::open(file).and_then(|file| file.sync_all()).map_err(failed)
+        File::options().write(true).open(file).and_then(|file| file.sync_all()).map_err(failed)
     }
 
     fn remove_log(&self) {
