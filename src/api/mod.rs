@@ -12,9 +12,11 @@ mod extract;
 mod forwarded;
 mod list;
 mod openapi;
+mod operation_ids;
 mod peer;
 mod problem;
 mod routes;
+mod schemas;
 mod server;
 mod socket;
 

@@ -24,7 +24,9 @@ use utoipa_actix_web::{AppExt, service_config::ServiceConfig};
 use super::{
     access::InSpace,
     list::XLSX,
+    operation_ids::operation_id,
     problem::{Document, Problem},
+    schemas::simplify,
 };
 use crate::fault::{Code, Fault};
 
@@ -48,10 +50,13 @@ impl ApiDescription {
         for (path, item) in &mut document.paths.paths {
             for (method, operation) in operations(item) {
                 complete(path, operation);
+                operation.operation_id = operation_id(&method, path).or(operation.operation_id.take());
                 parameters.entry(path.clone()).or_default().insert(method, query_names(operation));
             }
         }
-        Self { json: document.to_json().unwrap_or_default().into(), parameters }
+        let mut document = serde_json::json!(document);
+        simplify(&mut document);
+        Self { json: document.to_string().into(), parameters }
     }
 }
 
@@ -80,7 +85,9 @@ fn complete(path: &str, operation: &mut Operation) {
         parameters.extend(Named::into_params(|| None).into_iter().map(Into::into));
     }
     let exports = query_names(operation).iter().any(|name| name == "format");
-    if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200").filter(|_| exports) {
+    if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200").filter(|_| exports)
+        && !success.content.contains_key(XLSX)
+    {
         for media_type in ["text/csv", XLSX] {
             success.content.insert(media_type.into(), ContentBuilder::new().build().into());
         }

@@ -2,6 +2,7 @@
 
 mod assets;
 mod assignments;
+mod backends;
 mod clickhouse;
 mod cluster;
 mod commands;

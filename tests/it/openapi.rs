@@ -33,22 +33,58 @@ fn undescribed(document: &Value, schemas: &[&Value], value: &Value, path: &str) 
     }
 }
 
+/// Each operation, after its method and path.
+fn operations(document: &Value) -> Vec<(String, &Value)> {
+    let paths = document["paths"].as_object().unwrap().iter();
+    let methods = paths.flat_map(|(path, methods)| methods.as_object().unwrap().iter().map(move |it| (path, it)));
+    methods.map(|(path, (method, operation))| (format!("{} {path}", method.to_uppercase()), operation)).collect()
+}
+
+/// Whether a generator can make more of it than "any JSON". A list must say what its items are.
+fn is_typed(document: &Value, schema: &Value) -> bool {
+    parts(document, schema).into_iter().any(|part| match part["type"].as_str() {
+        Some("array") => is_typed(document, &part["items"]),
+        Some("object") if part["properties"]["items"].is_object() => is_typed(document, &part["properties"]["items"]),
+        Some("object") => part["properties"].as_object().is_some_and(|fields| !fields.is_empty()),
+        kind => kind.is_some_and(|kind| kind != "null"),
+    })
+}
+
 #[tokio::test]
-async fn every_response_has_a_description_and_every_operation_its_own_id() {
+async fn every_operation_has_its_own_id_which_reads_as_a_method() {
+    const READING: [&str; 7] = ["get", "list", "report", "export", "watch", "open", "check"];
     let (document, mut ids) = (Server::start(&[]).await.get("/openapi.json").await, BTreeSet::new());
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        for operation in methods.as_object().unwrap().values() {
-            assert!(ids.insert(operation["operationId"].as_str().unwrap()), "{path}");
-            for response in operation["responses"].as_object().unwrap().values() {
-                assert!(response["description"].as_str().is_some_and(|text| !text.is_empty()), "{path}");
+    for (route, operation) in operations(&document) {
+        let id = operation["operationId"].as_str().unwrap();
+        let advice = "rename its handler, or name it in src/api/operation_ids.rs";
+        assert!(ids.insert(id), "{route} shares the id {id}; {advice}");
+        let has_verb =
+            id.split_once('_').is_some_and(|(verb, _)| READING.contains(&verb) || !route.starts_with("GET "));
+        assert!(has_verb, "{route}: {id} must be a verb and a noun, for a GET one of {READING:?}; {advice}");
+    }
+}
+
+#[tokio::test]
+async fn every_answer_has_a_description_and_a_type() {
+    let document = Server::start(&[]).await.get("/openapi.json").await;
+    for (route, operation) in operations(&document) {
+        let responses = operation["responses"].as_object().unwrap();
+        assert!(responses.keys().any(|status| status.starts_with(['1', '2'])), "{route} has no `responses`");
+        for (status, response) in responses {
+            assert!(response["description"].as_str().is_some_and(|text| !text.is_empty()), "{route}");
+            let bodies = Vec::from_iter(response["content"].as_object().into_iter().flatten());
+            let has_json = bodies.iter().any(|(media_type, _)| media_type.ends_with("json"));
+            assert_eq!(bodies.is_empty(), ["101", "204"].contains(&&**status), "{route}: {status} and its `body`");
+            assert!(has_json || bodies.len() <= 1, "{route} exports a list that has no `body`");
+            for (media_type, body) in bodies {
+                assert!(is_typed(&document, &body["schema"]) || route == "GET /openapi.json", "{route}: {media_type}");
             }
         }
     }
 }
 
-/// Two types with one name would share one schema, and the fields of one of them would be missing.
-#[tokio::test]
-async fn every_field_of_every_list_is_described() {
+/// A server that has a row in every list, and the socket that keeps its user online.
+pub async fn server_with_rows() -> (Server, Socket) {
     let mut server = Server::new(&[]);
     let provider = "[[auth.providers]]\nissuer = 'http://127.0.0.1:1/'\naudience = 'a'\nlogin = { client_id = 'a' }";
     std::fs::write(server.folder().join("rollcall.toml"), provider).unwrap();
@@ -68,7 +104,14 @@ async fn every_field_of_every_list_is_described() {
     server.ok("POST", "/v1/corrections", Some(correction)).await;
     server.upload("users", "id\nbob").await;
     server.assign("chat", json!({})).await;
+    server.written().await;
+    (server, ada)
+}
 
+/// Two types with one name would share one schema, and the fields of one of them would be missing.
+#[tokio::test]
+async fn every_field_of_every_list_is_described() {
+    let (server, _ada) = server_with_rows().await;
     let document = server.get("/openapi.json").await;
     for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains('{')) {
         let Some(schema) = methods.pointer("/get/responses/200/content/application~1json/schema") else { continue };
@@ -80,4 +123,9 @@ async fn every_field_of_every_list_is_described() {
         let answer = until_some(&format!("{path} has rows"), with_rows).await;
         assert_eq!(undescribed(&document, &[schema], &answer, path), BTreeSet::new());
     }
+    let export = server.get("/v1/users/ada/export?format=json").await;
+    assert_eq!(
+        undescribed(&document, &[&document["components"]["schemas"]["UserExport"]], &export, ""),
+        BTreeSet::new()
+    );
 }

@@ -167,7 +167,7 @@ async fn the_openapi_document_describes_ids_in_paths_and_exported_files() {
             let named = |name: &str| parameters.iter().filter(|parameter| parameter["name"] == name).count();
             assert_eq!(named("id"), path.matches("{id}").count(), "{path}");
             assert_eq!(
-                named("format") == 1,
+                parameters.iter().any(|it| it["name"] == "format" && it["schema"].to_string().contains(r#""csv""#)),
                 operation["responses"]["200"]["content"]["text/csv"].is_object(),
                 "{path}"
             );

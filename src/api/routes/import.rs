@@ -40,7 +40,7 @@ struct Dates {
 #[utoipa::path(
     tag = "Import",
     params(ImportOptions),
-    request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
+    request_body(description = "The file, under any content type. A `charset` there names a CSV's encoding.", content(("application/octet-stream"))),
     responses((status = OK, body = Imported)),
 )]
 #[post("/v1/import/users")]
@@ -61,7 +61,7 @@ pub async fn import_users(
 #[utoipa::path(
     tag = "Import",
     params(ImportOptions, Dates),
-    request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
+    request_body(description = "The file, under any content type. A `charset` there names a CSV's encoding.", content(("application/octet-stream"))),
     responses((status = OK, body = Imported)),
 )]
 #[post("/v1/import/sessions")]

@@ -21,6 +21,7 @@ use crate::{
     auth::Access,
     directory::UserId,
     history::{self, Event},
+    presence::{Presence, ShownAssignment},
     services::{FileKind, PersonalData, Services, Table, Tabular},
 };
 
@@ -40,6 +41,25 @@ pub struct Formatting {
     format: Format,
 }
 
+/// All that is stored about a user.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the file, which is written a row at a time")]
+struct UserExport {
+    user: User,
+    presence: Presence,
+    sessions: Vec<Session>,
+    periods: Vec<Period>,
+    spans: Vec<Span>,
+    days: Vec<DailyRow>,
+    corrections: Vec<Correction>,
+    assignments: Vec<ShownAssignment>,
+    events: Vec<Event>,
+    /// What was done to them.
+    audit: Vec<AuditEntry>,
+    /// What they did.
+    actions: Vec<AuditEntry>,
+}
+
 impl Tabular for Event {
     const NAME: &str = "events";
     const COLUMNS: &str = "id type at user data";
@@ -53,7 +73,7 @@ impl Tabular for Event {
 #[utoipa::path(
     tag = "Directory",
     params(Formatting, Showing),
-    responses((status = OK, content(("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"), (Object = "application/json")))),
+    responses((status = OK, content(("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"), (UserExport = "application/json")))),
 )]
 #[get("/v1/users/{id}/export")]
 pub async fn export_user(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use utoipa::ToSchema;
 
-use super::cursor::Cursor;
+use super::{cursor::Cursor, event_fields::EventFields};
 use crate::{
     clock::Clock,
     directory::{DepartmentId, Key, PositionId, RoomId, SpaceId, UserId},
@@ -33,7 +33,7 @@ pub struct Event {
     pub user: Option<UserId>,
     /// Rises with each change to the user, or to the alert. The events of one change share it.
     pub version: i64,
-    #[schema(value_type = Object)]
+    #[schema(value_type = EventFields)]
     pub data: Box<RawValue>,
 }
 

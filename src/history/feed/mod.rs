@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod cursor;
+mod event_fields;
 pub mod events;
 pub mod table;
 pub mod waiters;

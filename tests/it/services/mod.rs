@@ -16,7 +16,7 @@ use std::{
     fs::File,
     io::Write,
     net::{TcpListener, TcpStream},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicU16, Ordering},
     time::{Duration, Instant},
@@ -38,6 +38,16 @@ pub fn python(module: &str) -> Option<Command> {
     let program = installed("python3")?;
     let import = Command::new(&program).args(["-c", &format!("import {module}")]).output().unwrap();
     import.status.success().then(|| Command::new(program)).or_else(|| left_out(&format!("Python's {module}")))
+}
+
+/// The packages that `npm ci` has installed in a folder of the repository, if it has been run there.
+pub fn node_modules(folder: &str) -> Option<PathBuf> {
+    let packages = in_repository(folder).join("node_modules");
+    packages.is_dir().then_some(packages).or_else(|| left_out(&format!("{folder}/node_modules")))
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 fn left_out<T>(missing: &str) -> Option<T> {
@@ -66,7 +76,8 @@ pub fn wait_for(what: &str, mut probe: impl FnMut() -> bool) {
 
 pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let [printed, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{command:?}: {printed}{errors}");
     String::from_utf8(output.stdout).unwrap()
 }
 
