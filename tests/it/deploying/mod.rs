@@ -1,11 +1,13 @@
-//! What an operator puts around Rollcall: other databases, poolers, TLS, proxies and limits.
+//! What an operator puts around Rollcall: other databases, poolers, TLS, proxies, limits and monitoring.
 
 mod copy;
 mod doctor;
+mod monitoring;
 mod open_files;
 mod pooler;
 mod proxy;
 mod starting;
+mod systemd;
 mod tls;
 
 use crate::support::*;
