@@ -8,6 +8,8 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: String,
     pub alive_at: i64,
+    /// When a cluster's node last knew that history and the live store agreed. A single node always knows.
+    pub watched_until: Option<i64>,
 }
 
 no_relations!();

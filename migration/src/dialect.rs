@@ -45,6 +45,14 @@ impl<'a> Dialect<'a> {
         ColumnDef::new(name).custom(self.text_type.clone()).take()
     }
 
+    pub async fn add_column(&self, table: &'static str, column: ColumnDef) -> Result<(), DbErr> {
+        // MySQL cannot roll a migration back, so one that was cut short must be able to run again.
+        if self.manager.has_column(table, column.get_column_name()).await? {
+            return Ok(());
+        }
+        self.manager.alter_table(Table::alter().table(table).add_column(column).take()).await
+    }
+
     /// Creates a table with its primary key and an index on each list of columns.
     pub async fn create(
         &self,

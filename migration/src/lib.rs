@@ -20,6 +20,7 @@ mod m0012_days_statistics;
 mod m0013_keys_and_audit;
 mod m0014_corrections;
 mod m0015_assignments;
+mod m0016_watched_until;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -44,6 +45,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0013_keys_and_audit::Migration),
             Box::new(m0014_corrections::Migration),
             Box::new(m0015_assignments::Migration),
+            Box::new(m0016_watched_until::Migration),
         ]
     }
 }

@@ -25,10 +25,7 @@ impl MigrationTrait for Migration {
         let of_users = [sql.optional_text("abilities"), boolean("assigned").default(false).take()];
         let of_spaces = ["policy", "retention", "capacity"].map(|name| ("spaces", sql.optional_text(name)));
         for (table, column) in of_users.map(|column| ("users", column)).into_iter().chain(of_spaces) {
-            // MySQL cannot roll a migration back, so one that was cut short must be able to run again.
-            if !manager.has_column(table, column.get_column_name()).await? {
-                manager.alter_table(Table::alter().table(table).add_column(column).take()).await?;
-            }
+            sql.add_column(table, column).await?;
         }
         Ok(())
     }

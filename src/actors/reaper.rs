@@ -41,7 +41,13 @@ pub struct ClusterRestart {
 
 /// What history knows of the nodes that ran before this one. It must be read before this node records a sign of life.
 pub async fn earlier_nodes(engine: &Engine) -> anyhow::Result<NodesLost> {
-    Ok(NodesLost { signs_of_life: engine.archive.signs_of_life().await?, unsaved: engine.archive.unsaved().await? })
+    let (signs, believed) = (engine.archive.signs_of_life().await?, engine.clock.now() + WRONG_CLOCK);
+    let watched = signs.values().map(|sign| sign.watched_until.unwrap_or(sign.at));
+    Ok(NodesLost {
+        watched_until: watched.filter(|until| *until <= believed).max().unwrap_or_default(),
+        signs_of_life: signs.into_iter().map(|(node, sign)| (node, sign.at)).collect(),
+        unsaved: engine.archive.unsaved().await?,
+    })
 }
 
 /// After a restart, gives the sessions that were left open one grace, or ends them if the outage was long.

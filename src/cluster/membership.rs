@@ -63,6 +63,9 @@ struct State {
     /// What `disturbances` was when this node last restored its users, and when it last reconciled with history.
     restored: u64,
     reconciled: u64,
+    /// When the store last failed or may have lost data, and when the last finished comparison with history began.
+    troubled_at: Time,
+    compared_at: Time,
     missed_events: bool,
     claimed: BTreeSet<NodeId>,
     reconciling: Schedule,
@@ -102,6 +105,8 @@ impl Membership {
 
     /// If no other node was there, the service was down, so its sessions are restored as after a restart.
     pub async fn restore(&self, earlier: NodesLost) -> anyhow::Result<()> {
+        // The store may have lost data before this node joined, so it knows no more than history until it has compared.
+        self.engine.persistence.note_watched(earlier.watched_until);
         let Some((back_at, lost)) = self.state.lock().restart.clone() else { return Ok(()) };
         let live = self.cluster.scan().await?.into_iter().map(|(key, _)| key).collect();
         reaper::restore(&self.engine, earlier, Some(ClusterRestart { back_at, lost, live })).await?;
@@ -139,10 +144,12 @@ impl Membership {
         let comparing = async {
             loop {
                 self.reconciled.notified().await;
+                let began = self.engine.clock.now();
                 while let Err(error) = reconcile::compare(&self.engine, &*self.cluster).await {
                     tracing::debug!("comparing has to wait: {error:#}");
                     sleep(LONGEST_BETWEEN_RENEWALS).await;
                 }
+                self.state.lock().compared_at = began;
             }
         };
         let (listening, noting) = (self.cluster.listen(sender), note_unsaved(&self.engine));
@@ -201,6 +208,9 @@ impl Membership {
         {
             self.engine.outage.note_outage(state.renewed_at, renewed.is_ok());
             self.engine.rosters.clear();
+            state.troubled_at = self.engine.clock.now();
+        } else if state.compared_at > state.troubled_at && self.engine.outage.is_restored() {
+            self.engine.persistence.note_watched(began);
         }
         match renewed {
             Ok(members) => {

@@ -18,8 +18,7 @@ pub async fn note_unsaved(engine: &Engine) {
     loop {
         sleep(EVERY).await;
         let now = engine.clock.now();
-        let unsaved =
-            Unsaved { since: engine.outage.unreconciled_since(), ends: engine.pending_ends.before(now - EVERY) };
+        let unsaved = Unsaved { ends: engine.pending_ends.before(now - EVERY) };
         // A node that has lost its lease comes back under a new id, and must still clear the row that it wrote.
         let node = if noted.1 == Unsaved::default() { engine.store.node() } else { noted.0 };
         if unsaved != noted.1 && engine.archive.note_unsaved(node, &unsaved, now).await.is_ok() {

@@ -32,7 +32,7 @@ pub use fill::ImportedSession;
 pub use handling::{Handling, HandlingTally};
 pub use months::{Month, Tally, months};
 pub use overlay::{CorrectionAction, LONGEST_CORRECTION, Overlay, UnitFrom, cut, on_top, pieces};
-pub use plan::{Entry, UserPlan, WritePlan};
+pub use plan::{Entry, SignOfLife, UserPlan, WritePlan};
 pub use span::Span;
 pub use tail::{NeedsWholeDays, Tail};
 pub use timeline::{Timeline, Versioned};

@@ -20,7 +20,20 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Change(Arc<Change>),
-    Alive { node: NodeId, at: Time },
+    Alive {
+        node: NodeId,
+        #[serde(flatten)]
+        sign: SignOfLife,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SignOfLife {
+    pub at: Time,
+    /// In a cluster, when the node last knew that history and the live store agreed. Being alive is not enough: a node
+    /// that cannot reach the store, or has joined after a loss of data, notices no client's silence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched_until: Option<Time>,
 }
 
 /// A batch of entries, grouped by user and by node.
@@ -28,8 +41,8 @@ pub enum Entry {
 pub struct WritePlan<'a> {
     /// Sorted by space, then by user.
     pub users: Vec<UserPlan<'a>>,
-    /// The latest time at which each node in the batch reported that it was alive.
-    pub signs_of_life: BTreeMap<NodeId, Time>,
+    /// The latest of each node in the batch.
+    pub signs_of_life: BTreeMap<NodeId, SignOfLife>,
 }
 
 impl<'a> WritePlan<'a> {
@@ -38,9 +51,9 @@ impl<'a> WritePlan<'a> {
         for entry in entries {
             match entry {
                 Entry::Change(change) => by_user.entry(&change.key).or_default().push(change),
-                Entry::Alive { node, at } => {
-                    let latest = plan.signs_of_life.entry(*node).or_insert(*at);
-                    *latest = (*latest).max(*at);
+                Entry::Alive { node, sign } => {
+                    let latest = plan.signs_of_life.entry(*node).or_insert(*sign);
+                    *latest = (*latest).max(*sign);
                 }
             }
         }

@@ -81,12 +81,16 @@ impl Part {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ledger::SignOfLife;
     use crate::{presence::tests::NODE, time::Time};
 
     #[test]
     fn it_gives_back_what_was_not_released_and_empties_itself() {
         let folder = tempfile::tempdir().unwrap();
-        let (spool, entry) = (folder.path().join("spool.jsonl"), |at| Entry::Alive { node: NODE, at: Time(at) });
+        let (spool, entry) = (folder.path().join("spool.jsonl"), |at| Entry::Alive {
+            node: NODE,
+            sign: SignOfLife { at: Time(at), watched_until: None },
+        });
         let (mut journal, _) = Journal::open(&spool).unwrap();
         for number in 1..=5 {
             journal.append(&[entry(number)], number as u64).unwrap();

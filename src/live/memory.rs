@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId, UserId},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     presence::{MetaChange, MetaEdit, NodeId, RoomMetas, UserMetas, roster::Member},
     time::Time,
 };
@@ -216,8 +216,8 @@ impl Store for Memory {
 
 #[async_trait]
 impl Queue for Memory {
-    async fn note_alive(&self, at: Time) {
-        self.queue.push(Entry::Alive { node: self.node, at });
+    async fn note_alive(&self, sign: SignOfLife) {
+        self.queue.push(Entry::Alive { node: self.node, sign });
         let records = self.shards.iter().map(|shard| shard.lock().spaces.values().map(HashMap::len).sum::<usize>());
         let records = records.sum::<usize>() as u64;
         self.queue.tend_spool(records).await;

@@ -6,7 +6,10 @@
 use async_trait::async_trait;
 
 use super::error::Result;
-use crate::{ledger::Entry, time::Time};
+use crate::{
+    ledger::{Entry, SignOfLife},
+    time::Time,
+};
 
 /// The usual limit on the entries that one transaction writes.
 pub const BATCH: usize = 1024;
@@ -30,7 +33,7 @@ pub struct Backlog {
 #[async_trait]
 pub trait Queue: Send + Sync {
     /// Queues this node's sign of life.
-    async fn note_alive(&self, at: Time);
+    async fn note_alive(&self, sign: SignOfLife);
 
     /// Waits for as long as the queue knows that it is empty. A shared queue never knows.
     async fn until_queued(&self) {}

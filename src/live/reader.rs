@@ -75,6 +75,7 @@ impl RecordReader {
             lost_at: None,
             unchecked_since: None,
             blind: None,
+            watched_until: Time::NEVER,
             frozen: self.clock.last_freeze(),
         }
     }

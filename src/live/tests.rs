@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     directory::{Key, RoomId, SpaceId, UserId},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     presence::{Change, Meta, MetaAction, MetaEdit, NodeId, Record, Sight, tests::Rig},
     settings::Settings,
     test_services as services,
@@ -135,8 +135,9 @@ async fn contract(store: &dyn Store, space: &str) {
     }
     keeps_metas(store, space).await;
 
-    store.note_alive(NOW).await;
-    assert_eq!(store.take(NOW, BATCH).await.unwrap().entries, [Entry::Alive { node: store.node(), at: NOW }]);
+    let sign = SignOfLife { at: NOW, watched_until: Some(NOW) };
+    store.note_alive(sign).await;
+    assert_eq!(store.take(NOW, BATCH).await.unwrap().entries, [Entry::Alive { node: store.node(), sign }]);
     store.acknowledge(Batch::default()).await.unwrap();
 }
 

@@ -222,15 +222,15 @@ pub struct LocalSocket {
 pub struct NodesLost {
     /// When each last recorded that it was alive.
     pub signs_of_life: BTreeMap<NodeId, Time>,
+    /// The latest time at which any would have noticed an HTTP session's silence, and told history.
+    pub watched_until: Time,
     pub unsaved: BTreeMap<NodeId, Unsaved>,
 }
 
 /// What a node knew and could not tell the live store.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unsaved {
-    /// When the node lost the store. No HTTP session was put in doubt or timed out from then on.
-    pub since: Option<Time>,
-    /// The connections that ended meanwhile.
+    /// The connections that ended while it had no store.
     pub ends: BTreeMap<ConnectionId, Time>,
 }
 
@@ -243,18 +243,12 @@ pub struct Outage {
 
 impl Outage {
     /// The latest sign of life before the restart. One that is dated later came from a clock that was wrong.
-    fn last_sign_of_life(&self) -> Option<(Time, NodeId)> {
-        self.lost.signs_of_life.iter().map(|(node, at)| (*at, *node)).filter(|(at, _)| *at < self.back_at).max()
-    }
-
     pub fn began_at(&self) -> Time {
-        self.last_sign_of_life().map(|(at, _)| at).unwrap_or_default()
+        self.lost.signs_of_life.values().copied().filter(|at| *at < self.back_at).max().unwrap_or_default()
     }
 
-    /// Until when some node would have noticed an HTTP session's silence.
     pub fn watched_until(&self) -> Time {
-        let lost_store_at = self.last_sign_of_life().and_then(|(_, node)| self.lost.unsaved.get(&node)?.since);
-        self.began_at().min(lost_store_at.unwrap_or(Time::NEVER))
+        self.began_at().min(self.lost.watched_until)
     }
 }
 

@@ -13,7 +13,9 @@ use super::settings::CAPACITY;
 use crate::{
     directory::{Key, Space, SpaceId},
     history::{Archive, Error, Result, StoredUser},
-    ledger::{Assignments, Draft, Entry, Tail, Timeline, UserPlan, Window, WritePlan, differences, touches},
+    ledger::{
+        Assignments, Draft, Entry, SignOfLife, Tail, Timeline, UserPlan, Window, WritePlan, differences, touches,
+    },
     presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved, tests::open_in},
     time::Time,
 };
@@ -28,7 +30,7 @@ pub struct Tables {
     pub assignments: BTreeMap<Key, Assignments>,
     /// The steps of assignments.
     pub feed: Vec<Assignment>,
-    nodes: BTreeMap<NodeId, Time>,
+    nodes: BTreeMap<NodeId, SignOfLife>,
     unsaved: BTreeMap<NodeId, Unsaved>,
     away_until: Option<Instant>,
     writes: u64,
@@ -167,7 +169,7 @@ impl Archive for Database {
         Ok(stored.filter(|stored| stored.end.is_some() && offers.contains(&stored.offer)).cloned().collect())
     }
 
-    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, SignOfLife>> {
         Ok(self.open().await?.nodes.clone())
     }
 

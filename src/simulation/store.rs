@@ -16,7 +16,7 @@ use super::{invariants::assert_work_is_free, settings::LEASE};
 use crate::{
     clock::Clock,
     directory::{AssignmentId, Key, RoomId, SpaceId},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     live::{
         Away, Backlog, Batch, Claim, Cluster, ClusterEvent, Members, Queue, Result, Signal, Store, Stored, Write,
         WriteId,
@@ -369,8 +369,8 @@ impl Cluster for Handle {
 
 #[async_trait]
 impl Queue for Handle {
-    async fn note_alive(&self, at: Time) {
-        self.own(|process| process.alive = Some(Entry::Alive { node: process.node, at }));
+    async fn note_alive(&self, sign: SignOfLife) {
+        self.own(|process| process.alive = Some(Entry::Alive { node: process.node, sign }));
     }
 
     async fn take(&self, taken_at: Time, _most: usize) -> Result<Batch> {

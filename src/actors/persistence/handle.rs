@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use actix::{Addr, ArbiterHandle};
+use parking_lot::RwLock;
 use tokio::{
     sync::{oneshot, watch},
     time::{Instant, MissedTickBehavior, interval, timeout},
@@ -12,7 +13,7 @@ use super::{
     actor::{Drain, Flush, PersistenceActor, WriteProgress},
     writer::{BatchWriter, WriteError},
 };
-use crate::{history, live, time::Time};
+use crate::{history, ledger::SignOfLife, live, time::Time};
 
 /// How long a request waits for history to catch up.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,6 +29,7 @@ pub struct Persistence {
     actor: Addr<PersistenceActor>,
     writer: Arc<BatchWriter>,
     progress: watch::Receiver<WriteProgress>,
+    watched_until: Arc<RwLock<Option<Time>>>,
 }
 
 impl Persistence {
@@ -40,12 +42,25 @@ impl Persistence {
             Some(thread) => actix::Supervisor::start_in_arbiter(thread, |_| actor),
             None => actix::Supervisor::start(|_| actor),
         };
-        Self { actor, writer, progress }
+        Self { actor, writer, progress, watched_until: Arc::default() }
     }
 
     /// All that was queued before this time is in the database.
     pub fn written_until(&self) -> Time {
         self.progress.borrow().written_until
+    }
+
+    /// Until then, history has missed no client's silence or end. A single node misses none.
+    pub fn watched_until(&self) -> Time {
+        self.watched_until.read().unwrap_or(Time::NEVER)
+    }
+
+    pub fn note_watched(&self, until: Time) {
+        *self.watched_until.write() = Some(until);
+    }
+
+    fn sign_of_life(&self) -> SignOfLife {
+        SignOfLife { at: self.writer.clock.now(), watched_until: *self.watched_until.read() }
     }
 
     /// The most that the oldest unwritten change has waited.
@@ -105,7 +120,7 @@ impl Persistence {
         loop {
             ticks.tick().await;
             let behind = self.delay() > SPOOL_AFTER;
-            queue.note_alive(self.writer.clock.now()).await;
+            queue.note_alive(self.sign_of_life()).await;
             self.actor.do_send(Flush);
             if behind && let Err(error) = queue.spool().await {
                 tracing::error!(%error);
@@ -116,7 +131,7 @@ impl Persistence {
     /// For a clean stop. Returns whether the database took everything `within` that time; if not, the rest is spooled.
     pub async fn drain(&self, within: Duration) -> live::Result<bool> {
         let (clock, (reply, answer)) = (&self.writer.clock, oneshot::channel());
-        self.writer.queue.note_alive(clock.now()).await;
+        self.writer.queue.note_alive(self.sign_of_life()).await;
         self.actor.do_send(Drain { queued_until: clock.now(), deadline: Instant::now() + within, reply });
         answer.await.unwrap_or_else(|_| Err(live::Away("the persistence actor has stopped".into())))
     }

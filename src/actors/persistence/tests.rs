@@ -22,7 +22,7 @@ use crate::{
     clock::Clock,
     directory::Key,
     history::{self, Archive, StoredUser},
-    ledger::{Entry, WritePlan},
+    ledger::{Entry, SignOfLife, WritePlan},
     live::{Memory, Queue, Store, Write, WriteId},
     presence::{
         End, NodeId, OpenPeriod, PeriodId, Record,
@@ -78,7 +78,7 @@ impl Archive for Faulty {
         unreachable!("the persistence actor only writes")
     }
 
-    async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, Time>> {
+    async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, SignOfLife>> {
         unreachable!("the persistence actor only writes")
     }
 }

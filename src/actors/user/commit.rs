@@ -143,6 +143,7 @@ impl RecordHandle {
                     .map(|stored_user| &stored_user.profile),
                 lost_at: (!base.live).then(|| shared.outage.unreconciled_since().unwrap_or(at)),
                 blind: shared.outage.blind(),
+                watched_until: shared.persistence.watched_until(),
                 ..shared.reader.rule_context(&self.key, at)
             };
             let outcome = apply(&base.record, input, rule_context);

@@ -25,7 +25,7 @@ use crate::{
     clock::Clock,
     directory::{Fact, Key, Status, UserId},
     history::{self, Archive, StoredUser},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     live::{Memory, RecordReader, Stored},
     metrics::Metrics,
     presence::{
@@ -75,7 +75,7 @@ impl Archive for Notebook {
         unreachable!("only a cluster compares")
     }
 
-    async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, Time>> {
+    async fn signs_of_life(&self) -> history::Result<BTreeMap<NodeId, SignOfLife>> {
         Ok(BTreeMap::new())
     }
 }
@@ -240,7 +240,10 @@ async fn a_node_records_that_it_is_alive_every_two_seconds() {
     let bench = Bench::start();
     for _ in 0..100 {
         sleep(Duration::from_millis(130)).await;
-        let Some(Entry::Alive { at, .. }) = bench.notebook.entries.lock().last().cloned() else { panic!("no sign") };
+        let Some(Entry::Alive { sign: SignOfLife { at, .. }, .. }) = bench.notebook.entries.lock().last().cloned()
+        else {
+            panic!("no sign")
+        };
         assert!(bench.engine.clock.now().since(at) <= seconds(2));
     }
 }

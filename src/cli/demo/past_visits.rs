@@ -74,6 +74,7 @@ impl Visitor<'_> {
             lost_at: None,
             unchecked_since: None,
             blind: None,
+            watched_until: Time::NEVER,
             frozen: None,
         };
         let change = apply(&self.record, input, context).change;

@@ -2,8 +2,8 @@
 
 use rollcall_entity::{
     access_key, alert, assignment, audit_entry, correction, counter, curve, department, event, former_department,
-    import, import_part, lease, node, pending_job, period, position, session, site_day, span, tombstone, unmirrored,
-    unsaved, user, view, webhook,
+    import, import_part, lease, pending_job, period, position, session, site_day, span, tombstone, unmirrored, unsaved,
+    user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -49,13 +49,14 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         first("spaces", &["id", "sealed_at", "sessions_since"]),
         first("days", &["space", "date", "user", "status_ms", "first_online_at"]),
         first("months", &["space", "date", "user", "status_ms", "dates"]),
+        first("nodes", &["id", "alive_at"]),
     ];
     let of_visitors = vec![
         first("visitors", &["id", "space", "record_version", "dormant_since", "record"]),
         first("visits", &["id", "space", "visitor", "started_at", "ended_at", "version", "end_reason", "marks"]),
     ];
     vec![
-        [changed, tables![user, department, position, period, span, session, node, counter]].concat(),
+        [changed, tables![user, department, position, period, span, session, counter]].concat(),
         [of_visitors, tables![view, site_day, curve]].concat(),
         tables![event, webhook, alert, lease],
         tables![unmirrored],
@@ -70,6 +71,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![access_key, audit_entry],
         tables![correction, import],
         tables![assignment],
+        tables![],
     ]
 }
 

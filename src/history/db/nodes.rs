@@ -24,7 +24,9 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Watches the nodes' signs of life until one changes, or until all have been silent for long enough. It reads no
 /// stored time as a time, so the nodes' clocks need not agree.
 pub async fn is_any_alive(db: &impl ConnectionTrait) -> Result<bool> {
-    let signs_of_life = || node::Entity::find().order_by_asc(node::Column::Id).all(db);
+    // Only the columns that every version has, since this runs before a migration.
+    let times = node::Entity::find().select_only().column(node::Column::AliveAt).order_by_asc(node::Column::Id);
+    let signs_of_life = || times.clone().into_tuple::<i64>().all(db);
     let (first, until) = (signs_of_life().await?, Instant::now() + SILENT_FOR);
     while !first.is_empty() && Instant::now() < until {
         sleep(LOOK_EVERY).await;

@@ -33,7 +33,7 @@ use crate::{
             users_archive::ends_in,
         },
     },
-    ledger::{Entry, Timeline, UserPlan, Versioned, WritePlan},
+    ledger::{Entry, SignOfLife, Timeline, UserPlan, Versioned, WritePlan},
     presence::{End, NodeId, OpenPeriod, PeriodId, Record},
     time::{Calendar, Time, WRONG_CLOCK},
 };
@@ -95,7 +95,7 @@ impl Archive for Sites {
         ends_in::<visit::Entity>(&self.history.reader, visit::Column::Id, visits).await
     }
 
-    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, SignOfLife>> {
         self.history.signs_of_life().await
     }
 }

@@ -37,7 +37,7 @@ impl TrustedTime {
     /// Must be called before this node records a sign of life.
     pub async fn load(history: Arc<History>, clock: Arc<Clock>) -> Result<Self> {
         let stored = match counter(&history.reader, COUNTER).await? {
-            0 => history.signs_of_life().await?.into_values().max().unwrap_or(clock.now()),
+            0 => history.signs_of_life().await?.into_values().map(|sign| sign.at).max().unwrap_or(clock.now()),
             stored => Time(stored),
         };
         Ok(Self { history, clock, latest: (stored, Instant::now()).into() })

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use crate::{
     directory::{Key, Profile},
     history::db::error::Result,
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
@@ -54,8 +54,8 @@ pub trait Archive: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// When each node last recorded that it was running.
-    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>>;
+    /// What each node last recorded.
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, SignOfLife>>;
 
     /// Replaces what `node` has not been able to tell the live store. It is not kept for visitors.
     async fn note_unsaved(&self, _node: NodeId, _unsaved: &Unsaved, _now: Time) -> Result<()> {

@@ -26,9 +26,8 @@ use crate::{
         directory::{tombstones, user_rows},
         feed::{events, table},
     },
-    ledger::{Entry, NeedsWholeDays, UserPlan, WritePlan},
+    ledger::{Entry, NeedsWholeDays, SignOfLife, UserPlan, WritePlan},
     presence::{NodeId, Record},
-    time::Time,
 };
 
 /// By then every session of a node has long been restored or ended.
@@ -50,8 +49,8 @@ impl History {
         let spaces = self.ensure_spaces(&transaction, plan.users.iter().map(|user| &user.key.space).collect()).await?;
         let records = write_records(&transaction, &plan.users).await?;
         write_rows(&transaction, &spaces, &plan.users, &records).await?;
-        for (node, at) in plan.signs_of_life {
-            write_alive(&transaction, node, at).await?;
+        for (node, sign) in plan.signs_of_life {
+            write_alive(&transaction, node, sign).await?;
         }
         let mut events = new_events(&transaction, events, &records).await?;
         let users = plan.users.iter().zip(&records).map(|(plan, WrittenRecord { latest, was_assigned, .. })| {
@@ -154,7 +153,8 @@ async fn write_rows(
     timelines::save_edits(transaction, &Vec::from_iter(edits)).await
 }
 
-async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, at: Time) -> Result<()> {
+async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, sign: SignOfLife) -> Result<()> {
+    let SignOfLife { at, watched_until } = sign;
     match node::Entity::find_by_id(id.to_string()).one(&**transaction).await? {
         Some(known) if known.alive_at >= at.0 => return Ok(()),
         Some(_) => {}
@@ -163,5 +163,6 @@ async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, at: Time) -
             node::Entity::delete_many().filter(old).exec(&**transaction).await?;
         }
     }
-    upsert::<node::Entity>(&**transaction, vec![node::Model { id: id.to_string(), alive_at: at.0 }]).await
+    let row = node::Model { id: id.to_string(), alive_at: at.0, watched_until: watched_until.map(|until| until.0) };
+    upsert::<node::Entity>(&**transaction, vec![row]).await
 }

@@ -23,7 +23,7 @@ use crate::{
         directory::user_rows,
         query::open,
     },
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     presence::{Assignment, End, NodeId, OfferId, OpenPeriod, PeriodId, Record, Unsaved},
     time::Time,
 };
@@ -82,9 +82,11 @@ impl Archive for History {
         rows.iter().filter(|row| row.end_reason.is_some()).map(|row| Ok(assignment_of(row)?.1)).collect()
     }
 
-    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, Time>> {
+    async fn signs_of_life(&self) -> Result<BTreeMap<NodeId, SignOfLife>> {
         let nodes = node::Entity::find().all(&self.lookup).await?;
-        Ok(nodes.iter().filter_map(|node| Some((node.id.parse().ok()?, Time(node.alive_at)))).collect())
+        let sign =
+            |node: &node::Model| SignOfLife { at: Time(node.alive_at), watched_until: node.watched_until.map(Time) };
+        Ok(nodes.iter().filter_map(|node| Some((node.id.parse().ok()?, sign(node)))).collect())
     }
 
     async fn note_unsaved(&self, node: NodeId, facts: &Unsaved, now: Time) -> Result<()> {

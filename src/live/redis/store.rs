@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::{client::Redis, shard::to_json};
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     live::{
         claim::Claim,
         error::Result,
@@ -93,8 +93,8 @@ impl Store for Redis {
 
 #[async_trait]
 impl Queue for Redis {
-    async fn note_alive(&self, at: Time) {
-        self.taken.lock().alive = Some(Entry::Alive { node: self.node(), at });
+    async fn note_alive(&self, sign: SignOfLife) {
+        self.taken.lock().alive = Some(Entry::Alive { node: self.node(), sign });
     }
 
     async fn take(&self, now: Time, most: usize) -> Result<Batch> {

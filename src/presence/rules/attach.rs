@@ -204,7 +204,8 @@ impl Transition<'_> {
                 if let Some(lost_at) = self.context.unchecked_since {
                     // History may hold open a period that this record lacks. Unless the client has gone on beating,
                     // the last evidence of it is from before the live store's outage.
-                    self.record.note_seen(if attach.continues.is_some() { sent_at } else { lost_at.min(sent_at) });
+                    let evidence = lost_at.min(self.context.watched_until).min(sent_at);
+                    self.record.note_seen(if attach.continues.is_some() { sent_at } else { evidence });
                 }
                 self.record.period = Some(Period {
                     unrecorded: self.unrecorded,

@@ -94,14 +94,14 @@ impl Transition<'_> {
         }
     }
 
-    /// Ends a period that is open in history but missing from the record. The end time is the first of these that fits
-    /// the period: the record's `last_seen`, the start of the live store's outage, or the record's latest change.
+    /// Ends a period that is open in history but missing from the record. It ends at the record's `last_seen` if that
+    /// fits. Otherwise it ends when history was last known to be whole, or at the record's latest change if that is
+    /// earlier.
     fn end_orphaned_period(&mut self, open: &OpenPeriod) {
-        let (earliest, latest) = (open.last_changed_at(), self.record.changed_at);
         let remembered = self.record.last_seen.filter(|last_seen| *last_seen > open.started_at);
-        let outage_start = self.context.blind.map(|(since, _)| since.max(earliest)).filter(|since| *since < latest);
-        let end =
-            End { at: remembered.or(outage_start).unwrap_or(latest.max(earliest)), reason: EndReason::ServerLost };
+        let outage_start = self.context.blind.map_or(Time::NEVER, |(since, _)| since);
+        let estimate = self.context.watched_until.min(outage_start).min(self.record.changed_at);
+        let end = End { at: remembered.unwrap_or(estimate.max(open.last_changed_at())), reason: EndReason::ServerLost };
         self.write_period(PeriodRow { id: open.id, started_at: open.started_at, end: Some(end) });
         if !self.record.is_online() {
             self.record.note_seen(end.at);

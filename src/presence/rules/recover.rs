@@ -54,11 +54,14 @@ impl Transition<'_> {
                 }
                 // The time of the latest heartbeat was lost with the live store's record.
                 (None, ConnectionState::Http, _, Some(lost_at)) => {
-                    session.await_heartbeat(session.least_last_heartbeat(lost_at.min(now), timings), now, timings);
+                    let watched_until = context.watched_until.min(lost_at).min(now);
+                    session.await_heartbeat(session.least_last_heartbeat(watched_until, timings), now, timings);
                 }
                 (None, ConnectionState::Http | ConnectionState::Dropped { .. }, ..) => {
                     context.frozen.into_iter().for_each(|freeze| session.extend_after_freeze(freeze, now, timings));
-                    context.blind.into_iter().for_each(|outage| session.extend_after_store_outage(outage, now, timings))
+                    if let Some(outage) = context.blind {
+                        session.extend_after_store_outage(outage, context.watched_until, now, timings);
+                    }
                 }
                 _ => {}
             }
@@ -132,14 +135,20 @@ impl Session {
 
     /// Gives the session more time if its grace or HTTP timeout expired while the live store was failing (`from` to
     /// `to`). The client may have sent a resume or heartbeat that still waits on some node, or that the store has lost.
-    fn extend_after_store_outage(&mut self, (from, to): (Time, Time), now: Time, timings: &Timings) {
+    fn extend_after_store_outage(
+        &mut self,
+        (from, to): (Time, Time),
+        watched_until: Time,
+        now: Time,
+        timings: &Timings,
+    ) {
         let times_out_at = self.last_proof + timings.http_timeout;
         match &mut self.connection_state {
             ConnectionState::Dropped { until, .. } if (from..=to.min(now)).contains(until) => {
                 *until = now + timings.grace
             }
             ConnectionState::Http if times_out_at <= to.min(now) => {
-                self.await_heartbeat(self.least_last_heartbeat(from, timings), now, timings);
+                self.await_heartbeat(self.least_last_heartbeat(from.min(watched_until), timings), now, timings);
             }
             _ => {}
         }

@@ -37,6 +37,8 @@ pub struct RuleContext<'a> {
     pub unchecked_since: Option<Time>,
     /// The start and end of the live store's latest outage, during which heartbeats and resumes may have been lost.
     pub blind: Option<(Time, Time)>,
+    /// Until then, history has missed no client's silence or end. No estimate of an end is later.
+    pub watched_until: Time,
     /// The latest time in which this node did not run.
     pub frozen: Option<Freeze>,
 }

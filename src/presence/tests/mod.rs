@@ -148,6 +148,7 @@ impl Rig {
             lost_at: None,
             unchecked_since: self.unchecked_since,
             blind: self.blind,
+            watched_until: Time::NEVER,
             frozen: self.frozen,
         };
         let outcome = apply(&self.record, &input, given);

@@ -8,7 +8,8 @@ impl Rig {
         let filed = &self.changes.iter().rfind(|change| change.durable).unwrap().record;
         self.record = serde_json::from_str(&serde_json::to_string(filed).unwrap()).unwrap();
         self.held.clear();
-        let lost = NodesLost { signs_of_life: [(NODE, self.now)].into(), ..NodesLost::default() };
+        let lost =
+            NodesLost { signs_of_life: [(NODE, self.now)].into(), watched_until: self.now, ..NodesLost::default() };
         self.now = self.now + outage;
         self.tell(Input::Restart(Arc::new(Outage { lost, back_at: self.now })));
     }
