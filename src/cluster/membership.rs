@@ -96,7 +96,12 @@ impl Membership {
         }
         let now = engine.clock.now();
         let restart = members.back_at.map(|back_at| (back_at, signs_of_life));
-        let reconciling = Schedule::needed_after(now + lease);
+        // Other nodes are restoring what the store has lost, so it cannot be trusted yet.
+        let is_recovering = members.held && restart.is_none();
+        if is_recovering {
+            engine.outage.note_outage(now, true);
+        }
+        let reconciling = Schedule::needed_after(if is_recovering { now } else { now + lease });
         let state = State { members, renewed_at: now, reconciling, restart, ..State::default() };
         let answers = broadcast::Sender::new(ANSWERS_WAITING);
         let (renewed, reconciled) = Default::default();

@@ -230,7 +230,7 @@ pub struct NodesLost {
 /// What a node knew and could not tell the live store.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unsaved {
-    /// The connections that ended while it had no store.
+    /// The connections whose ends had not reached history.
     pub ends: BTreeMap<ConnectionId, Time>,
 }
 
