@@ -60,6 +60,7 @@ pub enum Code {
     Sealed,
     AlreadyDecided,
     CannotUndo,
+    Overlap,
     NobodyAvailable,
     AlreadyAccepted,
     AlreadyEnded,

@@ -18,6 +18,7 @@ mod cluster;
 mod directory;
 mod failpoint;
 mod fault;
+mod file_format;
 mod file_id;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
@@ -30,10 +31,12 @@ mod metrics;
 mod open_files;
 mod presence;
 mod private_files;
+mod schedules;
 mod services;
 mod settings;
 mod shares;
 mod sheets;
+mod shifts;
 #[cfg(test)]
 mod simulation;
 mod supervisor;

@@ -11,6 +11,8 @@ pub struct Model {
     pub id: String,
     pub name: Option<String>,
     pub parent: Option<String>,
+    /// Its own, if it has one.
+    pub timezone: Option<String>,
 }
 
 no_relations!();

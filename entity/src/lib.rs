@@ -22,6 +22,7 @@ macro_rules! no_relations {
 
 pub mod access_key;
 pub mod alert;
+pub mod alerted_user;
 pub mod assignment;
 pub mod audit_entry;
 pub mod correction;
@@ -39,7 +40,9 @@ pub mod node;
 pub mod pending_job;
 pub mod period;
 pub mod position;
+pub mod schedule;
 pub mod session;
+pub mod shift;
 pub mod site_day;
 pub mod space;
 pub mod span;

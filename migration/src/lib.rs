@@ -21,6 +21,7 @@ mod m0013_keys_and_audit;
 mod m0014_corrections;
 mod m0015_assignments;
 mod m0016_watched_until;
+mod m0017_shifts;
 
 use sea_orm_migration::MigrationTrait;
 pub use sea_orm_migration::MigratorTrait;
@@ -46,6 +47,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0014_corrections::Migration),
             Box::new(m0015_assignments::Migration),
             Box::new(m0016_watched_until::Migration),
+            Box::new(m0017_shifts::Migration),
         ]
     }
 }

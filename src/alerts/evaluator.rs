@@ -49,8 +49,7 @@ impl Evaluator {
 
     /// Takes the count at `now`, and says whether the alert must start or stop firing.
     pub fn weigh(&mut self, rule: &Rule, firing: bool, count: u32, calendar: &Calendar, now: Time) -> Option<Verdict> {
-        let local = calendar.0.to_datetime(now.timestamp());
-        if rule.hours.as_ref().is_some_and(|hours| !hours.iter().any(|hours| hours.contains(local))) {
+        if !rule.applies_at(now, calendar) {
             *self = Self::new(None);
             return firing.then_some(Verdict::Resolve { count, reason: ResolveReason::OutOfHours });
         }
@@ -67,6 +66,7 @@ impl Evaluator {
                 let lowest = self.extreme(&swing, count, now, u32::min);
                 (swing.is_met(lowest, count), Some(lowest))
             }
+            Condition::Absence { .. } | Condition::Overrun { .. } => (false, None),
         };
         match (holds, firing) {
             (true, false) => Some(Verdict::Fire(Firing { since: now, count, baseline })),

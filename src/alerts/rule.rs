@@ -6,8 +6,9 @@ use utoipa::ToSchema;
 
 use super::hours::Hours;
 use crate::{
-    directory::{ChannelId, DepartmentId, Skills, Text, checked_label, refuse_blank},
+    directory::{ChannelId, DepartmentId, Skills, StatusId, Text, checked_label, refuse_blank},
     fault::{Code, Fault},
+    time::{Calendar, Time},
 };
 
 const LONGEST_SECONDS: u64 = 86_400;
@@ -41,6 +42,15 @@ pub enum Condition {
     },
     Drop(Swing),
     Spike(Swing),
+    /// A user has missed `after_seconds` of a running shift in one stretch, not counting its breaks.
+    Absence {
+        after_seconds: f64,
+    },
+    /// A user has been online in `status` for `after_seconds`.
+    Overrun {
+        status: StatusId,
+        after_seconds: f64,
+    },
 }
 
 /// The count is at least `percent` below the highest, or above the lowest, of the last `within_seconds`.
@@ -69,6 +79,8 @@ enum AlertKind {
     Coverage,
     Drop,
     Spike,
+    Absence,
+    Overrun,
 }
 
 /// The fields of every kind of rule. Those that its kind does not have are ignored.
@@ -86,6 +98,8 @@ pub struct RuleEdit {
     percent: Option<f64>,
     within_seconds: Option<f64>,
     minimum: Option<u32>,
+    status: Option<StatusId>,
+    after_seconds: Option<f64>,
 }
 
 impl RuleEdit {
@@ -109,6 +123,16 @@ impl RuleEdit {
 }
 
 impl Rule {
+    /// Whether it fires for each user, and not on a count.
+    pub fn is_about_users(&self) -> bool {
+        matches!(self.condition, Condition::Absence { .. } | Condition::Overrun { .. })
+    }
+
+    pub fn applies_at(&self, time: Time, calendar: &Calendar) -> bool {
+        let local = calendar.0.to_datetime(time.timestamp());
+        self.hours.as_ref().is_none_or(|hours| hours.iter().any(|hours| hours.contains(local)))
+    }
+
     fn check(&self) -> Result<(), Fault> {
         let hours = self.hours.as_deref().unwrap_or_default();
         if hours.len() > MOST_HOURS {
@@ -123,6 +147,9 @@ impl Rule {
                 Err(Fault::in_field(Code::OutOfRange, "below", "it must be at least 1").min(1))
             }
             Condition::Coverage { for_seconds, .. } => check_seconds("for_seconds", for_seconds, 0),
+            Condition::Absence { after_seconds } | Condition::Overrun { after_seconds, .. } => {
+                check_seconds("after_seconds", after_seconds, 0)
+            }
             Condition::Drop(swing) if swing.percent > 100.0 => {
                 Err(Fault::in_field(Code::OutOfRange, "percent", "nothing drops by more than 100").max(100))
             }

@@ -22,13 +22,12 @@ use super::{
 use crate::{
     auth::Access,
     directory::Text,
+    file_format::FileFormat,
     history::AuditEntry,
-    services::{Between, Error, ExportedFile, FileKind, Pages, Paging, Services, Table, Tabular},
-    sheets::Presentation,
+    services::{Between, Error, ExportedFile, Pages, Paging, Services, Showing, Table, Tabular},
 };
 
-const CSV: &str = "text/csv; charset=utf-8";
-pub const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+pub const XLSX: &str = FileFormat::Xlsx.media_type();
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -46,39 +45,6 @@ struct Formatting {
     #[serde(default)]
     #[param(inline)]
     format: Format,
-}
-
-/// How a `csv` or `xlsx` file shows its values.
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Showing {
-    #[param(inline)]
-    times: Option<Times>,
-    #[param(inline)]
-    durations: Option<Durations>,
-}
-
-/// With `local`, a file shows times on the clock of the space's zone, with their offsets.
-#[derive(PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Times {
-    Utc,
-    Local,
-}
-
-/// With `hours`, a file has decimal hours in `*_hours` columns.
-#[derive(PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Durations {
-    Seconds,
-    Hours,
-}
-
-impl Showing {
-    pub fn presentation(&self, access: &Access) -> Presentation {
-        let zone = (self.times == Some(Times::Local)).then(|| access.space.calendar.0.clone());
-        Presentation { zone, in_hours: self.durations == Some(Durations::Hours) }
-    }
 }
 
 /// Which page of a list is asked for, or which kind of file.
@@ -119,8 +85,8 @@ impl Listing {
         let exports = &self.services.exports;
         let kind = match self.format {
             Format::Json => return Ok(HttpResponse::Ok().json(exports.page(access, pages, self.paging).await?)),
-            Format::Csv => FileKind::Csv,
-            Format::Xlsx => FileKind::Xlsx,
+            Format::Csv => FileFormat::Csv,
+            Format::Xlsx => FileFormat::Xlsx,
         };
         let pairs = url::form_urlencoded::parse(self.query.as_bytes());
         let query = pairs.map(|(name, value)| (name, Text::from(&*value).to_string())).collect();
@@ -131,17 +97,16 @@ impl Listing {
     }
 }
 
-pub fn download(ExportedFile { file, reservation }: ExportedFile, kind: FileKind, name: &str) -> Result<HttpResponse> {
-    let (media_type, extension) = match kind {
-        FileKind::Csv => (CSV, "csv"),
-        FileKind::Xlsx => (XLSX, "xlsx"),
-        FileKind::Json => ("application/json", "json"),
-    };
-    let (name, length) = (format!("rollcall-{name}.{extension}"), file.metadata().map_err(Error::from)?.len());
+pub fn download(
+    ExportedFile { file, reservation }: ExportedFile,
+    kind: FileFormat,
+    name: &str,
+) -> Result<HttpResponse> {
+    let (name, length) = (format!("rollcall-{name}.{}", kind.extension()), file.metadata().map_err(Error::from)?.len());
     let body =
         ReaderStream::with_capacity(tokio::fs::File::from_std(file), 64 << 10).inspect(move |_| _ = &reservation);
     Ok(HttpResponse::Ok()
-        .content_type(media_type)
+        .content_type(kind.media_type())
         .insert_header(ContentDisposition::attachment(name))
         .body(SizedStream::<_>::new(length, body)))
 }

@@ -115,6 +115,7 @@ impl From<Fault> for Problem {
             | Code::NobodyAvailable
             | Code::AlreadyAccepted
             | Code::AlreadyEnded
+            | Code::Overlap
             | Code::CannotUndo => StatusCode::CONFLICT,
             // Only an edit's precondition fails in these ways. A failed look-up is an `Error::NotFound`.
             Code::NotFound | Code::AlreadyExists => StatusCode::PRECONDITION_FAILED,

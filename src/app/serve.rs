@@ -21,8 +21,10 @@ impl Node {
         let services = wiring::services(&self);
         let sessions = wiring::session_parts(&self, &services);
         let resume = wiring::resume_service(&self, &services);
+        let schedules = wiring::schedule_sender(&self, &services);
         let server = server(services, sessions, listener)?;
-        let (handle, mut serving, mut tasks) = (server.handle(), actix::spawn(server), Tasks::start(&self, resume));
+        let (handle, mut serving, mut tasks) =
+            (server.handle(), actix::spawn(server), Tasks::start(&self, resume, schedules));
         let outcome = tokio::select! {
             () = stop => Ok(()),
             () = self.history.displaced() => Err(anyhow!("another node has taken the database over")),

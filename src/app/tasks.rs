@@ -11,7 +11,7 @@ use super::{node::Node, pipeline::Pipeline};
 use crate::{
     actors::reaper::reap,
     jobs::{AlertJob, AlertsAtStart, CopyJob, HousekeepingJob, RetentionJob, TimekeepingJob, WebhookJob},
-    services::{ResumeService, Signals},
+    services::{ResumeService, ScheduleSender, Signals},
 };
 
 const STORE_NOTES_EVERY: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub fn start(node: &Node, resume: ResumeService) -> Self {
+    pub fn start(node: &Node, resume: ResumeService, schedules: ScheduleSender) -> Self {
         let mut tasks = Self::default();
         // The users' reaper reads the clock at least once a second.
         node.clock.watch_for_freezes();
@@ -45,6 +45,7 @@ impl Tasks {
         tasks.start_chores(node);
         tasks.chores.push(node.supervisor.spawn("resuming jobs", async move || resume.run().await));
         tasks.start_leased_jobs(node);
+        tasks.leased.push(node.supervisor.spawn("scheduled reports", async move || schedules.run().await));
         tasks
     }
 

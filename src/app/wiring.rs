@@ -10,9 +10,10 @@ use crate::{
         BackendSessionService, ConcurrencyService, CorrectionService, DepartmentService, DisconnectService,
         ErasureService, ExportService, FEED_WAITS, FeedService, Flusher, HealthService, HeartbeatService,
         ImportService, KeyService, ListService, LoginService, NoticeService, OnlineService, PastImportService,
-        Permissions, PersonalDataService, PositionService, ReportService, ResumeService, Services, SetStatusService,
-        SignInService, SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService,
-        WatchService, observer_shares,
+        Permissions, PersonalDataService, PositionService, ReportService, ResumeService, RosterService, ScheduleSender,
+        ScheduleService, ScheduledReports, Services, SetStatusService, ShiftReportService, ShiftService, SignInService,
+        SiteNowService, SiteReportService, SpaceService, StatusService, TrackingService, UserService, WatchService,
+        observer_shares,
     },
     shares::Shares,
 };
@@ -36,6 +37,13 @@ pub fn services(node: &Node) -> Services {
         spaces: spaces.clone(),
         permissions: permissions.clone(),
         flusher: flusher.clone(),
+    };
+    let space_service = SpaceService {
+        engine: engine.clone(),
+        history: history.clone(),
+        signals: signals.clone(),
+        long_writes: pools.writes.clone(),
+        default_zone: settings.presence.timezone.clone(),
     };
     let cached_spaces = spaces.clone();
     Services {
@@ -87,6 +95,7 @@ pub fn services(node: &Node) -> Services {
             history: history.clone(),
             persistence: engine.persistence.clone(),
             signals: signals.clone(),
+            spaces: space_service.clone(),
         },
         disconnect: DisconnectService {
             audit: audit.clone(),
@@ -155,6 +164,25 @@ pub fn services(node: &Node) -> Services {
             clock: engine.clock.clone(),
             permissions: permissions.clone(),
         },
+        roster: RosterService {
+            engine: engine.clone(),
+            history: history.clone(),
+            permissions: permissions.clone(),
+            flusher: flusher.clone(),
+        },
+        schedules: ScheduleService {
+            history: history.clone(),
+            clock: engine.clock.clone(),
+            settings: settings.clone(),
+            changed: Arc::default(),
+        },
+        shift_reports: ShiftReportService {
+            history: history.clone(),
+            clock: engine.clock.clone(),
+            permissions: permissions.clone(),
+            flusher: flusher.clone(),
+        },
+        shifts: ShiftService { history: history.clone(), permissions: permissions.clone(), flusher: flusher.clone() },
         site_now: SiteNowService {
             visitors: visitors.clone(),
             history: history.clone(),
@@ -165,13 +193,6 @@ pub fn services(node: &Node) -> Services {
             clock: visitors.engine.clock.clone(),
             reports: pools.reports.clone(),
             exact_up_to: settings.visitors.exact_up_to,
-        },
-        spaces: SpaceService {
-            engine: engine.clone(),
-            history: history.clone(),
-            signals: signals.clone(),
-            long_writes: pools.writes.clone(),
-            default_zone: settings.presence.timezone.clone(),
         },
         statuses: StatusService {
             engine: engine.clone(),
@@ -203,6 +224,7 @@ pub fn services(node: &Node) -> Services {
         },
         set_status,
         sign_in,
+        spaces: space_service,
     }
 }
 
@@ -215,6 +237,24 @@ pub fn resume_service(node: &Node, services: &Services) -> ResumeService {
         erasure: services.erasure.clone(),
         supervisor: node.supervisor.clone(),
         left_over: node.jobs_left_over.clone(),
+    }
+}
+
+pub fn schedule_sender(node: &Node, services: &Services) -> ScheduleSender {
+    ScheduleSender {
+        history: node.history.clone(),
+        spaces: node.spaces.clone(),
+        persistence: node.users.engine.persistence.clone(),
+        clock: node.clock.clone(),
+        reports: ScheduledReports {
+            reports: services.reports.clone(),
+            shift_reports: services.shift_reports.clone(),
+            assignment_reports: services.assignment_reports.clone(),
+            exports: services.exports.clone(),
+        },
+        settings: node.settings.clone(),
+        changed: services.schedules.changed.clone(),
+        stopping: node.stopping.clone(),
     }
 }
 

@@ -207,6 +207,30 @@ impl Caller {
         self.allow(role_may, &[WritePresence], "a guest, viewer or auditor cannot set a status")
     }
 
+    /// For a status without `self_set`.
+    pub fn may_set_reserved_statuses(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[WritePresence], "only a supervisor, an admin or a key may set this status")
+    }
+
+    /// [`Self::reaches_everyone`] says whose.
+    pub fn may_read_shifts(&self) -> Result<(), Forbidden> {
+        let role_may = !self.is_among(&[Role::Guest, Role::Viewer]);
+        self.allow(role_may, &[ReadHistory, WriteDirectory], "a guest or viewer cannot read shifts")
+    }
+
+    /// [`Self::may_oversee`] then says whose.
+    pub fn may_edit_shifts(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[WriteDirectory], "only supervisors and admins may change shifts")
+    }
+
+    /// For what the roster expects of people. [`Self::may_oversee`] then says of whom.
+    pub fn may_see_adherence(&self) -> Result<(), Forbidden> {
+        let role_may = self.is_among(&[Role::Auditor, Role::Supervisor, Role::Admin]);
+        self.allow(role_may, &[ReadPresence], "a member or viewer cannot see who keeps to their shift")
+    }
+
     /// For asking for corrections and deciding them. [`Self::may_oversee`] then says whose.
     pub fn may_take_part_in_corrections(&self) -> Result<(), Forbidden> {
         let role_may = self.is_among(&[Role::Member, Role::Supervisor, Role::Admin]);

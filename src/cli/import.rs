@@ -1,4 +1,4 @@
-//! `rollcall import`: uploads a CSV file or a workbook of users or sessions to a running server.
+//! `rollcall import`: uploads a CSV file or a workbook of users, sessions or shifts to a running server.
 
 use std::{convert::Infallible, future::pending, path::PathBuf, time::Duration};
 
@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use reqwest::{Body, Method, header};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
 
 use super::{
@@ -73,9 +73,9 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
         }
     });
     let mut request = client
-        .request(Method::POST, if kind == ImportKind::Users { "/v1/import/users" } else { "/v1/import/sessions" })
+        .request(Method::POST, &format!("/v1/import/{}", cell(&json!(kind))))
         .query(&[("dry_run", dry_run)])
-        .query(&[("date_order", date_order.filter(|_| kind == ImportKind::Sessions))])
+        .query(&[("date_order", date_order.filter(|_| kind != ImportKind::Users))])
         .query(&[("columns", (!column.is_empty()).then(|| Value::from_iter(column).to_string()))])
         .query(&[("match", match_names.then_some("names")), ("unknown", refuse_unknown.then_some("refuse"))])
         .body(Body::wrap_stream(body));
@@ -144,8 +144,11 @@ fn report(answer: &Value, kind: ImportKind) -> String {
     );
 
     let mut effect = rows(&answer["rows"]);
-    if kind == ImportKind::Sessions {
-        effect += &format!(", adding {:.2} hours", answer["added_seconds"].as_f64().unwrap_or_default() / 3600.0);
+    let hours = answer["added_seconds"].as_f64().unwrap_or_default() / 3600.0;
+    match kind {
+        ImportKind::Sessions => effect += &format!(", adding {hours:.2} hours"),
+        ImportKind::Shifts => effect += &format!(", changing the scheduled time by {hours:+.2} hours"),
+        ImportKind::Users => {}
     }
     if answer["unchanged_rows"] != 0 {
         effect += &format!("; {} changed nothing", rows(&answer["unchanged_rows"]));

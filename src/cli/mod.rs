@@ -9,6 +9,7 @@ mod import;
 mod online;
 mod output;
 mod report;
+mod report_tables;
 mod serve;
 mod token;
 mod upkeep;

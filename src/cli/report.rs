@@ -1,4 +1,4 @@
-//! `rollcall report`: fetches online hours from a running server, and writes them as a table, CSV, xlsx or JSON.
+//! `rollcall report`: fetches online hours or adherence from a running server, and writes them as a table, CSV, xlsx or JSON.
 
 use std::{
     fs::File,
@@ -9,13 +9,13 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use jiff::civil::Date;
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     client::{Client, Target},
-    output::{cell, table},
+    report_tables::{daily_table, shifts_table, summary_table},
 };
-use crate::{history::GroupBy, settings::Settings};
+use crate::{history::GroupBy, services::NamedRange, settings::Settings};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,12 +28,18 @@ pub struct Arguments {
     /// A whole month, such as 2026-03
     #[arg(long, conflicts_with_all = ["from", "to"], value_parser = first_of_month)]
     month: Option<Date>,
+    /// In place of dates; weeks start on Monday
+    #[arg(long, conflicts_with_all = ["from", "to", "month"])]
+    range: Option<NamedRange>,
     /// What a row stands for [default: user]
     #[arg(long, visible_alias = "by")]
     group_by: Option<GroupBy>,
     /// A row for each user and day, instead of totals
     #[arg(long, conflicts_with_all = ["group_by", "include_absent"])]
     daily: bool,
+    /// Lateness and adherence: a row for each shift, or with --group-by their sums
+    #[arg(long, conflicts_with_all = ["daily", "include_absent"])]
+    shifts: bool,
     /// Also list those who have no time
     #[arg(long)]
     include_absent: bool,
@@ -91,8 +97,10 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
         from,
         to,
         month,
+        range,
         group_by,
         daily,
+        shifts,
         include_absent,
         user,
         department,
@@ -106,12 +114,18 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     let to_terminal = output.is_none() && io::stdout().is_terminal();
     ensure!(format != Format::Xlsx || !to_terminal, "a workbook needs a file: add --output hours.xlsx");
     let mut query = json!({
-        "from": month.or(from), "to": month.map(Date::last_of_month).or(to), "group_by": group_by,
+        "from": month.or(from), "to": month.map(Date::last_of_month).or(to), "range": range, "group_by": group_by,
         "include_absent": include_absent.then_some(true), "user": user, "department": department, "position": position,
     });
     query.as_object_mut().into_iter().for_each(|query| query.retain(|_, value| !value.is_null()));
-    let (client, path) =
-        (Client::new(settings, target)?, if daily { "/v1/reports/daily" } else { "/v1/reports/summary" });
+    let report = if shifts {
+        "shifts"
+    } else if daily {
+        "daily"
+    } else {
+        "summary"
+    };
+    let (client, path) = (Client::new(settings, target)?, &format!("/v1/reports/{report}"));
     client.check_space().await?;
     for (kind, id) in [("user", &user), ("department", &department), ("position", &position)] {
         client.check_known(kind, id.as_deref()).await?;
@@ -137,47 +151,11 @@ pub async fn run(settings: Settings, arguments: Arguments) -> anyhow::Result<()>
     let rows = client.items(path, &query).await?;
     let text = match (format, rows.as_slice()) {
         (Format::Json, _) => serde_json::to_string_pretty(&rows)?,
+        (_, []) if shifts => "No shift has begun in this range.".into(),
+        _ if shifts => shifts_table(&rows, group_by),
         (_, []) => "No time was recorded in this range.".into(),
         _ if daily => daily_table(&rows),
         _ => summary_table(&rows, group_by.unwrap_or_default()),
     };
     Ok(writeln!(open()?, "{text}")?)
-}
-
-const TIMES: [&str; 5] = ["online_seconds", "active_seconds", "idle_seconds", "excluded_seconds", "corrected_seconds"];
-
-/// Hours, minutes and seconds, padded so that they line up.
-fn clock(seconds: f64) -> String {
-    let (sign, seconds) = (if seconds.round() < 0.0 { "-" } else { "" }, seconds.abs().round() as i64);
-    format!("{:>4}:{:02}:{:02}", format!("{sign}{}", seconds / 3600), seconds / 60 % 60, seconds % 60)
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_default()
-}
-
-fn daily_table(rows: &[Value]) -> String {
-    let line = |row: &Value| {
-        let [date, user, name, department] = ["date", "user", "name", "department"].map(|field| cell(&row[field]));
-        let [online, active, idle, excluded, corrected] = TIMES.map(|field| clock(number(&row[field])));
-        [date, user, name, department, online, active, idle, excluded, corrected]
-    };
-    let header =
-        ["date", "user", "name", "department", "    online", "    active", "      idle", "  excluded", " corrected"];
-    table(header, rows.iter().map(line))
-}
-
-fn summary_table(rows: &[Value], group_by: GroupBy) -> String {
-    let line = |key: String, name: String, of: &dyn Fn(&str) -> f64| {
-        let [online, active, idle, excluded, corrected] = TIMES.map(|field| clock(of(field)));
-        let (days, average) = (of("days_online"), of("online_seconds") / of("days_online").max(1.0));
-        [key, name, format!("{days:>4}"), online, active, idle, excluded, corrected, clock(average)]
-    };
-    let key = |row: &Value| if row["key"].is_null() { "(none)".into() } else { cell(&row["key"]) };
-    let lines = rows.iter().map(|row| line(key(row), cell(&row["name"]), &|field| number(&row[field])));
-    let total = line("total".into(), String::new(), &|field| rows.iter().map(|row| number(&row[field])).sum());
-    let group = cell(&json!(group_by));
-    let header =
-        [&*group, "name", "days", "    online", "    active", "      idle", "  excluded", " corrected", "     a day"];
-    table(header, lines.chain([total]))
 }

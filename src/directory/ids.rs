@@ -94,7 +94,7 @@ macro_rules! names {
 }
 
 names!(KeyId, SpaceId, UserId, DepartmentId, PositionId, StatusId, RoomId, WatchId, AlertId);
-names!(AssignmentId, ChannelId, SkillId, SessionName);
+names!(AssignmentId, ChannelId, SkillId, SessionName, ShiftId, ScheduleId);
 
 impl Default for SpaceId {
     fn default() -> Self {

@@ -1,21 +1,29 @@
 //! The dates of a space whose totals may not change.
 
+use std::sync::LazyLock;
+
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::time::{Calendar, Time};
+use super::zones::{Cutoff, Zones};
+use crate::time::Calendar;
 
-/// Locked days keep the zone that they were summed in, so there is one stretch of dates for each zone, oldest first. Its
-/// JSON form is stored.
+/// Locked days keep the zones that they were summed in, so each change of a zone begins another stretch of dates. They are
+/// oldest first. Its JSON form is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lock(Vec<Stretch>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Stretch {
     through: Date,
-    until: Time,
-    timezone: String,
+    #[serde(flatten)]
+    end: Cutoff,
+    timezone: Calendar,
+    #[serde(default, skip_serializing_if = "Zones::is_empty")]
+    zones: Zones,
 }
+
+static NOTHING_LOCKED: LazyLock<Cutoff> = LazyLock::new(Cutoff::default);
 
 impl Lock {
     /// The last locked date.
@@ -24,19 +32,19 @@ impl Lock {
     }
 
     /// When the locked days end, or the epoch if there are none.
-    pub fn until(&self) -> Time {
-        self.0.last().map_or_else(Time::default, |stretch| stretch.until)
+    pub fn end(&self) -> &Cutoff {
+        self.0.last().map_or(&NOTHING_LOCKED, |stretch| &stretch.end)
     }
 
-    /// The lock with another last date. Dates that were not locked yet are in `calendar`.
-    pub fn moved_to(&self, through: Option<Date>, calendar: &Calendar) -> Self {
+    /// The lock with another last date. Dates that were not locked yet are in `calendar` and `zones`.
+    pub(super) fn moved_to(&self, through: Option<Date>, calendar: &Calendar, zones: &Zones) -> Self {
         let Some(through) = through else { return Self::default() };
         let (earlier, later) = self.0.split_at(self.0.partition_point(|stretch| stretch.through < through));
-        let locked_in = later.first().and_then(|stretch| Calendar::named(&stretch.timezone).ok());
-        let (calendar, mut moved) = (locked_in.as_ref().unwrap_or(calendar), Self(earlier.to_vec()));
-        let until = moved.until().max(calendar.end_of(through));
-        moved.0.pop_if(|last| last.timezone == calendar.name());
-        moved.0.push(Stretch { through, until, timezone: calendar.name().into() });
+        let (calendar, zones) = later.first().map_or((calendar, zones), |stretch| (&stretch.timezone, &stretch.zones));
+        let mut moved = Self(earlier.to_vec());
+        let end = moved.end().or_later(&Cutoff::at_end_of(through, calendar, zones));
+        moved.0.pop_if(|last| (&last.timezone, &last.zones) == (calendar, zones));
+        moved.0.push(Stretch { through, end, timezone: calendar.clone(), zones: zones.clone() });
         moved
     }
 }

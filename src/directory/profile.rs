@@ -74,3 +74,20 @@ fn absorb<T: Clone>(existing: &mut Option<Fact<T>>, claim: &Option<Fact<T>>, now
         existing.clone_from(claim);
     }
 }
+
+/// The department and the position that something counts under. Its JSON form is stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unit {
+    pub department: Option<DepartmentId>,
+    pub position: Option<PositionId>,
+}
+
+impl Unit {
+    /// For ids that are known to be valid. An empty one stands for none.
+    pub fn stored(department: Option<&str>, position: Option<&str>) -> Self {
+        Self {
+            department: department.filter(|id| !id.is_empty()).map(DepartmentId::stored),
+            position: position.filter(|id| !id.is_empty()).map(PositionId::stored),
+        }
+    }
+}

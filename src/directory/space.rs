@@ -1,6 +1,11 @@
 //! A space: one tenant, with its settings, statuses, department tree and barred users.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+};
 
 use jiff::{civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -12,9 +17,10 @@ use super::{
     lock::Lock,
     origin::Origin,
     policy::{Policy, SpaceRetention},
-    status::Status,
+    status::{Status, is_usually_work},
     tombstones::Tombstones,
     work::Capacity,
+    zones::{Cutoff, Zones},
 };
 use crate::time::{Calendar, Time};
 
@@ -28,6 +34,8 @@ pub struct Space {
     pub id: SpaceId,
     pub name: Option<Text>,
     pub calendar: Calendar,
+    /// Those in which the stored days are summed. A department's new zone gets here when its days have been rebuilt.
+    pub zones: Zones,
     pub lock: Lock,
     pub rebuild: Option<Rebuild>,
     /// Whether an erasure of the space has begun, which bars all its users.
@@ -44,7 +52,7 @@ pub struct Space {
     pub sealed_before: Date,
     /// The instant at which the sealed days end. If the time zone has changed since, this is not the midnight that
     /// begins `sealed_before`.
-    pub sealed_at: Time,
+    pub sealed_at: Cutoff,
     /// Retention has deleted the sessions that ended before this time, so earlier days keep their stored session
     /// counts.
     pub sessions_since: Time,
@@ -59,12 +67,13 @@ pub struct Space {
     pub keys: BTreeMap<String, Arc<ScopedKey>>,
 }
 
-/// A change of the time zone or of the lock that is under way.
+/// A change of a time zone or of the lock that is under way.
 #[derive(Clone, Debug)]
 pub struct Rebuild {
     pub calendar: Calendar,
+    pub zones: Zones,
     pub lock: Lock,
-    /// The new zone and lock apply to this user, and to those whose ids sort before it.
+    /// The new zones and lock apply to this user, and to those whose ids sort before it.
     pub done_through: UserId,
 }
 
@@ -72,6 +81,8 @@ pub struct Rebuild {
 pub struct Department {
     pub name: Option<Text>,
     pub parent: Option<DepartmentId>,
+    /// Its own, which those below it inherit.
+    pub timezone: Option<Calendar>,
 }
 
 /// How a space treats visitors. Its JSON form is stored.
@@ -92,6 +103,7 @@ impl Space {
             id,
             name: None,
             calendar: Calendar(timezone),
+            zones: Zones::default(),
             lock: Lock::default(),
             rebuild: None,
             erasing: false,
@@ -102,7 +114,7 @@ impl Space {
             capacity: Capacity::default(),
             statuses: Status::defaults(),
             sealed_before: NOTHING_SEALED,
-            sealed_at: Time::default(),
+            sealed_at: Cutoff::default(),
             sessions_since: Time::default(),
             departments: BTreeMap::new(),
             former_parents: BTreeMap::new(),
@@ -122,14 +134,57 @@ impl Space {
         after_lock.into_iter().fold(self.sealed_before, Date::max)
     }
 
-    /// The instant at which the fixed days end.
-    pub fn fixed_at(&self) -> Time {
-        self.sealed_at.max(self.lock.until())
+    /// The instant at which a department's fixed days end.
+    pub fn fixed_at(&self, department: Option<&DepartmentId>) -> Time {
+        self.sealed_at.of(department).max(self.lock.end().of(department))
     }
 
-    /// When a stored day begins. A locked one may have been summed in an earlier zone.
-    pub fn start_of_stored(&self, date: Date) -> Time {
-        self.lock.moved_to(date.yesterday().ok(), &self.calendar).until()
+    /// Every department's fixed days end within these times.
+    pub fn fixed_between(&self) -> RangeInclusive<Time> {
+        let (sealed, locked) = (&self.sealed_at, self.lock.end());
+        sealed.earliest().max(locked.earliest())..=sealed.latest().max(locked.latest())
+    }
+
+    /// The lock as it would be with another last date.
+    pub fn lock_through(&self, through: Option<Date>) -> Lock {
+        self.lock.moved_to(through, &self.calendar, &self.zones)
+    }
+
+    /// When a stored day begins. A locked one may have been summed in earlier zones.
+    pub fn start_of_stored(&self, date: Date) -> Cutoff {
+        self.lock_through(date.yesterday().ok()).end().clone()
+    }
+
+    /// The zone by which a department's time is divided into days.
+    pub fn calendar_of(&self, department: Option<&DepartmentId>) -> &Calendar {
+        self.zones.get(department).unwrap_or(&self.calendar)
+    }
+
+    /// The space's zone, and those of its departments.
+    pub fn calendars(&self) -> impl Iterator<Item = &Calendar> + Clone {
+        std::iter::once(&self.calendar).chain(self.zones.values())
+    }
+
+    /// The date at this time, in the zone where it is earliest.
+    pub fn earliest_date(&self, time: Time) -> Date {
+        self.calendars().map(|calendar| calendar.date_of(time)).fold(Date::MAX, Date::min)
+    }
+
+    /// The time in which it is one of these dates in any of the zones.
+    pub fn times_of(&self, dates: &RangeInclusive<Date>) -> Range<Time> {
+        let start = self.calendars().map(|calendar| calendar.start_of(*dates.start())).fold(Time::NEVER, Time::min);
+        start..self.calendars().map(|calendar| calendar.end_of(*dates.end())).fold(start, Time::max)
+    }
+
+    /// The zones once `top` and the departments below it have those that the tree gives them. A deleted department
+    /// keeps its zone, and so its totals.
+    pub fn zones_following(&self, top: &DepartmentId) -> Zones {
+        let zone = |id: &DepartmentId| match self.departments.contains_key(id) && self.is_within(Some(id), top) {
+            true => self.lineage(id).find_map(|above| self.departments.get(above)?.timezone.clone()),
+            false => self.zones.get(Some(id)).cloned(),
+        };
+        let all = self.departments.keys().chain(self.zones.departments());
+        all.filter_map(|id| Some((id.clone(), zone(id)?))).collect()
     }
 
     /// Whether a rebuild is under way, and has reached this user.
@@ -137,15 +192,17 @@ impl Space {
         self.rebuild.as_ref().is_some_and(|rebuild| *user <= rebuild.done_through)
     }
 
-    /// The space, with the zone and the fixed days that apply to this user's stored days. An anonymous user has no
+    /// The space, with the zones and the fixed days that apply to this user's stored days. An anonymous user has no
     /// spans, so all their days are sealed.
     pub fn for_user(&self, user: &UserId) -> Cow<'_, Self> {
         match self.rebuild.as_ref().filter(|_| self.is_rebuilt(user)) {
             _ if user.is_anonymous() => {
-                Cow::Owned(Self { sealed_before: Date::MAX, sealed_at: Time::NEVER, ..self.clone() })
+                let sealed_at = Cutoff { usual: Time::NEVER, ..Cutoff::default() };
+                Cow::Owned(Self { sealed_before: Date::MAX, sealed_at, ..self.clone() })
             }
-            Some(Rebuild { calendar, lock, .. }) => {
-                Cow::Owned(Self { calendar: calendar.clone(), lock: lock.clone(), rebuild: None, ..self.clone() })
+            Some(rebuild) => {
+                let Rebuild { calendar, zones, lock, .. } = rebuild.clone();
+                Cow::Owned(Self { calendar, zones, lock, rebuild: None, ..self.clone() })
             }
             None => Cow::Borrowed(self),
         }
@@ -160,10 +217,24 @@ impl Space {
         self.statuses.iter().find(|status| status.id == *id)
     }
 
+    /// Also for a status that has been deleted.
+    pub fn is_work(&self, id: &StatusId) -> bool {
+        self.status(id).map_or_else(|| is_usually_work(id), |status| status.is_work)
+    }
+
+    /// The time in those of these statuses that are work.
+    pub fn worked_ms(&self, status_ms: &BTreeMap<StatusId, i64>) -> i64 {
+        status_ms.iter().filter(|(status, _)| self.is_work(status)).map(|(_, ms)| ms).sum()
+    }
+
     /// The time after which a user's token must have been issued, if they are disabled, revoked or erased.
     pub fn barred_until(&self, user: &UserId) -> Option<Time> {
         let erased_at = self.tombstones.of(&self.id, user).map(|tombstone| tombstone.erased_at);
         self.barred.get(user).copied().max(erased_at).max((self.erasing || user.is_anonymous()).then_some(Time::NEVER))
+    }
+
+    pub fn is_disabled(&self, user: &UserId) -> bool {
+        self.barred.get(user) == Some(&Time::NEVER)
     }
 
     /// The department, followed by its ancestors up to the root.

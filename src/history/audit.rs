@@ -14,7 +14,7 @@ use super::{
     db::{
         database::{History, WriteTransaction},
         error::Result,
-        sql::{among, counter, insert_missing, set_counter},
+        sql::{among, counter, has_field, insert_missing, set_counter},
         values::{from_json, from_word, parse, parse_some, some_string, to_word},
     },
     query::filter::Page,
@@ -155,11 +155,26 @@ pub(super) async fn remove_values(
     noun: &str,
     ids: &[String],
 ) -> Result<()> {
+    let about = Column::Space.eq(&**space).and(among(Column::Target, ids));
+    remove_values_where(db, about.and(Column::Action.starts_with(format!("{noun}.")))).await
+}
+
+/// The entries about shifts and schedules whose values name this user.
+pub(super) async fn entries_naming(db: &impl ConnectionTrait, space: &SpaceId, user: &UserId) -> Result<Vec<i64>> {
+    let kinds = Column::Action.starts_with("shift.").or(Column::Action.starts_with("schedule."));
+    let naming = has_field(Column::Before, "user", user).or(has_field(Column::After, "user", user));
+    let ids = audit_entry::Entity::find().select_only().column(Column::Id);
+    Ok(ids.filter(Column::Space.eq(&**space).and(kinds).and(naming)).into_tuple().all(db).await?)
+}
+
+pub(super) async fn remove_values_of(db: &impl ConnectionTrait, entries: Vec<i64>) -> Result<()> {
+    remove_values_where(db, Column::Id.is_in(entries)).await
+}
+
+async fn remove_values_where(db: &impl ConnectionTrait, rows: Expr) -> Result<()> {
     let blank = || Expr::val(None::<String>);
-    let about =
-        Column::Space.eq(&**space).and(among(Column::Target, ids)).and(Column::Action.starts_with(format!("{noun}.")));
     let update = audit_entry::Entity::update_many().col_expr(Column::Before, blank()).col_expr(Column::After, blank());
-    update.filter(about).exec(db).await?;
+    update.filter(rows).exec(db).await?;
     Ok(())
 }
 

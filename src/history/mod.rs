@@ -11,7 +11,9 @@
 //! | `write` | Writes users' periods, spans and sessions, and the daily and monthly totals derived from them. |
 //! | `corrections` | Stores corrections, and sums again the days that they change. |
 //! | `assignments` | Stores, lists and sums assignments. |
-//! | `import` | Imports users and past sessions, and undoes imports. |
+//! | `shifts` | Stores shifts, and compares them with the spans. |
+//! | `schedules` | Stores scheduled reports. |
+//! | `import` | Imports users, past sessions and shifts, and undoes imports. |
 //! | `jobs` | Stores long work, and does it in many short transactions. |
 //! | `query` | Reads those rows for lists and reports. |
 //! | `sites` | Writes and reads the history of anonymous site visitors. |
@@ -40,6 +42,8 @@ mod import;
 mod jobs;
 mod partitions;
 mod query;
+mod schedules;
+mod shifts;
 mod sites;
 mod upkeep;
 mod write;
@@ -64,11 +68,11 @@ pub use db::{
 pub use directory::{
     cache::SpaceCache,
     edit_space::DaysEdit,
-    names::NamedKind,
+    names::{NamedKind, UserDepartments, words},
     users::{ListedUser, User, UserEdit},
 };
 pub use feed::{
-    alerts::Alert,
+    alerts::{Alert, UserVerdicts},
     cursor::Cursor,
     events::{Event, fingerprint},
     table::{FeedFilter, FeedPage},
@@ -79,6 +83,7 @@ pub use import::{
     job::CheckedImport,
     parts::{Inexact, PastSession, Placement},
     preview::Effect,
+    shifts::ListedShift,
     table::{ImportKind, ImportState, PastImport},
     warnings::{Warning, WarningCode, Warnings},
 };
@@ -90,6 +95,7 @@ pub use query::{
     groups::{Group, GroupBy, Question},
     lists::Credited,
 };
+pub use shifts::{changes::PlannedShift, reports::ShiftQuestion};
 pub use sites::{
     days::SiteDay,
     lists::{ListOrder, PastView, PastVisit, ViewedPage},

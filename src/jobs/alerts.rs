@@ -8,7 +8,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::lease::LeasedJob;
+use super::{lease::LeasedJob, user_alerts::UserAlerts};
 use crate::{
     actors::user::Engine,
     alerts::{Condition, Evaluator, Population, ResolveReason, Rule, Verdict},
@@ -26,6 +26,8 @@ use crate::{
 };
 
 const COUNT_EVERY: Duration = Duration::from_millis(250);
+/// Alerts about single users read the running shifts, and so are judged less often.
+const JUDGE_USERS_EVERY: Duration = Duration::from_secs(1);
 /// A round that is slow, because there are very many users or spaces, is followed by a rest this many times as long.
 const REST: u32 = 9;
 const LONGEST_REST: Duration = Duration::from_secs(5);
@@ -77,7 +79,7 @@ pub struct AlertsAtStart {
 impl AlertsAtStart {
     fn holds(&self, alert: &Alert) -> bool {
         let same = |found: &Alert| (&found.space, &found.id, &found.rule) == (&alert.space, &alert.id, &alert.rule);
-        Instant::now() < self.until && alert.firing.is_none() && self.alerts.iter().any(same)
+        Instant::now() < self.until && self.alerts.iter().any(same)
     }
 }
 
@@ -112,7 +114,7 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     /// Until no alert is left.
     async fn run(mut self) {
-        let mut reload_at = Instant::now();
+        let (mut reload_at, mut judge_users_at) = (Instant::now(), Instant::now());
         loop {
             failpoint("alerts");
             let reloading = reload_at <= Instant::now();
@@ -124,8 +126,12 @@ impl Rounds<'_> {
                 reload_at = Instant::now() + if reloaded { RELOAD_EVERY } else { RETRY_AFTER };
             }
             let began = Instant::now();
+            let judges_users = reloading || judge_users_at <= began;
+            if judges_users {
+                judge_users_at = began + JUDGE_USERS_EVERY;
+            }
             for alerts in self.alerts.chunk_by_mut(|(one, _), (other, _)| one.space == other.space) {
-                if let Err(error) = inspect(self.job, alerts).await {
+                if let Err(error) = inspect(self.job, alerts, judges_users).await {
                     tracing::debug!("alerts have to wait: {error:#}");
                 }
             }
@@ -161,12 +167,14 @@ impl Rounds<'_> {
 }
 
 /// Judges the alerts of one space. A verdict that cannot be stored is reached again in the next round.
-async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::Result<()> {
+async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)], judges_users: bool) -> anyhow::Result<()> {
     let space = job.spaces.get(&alerts[0].0.space).await?;
     let headcount = Headcount::take(job, &space).await;
     let headcount = headcount.inspect_err(|_| alerts.iter_mut().for_each(|(_, evaluator)| evaluator.look_away()))?;
     let (now, mut stored) = (job.engine.clock.now(), Ok(()));
-    for (alert, evaluator) in alerts.iter_mut().filter(|(alert, _)| !job.starting.holds(alert)) {
+    for (alert, evaluator) in
+        alerts.iter_mut().filter(|(alert, _)| alert.firing.is_some() || !job.starting.holds(alert))
+    {
         let Some(count) = headcount.under(alert, &space) else { continue };
         // Release 0.1 let an admin delete a department that an alert counts.
         let verdict = if alert.rule.department.as_ref().is_some_and(|id| !space.departments.contains_key(id)) {
@@ -185,7 +193,20 @@ async fn inspect(job: &AlertJob, alerts: &mut [(Alert, Evaluator)]) -> anyhow::R
             Err(error) => stored = Err(error),
         }
     }
-    Ok(stored?)
+    stored?;
+    let users =
+        UserAlerts { history: &job.history, reader: &job.engine.reader, space: &space, roster: &headcount.roster, now };
+    // An alert whose kind has been changed may still be firing about users.
+    for (alert, _) in
+        alerts.iter_mut().filter(|(alert, _)| judges_users && (alert.rule.is_about_users() || !alert.about.is_empty()))
+    {
+        let Some(verdicts) = users.judge(alert, job.starting.holds(alert)).await? else { continue };
+        match job.history.settle_users(alert, &verdicts, now).await? {
+            Some(settled) if settled.rule == alert.rule => *alert = settled,
+            _ => job.wakeup.changed.notify_one(),
+        }
+    }
+    Ok(())
 }
 
 struct Headcount {
@@ -224,6 +245,7 @@ impl Headcount {
                 Population::Users => counts.users,
                 Population::Visitors => self.visitors?,
             },
+            Condition::Absence { .. } | Condition::Overrun { .. } => 0,
         };
         Some(count as u32)
     }

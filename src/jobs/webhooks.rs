@@ -3,24 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use base64::{Engine as _, prelude::BASE64_STANDARD};
-use jiff::{Timestamp, fmt::rfc2822};
-use reqwest::{
-    Client, Response, StatusCode,
-    header::{CONTENT_TYPE, RETRY_AFTER},
-    redirect,
-};
-use ring::hmac;
+use reqwest::{Client, StatusCode, header::CONTENT_TYPE};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::lease::LeasedJob;
+use super::{
+    lease::LeasedJob,
+    post::{self, Failure},
+};
 use crate::{
     clock::Clock,
     history::{self, Event, FeedFilter, History, Progress},
     metrics::Metrics,
     settings::{Settings, Webhook},
-    time::Time,
 };
 
 const PAGE: usize = 100;
@@ -29,8 +24,6 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// Bounds what is sent again after a crash, at no more than one write in this time while events keep coming.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
-/// An answer is read only so that its connection can be used again.
-const ANSWER_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -60,58 +53,16 @@ impl WebhookJob {
 impl Endpoint {
     /// Must come before this node writes any event, or a new endpoint would start after that event.
     pub async fn enrol(settings: &Webhook, history: &History) -> anyhow::Result<Self> {
-        let client = Client::builder()
-            .redirect(redirect::Policy::none())
-            .timeout(settings.timeout)
-            .user_agent(concat!("rollcall/", env!("CARGO_PKG_VERSION")))
-            .build()?;
+        let client = post::client(settings.timeout).build()?;
         history.enrol_webhook(&settings.name()).await?;
         Ok(Self { name: settings.name(), settings: settings.clone(), client })
     }
 
-    /// Signs as Standard Webhooks specifies, once for each secret.
     async fn post(&self, event: &Event) -> Result<(), Failure> {
-        let (body, timestamp) =
-            (serde_json::to_string(event).context("the event cannot be written")?, Timestamp::now().as_second());
-        let signed = format!("{}.{timestamp}.{body}", event.id);
-        let sign = |key: Vec<u8>| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), signed.as_bytes());
-        let signatures: Vec<_> =
-            self.settings.keys().map(|key| format!("v1,{}", BASE64_STANDARD.encode(sign(key)))).collect();
-        let request = self
-            .client
-            .post(self.settings.url.reveal())
-            .header(CONTENT_TYPE, "application/json")
-            .header("webhook-id", &event.id)
-            .header("webhook-timestamp", timestamp)
-            .header("webhook-signature", signatures.join(" "))
-            .body(body);
-        let mut answer = request.send().await.map_err(reqwest::Error::without_url).context("no answer")?;
-        if !answer.status().is_success() {
-            return Err(Failure::Refused { status: answer.status(), retry_after: retry_after(&answer) });
-        }
-        let mut read = 0;
-        while read < ANSWER_BYTES
-            && let Ok(Some(chunk)) = answer.chunk().await
-        {
-            read += chunk.len();
-        }
-        Ok(())
+        let body = serde_json::to_vec(event).context("the event cannot be written")?;
+        let request = self.client.post(self.settings.url.reveal()).header(CONTENT_TYPE, "application/json");
+        post::post(request, &event.id, body.into(), &Vec::from_iter(self.settings.keys())).await
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error("{0:#}")]
-    Unanswered(#[from] anyhow::Error),
-    #[error("it answered {status}")]
-    Refused { status: StatusCode, retry_after: Option<Duration> },
-}
-
-/// The header has a number of seconds, or a date.
-fn retry_after(answer: &Response) -> Option<Duration> {
-    let header = answer.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let until_date = || Some(Time::from(rfc2822::parse(header).ok()?.timestamp()).since(Clock::wall()));
-    header.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 struct WebhookSender<'a> {

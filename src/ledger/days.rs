@@ -1,18 +1,15 @@
-//! Sums a user's corrected spans into days of the space's time zone. A day has one row for each department and position that the
-//! user had during it.
+//! Sums a user's corrected spans into days, each in the time zone of its department. A day has one row for each department and
+//! position that the user had during it.
 
-use std::{
-    collections::BTreeMap,
-    ops::{AddAssign, Range},
-};
+use std::{collections::BTreeMap, ops::AddAssign};
 
 use jiff::civil::Date;
 
 use super::overlay::Piece;
 use crate::{
-    directory::{DepartmentId, PositionId, StatusId},
+    directory::{DepartmentId, PositionId, Space, StatusId},
     presence::{SpanKind, State},
-    time::{Calendar, Time},
+    time::Time,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,21 +111,23 @@ impl Day {
     }
 }
 
-/// Sums one user's time within `times` into days. What falls on a date before `first` is added to that day. This
-/// happens if the earlier days were summed in another zone, and ensures that no hour is lost or counted twice.
+/// Sums one user's time from the end of the fixed days up to `until`. What falls on a fixed date is added to the first day
+/// after those. This happens if they were summed in another zone, and ensures that no hour is lost or counted twice.
 ///
 /// `session_starts` must be sorted in ascending order.
 pub fn days<'a>(
     pieces: impl IntoIterator<Item = Piece<'a>>,
     session_starts: &[Time],
-    (calendar, first, times): (&Calendar, Date, Range<Time>),
+    space: &Space,
+    until: Time,
 ) -> BTreeMap<DayKey, Day> {
     let started_before = |time| session_starts.partition_point(|start| *start < time);
-    let mut days = BTreeMap::<DayKey, Day>::new();
+    let (mut days, first) = (BTreeMap::<DayKey, Day>::new(), space.fixed_before());
     for piece in pieces {
         let (counted, recorded) = (piece.counted(), piece.recorded.map(|span| &span.kind));
         let Some(kind) = counted.as_deref().or(recorded) else { continue };
-        for (date, from, to) in calendar.pieces(piece.times.start.max(times.start), piece.times.end.min(times.end)) {
+        let (calendar, since) = (space.calendar_of(kind.department.as_ref()), space.fixed_at(kind.department.as_ref()));
+        for (date, from, to) in calendar.pieces(piece.times.start.max(since), piece.times.end.min(until)) {
             let [totals, as_recorded] = [counted.as_deref(), recorded]
                 .map(|kind| kind.map(|kind| Totals::of(kind, from, to)).unwrap_or_default());
             let sessions = if recorded.is_some() { started_before(to) - started_before(from) } else { 0 };

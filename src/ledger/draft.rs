@@ -11,7 +11,7 @@ use std::{
 
 use jiff::civil::Date;
 
-use super::{span::Span, timeline::Timeline};
+use super::timeline::Timeline;
 use crate::{
     directory::{Lock, Space},
     presence::PeriodRow,
@@ -28,7 +28,7 @@ pub fn touches(extent: &Range<Time>, started_at: Time, ended_at: Time) -> bool {
     ended_at >= extent.start && started_at <= extent.end
 }
 
-/// The whole local days that a write has to load.
+/// The whole days, in every zone of the space, that a write has to load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Window {
     pub first_date: Date,
@@ -41,23 +41,24 @@ pub struct Window {
 impl Window {
     /// The window that covers `extent` and all of `periods`, which are those that the extent [`touches`].
     pub fn around<'a>(space: &Space, extent: &Range<Time>, periods: impl Iterator<Item = &'a PeriodRow>) -> Self {
-        let (calendar, mut start, mut end) = (&space.calendar, extent.start, extent.end);
+        let Range { mut start, mut end } = *extent;
         for period in periods {
             start = start.min(period.started_at);
             end = end.max(period.end.map_or(Time::NEVER, |end| end.at));
         }
-        let first_dates = calendar.pieces(start, start + DATE_RETURNS_WITHIN).map(|(date, ..)| date);
-        let first_date = first_dates.fold(calendar.date_of(start), Date::min);
+        let dates = |times: [Time; 2]| space.calendars().flat_map(move |calendar| times.map(|at| calendar.date_of(at)));
+        let first_dates = space.calendars().flat_map(|calendar| calendar.pieces(start, start + DATE_RETURNS_WITHIN));
+        let first_date = first_dates.map(|(date, ..)| date).fold(space.earliest_date(start), Date::min);
         let last_date = match end {
             Time::NEVER => Date::MAX,
-            _ => calendar.date_of(end + DATE_RETURNS_WITHIN).max(calendar.date_of(end)),
+            _ => dates([end, end + DATE_RETURNS_WITHIN]).fold(first_date, Date::max),
         };
-        // If the space's time zone has changed, the first day that is not fixed may begin before its midnight.
-        let (fixed_before, fixed_at, midnight) =
-            (space.fixed_before(), space.fixed_at(), calendar.start_of(first_date));
-        let from = if first_date <= fixed_before { midnight.min(fixed_at) } else { midnight };
+        // If a time zone has changed, the first day that is not fixed may begin before its midnight.
+        let (fixed_before, fixed_at) = (space.fixed_before(), *space.fixed_between().start());
         let last_date = if end >= fixed_at { last_date.max(fixed_before) } else { last_date };
-        Self { first_date, last_date, from, to: calendar.end_of(last_date) + DATE_RETURNS_WITHIN }
+        let Range { start: midnight, end: to } = space.times_of(&(first_date..=last_date));
+        let from = if first_date <= fixed_before { midnight.min(fixed_at) } else { midnight };
+        Self { first_date, last_date, from, to: to + DATE_RETURNS_WITHIN }
     }
 
     pub fn dates(&self) -> RangeInclusive<Date> {
@@ -86,7 +87,7 @@ impl Draft {
     /// Recomputes the days that are not fixed. A day whose sessions retention may have deleted keeps at least its
     /// stored session count.
     pub fn sum_days(&mut self, space: &Space) {
-        self.timeline.sum_days(&space.calendar, space.fixed_before(), space.fixed_at());
+        self.timeline.sum_days(space);
         self.timeline.days.retain(|key, _| self.window.dates().contains(&key.date));
         for (key, day) in self.timeline.days.iter_mut().filter(|(_, day)| day.first_online_at < space.sessions_since) {
             day.sessions = self.stored.days.get(key).map_or(day.sessions, |stored| stored.sessions.max(day.sessions));
@@ -95,9 +96,10 @@ impl Draft {
 
     /// Adds to the days that `lock` is about to fix their part of the open span, which reports have been adding.
     pub fn sum_open_span(&mut self, space: &Space, lock: &Lock) {
-        let is_running = |span: &&mut Span| span.ended_at.is_none() && span.started_at < lock.until();
         let mut ended = Self::new(self.stored.clone(), self.window);
-        ended.timeline.spans.values_mut().filter(is_running).for_each(|span| span.ended_at = Some(lock.until()));
+        for span in ended.timeline.spans.values_mut().filter(|span| span.ended_at.is_none()) {
+            span.ended_at = Some(lock.end().of(span.kind.department.as_ref())).filter(|end| span.started_at < *end);
+        }
         ended.sum_days(space);
         self.timeline.days.extend(ended.timeline.days.into_iter().filter(|(key, _)| Some(key.date) <= lock.through()));
     }

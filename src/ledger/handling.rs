@@ -1,13 +1,16 @@
 //! Sums assignments for a report: how many there were, how they ended, and for how long users were busy with them.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::BTreeMap,
+    ops::{Range, RangeInclusive},
+};
 
 use jiff::civil::Date;
 
 use crate::{
-    directory::UserId,
+    directory::{Space, UserId},
     presence::{Assignment, AssignmentEndReason},
-    time::{Calendar, Time},
+    time::Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,20 +29,22 @@ pub struct Handling {
 type Spans = BTreeMap<UserId, Vec<Range<Time>>>;
 
 pub struct HandlingTally<'a> {
-    calendar: &'a Calendar,
-    range: Range<Time>,
+    space: &'a Space,
+    dates: RangeInclusive<Date>,
     now: Time,
     groups: BTreeMap<String, (Handling, Spans)>,
 }
 
 impl<'a> HandlingTally<'a> {
-    pub fn new(calendar: &'a Calendar, range: Range<Time>, now: Time) -> Self {
-        Self { calendar, range, now, groups: BTreeMap::new() }
+    pub fn new(space: &'a Space, dates: RangeInclusive<Date>, now: Time) -> Self {
+        Self { space, dates, now, groups: BTreeMap::new() }
     }
 
     /// `group_on` names the assignment's group on a date.
     pub fn add(&mut self, user: &UserId, assignment: &Assignment, group_on: impl Fn(Date) -> String) {
-        let Self { calendar, range, now, groups } = self;
+        let Self { space, dates, now, groups } = self;
+        let calendar = space.calendar_of(assignment.department.as_ref());
+        let range = calendar.start_of(*dates.start())..calendar.end_of(*dates.end());
         if range.contains(&assignment.offered_at) {
             groups.entry(group_on(calendar.date_of(assignment.offered_at))).or_default().0.offered += 1;
         }
@@ -90,16 +95,18 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::presence::OfferId;
+    use crate::{presence::OfferId, time::Calendar};
 
     #[test]
     fn handling_time_agrees_with_a_count_of_every_minute_across_a_clock_change() {
         let (calendar, first) = (Calendar::named("Europe/Berlin").unwrap(), Date::constant(2025, 10, 25));
         let range = calendar.start_of(first)..calendar.end_of(first + 2.days());
+        let space = Space::new(Default::default(), calendar.0.clone());
         let minute = |number: i64| Time(range.start.0 + number * 60_000);
         for seed in 0..20 {
             let (mut random, now) = (StdRng::seed_from_u64(seed), 4000 + 30 * seed as i64);
-            let (mut tally, mut busy) = (HandlingTally::new(&calendar, range.clone(), minute(now)), BTreeSet::new());
+            let (mut tally, mut busy) =
+                (HandlingTally::new(&space, first..=first + 2.days(), minute(now)), BTreeSet::new());
             for _ in 0..40 {
                 let (user, from) = (["ada", "bob"][random.random_range(0..2)], random.random_range(-300..now));
                 let to = from + random.random_range(0..400);

@@ -113,8 +113,7 @@ impl<'a> Tail<'a> {
     /// Returns the date from which days must be loaded, if any changes.
     pub fn sum_spans(&mut self, space: &Space) -> Option<Date> {
         self.timeline.clip_sessions();
-        let sum = |timeline: &Timeline| timeline.summed_days(&space.calendar, space.fixed_before(), space.fixed_at());
-        self.sums = [sum(&self.stored), sum(&self.timeline)];
+        self.sums = [self.stored.summed_days(space), self.timeline.summed_days(space)];
         differences(&self.sums[0], &self.sums[1]).map(|(key, ..)| key.date).min()
     }
 
@@ -122,7 +121,7 @@ impl<'a> Tail<'a> {
     /// over the tail; a stored day holds less than its spans; or a day's row loses all of its time in the tail, so that
     /// its new `last_offline_at` lies before it.
     pub fn edit_days(&mut self, space: &Space) -> Result<(), NeedsWholeDays> {
-        if self.is_corrected || self.changes_from < space.sessions_since.max(space.fixed_at()) {
+        if self.is_corrected || self.changes_from < space.sessions_since.max(*space.fixed_between().end()) {
             return Err(NeedsWholeDays);
         }
         self.timeline.days = self.stored.days.clone();

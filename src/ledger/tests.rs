@@ -1,7 +1,8 @@
-use jiff::{civil::Date, tz::TimeZone};
+use jiff::tz::TimeZone;
 use proptest::prelude::*;
 
 use crate::{
+    directory::Space,
     presence::{
         Change,
         tests::{Rig, at, history, minutes, seeded, timeline_of},
@@ -63,7 +64,7 @@ fn a_period_is_shared_among_local_days() {
     ada.work_until(tab, at(18, 33));
     ada.bye(tab);
     let mut timeline = ada.timeline();
-    timeline.sum_days(&Calendar(TimeZone::get("Asia/Kolkata").unwrap()), Date::MIN, Time::default());
+    timeline.sum_days(&Space::new(Default::default(), TimeZone::get("Asia/Kolkata").unwrap()));
     let days = timeline.days.iter().map(|(key, day)| (key.date.day(), day.totals.online_ms(), day.sessions));
     assert_eq!(Vec::from_iter(days), [(2, 120_000, 1), (3, 180_000, 0)]);
 }

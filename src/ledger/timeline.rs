@@ -5,16 +5,15 @@
 
 use std::collections::BTreeMap;
 
-use jiff::civil::Date;
-
 use super::{
     days::{Day, DayKey, days},
     overlay::{Overlay, Piece, pieces},
     span::Span,
 };
 use crate::{
+    directory::Space,
     presence::{Change, End, EndReason, PeriodId, PeriodRow, Record, SessionId, SessionRow, SpanStart},
-    time::{Calendar, Time, WRONG_CLOCK},
+    time::{Time, WRONG_CLOCK},
 };
 
 /// The version of a period that an import has made or extended. It is above any record's.
@@ -213,19 +212,18 @@ impl Timeline {
         }
     }
 
-    /// Recomputes the days from `first` on, counting only time from `since` on. All spans and corrections of those
-    /// days must be loaded.
-    pub fn sum_days(&mut self, calendar: &Calendar, first: Date, since: Time) {
-        self.days.retain(|key, _| key.date < first);
-        self.days.extend(self.summed_days(calendar, first, since));
+    /// Recomputes the days that are not fixed. All spans and corrections of those days must be loaded.
+    pub fn sum_days(&mut self, space: &Space) {
+        self.days.retain(|key, _| key.date < space.fixed_before());
+        self.days.extend(self.summed_days(space));
     }
 
-    /// What the loaded spans add to the days. The arguments are those of [`Self::sum_days`].
-    pub(super) fn summed_days(&self, calendar: &Calendar, first: Date, since: Time) -> BTreeMap<DayKey, Day> {
+    /// What the loaded spans add to the days that are not fixed.
+    pub(super) fn summed_days(&self, space: &Space) -> BTreeMap<DayKey, Day> {
         let mut starts: Vec<Time> = self.sessions.values().map(|session| session.row.started_at).collect();
         starts.sort_unstable();
         let stored = pieces(self.spans.values(), &self.overlays).into_iter().filter(Piece::is_stored);
-        days(stored, &starts, (calendar, first, since..Time::NEVER))
+        days(stored, &starts, space, Time::NEVER)
     }
 }
 

@@ -1,18 +1,19 @@
 //! Reads users' records without changing them, so without going through their actors.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures_util::future::try_join_all;
 use tokio::time::timeout;
 
 use super::{
     error::Result,
+    rosters::SharedRoster,
     store::{Store, Stored},
 };
 use crate::{
     clock::Clock,
     directory::{Key, SpaceId, UserId},
-    history::{Archive, StoredUser},
+    history::{self, Archive, StoredUser},
     presence::{Input, Record, RuleContext, Timings, apply},
     time::Time,
 };
@@ -48,6 +49,27 @@ impl RecordReader {
             (key.user, record)
         };
         Ok(keys.into_iter().zip(live).map(record).collect())
+    }
+
+    /// As [`Self::records`], for many users: it takes the live records from their roster, and fails if history does.
+    pub async fn records_in(
+        &self,
+        roster: &SharedRoster,
+        space: &SpaceId,
+        users: &[&UserId],
+    ) -> history::Result<BTreeMap<UserId, Arc<Record>>> {
+        let mut records = roster.ask(|roster| {
+            BTreeMap::from_iter(
+                users.iter().filter_map(|user| Some((UserId::clone(user), roster.record(user)?.clone()))),
+            )
+        });
+        let missing = users.iter().filter(|user| !records.contains_key(**user));
+        let missing = Vec::from_iter(missing.map(|user| Key { space: space.clone(), user: UserId::clone(user) }));
+        if !missing.is_empty() {
+            let stored = self.archive.find(&missing).await?.into_iter();
+            records.extend(stored.map(|(key, stored)| (key.user.clone(), self.as_of_now(&key, stored))));
+        }
+        Ok(records)
     }
 
     /// A stored record with today's directory entry, and any status that has run out meanwhile.

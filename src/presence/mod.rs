@@ -13,6 +13,7 @@
 //! are used here: the *live store* holds the current records, in memory or in Redis, and *history* is the SQL database.
 
 mod assignment;
+mod attendance;
 mod availability;
 mod change;
 mod client;

@@ -11,10 +11,11 @@ use super::common::{
     signals::Signals,
 };
 use crate::{
-    alerts::{Rule, RuleEdit},
+    alerts::{Condition, Rule, RuleEdit},
     auth::{Access, Forbidden},
     clock::Clock,
     directory::{AlertId, EditMode},
+    fault::{Code, Fault},
     history::{Alert, History},
     jobs::AlertWakeup,
 };
@@ -57,7 +58,14 @@ impl AlertService {
         let (edit, fields) = (edit?, fields?);
         let edit = |stored: Option<&Rule>| {
             mode.check("alert", id, stored.is_some())?;
-            edit.apply(|name| fields.contains_key(name), stored)
+            let rule = edit.apply(|name| fields.contains_key(name), stored)?;
+            match &rule.condition {
+                Condition::Overrun { status, .. } if access.space.status(status).is_none() => {
+                    let what = format!("there is no status {:?}", &**status);
+                    Err(Fault::in_field(Code::UnknownStatus, "status", what).id(status))
+                }
+                _ => Ok(rule),
+            }
         };
         let alert = self.history.edit_alert(&access.space.id, id, edit, &access.actor()).await?;
         // A drop or a spike is measured from the first count, so the answer waits for that.

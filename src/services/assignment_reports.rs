@@ -20,7 +20,7 @@ use super::{
 use crate::{
     auth::Access,
     clock::Clock,
-    directory::{BREAK, ChannelId, Text, UserId},
+    directory::{ChannelId, Space, Text, UserId},
     history::{AssignmentFilter, Group, GroupBy, History, ListPosition, Question, WantedState},
     ledger::Handling,
     presence::ShownAssignment,
@@ -35,7 +35,7 @@ pub struct InChannel {
 
 #[derive(Serialize, ToSchema)]
 pub struct AssignmentTotals {
-    /// An id or a date. Null for users who had no department, or no position.
+    /// As in the summary. Null for users who had no department, or no position.
     key: Option<String>,
     name: Option<Text>,
     /// How many were made in the range. The next four count those that ended in it.
@@ -46,7 +46,7 @@ pub struct AssignmentTotals {
     lost: u64,
     /// The time for which each user had at least one accepted assignment.
     handling_seconds: Seconds,
-    /// Corrected online time, apart from the status `break`.
+    /// Corrected online time in statuses that are work.
     worked_seconds: Seconds,
     /// `handling_seconds` over `worked_seconds`; null if that is zero.
     occupancy: Option<f64>,
@@ -64,6 +64,7 @@ impl Tabular for ShownAssignment {
         "id user channel state offered_at accept_by accepted_at ended_at end_reason department position";
 }
 
+#[derive(Clone)]
 pub struct AssignmentReportService {
     pub history: Arc<History>,
     pub clock: Arc<Clock>,
@@ -95,16 +96,17 @@ impl AssignmentReportService {
         Grouping { group_by, include_absent }: Grouping,
         InChannel { channel }: InChannel,
     ) -> Result<Pages<AssignmentTotals>> {
+        let calendar = access.space.calendar_of(who.department.as_ref());
         let filter = self.permissions.filter(access, who).await?;
         self.flusher.flush_if_quick().await;
-        let (history, calendar, now) = (self.history.clone(), access.space.calendar.clone(), self.clock.now());
+        let (history, space, now) = (self.history.clone(), access.space.clone(), self.clock.now());
         let question =
-            Question { filter: filter.clone(), dates: between.dates(&calendar, now)?, group_by, include_absent };
-        let wanted = AssignmentFilter { filter, range: between.times(&calendar, now)?, state: None, channel };
+            Question { filter: filter.clone(), dates: between.dates(calendar, now)?, group_by, include_absent };
+        let wanted = AssignmentFilter { filter, range: space.times_of(&question.dates), state: None, channel };
         let pages = Pages::new(async move |paging| {
             let page = paging.page()?;
-            let mut groups = BTreeMap::from_iter(history.summary(&question, &calendar, &page, now, None).await?);
-            let mut handling = history.handling(&wanted, group_by, &calendar, now).await?;
+            let mut groups = BTreeMap::from_iter(history.summary(&question, &page, now, None).await?);
+            let mut handling = history.handling(&wanted, group_by, (&space, &question.dates), now).await?;
             // A space without history has assignments, but no hours.
             let later = handling.keys().filter(|key| Some(*key) > page.after.as_ref()).take(page.limit);
             let without_hours =
@@ -117,7 +119,9 @@ impl AssignmentReportService {
                     .map(|key| (key.to_string(), Group { name: names.remove(key), ..Group::default() })),
             );
             let list = List::of(Vec::from_iter(groups), &page, |(key, _)| key.clone());
-            Ok(list.map(|(key, group)| AssignmentTotals::of(handling.remove(&key).unwrap_or_default(), key, group)))
+            Ok(list.map(|(key, group)| {
+                AssignmentTotals::of(&space, handling.remove(&key).unwrap_or_default(), key, group)
+            }))
         });
         Ok(pages.slow())
     }
@@ -125,11 +129,12 @@ impl AssignmentReportService {
 
 impl AssignmentTotals {
     fn of(
+        space: &Space,
         Handling { offered, completed, declined, expired, lost, handling_ms }: Handling,
         key: String,
         group: Group,
     ) -> Self {
-        let worked_ms = group.tally.totals.online_ms() - group.tally.status_ms.get(BREAK).unwrap_or(&0);
+        let worked_ms = space.worked_ms(&group.tally.status_ms);
         Self {
             key: Some(key).filter(|key| !key.is_empty()),
             name: group.name,

@@ -2,8 +2,9 @@
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
 
 use super::common::{
     audit_log::AuditLog,
@@ -13,12 +14,14 @@ use super::common::{
 };
 use crate::{
     auth::Access,
+    file_format::FileFormat,
     history::AuditEntry,
     sheets::{Export, Presentation, Sheet},
     work_pools::{Reservation, WorkPools},
 };
 
-const BY_STATUS: &str = "status_seconds";
+/// The fields that have a number for each status.
+const BY_STATUS: [&str; 2] = ["status_seconds", "by_status"];
 
 /// A row of a list that can be exported.
 pub trait Tabular: Serialize + Send + 'static {
@@ -28,11 +31,37 @@ pub trait Tabular: Serialize + Send + 'static {
     const COLUMNS: &str;
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum FileKind {
-    Csv,
-    Xlsx,
-    Json,
+/// How a `csv` or `xlsx` file shows its values.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Showing {
+    #[param(inline)]
+    times: Option<Times>,
+    #[param(inline)]
+    durations: Option<Durations>,
+}
+
+/// With `local`, a file shows times on the clock of the space's zone, with their offsets.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Times {
+    Utc,
+    Local,
+}
+
+/// With `hours`, a file has decimal hours in `*_hours` columns.
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Durations {
+    Seconds,
+    Hours,
+}
+
+impl Showing {
+    pub fn presentation(&self, access: &Access) -> Presentation {
+        let zone = (self.times == Some(Times::Local)).then(|| access.space.calendar.0.clone());
+        Presentation { zone, in_hours: self.durations == Some(Durations::Hours) }
+    }
 }
 
 /// A list as a file holds it.
@@ -44,9 +73,9 @@ pub struct Table {
 impl Table {
     pub fn of<T: Tabular>(access: &Access, pages: Pages<T>) -> Self {
         let mut columns = Vec::from_iter(T::COLUMNS.split_whitespace().map(String::from));
-        if columns.iter().any(|column| column == BY_STATUS) {
+        if let Some(field) = BY_STATUS.into_iter().find(|field| columns.iter().any(|column| column == field)) {
             // An object cannot be summed in a spreadsheet, so each status also gets a column.
-            columns.extend(access.space.statuses.iter().map(|status| format!("{BY_STATUS}.{}", status.id)));
+            columns.extend(access.space.statuses.iter().map(|status| format!("{field}.{}", status.id)));
         }
         Self {
             sheet: Sheet { name: T::NAME, columns, is_single: false },
@@ -94,21 +123,31 @@ impl ExportService {
 
     /// The file is written to disk before it is sent, so a failure has a status code and a slow reader holds up nobody.
     /// `entry` says what was asked for, in the audit trail.
-    ///
-    /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.
     pub async fn file(
         &self,
         access: &Access,
         tables: Vec<Table>,
-        (kind, presentation): (FileKind, Presentation),
+        style: (FileFormat, Presentation),
         entry: AuditEntry,
     ) -> Result<ExportedFile> {
         self.audit.check_room()?;
+        let file = self.write(access, tables, style).await?;
+        self.audit.note(entry).await;
+        Ok(file)
+    }
+
+    /// Each page takes a turn of its own in the pool, so a short export need not wait for the end of a long one.
+    pub(super) async fn write(
+        &self,
+        access: &Access,
+        tables: Vec<Table>,
+        (kind, presentation): (FileFormat, Presentation),
+    ) -> Result<ExportedFile> {
         let (reservation, folder) = (self.pools.exports.reserve_for(access.caller.owner())?, self.folder.clone());
         let start = match kind {
-            FileKind::Csv => Export::csv,
-            FileKind::Xlsx => Export::xlsx,
-            FileKind::Json => Export::json,
+            FileFormat::Csv => Export::csv,
+            FileFormat::Xlsx => Export::xlsx,
+            FileFormat::Json => Export::json,
         };
         let mut export = reservation.run(async move || start(&folder, presentation)).await??;
         for Table { sheet, pages } in tables {
@@ -119,7 +158,6 @@ impl ExportService {
             export = progress.export;
         }
         let file = reservation.run(async move || export.finish()).await??;
-        self.audit.note(entry).await;
         Ok(ExportedFile { file, reservation })
     }
 }

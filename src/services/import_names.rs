@@ -1,6 +1,7 @@
 //! Compares the users, departments and positions that a file names with those in the directory.
 
 use std::{
+    borrow::{Borrow, BorrowMut},
     collections::{BTreeMap, HashMap},
     hash::Hash,
     ops::Deref,
@@ -16,7 +17,7 @@ use super::common::{error::Result, resemblance::Resemblance};
 use crate::{
     directory::{DepartmentId, PositionId, Space, UserId},
     fault::{Code, Fault},
-    history::{History, ListedUser, NamedKind, PastSession, Placement, Warning, WarningCode, Warnings},
+    history::{History, ListedUser, NamedKind, PastSession, Placement, Warning, WarningCode, Warnings, words},
     sheets::{Import, Layout},
 };
 
@@ -84,12 +85,16 @@ impl NameCheck<'_> {
         Ok(NewNames::of(&users, &departments, &positions))
     }
 
-    /// Also returns the new users, sorted.
-    pub async fn sessions(&self, import: &mut Import<Vec<PastSession>>) -> Result<(NewNames, Vec<UserId>)> {
+    /// For sessions or shifts. It also returns the new users, sorted.
+    pub async fn intervals(
+        &self,
+        import: &mut Import<Vec<impl BorrowMut<PastSession>>>,
+    ) -> Result<(NewNames, Vec<UserId>)> {
         let Import { content: rows, layout, warnings, .. } = import;
+        let lines = || rows.iter().map(Borrow::<PastSession>::borrow);
         let mut users =
-            self.check(NamedKind::User, rows.iter().map(|it| (Some(&it.user), it.row)), layout, warnings).await?;
-        let placements = || rows.iter().filter_map(|it| Some((it.placement.as_ref()?, it.row)));
+            self.check(NamedKind::User, lines().map(|it| (Some(&it.user), it.row)), layout, warnings).await?;
+        let placements = || lines().filter_map(|it| Some((it.placement.as_ref()?, it.row)));
         // A department that was deleted takes hours without coming back.
         let is_current = |id: &&DepartmentId| !self.space.former_parents.contains_key(*id);
         let departments = placements().map(|(it, row)| (given(&it.department).filter(is_current), row));
@@ -98,7 +103,7 @@ impl NameCheck<'_> {
         let positions = self.check(NamedKind::Position, positions, layout, warnings).await?;
 
         let mut replaced = BTreeMap::<Arc<Placement>, Arc<Placement>>::new();
-        for PastSession { user, placement, .. } in rows {
+        for PastSession { user, placement, .. } in rows.iter_mut().map(BorrowMut::borrow_mut) {
             users.replace(Some(user));
             let Some(placement) = placement.as_mut().filter(|_| self.match_names) else { continue };
             let with_known_ids = |placement: &Arc<Placement>| {
@@ -143,8 +148,7 @@ impl NameCheck<'_> {
         if unknown.is_empty() {
             return Ok(found);
         }
-        let (resemblance, words) =
-            (Resemblance::among(unknown), |text: &str| text.to_lowercase().split_whitespace().join(" "));
+        let resemblance = Resemblance::among(unknown);
         let compare = |id: &str, name: Option<&str>| {
             for (text, place) in [id]
                 .into_iter()

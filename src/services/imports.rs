@@ -1,4 +1,4 @@
-//! Imports users or past sessions from a file.
+//! Imports users, past sessions or shifts from a file.
 
 use std::{
     fs::File,
@@ -28,7 +28,7 @@ use crate::{
     directory::{Key, Space},
     history::{self, CheckedImport, Effect, History, Job, Warnings},
     settings::Settings,
-    sheets::{self, ColumnChoices, DateOrder, Import, Layout, SessionRules, Upload},
+    sheets::{self, ColumnChoices, DateOrder, Import, Layout, TimeRules, Upload},
     time::Seconds,
     work_pools::{WorkPool, to_the_end},
 };
@@ -86,8 +86,9 @@ pub struct Imported {
     /// Null in a dry run.
     id: Option<String>,
     rows: usize,
-    /// The rows that add no time, or that change no user.
+    /// The rows that add no time, or that change no user or shift.
     unchanged_rows: usize,
+    /// Online time, or for shifts the change in scheduled time.
     added_seconds: Seconds,
     #[serde(flatten)]
     layout: Layout,
@@ -144,7 +145,7 @@ impl ImportService {
             let names = options.name_check(&history, &space).users(&mut import).await?;
             sheets::refuse_repeats(&mut import.content).map_err(|fault| import.layout.added_to(fault))?;
             let unchanged_rows = import.rows - history.count_changes(&space.id, &import.content).await?;
-            let (effect, checked_at) = (Effect { unchanged_rows, ..Effect::default() }, engine.clock.now());
+            let (effect, checked_at) = (Effect::with_unchanged_rows(unchanged_rows), engine.clock.now());
             let checked = CheckedImport { space: space.id.clone(), by, rows: import.rows, effect, checked_at };
             let job = if options.dry_run { None } else { Some(history.store_users(&checked, &import.content).await?) };
             Ok((Imported::of(import, names, &checked.effect, job.as_ref()), job))
@@ -165,16 +166,47 @@ impl ImportService {
             (options.columns()?, self.engine.timings.under(access.space.policy.as_deref()).overlong_after);
         let store = async move |upload| {
             let space = history.space_after_jobs(&id).await?;
-            let mut import = sheets::sessions(upload, SessionRules { space: &space, date_order, overlong_after })?;
+            let name_check = options.name_check(&history, &space);
+            let departments = &history.user_departments(&space, name_check.match_names).await?;
+            let mut import =
+                sheets::sessions(upload, TimeRules { space: &space, departments, date_order }, overlong_after)?;
             // A period that this flush does not show begins after `checked_at`, and so after every row.
             let checked_at = engine.clock.now();
             engine.persistence.flush().await?;
-            let (names, new_users) = options.name_check(&history, &space).sessions(&mut import).await?;
+            let (names, new_users) = name_check.intervals(&mut import).await?;
             let effect = history.check_sessions(&space, &mut import.content, checked_at, &mut import.warnings).await?;
             let checked = CheckedImport { space: id, by, rows: import.rows, effect, checked_at };
             let job = match options.dry_run {
                 true => None,
                 false => Some(history.store_sessions(&checked, &mut import.content, &new_users).await?),
+            };
+            Ok((Imported::of(import, names, &checked.effect, job.as_ref()), job))
+        };
+        self.import(access, file, columns, store).await
+    }
+
+    pub async fn shifts(
+        &self,
+        access: &Access,
+        file: Submitted<IncomingFile>,
+        options: ImportOptions,
+        date_order: Option<DateOrder>,
+    ) -> Result<Imported> {
+        access.caller.may_edit_directory()?;
+        let (Self { engine, history, .. }, id, by) = (self.clone(), access.space.id.clone(), access.actor());
+        let columns = options.columns()?;
+        let store = async move |upload| {
+            engine.persistence.flush().await?;
+            let space = history.space_after_jobs(&id).await?;
+            let name_check = options.name_check(&history, &space);
+            let departments = &history.user_departments(&space, name_check.match_names).await?;
+            let mut import = sheets::shifts(upload, TimeRules { space: &space, departments, date_order })?;
+            let (names, new_users) = name_check.intervals(&mut import).await?;
+            let effect = history.check_shifts(&space, &mut import.content).await?;
+            let checked = CheckedImport { space: id, by, rows: import.rows, effect, checked_at: engine.clock.now() };
+            let job = match options.dry_run {
+                true => None,
+                false => Some(history.store_shifts(&checked, &import.content, &new_users).await?),
             };
             Ok((Imported::of(import, names, &checked.effect, job.as_ref()), job))
         };

@@ -30,9 +30,16 @@ mod past_imports;
 mod personal_data;
 mod positions;
 mod replay;
+mod report_rows;
 mod reports;
 mod resume;
+mod roster;
+mod schedule_sender;
+mod scheduled_reports;
+mod schedules;
 mod set_status;
+mod shift_reports;
+mod shifts;
 mod sign_in;
 mod site_now;
 mod site_reports;
@@ -58,16 +65,16 @@ pub use common::{
     pages::Pages,
     paging::{List, Order, Paging},
     permissions::{Permissions, Who},
-    range::Between,
+    range::{Between, NamedRange},
     set_aside::SetAside,
     signals::Signals,
 };
 pub use concurrency::{ConcurrencyService, Concurrent, Counting};
 pub use corrections::{CorrectionRequest, CorrectionService, DecisionNote};
-pub use departments::{DepartmentEdit, DepartmentService};
+pub use departments::{DepartmentEdit, DepartmentService, ShownDepartment};
 pub use disconnect::DisconnectService;
 pub use erasure::{ErasureService, Removal};
-pub use exports::{ExportService, ExportedFile, FileKind, Table, Tabular};
+pub use exports::{ExportService, ExportedFile, Showing, Table, Tabular};
 pub use feed::{Events, FEED_WAITS, FeedQuery, FeedService};
 pub use health::HealthService;
 pub use heartbeat::{Credential, Heartbeat, HeartbeatAnswer, HeartbeatService, Leave};
@@ -81,9 +88,16 @@ pub use past_imports::PastImportService;
 pub use personal_data::{PersonalData, PersonalDataService};
 pub use positions::{Position, PositionEdit, PositionService};
 pub use replay::{ReplayService, Replayed};
-pub use reports::{Grouping, ReportService, ReportedDay};
+pub use report_rows::{DailyRow, Hours, SummaryRow};
+pub use reports::{Grouping, ReportService};
 pub use resume::ResumeService;
+pub use roster::{Adhering, RosterEntry, RosterService};
+pub use schedule_sender::ScheduleSender;
+pub use scheduled_reports::ScheduledReports;
+pub use schedules::{ScheduleEdit, ScheduleService, ShownSchedule};
 pub use set_status::{SetStatusService, StatusRequest};
+pub use shift_reports::{ShiftGrouping, ShiftReport, ShiftReportService, ShiftRow, ShiftTotals, StaffingRow};
+pub use shifts::{ShiftEdit, ShiftService, ShownShift};
 pub use sign_in::SignInService;
 pub use site_now::{Now, SiteNowService, Visitor};
 pub use site_reports::SiteReportService;

@@ -15,7 +15,9 @@ use super::{
     },
     corrections::correction_pages,
     lists::Selection,
-    reports::{ReportedDay, daily_pages},
+    report_rows::DailyRow,
+    reports::daily_pages,
+    shifts::{ShownShift, shift_pages},
 };
 use crate::{
     actors::user::Engine,
@@ -35,9 +37,10 @@ pub struct PersonalData {
     pub sessions: Pages<Credited<SessionRow>>,
     pub periods: Pages<Credited<PeriodRow>>,
     pub spans: Pages<CountedSpan>,
-    pub days: Pages<ReportedDay>,
+    pub days: Pages<DailyRow>,
     pub corrections: Pages<Correction>,
     pub assignments: Pages<ShownAssignment>,
+    pub shifts: Pages<ShownShift>,
     pub events: Pages<Event>,
     /// What was done to them, without the address of whoever did it.
     pub audit: Pages<AuditEntry>,
@@ -81,14 +84,9 @@ impl PersonalDataService {
             sessions: lists.clone().sessions(caller.clone()),
             periods: lists.clone().periods(),
             spans: lists.spans(false),
-            days: daily_pages(
-                history(),
-                filter.clone(),
-                space.calendar.clone(),
-                Date::constant(1969, 1, 1)..=Date::MAX,
-                now,
-            ),
+            days: daily_pages(history(), filter.clone(), space.clone(), Date::constant(1969, 1, 1)..=Date::MAX, now),
             corrections: correction_pages(history(), filter.clone(), always.clone(), None),
+            shifts: shift_pages(history(), space.clone(), filter.clone(), always.clone()),
             assignments: assignment_pages(
                 history(),
                 AssignmentFilter { filter: filter.clone(), range: always, state: None, channel: None },

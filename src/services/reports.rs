@@ -6,20 +6,22 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::common::{
-    error::Result,
-    pages::Pages,
-    paging::List,
-    permissions::{Permissions, Who},
-    range::Between,
+use super::{
+    common::{
+        error::Result,
+        pages::Pages,
+        paging::List,
+        permissions::{Permissions, Who},
+        range::Between,
+    },
+    report_rows::{DailyRow, SummaryRow},
 };
 use crate::{
     auth::Access,
     clock::Clock,
-    directory::Text,
-    history::{ClickHouse, DayPosition, Filter, Group, GroupBy, History, Question},
-    ledger::Day,
-    time::{Calendar, Time},
+    directory::Space,
+    history::{ClickHouse, Filter, GroupBy, History, Question},
+    time::Time,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -33,15 +35,6 @@ pub struct Grouping {
     pub(super) include_absent: bool,
 }
 
-/// One user's time on one day, in one department and position.
-pub struct ReportedDay {
-    pub position: DayPosition,
-    pub name: Option<Text>,
-    pub day: Day,
-    /// Whether this time still runs on.
-    pub open: bool,
-}
-
 #[derive(Clone)]
 pub struct ReportService {
     pub history: Arc<History>,
@@ -51,11 +44,10 @@ pub struct ReportService {
 }
 
 impl ReportService {
-    pub async fn daily(&self, access: &Access, who: Who, between: Between) -> Result<Pages<ReportedDay>> {
-        let (filter, now) = (self.permissions.filter(access, who).await?, self.clock.now());
-        let (history, calendar) = (self.history.clone(), access.space.calendar.clone());
-        let dates = between.dates(&calendar, now)?;
-        Ok(daily_pages(history, filter, calendar, dates, now))
+    pub async fn daily(&self, access: &Access, who: Who, between: Between) -> Result<Pages<DailyRow>> {
+        let (calendar, now) = (access.space.calendar_of(who.department.as_ref()), self.clock.now());
+        let filter = self.permissions.filter(access, who).await?;
+        Ok(daily_pages(self.history.clone(), filter, access.space.clone(), between.dates(calendar, now)?, now))
     }
 
     pub async fn summary(
@@ -64,15 +56,15 @@ impl ReportService {
         who: Who,
         between: Between,
         Grouping { group_by, include_absent }: Grouping,
-    ) -> Result<Pages<(String, Group)>> {
-        let (filter, now) = (self.permissions.filter(access, who).await?, self.clock.now());
-        let (history, clickhouse, calendar) =
-            (self.history.clone(), self.clickhouse.clone(), access.space.calendar.clone());
-        let question = Question { filter, dates: between.dates(&calendar, now)?, group_by, include_absent };
+    ) -> Result<Pages<SummaryRow>> {
+        let (calendar, now) = (access.space.calendar_of(who.department.as_ref()), self.clock.now());
+        let filter = self.permissions.filter(access, who).await?;
+        let (history, clickhouse, space) = (self.history.clone(), self.clickhouse.clone(), access.space.clone());
+        let question = Question { filter, dates: between.dates(calendar, now)?, group_by, include_absent };
         let pages = Pages::new(async move |paging| {
             let page = paging.page()?;
-            let groups = history.summary(&question, &calendar, &page, now, clickhouse.as_deref()).await?;
-            Ok(List::of(groups, &page, |(key, _)| key.clone()))
+            let groups = history.summary(&question, &page, now, clickhouse.as_deref()).await?;
+            Ok(List::of(groups, &page, |(key, _)| key.clone()).map(|group| SummaryRow::of(&space, group)))
         });
         Ok(pages.slow())
     }
@@ -81,19 +73,17 @@ impl ReportService {
 pub(super) fn daily_pages(
     history: Arc<History>,
     filter: Filter,
-    calendar: Calendar,
+    space: Arc<Space>,
     dates: RangeInclusive<Date>,
     now: Time,
-) -> Pages<ReportedDay> {
+) -> Pages<DailyRow> {
     Pages::new(async move |paging| {
         let page = paging.page()?;
-        let days = history.daily(&filter, &calendar, dates.clone(), &page, now).await?;
+        let days = history.daily(&filter, dates.clone(), &page, now).await?;
         let names = history.names(&filter.space, &days.iter().map(|(position, _)| &position.user).collect()).await?;
-        Ok(List::of(days, &page, |(position, _)| position.clone()).map(|(position, day)| ReportedDay {
-            name: names.get(&position.user).cloned(),
-            open: day.last_offline_at == now,
-            position,
-            day,
+        Ok(List::of(days, &page, |(position, _)| position.clone()).map(|day| {
+            let name = names.get(&day.0.user).cloned();
+            DailyRow::of(&space, day, name, now)
         }))
     })
 }

@@ -73,7 +73,9 @@ impl ResumeService {
             JobTask::Import(_) if job.is_storing() => Ok(self.history.discard_partly_stored(job).await?),
             JobTask::Import(_) => self.imports.finish(job).await,
             JobTask::Undo { .. } => self.past_imports.finish_undo(job).await,
-            JobTask::ZoneChange { .. } | JobTask::Lock { .. } => self.spaces.finish_rebuild(job).await,
+            JobTask::ZoneChange { .. } | JobTask::DepartmentZones(_) | JobTask::Lock { .. } => {
+                self.spaces.finish_rebuild(job).await
+            }
             JobTask::Erasure(task) => self.erasure.finish(job, task.user.as_ref()).await,
         }
     }

@@ -72,6 +72,9 @@ impl SetStatusService {
     pub async fn input(&self, caller: &Caller, request: StatusRequest) -> Result<Input> {
         caller.may_set_statuses()?;
         let status = &self.status(&caller.space, &request.status).await?;
+        if !status.self_set {
+            caller.may_set_reserved_statuses()?;
+        }
         let choice = Choice::new(status, request.text.filter(|text| !is_blank(text)));
         let lasts = request
             .expires_in_seconds

@@ -15,7 +15,7 @@ use super::common::{
 use crate::{
     actors::user::{Engine, Task},
     auth::Access,
-    directory::{EditMode, Space, Status, StatusId, Text},
+    directory::{EditMode, INITIAL, Space, Status, StatusId, Text},
     fault::{Code, Fault},
     history::{History, SpaceCache},
     presence::Input,
@@ -32,12 +32,18 @@ pub struct StatusEdit {
     takes_work: Option<Option<bool>>,
     #[serde(default, with = "double_option")]
     holds_active: Option<Option<bool>>,
+    /// True by default, except for `break`.
+    #[serde(default, with = "double_option")]
+    is_work: Option<Option<bool>>,
+    /// True by default. With false, only a supervisor, an admin or a key can set it.
+    #[serde(default, with = "double_option")]
+    self_set: Option<Option<bool>>,
 }
 
 impl StatusEdit {
     fn apply(self, id: &StatusId, mode: EditMode, statuses: &mut Vec<Status>) -> Result<(), Fault> {
         mode.check("status", id, statuses.iter().any(|status| status.id == *id))?;
-        let blank = Status { id: id.clone(), label: (**id).into(), takes_work: false, holds_active: false };
+        let blank = Status::new(id.clone(), (**id).into());
         let index = statuses.iter().position(|status| status.id == *id).unwrap_or_else(|| {
             statuses.push(blank.clone());
             statuses.len() - 1
@@ -47,7 +53,10 @@ impl StatusEdit {
         update(&mut status.label, given_label("label", self.label)?.map(|label| label.unwrap_or(blank.label)));
         update(&mut status.takes_work, self.takes_work.map(Option::unwrap_or_default));
         update(&mut status.holds_active, self.holds_active.map(Option::unwrap_or_default));
-        if status.is_built_in() && flags != (status.takes_work, status.holds_active) {
+        update(&mut status.is_work, self.is_work.map(|given| given.unwrap_or(blank.is_work)));
+        update(&mut status.self_set, self.self_set.map(|given| given.unwrap_or(blank.self_set)));
+        let restricts_initial = **id == *INITIAL && !(status.is_work && status.self_set);
+        if status.is_built_in() && flags != (status.takes_work, status.holds_active) || restricts_initial {
             return Err(built_in(id));
         }
         if statuses.len() > STATUSES_PER_SPACE {
@@ -120,7 +129,7 @@ impl StatusService {
 }
 
 fn built_in(id: &StatusId) -> Fault {
-    Fault::new(Code::BuiltIn, "`available` and `invisible` are built in: only their labels can change")
+    Fault::new(Code::BuiltIn, "`available` and `invisible` are built in: only their labels, and `is_work` and `self_set` of `invisible`, can change")
         .kind("status")
         .id(id)
 }

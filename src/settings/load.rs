@@ -13,6 +13,7 @@ use super::{
     clickhouse::ClickHouse,
     database_url::DatabaseUrl,
     error::Error,
+    mail::Mail,
     providers::Provider,
     secret_files,
     sections::{Auth, Database, Limits, Log, Presence, Redis, RedisMode, Retention, Server},
@@ -50,6 +51,8 @@ pub struct Settings {
     pub limits: Limits,
     pub retention: Retention,
     pub clickhouse: ClickHouse,
+    #[serde(default)]
+    pub mail: Mail,
     pub log: Log,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<Webhook>,
@@ -109,6 +112,7 @@ impl Settings {
         let Self { presence, auth, redis, limits, log, .. } = self;
         Webhook::check(&self.webhooks)?;
         self.clickhouse.check()?;
+        self.mail.check()?;
         let short = |secrets: &[Secret]| secrets.iter().any(|secret| secret.reveal().chars().count() < 32);
         let unset = |name: &Option<String>| name.as_deref().is_none_or(|name| name.trim().is_empty());
         let faults = [

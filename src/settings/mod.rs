@@ -8,6 +8,7 @@ mod clickhouse;
 mod database_url;
 mod error;
 mod load;
+mod mail;
 mod providers;
 mod secret_files;
 mod secrets;

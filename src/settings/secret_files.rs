@@ -14,6 +14,7 @@ pub const SECRETS: &[&str] = &[
     "redis.url",
     "redis.sentinel_password",
     "clickhouse.url",
+    "mail.url",
     "webhooks.url",
     "webhooks.secret",
 ];

@@ -3,7 +3,7 @@
 use std::{fmt, net::IpAddr, path::Path};
 
 use ipnet::IpNet;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{DeserializeAs, OneOrMany, Same};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
@@ -140,15 +140,14 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer:
 pub mod zone {
     use jiff::tz::TimeZone;
 
-    use super::{Deserialize, Deserializer, Serializer, de};
+    use super::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(zone: &TimeZone, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(zone.iana_name().unwrap_or("UTC"))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeZone, D::Error> {
-        let calendar = crate::time::Calendar::named(&String::deserialize(deserializer)?);
-        calendar.map(|calendar| calendar.0).map_err(de::Error::custom)
+        crate::time::Calendar::deserialize(deserializer).map(|calendar| calendar.0)
     }
 }
 

@@ -50,6 +50,12 @@ impl Webhook {
         })
     }
 
+    /// Whether a space's schedule that names this name or URL may send to this webhook.
+    pub fn is_named(&self, name_or_url: &str, space: &SpaceId) -> bool {
+        (self.name() == name_or_url || self.url.reveal() == name_or_url)
+            && (self.spaces.is_empty() || self.spaces.contains(space))
+    }
+
     fn host(&self) -> Option<String> {
         let url = Url::parse(self.url.reveal()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
         Some(url.host_str()?.replace(|letter| !is_plain(letter), ""))

@@ -15,6 +15,7 @@ pub const HEADER_WITHIN: usize = 100;
 pub type ColumnChoices = BTreeMap<String, Option<String>>;
 
 /// A value that an import reads from each row.
+#[derive(Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
     /// Its headers as [`plain`] gives them, from the surest to the least sure. Those in one string are equally sure.

@@ -7,6 +7,8 @@ use crate::fault::{Code, Fault};
 
 /// A session takes 72 bytes in memory, and at least 22 in a file.
 pub const SESSIONS: usize = 4_000_000;
+/// A year of shifts for 2,000 people. One with a break takes about 170 bytes in memory.
+pub const SHIFTS: usize = 600_000;
 /// Different users in one file.
 pub const IDS: usize = 500_000;
 /// Different departments or positions in a file of users, and combinations of those and a status in one of sessions.

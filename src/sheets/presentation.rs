@@ -27,7 +27,7 @@ fn field_of(column: &str) -> &str {
 
 pub fn holds_times(column: &str) -> bool {
     let field = field_of(column);
-    field.ends_with("_at") || ["at", "from", "to", "accept_by"].contains(&field)
+    field.ends_with("_at") || ["at", "from", "to", "start", "end", "accept_by"].contains(&field)
 }
 
 impl Presentation {
@@ -47,6 +47,7 @@ impl Presentation {
             Value::Null => Shown::Empty,
             Value::Number(number) => number.as_f64().map_or(Shown::Empty, |number| Shown::Number(number / unit)),
             Value::String(text) => self.local(column, text).unwrap_or_else(|| Shown::Text(text.clone())),
+            Value::Array(items) if items.iter().any(Value::is_object) => Shown::Text(value.to_string()),
             Value::Array(words) => {
                 // A skill's name may have spaces.
                 let between = if column == "skills" { ", " } else { " " };

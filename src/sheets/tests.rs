@@ -23,7 +23,11 @@ pub fn upload(bytes: impl Into<Vec<u8>>) -> Upload {
 
 pub fn in_berlin(upload: Upload, date_order: Option<DateOrder>) -> Result<Import<Vec<PastSession>>, Error> {
     let space = &Space::new(SpaceId::default(), Calendar::named("Europe/Berlin").unwrap().0);
-    sessions(upload, SessionRules { space, date_order, overlong_after: std::time::Duration::from_secs(16 * 3600) })
+    sessions(
+        upload,
+        TimeRules { space, date_order, departments: &Default::default() },
+        std::time::Duration::from_hours(16),
+    )
 }
 
 fn checked_users(upload: Upload) -> Result<Vec<ListedUser>, Error> {

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use itertools::Itertools;
-use jiff::civil::Date;
 
 use super::{
     archive::space,
@@ -92,7 +91,7 @@ pub fn the_ledger_is_sound(world: &World) -> Ledger {
         );
         assert_eq!(joined(&spans), joined(&periods), "{key:?} has spans that do not tile its periods");
         let mut recomputed = timeline.clone();
-        recomputed.sum_days(&space().calendar, Date::MIN, Time::default());
+        recomputed.sum_days(&space());
         assert_eq!(timeline.days, recomputed.days, "{key:?} has days that are not the sums of its spans");
         matches_the_clients_record(world, key, &spans);
         periods.iter().for_each(|period| ends_when_its_user_left(world, key, period));

@@ -1,11 +1,31 @@
-//! Converts between instants and the dates of a space's time zone, allowing for daylight saving time.
+//! Converts between instants and the dates of a time zone, allowing for daylight saving time.
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::instant::Time;
 
+/// It is compared and stored by its zone's name.
 #[derive(Clone, Debug)]
 pub struct Calendar(pub TimeZone);
+
+impl PartialEq for Calendar {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Serialize for Calendar {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Calendar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
 
 impl Calendar {
     pub fn named(zone: &str) -> Result<Self, String> {

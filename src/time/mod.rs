@@ -4,7 +4,11 @@ mod calendar;
 pub mod duration;
 mod freeze;
 mod instant;
+mod time_of_day;
+mod unit;
 
 pub use calendar::Calendar;
 pub use freeze::Freeze;
 pub use instant::{Seconds, Stamp, Time, WRONG_CLOCK};
+pub use time_of_day::TimeOfDay;
+pub use unit::CalendarUnit;

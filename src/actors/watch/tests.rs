@@ -111,7 +111,7 @@ struct World {
 }
 
 fn space(nested: bool) -> Arc<Space> {
-    let tier = Department { name: None, parent: nested.then(|| DepartmentId::stored("support")) };
+    let tier = Department { parent: nested.then(|| DepartmentId::stored("support")), ..Department::default() };
     let departments = [(DepartmentId::stored("tier-1"), tier)].into();
     Arc::new(Space { departments, ..Space::new(SpaceId::default(), TimeZone::UTC) })
 }

@@ -15,7 +15,7 @@ use crate::{
         problem::Result,
     },
     auth::Access,
-    directory::{AlertId, EditMode},
+    directory::{AlertId, EditMode, UserId},
     history,
     services::{List, Paging, Services},
     time::Stamp,
@@ -29,11 +29,14 @@ struct Alert {
     firing: bool,
     /// Null unless it fires.
     fired_at: Option<Stamp>,
+    /// The users about whom an absence or overrun alert is firing.
+    about: Vec<UserId>,
 }
 
 impl From<history::Alert> for Alert {
-    fn from(history::Alert { id, rule, firing, .. }: history::Alert) -> Self {
-        Self { id, rule, firing: firing.is_some(), fired_at: firing.map(|firing| Stamp(firing.since)) }
+    fn from(alert: history::Alert) -> Self {
+        let (fired_at, history::Alert { id, rule, about, .. }) = (alert.fired_at().map(Stamp), alert);
+        Self { id, rule, firing: fired_at.is_some(), fired_at, about: about.into_keys().collect() }
     }
 }
 
@@ -68,7 +71,11 @@ pub async fn put_alert(
     body: Body,
 ) -> Result<Json<Alert>> {
     Ok(Json(
-        services.alerts.put(&access, &id, mode, body.entry(&id, &["firing", "fired_at"]), body.json()).await?.into(),
+        services
+            .alerts
+            .put(&access, &id, mode, body.entry(&id, &["firing", "fired_at", "about"]), body.json())
+            .await?
+            .into(),
     ))
 }
 

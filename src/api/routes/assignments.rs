@@ -117,7 +117,7 @@ pub async fn complete_assignment(
     Ok(HttpResponse::NoContent().finish())
 }
 
-/// Report assignments, handling time and occupancy by user, department, position or date
+/// Report assignments, handling time and occupancy by user, department, position, date, week or month
 #[utoipa::path(tag = "Reports", params(Who, Grouping, InChannel, ListRequest), responses((status = OK, body = List<AssignmentTotals>)))]
 #[get("/v1/reports/assignments")]
 pub async fn report_assignments(

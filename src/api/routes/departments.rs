@@ -4,8 +4,6 @@ use actix_web::{
     HttpResponse, delete, get, put,
     web::{Data, Json},
 };
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::{
     api::{
@@ -15,48 +13,30 @@ use crate::{
         problem::Result,
     },
     auth::Access,
-    directory::{self, DepartmentId, EditMode, Text},
-    services::{DepartmentEdit, List, Services, Tabular},
+    directory::{DepartmentId, EditMode},
+    services::{DepartmentEdit, List, Services, ShownDepartment},
 };
 
-#[derive(Serialize, ToSchema)]
-struct Department {
-    id: DepartmentId,
-    name: Option<Text>,
-    parent: Option<DepartmentId>,
-}
-
-impl From<(DepartmentId, directory::Department)> for Department {
-    fn from((id, directory::Department { name, parent }): (DepartmentId, directory::Department)) -> Self {
-        Self { id, name, parent }
-    }
-}
-
-impl Tabular for Department {
-    const NAME: &str = "departments";
-    const COLUMNS: &str = "id name parent";
-}
-
 /// List departments
-#[utoipa::path(tag = "Directory", params(Listing), responses((status = OK, body = List<Department>)))]
+#[utoipa::path(tag = "Directory", params(Listing), responses((status = OK, body = List<ShownDepartment>)))]
 #[get("/v1/departments")]
 pub async fn list_departments(services: Data<Services>, access: Access, listing: Listing) -> Result<HttpResponse> {
-    listing.answer(&access, services.departments.list(&access)?.map(Department::from)).await
+    listing.answer(&access, services.departments.list(&access)?).await
 }
 
 /// Get a department
-#[utoipa::path(tag = "Directory", responses((status = OK, body = Department)))]
+#[utoipa::path(tag = "Directory", responses((status = OK, body = ShownDepartment)))]
 #[get("/v1/departments/{id}")]
 pub async fn get_department(
     services: Data<Services>,
     access: Access,
     id: Path<DepartmentId>,
-) -> Result<Json<Department>> {
-    Ok(Json(services.departments.get(&access, &id).await?.into()))
+) -> Result<Json<ShownDepartment>> {
+    Ok(Json(services.departments.get(&access, &id).await?))
 }
 
 /// Create or change a department
-#[utoipa::path(tag = "Directory", params(Preconditions), request_body = DepartmentEdit, responses((status = OK, body = Department)))]
+#[utoipa::path(tag = "Directory", params(Preconditions), request_body = DepartmentEdit, responses((status = OK, body = ShownDepartment)))]
 #[put("/v1/departments/{id}")]
 pub async fn put_department(
     services: Data<Services>,
@@ -64,8 +44,8 @@ pub async fn put_department(
     id: Path<DepartmentId>,
     mode: EditMode,
     body: Body,
-) -> Result<Json<Department>> {
-    Ok(Json(services.departments.put(&access, &id, mode, body.entry(&id, &[])).await?.into()))
+) -> Result<Json<ShownDepartment>> {
+    Ok(Json(services.departments.put(&access, &id, mode, body.entry(&id, &["effective_timezone"])).await?))
 }
 
 /// Delete a department

@@ -11,32 +11,10 @@ use crate::{
     auth::Access,
     directory::{DepartmentId, PositionId, StatusId, Text, UserId},
     history::{CountedSpan, Credited},
-    ledger::Totals,
     presence::{CorrectionId, EndReason, Exclusion, PeriodId, PeriodRow, SessionId, SessionRow, State, Transport},
-    services::{List, Services, Tabular, Who},
+    services::{Hours, List, Services, Tabular, Who},
     time::{Seconds, Stamp},
 };
-
-#[derive(Serialize, ToSchema)]
-pub struct Hours {
-    /// Active and idle time together.
-    online_seconds: Seconds,
-    active_seconds: Seconds,
-    idle_seconds: Seconds,
-    /// Shown as online, but not credited.
-    excluded_seconds: Seconds,
-}
-
-impl From<Totals> for Hours {
-    fn from(totals: Totals) -> Self {
-        Self {
-            online_seconds: Seconds::from_ms(totals.online_ms()),
-            active_seconds: Seconds::from_ms(totals.active_ms),
-            idle_seconds: Seconds::from_ms(totals.idle_ms),
-            excluded_seconds: Seconds::from_ms(totals.excluded_ms),
-        }
-    }
-}
 
 #[derive(Serialize, ToSchema)]
 pub struct Session {

@@ -1,4 +1,4 @@
-//! Importing users and past sessions, and undoing that.
+//! Importing users, past sessions and shifts, and undoing that.
 
 use actix_web::{
     HttpMessage, HttpRequest, HttpResponse, delete, get,
@@ -76,6 +76,29 @@ pub async fn import_sessions(
     Ok(Json(services.imports.sessions(&access, file_of(&request, body), options, date_order).await?))
 }
 
+/// Import shifts
+///
+/// The body is CSV, xlsx or xls with the columns `user`, `start` and `end`, and optionally `date` (or `start_date` and
+/// `end_date`), `break_start` and `break_end`, `department` and `position`. A row with the user and start of a stored shift
+/// replaces it.
+#[utoipa::path(
+    tag = "Import",
+    params(ImportOptions, Dates),
+    request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
+    responses((status = OK, body = Imported)),
+)]
+#[post("/v1/import/shifts")]
+pub async fn import_shifts(
+    services: Data<Services>,
+    access: Access,
+    Query(options): Query<ImportOptions>,
+    Query(Dates { date_order }): Query<Dates>,
+    request: HttpRequest,
+    body: Payload,
+) -> Result<Json<Imported>> {
+    Ok(Json(services.imports.shifts(&access, file_of(&request, body), options, date_order).await?))
+}
+
 #[derive(Serialize, ToSchema)]
 struct PastImport {
     id: String,
@@ -133,9 +156,9 @@ pub async fn list_imports(
     list.answer(&access, pages.map(PastImport::from)).await
 }
 
-/// Undo an import of sessions
+/// Undo an import of sessions or shifts
 ///
-/// The totals become what they would be had it never been made.
+/// The totals become what they would be had it never been made. A shift that has been changed since stays.
 #[utoipa::path(tag = "Import", responses((status = NO_CONTENT)))]
 #[delete("/v1/imports/{id}")]
 pub async fn undo_import(services: Data<Services>, access: Access, id: Path<String>) -> Result<HttpResponse> {

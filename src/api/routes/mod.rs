@@ -20,6 +20,8 @@ mod online;
 mod personal_data;
 mod positions;
 mod reports;
+mod schedules;
+mod shifts;
 mod spaces;
 mod statuses;
 mod stream;
@@ -42,7 +44,11 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
     routes.service(control::set_status).service(control::disconnect).service(control::broadcast);
     routes.service(history::sessions).service(history::periods).service(history::spans);
     routes.service(reports::daily).service(reports::summary).service(assignments::report_assignments);
-    routes.service(concurrency::concurrency);
+    routes.service(concurrency::concurrency).service(shifts::report_shifts).service(shifts::report_staffing);
+    routes.service(shifts::list_roster).service(shifts::list_shifts).service(shifts::get_shift);
+    routes.service(shifts::put_shift).service(shifts::delete_shift);
+    routes.service(schedules::list_schedules).service(schedules::get_schedule).service(schedules::put_schedule);
+    routes.service(schedules::delete_schedule).service(schedules::run_schedule);
     routes
         .service(visitors::now::at_a_glance)
         .service(visitors::now::online_visitors)
@@ -52,7 +58,7 @@ pub fn all(routes: &mut ServiceConfig<'_>) {
         .service(visitors::sums::site_summary)
         .service(visitors::sums::site_days)
         .service(visitors::sums::viewed_pages);
-    routes.service(import::import_users).service(import::import_sessions);
+    routes.service(import::import_users).service(import::import_sessions).service(import::import_shifts);
     routes.service(import::list_imports).service(import::undo_import).service(personal_data::export_user);
     routes.service(corrections::list_corrections).service(corrections::create_correction);
     routes.service(corrections::get_correction).service(corrections::withdraw_correction);

@@ -9,19 +9,19 @@ use super::{
     audit::AuditEntry,
     corrections::Correction,
     history::{Period, Session, Span},
-    reports::DailyRow,
     users::User,
 };
 use crate::{
     api::{
         extract::{Path, Query},
-        list::{Showing, download},
+        list::download,
         problem::Result,
     },
     auth::Access,
     directory::UserId,
+    file_format::FileFormat,
     history::{self, Event},
-    services::{FileKind, PersonalData, Services, Table, Tabular},
+    services::{PersonalData, Services, Showing, Table, Tabular},
 };
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -48,8 +48,8 @@ impl Tabular for Event {
 /// Export all that is stored about a user
 ///
 /// For the user, or an admin. The workbook has a sheet, and the JSON document a field, for each of `user`, `presence`,
-/// `sessions`, `periods`, `spans`, `days`, `corrections`, `assignments`, `events`, `audit` (what was done to them)
-/// and `actions` (what they did).
+/// `sessions`, `periods`, `spans`, `days`, `corrections`, `assignments`, `shifts`, `events`, `audit` (what was done to
+/// them) and `actions` (what they did).
 #[utoipa::path(
     tag = "Directory",
     params(Formatting, Showing),
@@ -72,6 +72,7 @@ pub async fn export_user(
         days,
         corrections,
         assignments,
+        shifts,
         events,
         audit,
         actions,
@@ -82,16 +83,17 @@ pub async fn export_user(
         Table::of(&access, sessions.map(Session::from)),
         Table::of(&access, periods.map(Period::from)),
         Table::of(&access, spans.map(Span::from)),
-        Table::of(&access, days.map(DailyRow::from)).named("days"),
+        Table::of(&access, days).named("days"),
         Table::of(&access, corrections.map(Correction::from)),
         Table::of(&access, assignments),
+        Table::of(&access, shifts),
         Table::of(&access, events),
         Table::of(&access, audit.map(AuditEntry::from)),
         Table::of(&access, actions.map(AuditEntry::from)).named("actions"),
     ];
     let kind = match format {
-        Format::Xlsx => FileKind::Xlsx,
-        Format::Json => FileKind::Json,
+        Format::Xlsx => FileFormat::Xlsx,
+        Format::Json => FileFormat::Json,
     };
     let entry = history::AuditEntry::new(&access.actor(), &access.space.id, "user.exported", &id);
     download(services.exports.file(&access, tables, (kind, showing.presentation(&access)), entry).await?, kind, "user")

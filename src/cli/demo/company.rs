@@ -1,7 +1,5 @@
-//! The made-up company: its people, a month of their shifts, and its alerts.
+//! The made-up company: its people and its alerts.
 
-use jiff::{SignedDuration, Timestamp, ToSpan, civil::Weekday, tz::TimeZone};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
 pub const NAME: &str = "Acme (made-up)";
@@ -20,12 +18,12 @@ pub const DEPARTMENTS: [(&str, &str, Option<&str>); 7] = [
 pub const POSITIONS: [(&str, &str); 4] =
     [("manager", "Manager"), ("lead", "Team lead"), ("senior", "Senior agent"), ("agent", "Agent")];
 
-struct Team {
+pub struct Team {
     department: &'static str,
     /// The position of the first person in `names`.
     head: &'static str,
-    starts_at_hour: i8,
-    works_weekends: bool,
+    pub starts_at_hour: i8,
+    pub works_weekends: bool,
     names: &'static str,
 }
 
@@ -49,8 +47,6 @@ const TEAMS: [Team; 7] = [
         names: "Rhea Kapoor, Stefan Ilic, Thandi Dube, Ulla Virtanen, Victor Hale, Clara Jensen, Bao Tran" },
 ];
 
-const HISTORY_DAYS: i64 = 31;
-
 #[derive(Clone)]
 pub struct Person {
     pub id: String,
@@ -61,7 +57,7 @@ pub struct Person {
     pub on_shift: bool,
     /// Seeds the person's random behaviour, so that it is the same in every run.
     pub seed: u64,
-    team: &'static Team,
+    pub team: &'static Team,
 }
 
 /// Everyone in the company. The first two belong to the top-level Support department, and the demo's admin and
@@ -86,7 +82,7 @@ pub fn people() -> Vec<Person> {
 }
 
 /// Each alert's id and rule. The first one fires, because the night shift is never online in the demo.
-pub fn alerts() -> [(&'static str, Value); 4] {
+pub fn alerts() -> [(&'static str, Value); 6] {
     let weekdays = json!([{"days": ["mon", "tue", "wed", "thu", "fri"], "from": "08:00", "to": "18:00"}]);
     [
         ("night", json!({"name": "Nobody on the night shift", "kind": "coverage", "department": "night", "below": 1})),
@@ -95,6 +91,8 @@ pub fn alerts() -> [(&'static str, Value); 4] {
             json!({"name": "Phone desk is short", "kind": "coverage", "department": "phones", "below": 3,
                 "for_seconds": 90, "hours": weekdays}),
         ),
+        ("absent", json!({"name": "Missing from a shift", "kind": "absence", "after_seconds": 600})),
+        ("breaks", json!({"name": "Long break", "kind": "overrun", "status": "break", "after_seconds": 100})),
         ("outage", json!({"name": "Many agents dropped out", "kind": "drop", "percent": 50, "within_seconds": 120})),
         (
             "rush",
@@ -111,42 +109,4 @@ pub fn directory(people: &[Person]) -> String {
         format!("{id},{name},{},{position},\"{skills}\"\n", team.department)
     };
     format!("id,name,department,position,skills\n{}", people.iter().map(row).collect::<String>())
-}
-
-/// The people's past sessions up to `now`, as a CSV file for the sessions import. Each shift has a meal break, and some
-/// have an overlapping session on a phone.
-pub fn history(people: &[Person], now: Timestamp, zone: &TimeZone) -> Result<String, jiff::Error> {
-    let mut rows = String::from("user,start,end,device\n");
-    let latest = now - SignedDuration::from_mins(1);
-    for person in people {
-        let mut random = StdRng::seed_from_u64(person.seed);
-        for days_ago in (0..=HISTORY_DAYS).rev() {
-            let date = zone.to_datetime(now).date().checked_sub(days_ago.days())?;
-            let turnout = match date.weekday() {
-                Weekday::Saturday | Weekday::Sunday if person.team.works_weekends => 0.45,
-                Weekday::Saturday | Weekday::Sunday => 0.0,
-                _ => 0.9,
-            };
-            if !random.random_bool(turnout) {
-                continue;
-            }
-            let due = zone.to_timestamp(date.at(person.team.starts_at_hour, 0, 0, 0))?;
-            let has_phone = random.random_bool(0.6);
-            let mut minutes =
-                |least: i64, most: i64| SignedDuration::from_secs(random.random_range(least * 60..most * 60));
-            let arrived = due + minutes(-20, 25);
-            let paused = arrived + minutes(200, 260);
-            let resumed = paused + minutes(30, 65);
-            let left = resumed + minutes(180, 270);
-            let phone = has_phone.then(|| (left - minutes(40, 110), left + minutes(5, 35), "Phone"));
-            for (start, end, device) in
-                [(arrived, paused, person.device), (resumed, left, person.device)].into_iter().chain(phone)
-            {
-                if start < latest {
-                    rows += &format!("{},{start},{:.0},{device}\n", person.id, end.min(latest));
-                }
-            }
-        }
-    }
-    Ok(rows)
 }

@@ -5,6 +5,7 @@ mod agent;
 mod chats;
 mod company;
 mod past_visits;
+mod rota;
 mod shop;
 
 use std::{convert::Infallible, future::pending, path::Path, rc::Rc, time::Duration};
@@ -14,7 +15,10 @@ use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use self::company::{DEPARTMENTS, POSITIONS, Person};
+use self::{
+    company::{DEPARTMENTS, POSITIONS, Person},
+    rota::Rota,
+};
 use super::{
     client::{Client, Target, local_url},
     output::print,
@@ -118,8 +122,8 @@ async fn load(client: &Client, people: &[Person], zone: &TimeZone) -> anyhow::Re
     for (name, scope) in [("Payroll export", "history:read"), ("Chat router", "assignments")] {
         client.send(client.request(Method::POST, "/v1/keys").json(&json!({"name": name, "scopes": [scope]}))).await?;
     }
-    let history = company::history(people, Timestamp::now(), zone)?;
-    for (kind, rows) in [("users", company::directory(people)), ("sessions", history)] {
+    let Rota { shifts, sessions } = Rota::of(people, Timestamp::now(), zone)?;
+    for (kind, rows) in [("users", company::directory(people)), ("sessions", sessions), ("shifts", shifts)] {
         let request = client.request(Method::POST, &format!("/v1/import/{kind}"));
         client.send(request.header("content-type", "text/csv").body(rows)).await?;
     }

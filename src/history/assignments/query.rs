@@ -1,6 +1,9 @@
 //! Lists assignments, and sums them.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::BTreeMap,
+    ops::{Range, RangeInclusive},
+};
 
 use jiff::civil::Date;
 use rollcall_entity::{
@@ -13,7 +16,7 @@ use utoipa::ToSchema;
 
 use super::rows::{LONGEST, assignment_of};
 use crate::{
-    directory::{AssignmentId, ChannelId, SpaceId, UserId},
+    directory::{AssignmentId, ChannelId, Space, SpaceId, UserId},
     history::{
         db::{database::History, error::Result, sql::counter},
         query::{
@@ -23,7 +26,7 @@ use crate::{
     },
     ledger::{Handling, HandlingTally},
     presence::Assignment,
-    time::{Calendar, Time},
+    time::Time,
 };
 
 const SUMMED_AT_ONCE: usize = 4096;
@@ -125,20 +128,15 @@ impl History {
         &self,
         filter: &AssignmentFilter,
         group_by: GroupBy,
-        calendar: &Calendar,
+        (space, dates): (&Space, &RangeInclusive<Date>),
         now: Time,
     ) -> Result<BTreeMap<String, Handling>> {
-        let (db, mut tally) = (&self.snapshot().await?, HandlingTally::new(calendar, filter.range.clone(), now));
+        let (db, mut tally) = (&self.snapshot().await?, HandlingTally::new(space, dates.clone(), now));
         let (wanted, mut page) = (filter.condition(db).await?, Page { after: None, limit: SUMMED_AT_ONCE });
         while let some @ [.., (_, last)] = &filter.page(db, wanted.clone(), &page).await?[..] {
             for (user, assignment) in some {
-                let group_on = |date: Date| match group_by {
-                    GroupBy::User => user.to_string(),
-                    GroupBy::Department => assignment.department.as_deref().unwrap_or_default().into(),
-                    GroupBy::Position => assignment.position.as_deref().unwrap_or_default().into(),
-                    GroupBy::Date => date.to_string(),
-                };
-                tally.add(user, assignment, group_on);
+                let unit = [assignment.department.as_deref(), assignment.position.as_deref()];
+                tally.add(user, assignment, |date| group_by.key_of(user, date, unit));
             }
             page.after = Some(ListPosition::new(last.offered_at, last.offer));
         }

@@ -71,7 +71,10 @@ impl ClickHouse {
     ) -> CopiedSums {
         // SQL is fast enough for a page of users, or for one user, because it reads only those users' rows. By
         // date it is faster, because it has each date's totals and ClickHouse would have to read every user's days.
-        if matches!(group_by, GroupBy::User | GroupBy::Date) || filter.only_user().is_some() || !is_long(&dates) {
+        if !matches!(group_by, GroupBy::Department | GroupBy::Position)
+            || filter.only_user().is_some()
+            || !is_long(&dates)
+        {
             return CopiedSums::default();
         }
         let (outcome, copied) = match self.try_sums(snapshot, filter, group_by, dates).await {

@@ -4,9 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use async_trait::async_trait;
 use rollcall_entity::{
-    access_key, alert, assignment, audit_entry, correction, counter, curve, day, department, event, former_department,
-    import, import_part, lease, month, node, pending_job, period, position, session, site_day, space, span, tombstone,
-    unit_total, unmirrored, unsaved, user, view, visit, webhook,
+    access_key, alert, alerted_user, assignment, audit_entry, correction, counter, curve, day, department, event,
+    former_department, import, import_part, lease, month, node, pending_job, period, position, schedule, session,
+    shift, site_day, space, span, tombstone, unit_total, unmirrored, unsaved, user, view, visit, webhook,
 };
 use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, IntoActiveModel, sea_query::OnConflict};
 
@@ -39,6 +39,7 @@ pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     session,
     correction,
     assignment,
+    shift,
     day,
     month,
     unit_total,
@@ -49,6 +50,8 @@ pub const ALL: &[&(dyn CopiedTable + Sync)] = entities![
     event,
     webhook,
     alert,
+    alerted_user,
+    schedule,
     pending_job,
     import,
     import_part,

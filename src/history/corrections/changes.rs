@@ -99,11 +99,16 @@ impl History {
 
         let is_approved = correction.state == CorrectionState::Approved;
         let changes_days = is_approved || before == Some(CorrectionState::Approved);
+        let units_now = units(db, &entry, &times).await?;
         if changes_days || before.is_none() {
-            check_open(&space, times.start)?;
+            for UnitFrom(from, department, _) in
+                units_now.iter().chain(correction.overlay.units.iter().filter(|_| !is_approved))
+            {
+                check_open(&space, department.as_ref(), *from)?;
+            }
         }
         if is_approved || before.is_none() {
-            correction.overlay.units = units(db, &entry, &times).await?;
+            correction.overlay.units = units_now;
         }
         let approval = if is_approved { counter(db, APPROVALS).await? + 1 } else { 0 };
         if is_approved {

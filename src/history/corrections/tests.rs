@@ -12,7 +12,7 @@ use super::{
     table::{Correction, CorrectionState},
 };
 use crate::{
-    directory::{Actor, DepartmentId, Fact, Profile, SpaceId, StatusId},
+    directory::{Actor, Department, DepartmentId, EditMode, Fact, Profile, SpaceId, StatusId},
     fault::Code,
     history::{
         db::{
@@ -49,6 +49,8 @@ struct Run {
     history: History,
     random: StdRng,
     calendar: Calendar,
+    /// Those that departments have of their own.
+    zones: BTreeMap<DepartmentId, Calendar>,
     start: Time,
     rig: Rig,
     tab: Option<Attached>,
@@ -202,10 +204,24 @@ impl Run {
         assert_eq!(self.online_ms().await, before, "the hours of all days together");
     }
 
+    async fn give_a_department(&mut self, timezone: Option<Calendar>) {
+        let (department, before): (DepartmentId, _) = (self.pick(&DEPARTMENTS), self.online_ms().await);
+        let edit = |it: &mut Department| it.timezone = timezone.clone();
+        let (space, by) = (SpaceId::default(), Actor::command("test"));
+        let (_, job) =
+            self.history.edit_department(&space, &department, EditMode::CreateOrChange, edit, &by).await.unwrap();
+        if let Some(job) = job {
+            self.history.rebuild_days(&job).await.unwrap();
+        }
+        self.zones.remove(&department);
+        self.zones.extend(timezone.map(|calendar| (department, calendar)));
+        assert_eq!(self.online_ms().await, before, "the hours of all days together");
+    }
+
     async fn lock(&mut self) {
         let through = self.calendar.date_of(self.rig.now) - self.random.random_range(1..4).days();
         let space = self.history.space_after_jobs(&SpaceId::default()).await.unwrap();
-        if space.lock.moved_to(Some(through), &self.calendar).until() <= self.rig.now {
+        if space.lock_through(Some(through)).end().latest() <= self.rig.now {
             self.locked = Some((through, self.report(through).await));
             self.edit_days(Some(Some(through)), None).await;
         }
@@ -213,7 +229,7 @@ impl Run {
 
     async fn report(&self, through: Date) -> Report {
         let (filter, page) = (Filter::all(SpaceId::default()), Page { after: None, limit: 1000 });
-        let days = self.history.daily(&filter, &self.calendar, Date::MIN..=through, &page, self.rig.now).await.unwrap();
+        let days = self.history.daily(&filter, Date::MIN..=through, &page, self.rig.now).await.unwrap();
         let days = days.into_iter().filter(|(_, day)| day.totals != Totals::default());
         days.map(|(at, day)| ((at.date, at.department), (day.totals, day.status_ms))).collect()
     }
@@ -246,25 +262,23 @@ impl Run {
 
     fn count_every_second(&self) -> Report {
         let (mut report, recorded) = (Report::new(), self.recorded());
-        // Clocks change on the minute.
-        let dates = Vec::from_iter(
-            (0..=recorded.len() as i64 / 60).map(|minute| self.calendar.date_of(Time(self.start.0 + minute * 60_000))),
-        );
         let seconds = Vec::from_iter(recorded.iter().enumerate().map(|(second, kind)| {
             let at = Time(self.start.0 + second as i64 * 1000);
             let correction = self.approved.iter().rfind(|(overlay, _)| overlay.times.contains(&at));
             let unit =
                 correction.and_then(|(_, units)| units.range(..=at).next_back()).map(|(_, department)| department);
             (
-                dates[second / 60],
+                // Clocks change on the minute.
+                Time(self.start.0 + second as i64 / 60 * 60_000),
                 kind.as_deref(),
                 correction.map(|(overlay, _)| (overlay.action, &overlay.status)),
                 unit,
             )
         }));
         for alike in seconds.chunk_by(|one, next| one == next) {
-            let ((date, kind, correction, unit), ms) = (alike[0], alike.len() as i64 * 1000);
+            let ((minute, kind, correction, unit), ms) = (alike[0], alike.len() as i64 * 1000);
             let Some(department) = kind.map(|kind| &kind.department).or(unit) else { continue };
+            let date = department.as_ref().and_then(|id| self.zones.get(id)).unwrap_or(&self.calendar).date_of(minute);
             let (totals, by_status) = report.entry((date, department.clone())).or_default();
             let was = kind.map(|kind| Totals::of(kind, Time(0), Time(ms))).unwrap_or_default();
             let (is, status) = match correction {
@@ -292,12 +306,11 @@ impl Run {
 
         let (filter, mut whole) = (Filter::all(space), Totals::default());
         counted.values().for_each(|(totals, _)| whole += *totals);
-        for group_by in [GroupBy::User, GroupBy::Department, GroupBy::Date] {
+        for group_by in [GroupBy::User, GroupBy::Department, GroupBy::Date, GroupBy::Week] {
             let dates = Date::constant(1980, 1, 1)..=Date::constant(2030, 1, 1);
             let (question, mut summed) =
                 (Question { filter: filter.clone(), dates, group_by, include_absent: false }, Totals::default());
-            let groups =
-                self.history.summary(&question, &self.calendar, &Page { after: None, limit: 1000 }, now, None).await;
+            let groups = self.history.summary(&question, &Page { after: None, limit: 1000 }, now, None).await;
             groups.unwrap().iter().for_each(|(_, group)| summed += group.tally.totals);
             assert_eq!(summed, whole, "by {group_by:?}");
         }
@@ -332,6 +345,7 @@ async fn totals_agree_with_a_count_of_every_second() {
             random: StdRng::seed_from_u64(seed as u64),
             rig: Rig::with("ada", start + seconds(20 * HOUR as u64), default_timings()),
             calendar,
+            zones: BTreeMap::new(),
             start,
             tab: None,
             written: 0,
@@ -342,7 +356,7 @@ async fn totals_agree_with_a_count_of_every_second() {
         };
         run.live().await;
         for _ in 0..60 {
-            match run.random.random_range(0..20) {
+            match run.random.random_range(0..22) {
                 0..3 => run.correct().await,
                 3..6 if !run.waiting.is_empty() => run.approve().await,
                 6 if !run.approved.is_empty() => run.withdraw().await,
@@ -352,6 +366,10 @@ async fn totals_agree_with_a_count_of_every_second() {
                 13 if seed % 2 == 1 => {
                     let zone: String = run.pick(&[zone, "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kolkata"]);
                     run.edit_days(None, Some(Calendar::named(&zone).unwrap())).await;
+                }
+                14..16 if seed % 4 != 0 => {
+                    let zone: String = run.pick(&["none", "Asia/Tokyo", "America/Los_Angeles", "Pacific/Kiritimati"]);
+                    run.give_a_department(Calendar::named(&zone).ok()).await;
                 }
                 _ => run.live().await,
             }

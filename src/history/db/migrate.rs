@@ -1,9 +1,9 @@
 //! Brings the schema up to date, unless that would harm another program or a running node.
 
 use rollcall_entity::{
-    access_key, alert, assignment, audit_entry, correction, counter, curve, department, event, former_department,
-    import, import_part, lease, pending_job, period, position, session, site_day, span, tombstone, unmirrored, unsaved,
-    user, view, webhook,
+    access_key, alert, alerted_user, assignment, audit_entry, correction, counter, curve, event, former_department,
+    import, import_part, lease, pending_job, period, position, schedule, session, shift, site_day, span, tombstone,
+    unmirrored, unsaved, user, view, webhook,
 };
 use rollcall_migration::{Migrator, MigratorTrait};
 use sea_orm::{
@@ -49,6 +49,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         first("spaces", &["id", "sealed_at", "sessions_since"]),
         first("days", &["space", "date", "user", "status_ms", "first_online_at"]),
         first("months", &["space", "date", "user", "status_ms", "dates"]),
+        first("departments", &["space", "id", "name", "parent"]),
         first("nodes", &["id", "alive_at"]),
     ];
     let of_visitors = vec![
@@ -56,7 +57,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         first("visits", &["id", "space", "visitor", "started_at", "ended_at", "version", "end_reason", "marks"]),
     ];
     vec![
-        [changed, tables![user, department, position, period, span, session, counter]].concat(),
+        [changed, tables![user, position, period, span, session, counter]].concat(),
         [of_visitors, tables![view, site_day, curve]].concat(),
         tables![event, webhook, alert, lease],
         tables![unmirrored],
@@ -72,6 +73,7 @@ fn tables_by_migration() -> Vec<Vec<(&'static str, SelectStatement)>> {
         tables![correction, import],
         tables![assignment],
         tables![],
+        tables![shift, alerted_user, schedule],
     ]
 }
 

@@ -11,6 +11,7 @@ pub mod leases;
 pub mod migrate;
 pub mod migration_lock;
 pub mod nodes;
+pub mod packed;
 pub mod per_user;
 pub mod pools;
 pub mod postgres_insert;

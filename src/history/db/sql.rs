@@ -7,13 +7,14 @@ use rollcall_entity::{counter, space};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable, ModelTrait,
     PrimaryKeyToColumn, QueryFilter, QuerySelect, QueryTrait, Select, Statement, TryGetable,
-    sea_query::{Expr, OnConflict, Query},
+    sea_query::{Expr, Func, OnConflict, Query},
 };
 
 use super::{
     error::{Error, Result},
     postgres_insert,
     statement_limit::is_too_large,
+    values::to_json,
 };
 
 /// The most rows or ids in one statement: with 16 columns, well below every database's limit on parameters.
@@ -194,4 +195,19 @@ pub fn group_concat(db: &impl ConnectionTrait, expression: &str) -> Expr {
         DbBackend::MySql => format!("GROUP_CONCAT({expression} SEPARATOR ' ')"),
         _ => format!("group_concat({expression}, ' ')"),
     })
+}
+
+/// Call this on a connection before [`group_concat`]. MySQL would cut the result short.
+pub async fn allow_long_concatenations(db: &impl ConnectionTrait) -> Result<()> {
+    if db.get_database_backend() == DbBackend::MySql {
+        db.execute_unprepared("SET SESSION group_concat_max_len = 1073741824").await?;
+    }
+    Ok(())
+}
+
+/// Whether a column of JSON has a field with this text, at any depth. `LIKE` would ignore case on SQLite.
+pub fn has_field(column: impl ColumnTrait, name: &str, text: &str) -> Expr {
+    let field = format!("{}:{}", to_json(&name), to_json(&text));
+    let without: Expr = Func::cust("REPLACE").args([column.into_expr(), field.into(), "".into()]).into();
+    sea_orm::ExprTrait::ne(without, column.into_expr())
 }

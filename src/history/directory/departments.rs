@@ -17,9 +17,11 @@ use crate::{
             database::History,
             error::Result,
             sql::{among, insert_missing, upsert},
-            values::{from_json, parse, parse_some, some_string},
+            values::{from_json, parse, parse_some, some_string, unreadable},
         },
+        jobs::table::{self, Job, JobTask},
     },
+    time::Calendar,
 };
 
 impl History {
@@ -29,7 +31,8 @@ impl History {
         departments(&self.reader, space).await
     }
 
-    /// Creates or changes a department. A parent that does not exist yet is created.
+    /// Creates or changes a department. A parent that does not exist yet is created. If that changes any department's zone, it also
+    /// returns a job for [`Self::rebuild_days`].
     pub async fn edit_department(
         &self,
         space: &SpaceId,
@@ -37,9 +40,10 @@ impl History {
         mode: EditMode,
         edit: impl FnOnce(&mut Department),
         by: &Actor,
-    ) -> Result<Department> {
+    ) -> Result<(Department, Option<Job>)> {
         let transaction = self.begin_write().await?;
-        let mut tree = self.ensure_space(&transaction, space).await?;
+        let jobs = table::in_space(&*transaction, space).await?;
+        let mut tree = table::after_jobs(self.ensure_space(&transaction, space).await?, &jobs)?;
         tree.departments = departments(&*transaction, space).await?;
         let before = tree.departments.get(id).map(audited);
         let existed = before.is_some();
@@ -61,6 +65,7 @@ impl History {
             id: id.to_string(),
             name: some_string(department.name.as_ref()),
             parent: some_string(department.parent.as_ref()),
+            timezone: department.timezone.as_ref().map(|calendar| calendar.name().into()),
         };
         let parent = department.parent.iter().map(|parent| model(parent, &Department::default()));
         insert_missing::<department::Entity>(&*transaction, parent.collect()).await?;
@@ -72,8 +77,13 @@ impl History {
         }
         let values = [before, Some(audited(&department))];
         audit::append(&transaction, AuditEntry::of_edit(by, space, "department", id, values)).await?;
+        let (zones, mut job) = (tree.zones_following(id), None);
+        if zones != tree.zones {
+            self.space_for_job(&transaction, space).await?;
+            job = Some(table::create(&transaction, space, JobTask::DepartmentZones(zones)).await?);
+        }
         transaction.commit().await?;
-        Ok(department)
+        Ok((department, job))
     }
 
     /// Deletes a department that has no users, children or alerts, and returns whether it existed. Past rows keep its id, and
@@ -98,8 +108,8 @@ impl History {
     }
 }
 
-fn audited(Department { name, parent }: &Department) -> Value {
-    json!({"name": name, "parent": parent})
+fn audited(Department { name, parent, timezone }: &Department) -> Value {
+    json!({"name": name, "parent": parent, "timezone": timezone})
 }
 
 /// An alert on a department that is gone would watch nobody.
@@ -120,7 +130,8 @@ pub async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<B
 
 pub fn department_of(row: &department::Model) -> Result<(DepartmentId, Department)> {
     let name = row.name.as_deref().map(Text::from);
-    Ok((parse(&row.id)?, Department { name, parent: parse_some(row.parent.as_deref())? }))
+    let timezone = row.timezone.as_deref().map(Calendar::named).transpose().map_err(unreadable)?;
+    Ok((parse(&row.id)?, Department { name, parent: parse_some(row.parent.as_deref())?, timezone }))
 }
 
 /// The parent that each deleted department had.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use jiff::civil::Date;
 use rollcall_entity::space;
 use serde_json::{Value, json};
@@ -34,9 +35,10 @@ impl DaysEdit {
         let through = self.locked_through.filter(|through| is_locking || *through != space.lock.through());
         let zone = self.calendar.filter(|calendar| is_rezoning || calendar.name() != space.timezone());
         if let Some(Some(date)) = through {
-            let Space { calendar, lock, .. } = table::after_jobs(space.clone(), pending)?;
-            if date.year() < 1970 || lock.moved_to(Some(date), &calendar).until() > Clock::wall() {
-                let what = format!("it must be a date since 1970 that is over in {}", calendar.name());
+            let space = table::after_jobs(space.clone(), pending)?;
+            if date.year() < 1970 || space.lock_through(Some(date)).end().latest() > Clock::wall() {
+                let zones = space.calendars().map(Calendar::name).join(" and ");
+                let what = format!("it must be a date since 1970 that is over in {zones}");
                 return Err(Fault::in_field(Code::NotOver, "locked_through", what).into());
             }
         }

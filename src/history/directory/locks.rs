@@ -11,7 +11,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter,
 
 use super::spaces::space_model;
 use crate::{
-    directory::{Space, UserId},
+    directory::{DepartmentId, Space, UserId},
     fault::{Code, Fault},
     history::{
         db::{database::History, error::Result, sql::upsert, values::parse},
@@ -27,14 +27,14 @@ use crate::{
 /// The days around a lock's edge may have been summed in a zone that is up to 26 hours away.
 const ZONES_APART: Duration = Duration::from_secs(2 * 86_400);
 
-/// Fails if the totals at this time may not change.
-pub fn check_open(space: &Space, at: Time) -> Result<(), Fault> {
+/// Fails if a department's totals at this time may not change.
+pub fn check_open(space: &Space, department: Option<&DepartmentId>, at: Time) -> Result<(), Fault> {
     match space.lock.through() {
-        Some(through) if at < space.lock.until() => {
+        Some(through) if at < space.lock.end().of(department) => {
             let detail = format!("that would change hours on or before {through}, which are locked");
             Err(Fault::new(Code::Locked, detail).value(&through.to_string()))
         }
-        _ if at < space.sealed_at => {
+        _ if at < space.sealed_at.of(department) => {
             Err(Fault::new(Code::Sealed, "that would change hours whose spans retention has deleted"))
         }
         _ => Ok(()),
@@ -48,19 +48,19 @@ impl History {
         let mut rebuilder = Rebuilder::default();
         self.advance(job.id, "moving a lock", async |slice, job| {
             let (db, space) = (&***slice, self.ensure_space(slice, &job.space).await?);
-            let moved = Space { lock: space.lock.moved_to(through, &space.calendar), rebuild: None, ..space.clone() };
-            let (old_edge, edge) = (space.fixed_at(), moved.fixed_at());
+            let moved = Space { lock: space.lock_through(through), rebuild: None, ..space.clone() };
+            let (old_end, (first_end, last_end)) = (*space.fixed_between().end(), moved.fixed_between().into_inner());
             let (after, limit) = (space.rebuild.as_ref().map(|rebuild| &rebuild.done_through), rebuilder.at_once());
             let is_unlocking = moved.fixed_before() < space.fixed_before();
             let users = match is_unlocking {
                 true => users_after(db, &space.id, after, limit).await?,
-                false => online_since_before(db, &space, edge, after, limit).await?,
+                false => online_since_before(db, &space, last_end, after, limit).await?,
             };
             if users.is_empty() {
                 upsert::<space::Entity>(db, vec![space_model(&moved)]).await?;
                 return Ok(Next::Finish);
             }
-            let times = if is_unlocking { edge - ZONES_APART..old_edge + ZONES_APART } else { edge..edge };
+            let times = if is_unlocking { first_end - ZONES_APART..old_end + ZONES_APART } else { first_end..last_end };
             rebuilder
                 .edit_days(slice, [&space, &moved], &users, times, |draft| match is_unlocking {
                     true => draft.sum_days(&moved),

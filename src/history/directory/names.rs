@@ -1,15 +1,16 @@
 //! Reads the ids and names of a space's users, departments or positions, for an import to compare its own with.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use rollcall_entity::{department, position, user};
 use sea_orm::{
-    ConnectionTrait, ExprTrait, Order,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QuerySelect,
     sea_query::{Expr, IntoIden, Query, SelectStatement},
 };
 
 use crate::{
-    directory::{ANONYMOUS_PREFIX, SpaceId},
+    directory::{ANONYMOUS_PREFIX, DepartmentId, Space, SpaceId},
     history::db::{database::History, error::Result, sql::CHUNK},
 };
 
@@ -41,7 +42,75 @@ impl NamedKind {
     }
 }
 
+/// A name or an id, apart from its case and spacing.
+pub fn words(text: &str) -> String {
+    text.to_lowercase().split_whitespace().join(" ")
+}
+
+/// Finds a row's department while its file is still being read, since its times are on that department's clock.
+#[derive(Default)]
+pub struct UserDepartments {
+    by_id: HashMap<String, Option<DepartmentId>>,
+    /// These two are by the [`words`] of ids and names, and are empty unless an import matches names.
+    users_alike: HashMap<String, Option<DepartmentId>>,
+    departments_alike: HashMap<String, DepartmentId>,
+}
+
+impl UserDepartments {
+    pub fn of_user(&self, user: &str) -> Option<DepartmentId> {
+        let alike = || (!self.users_alike.is_empty()).then(|| self.users_alike.get(&words(user)))?;
+        self.by_id.get(user).or_else(alike)?.clone()
+    }
+
+    pub fn named(&self, given: DepartmentId, space: &Space) -> DepartmentId {
+        let is_unknown = !self.departments_alike.is_empty() && !space.departments.contains_key(&given);
+        is_unknown.then(|| self.departments_alike.get(&words(&given)).cloned()).flatten().unwrap_or(given)
+    }
+}
+
 impl History {
+    /// It reads nothing unless some department has a zone.
+    pub async fn user_departments(&self, space: &Space, match_names: bool) -> Result<UserDepartments> {
+        let mut found = UserDepartments::default();
+        if space.zones.is_empty() {
+            return Ok(found);
+        }
+        let spellings = |id: &str, name: Option<&str>| {
+            Vec::from_iter([id].into_iter().chain(name).filter(|_| match_names).map(words))
+        };
+        let users = user::Entity::find().select_only().columns([
+            user::Column::Id,
+            user::Column::Name,
+            user::Column::Department,
+        ]);
+        let users = users.filter(user::Column::Space.eq(&*space.id));
+        for (id, name, department) in
+            users.into_tuple::<(String, Option<String>, Option<String>)>().all(&self.reader).await?
+        {
+            let department = department.as_deref().map(DepartmentId::stored);
+            found.users_alike.extend(spellings(&id, name.as_deref()).into_iter().map(|it| (it, department.clone())));
+            found.by_id.insert(id, department);
+        }
+        for (id, department) in &space.departments {
+            found
+                .departments_alike
+                .extend(spellings(id, department.name.as_deref()).into_iter().map(|it| (it, id.clone())));
+        }
+        Ok(found)
+    }
+
+    /// The names of those of `ids` that have one.
+    pub async fn names_of(&self, space: &SpaceId, kind: NamedKind, ids: &[&str]) -> Result<HashMap<String, String>> {
+        let mut names = HashMap::new();
+        for some in ids.chunks(CHUNK) {
+            let named = Expr::col("id").is_in(some.iter().copied()).and(Expr::col("name").is_not_null());
+            for row in self.reader.query_all(kind.in_space(space).and_where(named)).await? {
+                names.extend([row.try_get_many_by_index::<(String, String)>()?]);
+            }
+        }
+        Ok(names)
+    }
+
     /// Removes the items whose ids the directory has.
     pub async fn keep_unknown<T>(
         &self,

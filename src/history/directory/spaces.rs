@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::tz::TimeZone;
 use rollcall_entity::space;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use serde::de::DeserializeOwned;
 
 use crate::{
-    directory::{Capacity, Lock, Rebuild, Space, SpaceId, SpaceRetention, Text, is_blank, refuse_blank},
+    directory::{Capacity, Cutoff, Rebuild, Space, SpaceId, SpaceRetention, Text, Zones, is_blank, refuse_blank},
     history::{
         db::{
             database::{History, WriteTransaction},
@@ -36,6 +37,10 @@ impl History {
         let after = space::Column::Id.gt(page.after.as_deref().unwrap_or_default());
         let found = space::Entity::find().filter(after).order_by_asc(space::Column::Id).limit(page.limit as u64);
         found.all(&self.reader).await?.iter().map(space_of).collect()
+    }
+
+    pub async fn sealed_at(&self, id: &SpaceId) -> Result<Cutoff> {
+        Ok(stored_space(&self.reader, id).await?.map(|space| space.sealed_at).unwrap_or_default())
     }
 
     pub async fn space_ids(&self) -> Result<Vec<SpaceId>> {
@@ -91,34 +96,40 @@ pub async fn stored_space(db: &impl ConnectionTrait, id: &SpaceId) -> Result<Opt
 }
 
 pub fn space_of(row: &space::Model) -> Result<Space> {
-    let lock = |json: &Option<String>| json.as_deref().map_or_else(|| Ok(Lock::default()), from_json);
+    fn or_default<T: DeserializeOwned + Default>(json: Option<&String>) -> Result<T> {
+        json.map_or_else(|| Ok(T::default()), |json| from_json(json))
+    }
     let rebuild = |(zone, user): (&String, &String)| {
         let calendar = Calendar::named(zone).map_err(unreadable)?;
-        Result::<_>::Ok(Rebuild { calendar, lock: lock(&row.next_locks)?, done_through: parse(user)? })
+        let (zones, lock) = (or_default(row.next_zones.as_ref())?, or_default(row.next_locks.as_ref())?);
+        Result::<_>::Ok(Rebuild { calendar, zones, lock, done_through: parse(user)? })
     };
     Ok(Space {
-        lock: lock(&row.locks)?,
+        zones: or_default(row.zones.as_ref())?,
+        lock: or_default(row.locks.as_ref())?,
         rebuild: row.next_timezone.as_ref().zip(row.rezoned_through.as_ref()).map(rebuild).transpose()?,
         erasing: row.erasing,
         name: row.name.as_deref().map(Text::from),
         public_availability: row.public_availability,
         site: from_json(&row.site)?,
         policy: row.policy.as_deref().map(from_json).transpose()?,
-        retention: row.retention.as_deref().map(from_json).transpose()?.unwrap_or_default(),
-        capacity: row.capacity.as_deref().map(from_json).transpose()?.unwrap_or_default(),
+        retention: or_default(row.retention.as_ref())?,
+        capacity: or_default(row.capacity.as_ref())?,
         statuses: from_json(&row.statuses)?,
         sealed_before: date_of(row.sealed_before)?,
-        sealed_at: Time(row.sealed_at),
+        sealed_at: Cutoff { usual: Time(row.sealed_at), others: or_default(row.sealed_in_zones.as_ref())? },
         sessions_since: Time(row.sessions_since),
         ..Space::new(parse(&row.id)?, TimeZone::get(&row.timezone).map_err(unreadable)?)
     })
 }
 
 pub fn space_model(space: &Space) -> space::Model {
+    let zones = |zones: &Zones| (!zones.is_empty()).then(|| to_json(zones));
     space::Model {
         id: space.id.to_string(),
         name: some_string(space.name.as_ref()),
         timezone: space.timezone().to_owned(),
+        zones: zones(&space.zones),
         public_availability: space.public_availability,
         site: to_json(&space.site),
         policy: space.policy.as_ref().map(to_json),
@@ -126,10 +137,12 @@ pub fn space_model(space: &Space) -> space::Model {
         capacity: (space.capacity != *Capacity::NONE).then(|| to_json(&space.capacity)),
         statuses: to_json(&space.statuses),
         sealed_before: date_number(space.sealed_before),
-        sealed_at: space.sealed_at.0,
+        sealed_at: space.sealed_at.usual.0,
+        sealed_in_zones: Some(&space.sealed_at.others).filter(|others| !others.is_empty()).map(to_json),
         sessions_since: space.sessions_since.0,
         locks: space.lock.through().map(|_| to_json(&space.lock)),
         next_timezone: space.rebuild.as_ref().map(|rebuild| rebuild.calendar.name().to_owned()),
+        next_zones: space.rebuild.as_ref().and_then(|rebuild| zones(&rebuild.zones)),
         next_locks: space.rebuild.as_ref().map(|rebuild| to_json(&rebuild.lock)),
         rezoned_through: space.rebuild.as_ref().map(|rebuild| rebuild.done_through.to_string()),
         erasing: space.erasing,

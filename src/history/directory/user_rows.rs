@@ -6,10 +6,10 @@ use std::{
 };
 
 use rollcall_entity::{department, position, user};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QuerySelect};
 
 use crate::{
-    directory::{Fact, Key, Profile, SpaceId, UserId},
+    directory::{Fact, Key, Profile, SpaceId, Unit, UserId},
     fault::{Code, Fault},
     history::db::{
         database::WriteTransaction,
@@ -37,6 +37,23 @@ pub async fn load(
     Ok(rows)
 }
 
+/// Where each of at most [`CHUNK`] users belongs now. Unknown users are left out.
+pub async fn units(db: &impl ConnectionTrait, space: &SpaceId, users: &[&UserId]) -> Result<BTreeMap<UserId, Unit>> {
+    use user::Column::{Department, Id, Position, Space};
+
+    let rows = user::Entity::find().select_only().columns([Id, Department, Position]);
+    let rows = rows.filter(Space.eq(&**space).and(among(Id, users)));
+    let rows: Vec<(String, Option<String>, Option<String>)> = rows.into_tuple().all(db).await?;
+    let read = |(id, department, position): &(String, Option<String>, Option<String>)| {
+        (UserId::stored(id), Unit::stored(department.as_deref(), position.as_deref()))
+    };
+    Ok(rows.iter().map(read).collect())
+}
+
+pub fn unit_of(row: &user::Model) -> Unit {
+    Unit::stored(row.department.as_deref(), row.position.as_deref())
+}
+
 /// Loads users of any spaces in one statement.
 pub async fn load_keys(db: &impl ConnectionTrait, keys: &[&Key]) -> Result<HashMap<Key, user::Model>> {
     let columns = [user::Column::Space, user::Column::Id, user::Column::RecordVersion];
@@ -60,8 +77,13 @@ pub async fn create_units(
     departments: BTreeSet<(String, String)>,
     positions: BTreeSet<(String, String)>,
 ) -> Result<()> {
-    let departments =
-        departments.into_iter().map(|(space, id)| department::Model { space, id, name: None, parent: None });
+    let departments = departments.into_iter().map(|(space, id)| department::Model {
+        space,
+        id,
+        name: None,
+        parent: None,
+        timezone: None,
+    });
     insert_missing::<department::Entity>(&**transaction, departments.collect()).await?;
     let positions = positions.into_iter().map(|(space, id)| position::Model { space, id, name: None });
     insert_missing::<position::Entity>(&**transaction, positions.collect()).await

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::rust::double_option;
 
-use super::user_rows::{self, blank, load, save};
+use super::user_rows::{self, blank, load, save, unit_of};
 use crate::{
     directory::{
         ANONYMOUS_PREFIX, Abilities, Actor, Capacity, DepartmentId, EditMode, Fact, Key, PositionId, Profile, Skills,
@@ -24,6 +24,7 @@ use crate::{
         },
         feed::events::row_about,
         query::filter::{Filter, Page},
+        shifts::moves::Moves,
     },
     presence::EventType,
     time::Time,
@@ -142,6 +143,21 @@ impl History {
         found.limit(page.limit as u64).all(&self.reader).await?.iter().map(User::of).collect()
     }
 
+    /// The ids of a page of the users who are not disabled.
+    pub async fn enabled_users(&self, filter: &Filter, page: &Page<UserId>) -> Result<Vec<UserId>> {
+        let after = page.after.as_ref().map(|after| user::Column::Id.gt(&**after));
+        let wanted = filter.on_directory().add(user::Column::Enabled.eq(true)).add(is_person()).add_option(after);
+        let ids =
+            user::Entity::find().select_only().column(user::Column::Id).filter(wanted).order_by_asc(user::Column::Id);
+        ids.limit(page.limit as u64)
+            .into_tuple::<String>()
+            .all(&self.reader)
+            .await?
+            .iter()
+            .map(|id| parse(id))
+            .collect()
+    }
+
     pub async fn user(&self, key: &Key) -> Result<Option<User>> {
         let found = user::Entity::find_by_id((key.space.to_string(), key.user.to_string()));
         found.one(&self.reader).await?.as_ref().map(User::of).transpose()
@@ -207,12 +223,16 @@ pub async fn apply_edits(
     edits: &BTreeMap<UserId, UserEdit>,
 ) -> Result<Vec<UserChange>> {
     let stored = load(&**transaction, space, &Vec::from_iter(edits.keys().cloned())).await?;
-    let (mut edited, mut rows) = (Vec::new(), Vec::new());
+    let (mut edited, mut rows, mut moves) = (Vec::new(), Vec::new(), Moves::default());
     for (id, edit) in edits {
         let change = edit.applied_to(stored.get(id), space, id)?;
         rows.extend((stored.get(id) != Some(&change.row)).then(|| change.row.clone()));
+        if let Some(before) = stored.get(id) {
+            moves.note(&Key { space: space.clone(), user: id.clone() }, unit_of(before), unit_of(&change.row));
+        }
         edited.push(change);
     }
     save(transaction, rows).await?;
+    moves.apply(&**transaction).await?;
     Ok(edited)
 }

@@ -1,26 +1,33 @@
 //! Stores alerts. An alert's state changes in the same transaction that appends its `fired` or `resolved` event, so
 //! each change produces exactly one event.
 
-use rollcall_entity::{alert, department, event};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder};
-use serde_json::json;
+use std::collections::BTreeMap;
+
+use rollcall_entity::{alert, alerted_user, event};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryOrder,
+    sea_query::Expr,
+};
+use serde_json::{Value, json};
 
 use super::events::{data_of, event_id};
 use crate::{
-    alerts::{Firing, Rule, Verdict},
-    directory::{Actor, AlertId, SpaceId},
+    alerts::{Firing, ResolveReason, Rule, Verdict},
+    directory::{Actor, AlertId, SpaceId, UserId},
     fault::{Code, Fault},
     history::{
         audit::{self, AuditEntry},
         db::{
             database::{History, WriteTransaction},
             error::Result,
-            sql::{insert_missing, upsert},
+            sql::{delete, upsert},
             values::{from_json, parse, some_string, to_json, to_word},
         },
+        directory::user_rows,
+        jobs,
     },
     presence::{EventData, EventType},
-    time::Time,
+    time::{Stamp, Time},
 };
 
 const ALERTS_PER_SPACE: u64 = 100;
@@ -31,20 +38,44 @@ pub struct Alert {
     pub id: AlertId,
     pub rule: Rule,
     pub firing: Option<Firing>,
+    /// The users about whom it is firing, and since when.
+    pub about: BTreeMap<UserId, Time>,
+}
+
+/// The users for whom an alert about single users starts and stops firing.
+pub struct UserVerdicts {
+    pub fired: Vec<UserId>,
+    pub resolved: Vec<UserId>,
+    pub reason: ResolveReason,
 }
 
 impl Alert {
-    fn of(row: alert::Model) -> Result<Self> {
-        let firing = row.firing.as_deref().map(from_json).transpose()?;
-        Ok(Self { space: parse(&row.space)?, id: parse(&row.id)?, rule: from_json(&row.rule)?, firing })
+    /// The alerts of one space, or of all, sorted by space.
+    async fn all(db: &impl ConnectionTrait, space: Option<&SpaceId>, id: Option<&AlertId>) -> Result<Vec<Self>> {
+        let of = |id_column: &'static str| {
+            let in_space = Condition::all().add_option(space.map(|space| Expr::col("space").eq(&**space)));
+            in_space.add_option(id.map(|id| Expr::col(id_column).eq(&**id)))
+        };
+        let rows = alert::Entity::find().filter(of("id")).order_by_asc(alert::Column::Space).all(db).await?;
+        let mut about = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for row in alerted_user::Entity::find().filter(of("alert")).all(db).await? {
+            about.entry((row.space, row.alert)).or_default().insert(parse(&row.user)?, Time(row.fired_at));
+        }
+        let read = |row: alert::Model| {
+            let firing = row.firing.as_deref().map(from_json).transpose()?;
+            let (space, id, rule) = (parse(&row.space)?, parse(&row.id)?, from_json(&row.rule)?);
+            Ok(Self { space, id, rule, firing, about: about.remove(&(row.space, row.id)).unwrap_or_default() })
+        };
+        rows.into_iter().map(read).collect()
     }
 
     async fn load(transaction: &WriteTransaction<'_>, space: &SpaceId, id: &AlertId) -> Result<Option<Self>> {
-        alert::Entity::find_by_id((space.to_string(), id.to_string()))
-            .one(&**transaction)
-            .await?
-            .map(Self::of)
-            .transpose()
+        Ok(Self::all(&**transaction, Some(space), Some(id)).await?.pop())
+    }
+
+    /// Since when it has been firing, about anyone.
+    pub fn fired_at(&self) -> Option<Time> {
+        self.firing.map(|firing| firing.since).into_iter().chain(self.about.values().copied()).min()
     }
 
     async fn save(&self, transaction: &WriteTransaction<'_>) -> Result<()> {
@@ -59,13 +90,17 @@ impl Alert {
 
     /// Builds the row of an event about this alert. Its `data` includes the alert's rule.
     fn event(&self, at: Time, what: &EventData) -> event::Model {
-        let (kind, more, mut data) = (EventType::from(what), data_of(what), json!(self.rule));
+        self.event_with(at, what.into(), &data_of(what))
+    }
+
+    fn event_with(&self, at: Time, kind: EventType, more: &Value) -> event::Model {
+        let mut data = json!(self.rule);
         data["alert"] = json!(self.id);
         more.as_object().into_iter().flatten().for_each(|(name, value)| data[name] = value.clone());
         let version = at.0 * 1000;
         event::Model {
             cursor: 0,
-            id: event_id(version, &(&self.space, &self.id, kind)),
+            id: event_id(version, &(&self.space, &self.id, kind, &more["about"])),
             kind: to_word(kind),
             at: at.0,
             space: self.space.to_string(),
@@ -83,14 +118,50 @@ impl Alert {
         // The clock of the node that fired it may be ahead of this one.
         Some(self.event(at.max(Time(since.0 + 1)), &what))
     }
+
+    /// Stores that it fires about those of `users` whom it does not yet, or with a `reason`, that it stops. Returns the
+    /// events. None names a user who is being erased.
+    async fn change_users(
+        &mut self,
+        db: &impl ConnectionTrait,
+        users: &[UserId],
+        reason: Option<&str>,
+        now: Time,
+    ) -> Result<Vec<event::Model>> {
+        let (mut entries, jobs) =
+            (user_rows::load(db, &self.space, users).await?, jobs::table::in_space(db, &self.space).await?);
+        entries.retain(|user, _| !jobs.iter().any(|job| job.erases(user)));
+        let (mut rows, mut events) = (Vec::new(), Vec::new());
+        for user in users {
+            let name = entries.get(user).map(|entry| &entry.name);
+            let mut data = json!({"about": user, "about_name": name, "count": null, "baseline": null});
+            let (kind, at) = match (reason, self.about.get(user).copied()) {
+                (None, None) if name.is_some() => {
+                    (EventType::AlertFired, *self.about.entry(user.clone()).or_insert(now))
+                }
+                (Some(reason), Some(since)) => {
+                    (data["fired_at"], data["reason"]) = (json!(Stamp(since)), json!(reason));
+                    self.about.remove(user);
+                    (EventType::AlertResolved, now.max(Time(since.0 + 1)))
+                }
+                _ => continue,
+            };
+            let (space, alert) = (self.space.to_string(), self.id.to_string());
+            rows.push(alerted_user::Model { space, alert, user: user.to_string(), fired_at: now.0 });
+            events.extend(name.map(|_| self.event_with(at, kind, &data)));
+        }
+        match reason {
+            None => upsert::<alerted_user::Entity>(db, rows).await?,
+            Some(_) => delete::<alerted_user::Entity>(db, &rows).await?,
+        }
+        Ok(events)
+    }
 }
 
 impl History {
     /// The alerts of one space, or of all spaces, sorted by space.
     pub async fn alerts(&self, space: Option<&SpaceId>) -> Result<Vec<Alert>> {
-        let within = Condition::all().add_option(space.map(|space| alert::Column::Space.eq(&**space)));
-        let rows = alert::Entity::find().filter(within).order_by_asc(alert::Column::Space).all(&self.reader).await?;
-        rows.into_iter().map(Alert::of).collect()
+        Alert::all(&self.reader, space, None).await
     }
 
     /// Creates or changes an alert. If it is firing, it keeps firing until its rule is next evaluated.
@@ -110,16 +181,12 @@ impl History {
             return Err(fault.kind("alert").limit(ALERTS_PER_SPACE).into());
         }
         self.ensure_space(&transaction, space).await?;
-        let named = rule.department.iter().map(|id| department::Model {
-            space: space.to_string(),
-            id: id.to_string(),
-            name: None,
-            parent: None,
-        });
-        insert_missing::<department::Entity>(&*transaction, named.collect()).await?;
+        let named = rule.department.iter().map(|id| (space.to_string(), id.to_string()));
+        user_rows::create_units(&transaction, named.collect(), Default::default()).await?;
         let values = [stored.as_ref().map(|alert| json!(alert.rule)), Some(json!(rule))];
         audit::append(&transaction, AuditEntry::of_edit(by, space, "alert", id, values)).await?;
-        let alert = Alert { space: space.clone(), id: id.clone(), rule, firing: stored.and_then(|alert| alert.firing) };
+        let (firing, about) = stored.map(|alert| (alert.firing, alert.about)).unwrap_or_default();
+        let alert = Alert { space: space.clone(), id: id.clone(), rule, firing, about };
         alert.save(&transaction).await?;
         transaction.commit().await?;
         Ok(alert)
@@ -128,11 +195,14 @@ impl History {
     /// Deletes an alert, and returns whether it existed. If it was firing, a `resolved` event is appended.
     pub async fn delete_alert(&self, space: &SpaceId, id: &AlertId, now: Time, by: &Actor) -> Result<bool> {
         let transaction = self.begin_write().await?;
-        let Some(alert) = Alert::load(&transaction, space, id).await? else { return Ok(false) };
+        let Some(mut alert) = Alert::load(&transaction, space, id).await? else { return Ok(false) };
         alert::Entity::delete_by_id((space.to_string(), id.to_string())).exec(&*transaction).await?;
         audit::append(&transaction, AuditEntry::of_edit(by, space, "alert", id, [Some(json!(alert.rule)), None]))
             .await?;
-        self.commit_with_events(transaction, Vec::from_iter(alert.resolved(now, None, "deleted"))).await?;
+        let about = Vec::from_iter(alert.about.keys().cloned());
+        let mut events = alert.change_users(&*transaction, &about, Some("deleted"), now).await?;
+        events.extend(alert.resolved(now, None, "deleted"));
+        self.commit_with_events(transaction, events).await?;
         Ok(true)
     }
 
@@ -154,5 +224,18 @@ impl History {
         alert.save(&transaction).await?;
         self.commit_with_events(transaction, Vec::from_iter(event)).await?;
         Ok(Some(alert))
+    }
+
+    /// As [`Self::settle_alert`], for an alert about single users. Those whom another node has dealt with are left out.
+    pub async fn settle_users(&self, judged: &Alert, verdicts: &UserVerdicts, now: Time) -> Result<Option<Alert>> {
+        let transaction = self.begin_write().await?;
+        let mut stored = Alert::load(&transaction, &judged.space, &judged.id).await?;
+        if let Some(alert) = stored.as_mut().filter(|alert| alert.rule == judged.rule) {
+            let reason = to_word(verdicts.reason);
+            let mut events = alert.change_users(&*transaction, &verdicts.resolved, Some(&reason), now).await?;
+            events.extend(alert.change_users(&*transaction, &verdicts.fired, None, now).await?);
+            self.commit_with_events(transaction, events).await?;
+        }
+        Ok(stored)
     }
 }

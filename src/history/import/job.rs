@@ -10,6 +10,7 @@ use super::{
     parts::{self, Part, PastSession},
     preview::{Effect, effect_of},
     sessions,
+    shifts::{self, ListedShift},
     table::{ImportKind, ImportState, set_state},
     warnings::Warnings,
 };
@@ -24,6 +25,7 @@ use crate::{
             values::to_word,
         },
         directory::{
+            departments::former_parents,
             user_rows,
             users::{ListedUser, UserChange, apply_edits},
         },
@@ -74,20 +76,46 @@ impl History {
         let earliest = sessions.iter().min_by_key(|session| session.start).cloned();
         let first_start = earliest.as_ref().map_or(Time::NEVER, |session| session.start);
         let last_end = sessions.iter().map(|session| session.end).max().unwrap_or_default();
-        let job = self.begin_import(import, earliest).await?;
+        let job = self.begin_import(import, ImportKind::Sessions, earliest).await?;
         let parts = parts::of_sessions(sessions).chain(parts::of_new_users(new_users, last_end));
         self.store_parts(&job, import, (ImportKind::Sessions, first_start), parts).await
     }
 
+    /// Validates shifts, and works out what they would change.
+    pub async fn check_shifts(&self, space: &Space, rows: &mut Vec<ListedShift>) -> Result<Effect> {
+        let effect = shifts::check(&self.reader, space, rows).await?;
+        effect.check_unlocked(space)?;
+        Ok(effect)
+    }
+
+    /// As [`Self::store_sessions`], for checked shifts.
+    pub async fn store_shifts(
+        &self,
+        import: &CheckedImport,
+        rows: &[ListedShift],
+        new_users: &[UserId],
+    ) -> Result<Job> {
+        let first_start = rows.iter().map(|row| row.line.start).min().unwrap_or(Time::NEVER);
+        let last_end = rows.iter().map(|row| row.line.end).max().unwrap_or_default();
+        let job = self.begin_import(import, ImportKind::Shifts, None).await?;
+        let parts = shifts::parts_of(rows).chain(parts::of_new_users(new_users, last_end));
+        self.store_parts(&job, import, (ImportKind::Shifts, first_start), parts).await
+    }
+
     /// Stores edits of users, which are sorted by id, as a job for [`Self::apply_import`].
     pub async fn store_users(&self, import: &CheckedImport, users: &[ListedUser]) -> Result<Job> {
-        let job = self.begin_import(import, None).await?;
+        let job = self.begin_import(import, ImportKind::Users, None).await?;
         self.store_parts(&job, import, (ImportKind::Users, Time::NEVER), parts::of_users(users)).await
     }
 
-    async fn begin_import(&self, import: &CheckedImport, earliest: Option<PastSession>) -> Result<Job> {
+    async fn begin_import(
+        &self,
+        import: &CheckedImport,
+        kind: ImportKind,
+        earliest: Option<PastSession>,
+    ) -> Result<Job> {
         let (transaction, checked_at, keeps_parts) =
-            (self.begin_unsynced_write().await?, import.checked_at, earliest.is_some());
+            (self.begin_unsynced_write().await?, import.checked_at, kind != ImportKind::Users);
         let space = self.space_for_job(&transaction, &import.space).await?;
         // Retention may have sealed more days since the check. While the job exists, it seals none.
         if let Some(sealed) = earliest.filter(|session| session.start < sessions::first_unsealed(&space)) {
@@ -174,6 +202,12 @@ impl History {
                     sessions::apply(slice, &space, users, job.id, import.checked_at).await?;
                     parts::save(&***slice, &job.space, job.id, import.applied, &part).await?;
                 }
+                Part::Shifts(users) => {
+                    let mut space = self.ensure_space(slice, &job.space).await?;
+                    space.former_parents = former_parents(&***slice, &job.space).await?;
+                    shifts::apply(slice, &space, users, job.id).await?;
+                    parts::save(&***slice, &job.space, job.id, import.applied, &part).await?;
+                }
                 Part::NewUsers(..) => {}
             }
             import.applied += 1;
@@ -198,7 +232,7 @@ impl History {
                     let end = own.extent().end;
                     last_seen.entry(user).and_modify(|latest| *latest = Ord::max(*latest, end)).or_insert(end);
                 }),
-                Part::NewUsers(..) => {}
+                Part::Shifts(_) | Part::NewUsers(..) => {}
             }
         }
         let mut updates = Vec::from_iter(last_seen.into_iter().map(|(user, at)| (user, Input::Seen(at))));

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 
 use crate::{
-    directory::{DepartmentId, PositionId, SpaceId, StatusId, Text, UserId},
+    directory::{DepartmentId, PositionId, SpaceId, StatusId, Text, Unit, UserId},
     history::{
         db::{
             error::{Error, Result},
@@ -22,6 +22,7 @@ use crate::{
         },
         directory::users::{ListedUser, UserEdit},
     },
+    shifts::{Activity, Shift},
     time::Time,
 };
 
@@ -79,6 +80,14 @@ pub struct StoredSession(
     #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Arc<Placement>>,
 );
 
+impl Placement {
+    /// Where a row belongs whose user would otherwise be in `usual`.
+    pub fn unit(placement: Option<&Self>, usual: Unit) -> Unit {
+        let Self { department, position, .. } = placement.cloned().unwrap_or_default();
+        Unit { department: department.unwrap_or(usual.department), position: position.unwrap_or(usual.position) }
+    }
+}
+
 impl PastSession {
     fn text_bytes(&self) -> usize {
         let Placement { department, position, status } = self.placement.as_deref().cloned().unwrap_or_default();
@@ -97,8 +106,19 @@ impl PastSession {
 pub enum Part {
     Users(BTreeMap<UserId, UserEdit>),
     Sessions(BTreeMap<UserId, UserSessions>),
+    /// Each user's are in order.
+    Shifts(BTreeMap<UserId, Vec<ImportedShift>>),
     /// Users whom the parts before it created, and whom an undo deletes again. The time is the import's last end.
     NewUsers(BTreeSet<UserId>, Time),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ImportedShift {
+    pub times: Range<Time>,
+    pub activities: Vec<Activity>,
+    pub placement: Option<Arc<Placement>>,
+    /// Once it is applied, the shifts that it took the place of.
+    pub replaced: Vec<Shift>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -127,15 +147,19 @@ impl Part {
         match self {
             Self::Users(users) => users.retain(|user, _| keep(user)),
             Self::Sessions(users) => users.retain(|user, _| keep(user)),
+            Self::Shifts(users) => users.retain(|user, _| keep(user)),
             Self::NewUsers(users, _) => users.retain(keep),
         }
     }
 
-    /// A part without sessions starts at `OPEN`, so that it overlaps nothing.
+    /// A part without sessions or shifts starts at `OPEN`, so that it overlaps nothing.
     pub fn times(&self) -> Range<Time> {
         match self {
             Self::Users(_) => Time(OPEN)..Time(OPEN),
             Self::Sessions(users) => users.values().map(UserSessions::extent).reduce(covering).unwrap_or_default(),
+            Self::Shifts(users) => {
+                users.values().flatten().map(|it| it.times.clone()).reduce(covering).unwrap_or_default()
+            }
             Self::NewUsers(_, last_end) => Time(OPEN)..*last_end,
         }
     }
@@ -144,6 +168,7 @@ impl Part {
         let (first, last) = match self {
             Self::Users(users) => (users.keys().next(), users.keys().next_back()),
             Self::Sessions(users) => (users.keys().next(), users.keys().next_back()),
+            Self::Shifts(users) => (users.keys().next(), users.keys().next_back()),
             Self::NewUsers(users, _) => (users.first(), users.last()),
         };
         [first, last].map(|user| user.map(UserId::to_string).unwrap_or_default()).into()

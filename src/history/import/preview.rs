@@ -13,11 +13,12 @@ use super::{
     warnings::{Warning, WarningCode, Warnings},
 };
 use crate::{
-    directory::{Space, UserId},
+    directory::{DepartmentId, Space, UserId},
     fault::{Code, Fault},
     history::{
         corrections::table::overlays,
         db::{error::Result, sql::among},
+        directory::user_rows,
     },
     ledger::{CorrectionAction, cut, on_top},
     time::Time,
@@ -28,18 +29,32 @@ pub struct Effect {
     pub added_ms: i64,
     /// The rows that add no time.
     pub unchanged_rows: usize,
-    /// The earliest time that gets a new span, and its row.
-    pub first_filled: Option<(Time, u32)>,
+    /// For each department, the earliest time that is changed, and its row.
+    first_changes: BTreeMap<Option<DepartmentId>, (Time, u32)>,
 }
 
 impl Effect {
+    /// For an import that changes no time.
+    pub fn with_unchanged_rows(unchanged_rows: usize) -> Self {
+        Self { unchanged_rows, ..Self::default() }
+    }
+
+    pub(super) fn note_change(&mut self, department: Option<DepartmentId>, at: Time, row: u32) {
+        self.first_changes
+            .entry(department)
+            .and_modify(|first| *first = Ord::min(*first, (at, row)))
+            .or_insert((at, row));
+    }
+
     pub fn check_unlocked(&self, space: &Space) -> Result<(), Fault> {
-        match self.first_filled.zip(space.lock.through()) {
-            Some(((at, row), through)) if at < space.lock.until() => {
-                let detail = format!("row {row}: it adds time on or before {through}, and those hours are locked");
+        let locked =
+            self.first_changes.iter().filter(|(department, (at, _))| *at < space.lock.end().of(department.as_ref()));
+        match locked.map(|(_, first)| first).min().zip(space.lock.through()) {
+            Some((&(_, row), through)) => {
+                let detail = format!("row {row}: it changes time on or before {through}, and those hours are locked");
                 Err(Fault::new(Code::Locked, detail).row(row).value(&through.to_string()))
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }
@@ -59,16 +74,19 @@ pub async fn effect_of(
         let users = Vec::from_iter(by_user().map(|rows| &rows[0].user));
         let recorded = recorded(db, space, &users, &times).await?;
         let overlays = overlays(db, &space.id, &users, &times).await?;
+        let units = user_rows::units(db, &space.id, &users).await?;
         for rows in by_user() {
             let user = &rows[0].user;
             let recorded = recorded.get(&**user).map_or(&[][..], Vec::as_slice);
             let corrected = on_top(overlays.get(&**user).map_or(&[], Vec::as_slice));
             let reach = reach.entry(user.clone()).or_default();
-            for &PastSession { row, start, end, .. } in rows {
+            for &PastSession { row, start, end, ref placement, .. } in rows {
+                let own = placement.as_ref().and_then(|placement| placement.department.as_ref());
+                let department = own.or(units.get(user).map(|unit| &unit.department)).cloned().flatten();
                 let (mut added_ms, mut cause) = (0, None);
                 for (times, is_excluded) in cut(&(Ord::max(start, *reach)..end), recorded) {
                     if is_excluded.is_none() {
-                        effect.first_filled = effect.first_filled.into_iter().chain([(times.start, row)]).min();
+                        effect.note_change(department.clone(), times.start, row);
                     }
                     for (times, overlay) in cut(&times, &corrected) {
                         match (overlay.map(|overlay| overlay.action), is_excluded) {

@@ -104,7 +104,7 @@ async fn check_inexact(db: &impl ConnectionTrait, space: &Space, sessions: &[Pas
 }
 
 pub fn first_unsealed(space: &Space) -> Time {
-    Ord::max(space.sealed_at, space.calendar.start_of(space.sealed_before))
+    space.calendars().map(|calendar| calendar.start_of(space.sealed_before)).fold(space.sealed_at.latest(), Ord::max)
 }
 
 /// Adds one part's sessions to history, and the users, departments and positions that are new to the directory. It notes in

@@ -31,6 +31,8 @@ pub enum ImportKind {
     Users,
     /// Columns user, start and end, and optionally device, department, position and status
     Sessions,
+    /// Columns user, start and end, and optionally break_start, break_end, department and position
+    Shifts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -113,7 +113,7 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
         *counted.entry((date, user.to_string(), department)).or_default() += MINUTE_MS;
     }
     let filter = Filter::all(space);
-    let daily = history.daily(&filter, &calendar, Date::MIN..=Date::MAX, &everything(), NOW).await?.into_iter();
+    let daily = history.daily(&filter, Date::MIN..=Date::MAX, &everything(), NOW).await?.into_iter();
     let daily = daily.map(|(place, day)| {
         ((place.date, place.user.to_string(), place.department.unwrap().to_string()), day.totals.online_ms())
     });
@@ -122,14 +122,18 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
 
     let ranges =
         [-40..=40, -40..=0, 0..=40, -1..=0, 1..=1].map(|days| day + days.start().days()..=day + days.end().days());
-    for (dates, group_by) in
-        ranges.iter().flat_map(|dates| [GroupBy::User, GroupBy::Department, GroupBy::Date].map(|by| (dates, by)))
-    {
+    for (dates, group_by) in ranges.iter().flat_map(|dates| {
+        [GroupBy::User, GroupBy::Department, GroupBy::Date, GroupBy::Week, GroupBy::Month].map(|by| (dates, by))
+    }) {
         let mut groups = BTreeMap::<String, (i64, BTreeSet<_>, BTreeSet<_>)>::new();
         for ((date, user, department), ms) in counted.iter().filter(|((date, ..), _)| dates.contains(date)) {
             let key = match group_by {
                 GroupBy::User => user.clone(),
                 GroupBy::Date => date.to_string(),
+                GroupBy::Week => {
+                    date.tomorrow().unwrap().nth_weekday(-1, jiff::civil::Weekday::Monday).unwrap().to_string()
+                }
+                GroupBy::Month => date.to_string()[..7].into(),
                 _ => department.clone(),
             };
             let (total, users, days) = groups.entry(key).or_default();
@@ -140,10 +144,9 @@ async fn count_both_ways(zone: &str, day: &str, imports: Vec<Vec<(usize, i64, i6
         let expected =
             groups.into_iter().map(|(key, (ms, users, days))| (key, ms, ms, users.len() as i64, days.len() as i64));
         let question = Question { filter: filter.clone(), dates: dates.clone(), group_by, include_absent: false };
-        let summed =
-            history.summary(&question, &calendar, &everything(), NOW, None).await?.into_iter().map(|(key, group)| {
-                (key, group.tally.totals.online_ms(), group.tally.status_ms["available"], group.users, group.days)
-            });
+        let summed = history.summary(&question, &everything(), NOW, None).await?.into_iter().map(|(key, group)| {
+            (key, group.tally.totals.online_ms(), group.tally.status_ms["available"], group.users, group.days)
+        });
         assert_eq!(Vec::from_iter(summed), Vec::from_iter(expected), "{dates:?} by {group_by:?}");
     }
     Ok(())

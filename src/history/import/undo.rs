@@ -1,11 +1,11 @@
-//! Undoes an import of sessions, as a [job](crate::history::jobs).
+//! Undoes an import of sessions or shifts, as a [job](crate::history::jobs).
 //!
-//! Each step takes one part's sessions and spans out of history. Other imports may have rows for the same time that added
+//! Each step takes back one part. For sessions, it takes their spans out of history. Other imports may have rows for the same time that added
 //! nothing while it was taken, so their stored parts then fill the gaps again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_entity::{correction, day, import, import_part, period, span, user};
+use rollcall_entity::{correction, day, import, import_part, period, shift, span, user};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
 };
@@ -15,11 +15,12 @@ use super::{
     drafts,
     parts::{self, Part, StoredSession, UserSessions},
     sessions::{row_of, session_ids},
+    shifts,
     table::{ImportKind, ImportState, set_state},
 };
 use crate::{
     clock::Clock,
-    directory::{Actor, Space, SpaceId, UserId},
+    directory::{Actor, DepartmentId, Space, SpaceId, UserId},
     fault::{Code, Fault},
     history::{
         audit::{self, AuditEntry},
@@ -48,8 +49,9 @@ impl History {
         let (db, stored) = (&*transaction, import::Entity::find_by_id(id).filter(import::Column::Space.eq(&**space)));
         let Some(import) = stored.one(db).await? else { return Ok(None) };
         let cannot = |cause: &str| Err(Fault::new(Code::CannotUndo, cause).value(&import.state).into());
-        match (from_word(&import.kind)?, from_word(&import.state)?) {
-            (ImportKind::Sessions, ImportState::Done) => {}
+        let kind = from_word(&import.kind)?;
+        match (kind, from_word(&import.state)?) {
+            (ImportKind::Sessions | ImportKind::Shifts, ImportState::Done) => {}
             (ImportKind::Users, _) => {
                 return cannot("an import of users cannot be undone; the audit trail shows what it changed");
             }
@@ -58,7 +60,10 @@ impl History {
         }
         let space =
             table::after_jobs(self.space_for_job(&transaction, space).await?, &table::in_space(db, space).await?)?;
-        check_open(&space, first_change(db, &space, &import).await?)?;
+        match kind {
+            ImportKind::Shifts => shifts::check_undo(db, &space, id, Time(import.first_start)).await?,
+            _ => check_spans_open(db, &space, &import).await?,
+        }
 
         set_state(db, id, ImportState::Undoing).await?;
         let entry = AuditEntry::new(by, &space.id, "import.undone", &id.to_string());
@@ -84,6 +89,10 @@ impl History {
                     Part::Sessions(users) => {
                         let others = overlapping_parts(db, &space.id, *import, &part, &jobs).await?;
                         take_back(slice, &space, *import, users, others).await?;
+                    }
+                    Part::Shifts(users) => {
+                        let others = overlapping_parts(db, &space.id, *import, &part, &jobs).await?;
+                        shifts::take_back(db, &space.id, *import, users, others).await?;
                     }
                     Part::NewUsers(users, _) => delete_unused(db, &space.id, users).await?,
                     Part::Users(_) => {}
@@ -118,14 +127,21 @@ impl History {
     }
 }
 
-/// The earliest time that an undo changes, if that is locked or sealed. Otherwise some later time.
-async fn first_change(db: &impl ConnectionTrait, space: &Space, import: &import::Model) -> Result<Time> {
-    if Time(import.first_start) < space.sealed_at {
-        return Ok(Time(import.first_start));
+/// Fails if an undo of sessions would change a day that is locked or sealed.
+async fn check_spans_open(db: &impl ConnectionTrait, space: &Space, import: &import::Model) -> Result<()> {
+    use span::Column::{Space, StartedAt, Version};
+
+    if Time(import.first_start) < space.sealed_at.earliest() {
+        check_open(space, None, Time(import.first_start))?;
     }
-    let locked = span::Column::StartedAt.gte(import.first_start).and(span::Column::StartedAt.lt(space.lock.until().0));
-    let added = span::Column::Space.eq(&*space.id).and(locked).and(span::Column::Version.eq(import.id));
-    Ok(span::Entity::find().filter(added).one(db).await?.map_or(Time::NEVER, |span| Time(span.started_at)))
+    let (first_end, last_end) = space.fixed_between().into_inner();
+    let added = span::Entity::find().filter(Space.eq(&*space.id).and(Version.eq(import.id)));
+    let surely = added.clone().filter(StartedAt.gte(import.first_start).and(StartedAt.lt(first_end.0))).one(db).await?;
+    let perhaps = added.filter(StartedAt.gte(first_end.0).and(StartedAt.lt(last_end.0))).all(db).await?;
+    for span in surely.into_iter().chain(perhaps) {
+        check_open(space, span.department.as_deref().map(DepartmentId::stored).as_ref(), Time(span.started_at))?;
+    }
+    Ok(())
 }
 
 /// The keys of the applied parts of other imports that may have rows for the same users and times, oldest first.
@@ -196,6 +212,7 @@ async fn delete_unused(db: &impl ConnectionTrait, space: &SpaceId, users: &BTree
     let mut used = with_rows::<period::Entity>(db, space, period::Column::User, &users).await?;
     used.extend(with_rows::<day::Entity>(db, space, day::Column::User, &users).await?);
     used.extend(with_rows::<correction::Entity>(db, space, correction::Column::User, &users).await?);
+    used.extend(with_rows::<shift::Entity>(db, space, shift::Column::User, &users).await?);
     // The import gave them a record, for the time at which they were last seen.
     let is_unused = |(user, row): &(UserId, user::Model)| {
         !used.contains(&row.id) && *row == user::Model { record: row.record.clone(), ..user_rows::blank(space, user) }

@@ -6,7 +6,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    directory::{Actor, Space, SpaceId, UserId},
+    directory::{Actor, Space, SpaceId, UserId, Zones},
     history::db::{
         database::{History, WriteTransaction},
         error::Result,
@@ -37,12 +37,14 @@ pub enum JobTask {
     ZoneChange {
         timezone: String,
     },
+    /// Gives the departments these zones, in the same way.
+    DepartmentZones(Zones),
     /// Its progress is in the space's row too. `None` lifts the lock.
     Lock {
         through: Option<Date>,
     },
     Erasure(ErasureTask),
-    /// Takes an import of sessions back, a part at a time.
+    /// Takes an import of sessions or shifts back, a part at a time.
     Undo {
         import: i64,
         parts: i64,
@@ -62,7 +64,7 @@ pub struct ImportTask {
     pub erased: Vec<String>,
     /// For the audit trail.
     pub by: Actor,
-    /// Whether the parts stay once they are applied, as those of sessions do.
+    /// Whether the parts stay once they are applied, as those of sessions and shifts do.
     pub keeps_parts: bool,
 }
 
@@ -112,7 +114,7 @@ impl Job {
         let waits = !matches!(self.task, JobTask::Erasure(_)) && !self.is_storing();
         let is_ahead = match &other.task {
             JobTask::Import(import) => import.stage == ImportStage::Applying && import.applied < import.parts,
-            JobTask::ZoneChange { .. } | JobTask::Lock { .. } | JobTask::Erasure(_) | JobTask::Undo { .. } => true,
+            _ => true,
         };
         waits && is_ahead && other.space == self.space && other.turn < self.turn
     }
@@ -141,12 +143,13 @@ pub async fn in_space(db: &impl ConnectionTrait, space: &SpaceId) -> Result<Vec<
     rows.order_by_asc(pending_job::Column::Turn).all(db).await?.iter().map(Job::of).collect()
 }
 
-/// The space with the zone and the lock that it will have once its `jobs` are done.
+/// The space with the zones and the lock that it will have once its `jobs` are done.
 pub fn after_jobs(mut space: Space, jobs: &[Job]) -> Result<Space> {
     for job in jobs {
         match &job.task {
             JobTask::ZoneChange { timezone } => space.calendar = Calendar::named(timezone).map_err(unreadable)?,
-            JobTask::Lock { through } => space.lock = space.lock.moved_to(*through, &space.calendar),
+            JobTask::Lock { through } => space.lock = space.lock_through(*through),
+            JobTask::DepartmentZones(zones) => space.zones = zones.clone(),
             JobTask::Import(_) | JobTask::Erasure(_) | JobTask::Undo { .. } => {}
         }
     }

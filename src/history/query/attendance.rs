@@ -16,9 +16,10 @@ use crate::{
     history::db::{
         error::Result,
         sql::{CHUNK, among, group_concat},
-        values::{date_number, unreadable},
+        values::{date_number, date_of, unreadable},
     },
     ledger::Month,
+    time::CalendarUnit,
 };
 
 /// A month's date and its bitmask of days are selected as one number: `date * DAY_MASK_RANGE + dates`.
@@ -60,13 +61,28 @@ impl Dates {
         self.0.iter().map(|(_, days)| i64::from(days.count_ones())).sum()
     }
 
-    /// Adds one to the count of each date. Each month has a count for each of its days.
-    pub fn count_into(&self, counts: &mut BTreeMap<i32, [i64; 31]>) {
+    /// Counts this user in each date, and as a first visit in their earliest date of each day, week or month.
+    pub fn count_into(&self, unit: CalendarUnit, counts: &mut BTreeMap<i32, [Turnout; 31]>) -> Result<()> {
+        let mut counted_through = Date::MIN;
         for (month, days) in &self.0 {
             let counts = counts.entry(*month).or_default();
-            counts.iter_mut().enumerate().for_each(|(day, count)| *count += i64::from((days >> day) & 1));
+            for (day, turnout) in (0..).zip(counts).filter(|(day, _)| (days >> day) & 1 == 1) {
+                turnout.users += 1;
+                let date = date_of(month + day)?;
+                if date > counted_through {
+                    (turnout.first_visits, counted_through) = (turnout.first_visits + 1, *unit.around(date).end());
+                }
+            }
         }
+        Ok(())
     }
+}
+
+/// Who was online on one date. Adding up the first visits of a week or month gives its distinct users.
+#[derive(Clone, Copy, Default)]
+pub struct Turnout {
+    pub users: i64,
+    pub first_visits: i64,
 }
 
 /// Adds the dates of `users` within `range`. Their groups are the values of the column `group`, or else "".

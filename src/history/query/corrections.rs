@@ -92,7 +92,8 @@ impl History {
     ) -> Result<Vec<CountedSpan>> {
         let (db, mut found, mut after) = (&self.snapshot().await?, Vec::new(), page.after.clone());
         // Retention has deleted the spans that earlier corrections lay over.
-        let sealed_at = stored_space(db, &filter.space).await?.map(|space| space.sealed_at).unwrap_or_default();
+        let sealed_at =
+            stored_space(db, &filter.space).await?.map(|space| space.sealed_at.earliest()).unwrap_or_default();
         loop {
             let recorded = page_of_spans(db, filter, range.clone(), &Page { after: after.clone(), ..*page }).await?;
             // No corrected stretch crosses a UTC midnight.

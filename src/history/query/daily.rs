@@ -20,7 +20,7 @@ use crate::{
         values::{date_number, parse},
     },
     ledger::{Day, DayKey},
-    time::{Calendar, Time},
+    time::Time,
 };
 
 /// The key of a row in the daily report. Rows are sorted by it, so it also serves as the position for paging.
@@ -44,7 +44,6 @@ impl History {
     pub async fn daily(
         &self,
         filter: &Filter,
-        calendar: &Calendar,
         dates: RangeInclusive<Date>,
         page: &Page<DayPosition>,
         now: Time,
@@ -68,7 +67,7 @@ impl History {
             let (key, day) = day_of(&model)?;
             rows.insert(DayPosition::new(parse(&model.user)?, key), day);
         }
-        for (user, key, open) in open_days(db, filter, calendar, now).await? {
+        for (user, key, open) in open_days(db, filter, now).await? {
             let row_key = DayPosition::new(user, key);
             if dates.contains(&row_key.date) && page.after.as_ref().is_none_or(|after| row_key > *after) {
                 rows.entry(row_key).and_modify(|day| day.merge(&open)).or_insert(open);

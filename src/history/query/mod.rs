@@ -8,6 +8,7 @@ pub mod department_set;
 pub mod filter;
 pub mod groups;
 pub mod lists;
+pub mod online_time;
 pub mod open;
 pub mod summary;
 pub mod sums;

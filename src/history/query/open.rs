@@ -22,7 +22,7 @@ use crate::{
     },
     ledger::{Day, DayKey, Span, days, pieces},
     presence::OpenPeriod,
-    time::{Calendar, Time},
+    time::Time,
 };
 
 /// Builds queries for each user's rows of `E` from a given time on. Each item of `users` is a space, a time and a user.
@@ -82,12 +82,7 @@ pub async fn open_spans(
 }
 
 /// What the open spans add to each user's stored days. Their time that is corrected or locked is in those already.
-pub async fn open_days(
-    db: &impl ConnectionTrait,
-    filter: &Filter,
-    calendar: &Calendar,
-    now: Time,
-) -> Result<Vec<(UserId, DayKey, Day)>> {
+pub async fn open_days(db: &impl ConnectionTrait, filter: &Filter, now: Time) -> Result<Vec<(UserId, DayKey, Day)>> {
     let spans = open_spans(db, filter, None).await?;
     let users = spans.iter().map(|(user, span)| (&*filter.space, span.started_at.0, &**user));
     let mut starts = BTreeMap::<String, Vec<Time>>::new();
@@ -107,7 +102,7 @@ pub async fn open_days(
         starts.sort_unstable();
         let pieces = pieces([&span], overlays.get(&*user).map_or(&[], Vec::as_slice));
         let unstored = pieces.into_iter().filter(|piece| !piece.is_stored());
-        let so_far = days(unstored, &starts, (calendar, space.fixed_before(), space.fixed_at()..now));
+        let so_far = days(unstored, &starts, &space, now);
         so_far.into_iter().map(move |(key, day)| (user.clone(), key, day))
     };
     Ok(spans.into_iter().flat_map(days_of).collect())

@@ -1,4 +1,4 @@
-//! The summary report: totals over a range of dates, grouped by user, department, position or date.
+//! The summary report: totals over a range of dates, grouped by user, department, position, date, week or month.
 //!
 //! It adds up three sources: monthly rows for whole months, daily rows for the dates at either end, and the open spans.
 //! For 20 January to 10 April, it reads February and March by month and the rest by day. If there is a ClickHouse
@@ -6,11 +6,11 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use jiff::{ToSpan, civil::Date};
+use jiff::{ToSpan, civil::Date, tz::TimeZone};
 use rollcall_entity::{day, department, position, user};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
-    Select, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    sea_query::Expr,
 };
 
 use super::{
@@ -24,10 +24,10 @@ use crate::{
     directory::{Text, UserId},
     history::{
         clickhouse::{store::ClickHouse, sums::CopiedSums},
-        db::{database::History, error::Result, guard::Transaction, values::date_of},
+        db::{database::History, error::Result, guard::Transaction, sql::allow_long_concatenations, values::date_of},
     },
     ledger::{Day, DayKey},
-    time::{Calendar, Time},
+    time::{Calendar, CalendarUnit, Time},
 };
 
 /// How many users are read at a time, which bounds memory and lets a page of users stop early.
@@ -37,28 +37,27 @@ impl History {
     pub async fn summary(
         &self,
         question: &Question,
-        calendar: &Calendar,
         page: &Page<String>,
         now: Time,
         clickhouse: Option<&ClickHouse>,
     ) -> Result<Vec<(String, Group)>> {
         let db = &self.snapshot().await?;
-        if db.get_database_backend() == DbBackend::MySql {
-            db.execute_unprepared("SET SESSION group_concat_max_len = 1073741824").await?;
-        }
-        let mut open = open_days(db, &question.filter, calendar, now).await?;
+        allow_long_concatenations(db).await?;
+        let mut open = open_days(db, &question.filter, now).await?;
         open.retain(|(_, key, _)| question.dates.contains(&key.date));
         let stored = stored_dates(db, &question.filter).await?;
         let mut summary = Summary { db, question, page, open, stored, copied: CopiedSums::default() };
-        if let Some((clickhouse, dates)) = clickhouse.zip(summary.past_months(calendar.date_of(now))) {
+        // No zone is more than a day behind UTC.
+        let earliest_today = Calendar(TimeZone::UTC).date_of(now).saturating_sub(1.day());
+        if let Some((clickhouse, dates)) = clickhouse.zip(summary.past_months(earliest_today)) {
             summary.copied = clickhouse.sums(db, &question.filter, question.group_by, dates).await;
         }
         let mut groups = std::mem::take(&mut summary.copied.groups);
         summary.add_open_time(&mut groups);
-        match question.group_by {
-            GroupBy::User => summary.by_user(&mut groups).await?,
-            GroupBy::Date => summary.by_date(&mut groups).await?,
-            GroupBy::Department | GroupBy::Position => summary.by_unit(&mut groups).await?,
+        match question.group_by.calendar_unit() {
+            Some(unit) => summary.by_date(unit, &mut groups).await?,
+            None if question.group_by == GroupBy::User => summary.by_user(&mut groups).await?,
+            None => summary.by_unit(&mut groups).await?,
         }
         summary.name_units(&mut groups).await?;
         let after = |(key, _): &(String, Group)| page.after.as_ref().is_none_or(|after| key > after);
@@ -131,16 +130,14 @@ impl Summary<'_> {
             GroupBy::User => user,
             GroupBy::Department => key.department.as_deref().unwrap_or_default(),
             GroupBy::Position => key.position.as_deref().unwrap_or_default(),
-            GroupBy::Date => "",
+            GroupBy::Date | GroupBy::Week | GroupBy::Month => "",
         }
     }
 
     fn add_open_time(&self, groups: &mut Groups) {
         for (user, key, day) in &self.open {
-            let group = match self.question.group_by {
-                GroupBy::Date => key.date.to_string(),
-                _ => self.counted_in(user, key).to_owned(),
-            };
+            let group =
+                self.question.group_by.key_of(user, key.date, [key.department.as_deref(), key.position.as_deref()]);
             // The groups of earlier pages must not count towards a full one.
             if self.page.after.as_ref().is_none_or(|after| group > *after) {
                 groups.entry(group).or_default().tally.add_day(day);
@@ -182,13 +179,14 @@ impl Summary<'_> {
         Ok(())
     }
 
-    async fn by_date(&self, groups: &mut Groups) -> Result<()> {
-        let Question { filter, dates, include_absent, .. } = self.question;
-        let after = self.page.after.as_ref().and_then(|after| after.parse::<Date>().ok()?.tomorrow().ok());
+    async fn by_date(&self, unit: CalendarUnit, groups: &mut Groups) -> Result<()> {
+        let Question { filter, dates, group_by, include_absent } = self.question;
+        let after = self.page.after.as_ref().and_then(|after| Some(unit.next_start(unit.start_of_key(after)?)));
         let (from, to) = (after.into_iter().fold(*dates.start(), Ord::max), *dates.end());
         if *include_absent {
-            for date in from.series(1.day()).take_while(|date| *date <= to).take(self.page.limit) {
-                groups.entry(date.to_string()).or_default();
+            let starts = std::iter::successors(Some(from), |date| Some(unit.next_start(*date)));
+            for date in starts.take_while(|date| *date <= to).take(self.page.limit) {
+                groups.entry(unit.key_of(date)).or_default();
             }
         }
         // A month at a time, until the page is full.
@@ -196,10 +194,10 @@ impl Summary<'_> {
         if let Some((first, last)) = self.stored.map(|(first, last)| (Ord::max(first, from), Ord::min(last, to))) {
             let mut next = Some(first);
             while let Some(start) =
-                next.filter(|start| *start <= last && !self.is_full(groups, &start.saturating_sub(1.day()).to_string()))
+                next.filter(|start| *start <= last && !self.is_full(groups, &unit.key_of(*unit.before(*start).start())))
             {
                 let end = Ord::min(last, start.last_of_month());
-                Stretch { dates: start..=end, monthly: false }.add_all(self.db, filter, GroupBy::Date, groups).await?;
+                Stretch { dates: start..=end, monthly: false }.add_all(self.db, filter, *group_by, groups).await?;
                 (summed, next) = (Some(first..=end), end.tomorrow().ok());
             }
         }
@@ -207,12 +205,16 @@ impl Summary<'_> {
         let mut next = (summed.is_some() || !self.open.is_empty()).then(String::new);
         while let Some(after) = next {
             let slice = self.users_after(after).await?;
-            self.attendance(&slice, summed.as_slice()).await?.values().for_each(|dates| dates.count_into(&mut counts));
+            for dates in self.attendance(&slice, summed.as_slice()).await?.values() {
+                dates.count_into(unit, &mut counts)?;
+            }
             next = slice.last;
         }
         for (month, counts) in counts {
-            for (date, users) in (month..).zip(counts).filter(|(_, users)| *users > 0) {
-                groups.entry(date_of(date)?.to_string()).and_modify(|group| (group.users, group.days) = (users, users));
+            for (date, turnout) in (month..).zip(counts).filter(|(_, turnout)| turnout.users > 0) {
+                if let Some(group) = groups.get_mut(&unit.key_of(date_of(date)?)) {
+                    (group.users, group.days) = (group.users + turnout.first_visits, group.days + turnout.users);
+                }
             }
         }
         Ok(())
@@ -234,7 +236,7 @@ impl Summary<'_> {
     /// The stored dates of a slice's users within `ranges`, and the dates of their open spans.
     async fn attendance(&self, slice: &UserSlice, ranges: &[RangeInclusive<Date>]) -> Result<Attendance> {
         let (Question { filter, group_by, .. }, mut attendance) = (self.question, Attendance::new());
-        let group = (*group_by != GroupBy::Date).then(|| group_by.column());
+        let group = group_by.calendar_unit().is_none().then(|| group_by.column());
         for range in ranges {
             add_attendance(self.db, (filter, &slice.ids), group, range, &mut attendance).await?;
         }
@@ -272,7 +274,7 @@ impl Summary<'_> {
         let units: Vec<(String, Option<String>)> = match group_by {
             GroupBy::Department => self.units::<department::Entity>().await?,
             GroupBy::Position => self.units::<position::Entity>().await?,
-            GroupBy::User | GroupBy::Date => return Ok(()),
+            _ => return Ok(()),
         };
         let admitted = |id: &str| match group_by {
             GroupBy::Position => filter.position.as_deref().is_none_or(|position| position == id),

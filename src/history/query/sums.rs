@@ -50,7 +50,7 @@ impl Stretch {
         self.add(db, self.users_table(), rows, GroupBy::User, groups).await
     }
 
-    /// Adds everyone's time, by department, position or date.
+    /// Adds everyone's time, by any grouping but the user.
     pub async fn add_all(
         &self,
         db: &impl ConnectionTrait,
@@ -96,9 +96,9 @@ impl Stretch {
                 _,
                 String,
             ) = row.try_get_many_by_index()?;
-            let key = match group_by {
-                GroupBy::Date => date_of(row.try_get_by_index(7)?)?.to_string(),
-                _ => row.try_get_by_index(7)?,
+            let key = match group_by.calendar_unit() {
+                Some(unit) => unit.key_of(date_of(row.try_get_by_index(7)?)?),
+                None => row.try_get_by_index(7)?,
             };
             let tally = &mut groups.entry(key).or_default().tally;
             tally.totals += Totals { active_ms, idle_ms, excluded_ms, corrected_ms };

@@ -5,8 +5,9 @@
 //! rows that were written meanwhile.
 
 use rollcall_entity::{
-    access_key, alert, assignment, correction, curve, day, department, event, former_department, import, import_part,
-    month, period, position, session, site_day, space, span, tombstone, unit_total, user, view, visit,
+    access_key, alert, alerted_user, assignment, correction, curve, day, department, event, former_department, import,
+    import_part, month, period, position, schedule, session, shift, site_day, space, span, tombstone, unit_total, user,
+    view, visit,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, Order, QueryFilter, QueryOrder, QuerySelect,
@@ -27,7 +28,7 @@ use crate::{
             database::{History, WriteTransaction},
             error::Result,
             slices::Slice,
-            sql::{insert_missing, upsert},
+            sql::{CHUNK, has_field, insert_missing, upsert},
             values::{to_json, to_word},
         },
         directory::spaces::stored_space,
@@ -59,7 +60,7 @@ const WITH_AUTHOR: [EventType; 4] = [
 ];
 
 /// The tables whose rows are deleted in batches, in that order. Days come first, while they are as they were summed.
-const LARGE_TABLES: [Table; 14] = {
+const LARGE_TABLES: [Table; 15] = {
     use Table::*;
     [
         Days,
@@ -76,6 +77,7 @@ const LARGE_TABLES: [Table; 14] = {
         Visits,
         Audit,
         Assignments,
+        Shifts,
     ]
 };
 
@@ -87,6 +89,7 @@ enum Table {
     Spans,
     Corrections,
     Assignments,
+    Shifts,
     Days,
     Months,
     UnitTotals,
@@ -151,6 +154,7 @@ impl Erasure {
             (Table::Periods, _) => self.delete_first::<period::Entity, i64>(db, time, ROWS_AT_ONCE).await,
             (Table::Spans, _) => self.delete_first::<span::Entity, i64>(db, "started_at", ROWS_AT_ONCE).await,
             (Table::Assignments, _) => self.delete_first::<assignment::Entity, i64>(db, "ended_at", ROWS_AT_ONCE).await,
+            (Table::Shifts, _) => self.delete_first::<shift::Entity, i64>(db, "started_at", ROWS_AT_ONCE).await,
             (Table::Corrections, _) => {
                 Ok(corrections::table::delete_some(db, &self.space, self.rows("user")).await? > 0)
             }
@@ -262,6 +266,8 @@ impl Erasure {
         }
         let db = &***slice;
         log::append(db, &self.space, Work::Purge(Purge::Erasure(self.user.clone()))).await?;
+        self.delete::<alerted_user::Entity>(db).await?;
+        self.delete::<schedule::Entity>(db).await?;
         if let Some(user) = &self.user {
             corrections::table::remove_mentions(db, &self.space, user).await?;
             stale_curves::mark_all(db, &self.space, &[Counted::Users, Counted::Sessions]).await?;
@@ -287,6 +293,7 @@ impl History {
             || period::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || day::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || assignment::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
+            || shift::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || correction::Entity::find().filter(erasure.rows("user")).one(db).await?.is_some()
             || erasure.user.is_none() && site_day::Entity::find().filter(erasure.rows("id")).one(db).await?.is_some())
     }
@@ -341,6 +348,28 @@ impl History {
         Ok(found.into_tuple().all(&self.reader).await?)
     }
 
+    /// Deletes the events of alerts about this user, and the values of audit entries about their shifts and schedules.
+    /// These name the user only in their JSON, so they too are found without the write lock.
+    async fn remove_rows_naming(&self, job: &Job, user: &UserId) -> Result<()> {
+        let of_alerts = event::Column::Kind.is_in([EventType::AlertFired, EventType::AlertResolved].map(to_word));
+        let about = has_field(event::Column::Data, "about", user);
+        let events = event::Entity::find().select_only().column(event::Column::Cursor);
+        let events = events.filter(event::Column::Space.eq(&*job.space).and(of_alerts).and(about));
+        let mut events: Vec<i64> = events.into_tuple().all(&self.reader).await?;
+        let mut entries = audit::entries_naming(&self.reader, &job.space, user).await?;
+        if events.is_empty() && entries.is_empty() {
+            return Ok(());
+        }
+        self.advance(job.id, "erasing rows that name a user", async |slice, _| {
+            let [events, entries] =
+                [&mut events, &mut entries].map(|ids| ids.split_off(ids.len().saturating_sub(CHUNK)));
+            let next = if events.is_empty() && entries.is_empty() { Next::Stop } else { Next::Step };
+            event::Entity::delete_many().filter(event::Column::Cursor.is_in(events)).exec(&***slice).await?;
+            audit::remove_values_of(&***slice, entries).await.map(|()| next)
+        })
+        .await
+    }
+
     async fn remove_mentions(&self, job: &Job, user: &UserId) -> Result<()> {
         let mut mentions = self.events_naming(&job.space, user).await?;
         if mentions.is_empty() {
@@ -363,6 +392,7 @@ impl History {
         if let Some(user) = &erasure.user {
             self.remove_from_imports(job, user).await?;
             self.remove_mentions(job, user).await?;
+            self.remove_rows_naming(job, user).await?;
         }
         self.advance(job.id, "erasing", async |slice, job| {
             let JobTask::Erasure(task) = &mut job.task else { return Ok(Next::Stop) };

@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use jiff::civil::Date;
-use rollcall_entity::{assignment, day, month, period, session, span};
+use rollcall_entity::{assignment, day, month, period, session, shift, span};
 use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::archive_files::ArchiveFiles;
@@ -36,6 +36,7 @@ const SPANS_AT_ONCE: usize = 2048;
 pub enum Expired {
     Sessions(Time),
     Assignments(Time),
+    Shifts(Time),
     /// With their spans. `across` takes only the periods that began before that time and ended at it or later.
     Periods {
         before: Time,
@@ -48,6 +49,7 @@ pub enum Expired {
 #[derive(Default, PartialEq)]
 struct Batch {
     assignments: Vec<assignment::Model>,
+    shifts: Vec<shift::Model>,
     sessions: Vec<session::Model>,
     periods: Vec<period::Model>,
     spans: Vec<span::Model>,
@@ -93,8 +95,8 @@ impl Expired {
         match self {
             Self::Sessions(before) => before <= space.sessions_since,
             // No stored total depends on them.
-            Self::Assignments(_) => true,
-            Self::Periods { before, .. } => before <= space.sealed_at,
+            Self::Assignments(_) | Self::Shifts(_) => true,
+            Self::Periods { before, .. } => before <= space.sealed_at.earliest(),
             Self::Days(before) => before <= space.sealed_before,
         }
     }
@@ -107,6 +109,7 @@ impl Expired {
         match self {
             Self::Sessions(before) => oldest_sessions(db, space, before).await,
             Self::Assignments(before) => oldest_assignments(db, space, before).await,
+            Self::Shifts(before) => oldest_shifts(db, space, before).await,
             Self::Periods { before, across } => oldest_periods(db, space, before, across).await,
             Self::Days(before) => oldest_days(db, space, before).await,
         }
@@ -121,6 +124,7 @@ impl Expired {
                 log::append(db, space, Work::Purge(Purge::SessionsBefore(before))).await
             }
             Self::Assignments(_) => delete::<assignment::Entity>(db, &batch.assignments).await,
+            Self::Shifts(_) => delete::<shift::Entity>(db, &batch.shifts).await,
             Self::Periods { before, .. } => {
                 span::Entity::delete_many().filter(spans_of(space, &batch.periods)).exec(db).await?;
                 let ids = Vec::from_iter(batch.periods.iter().map(|period| &period.id));
@@ -142,7 +146,8 @@ impl Expired {
 
 impl Batch {
     fn len(&self) -> usize {
-        self.sessions.len() + self.periods.len() + self.spans.len() + self.days.len() + self.assignments.len()
+        let Self { assignments, shifts, sessions, periods, spans, days } = self;
+        assignments.len() + shifts.len() + sessions.len() + periods.len() + spans.len() + days.len()
     }
 
     fn save_in(&self, archive: &mut ArchiveFiles) -> Result<()> {
@@ -151,6 +156,7 @@ impl Batch {
         archive.append_models::<span::Entity>(&self.spans)?;
         archive.append_models::<day::Entity>(&self.days)?;
         archive.append_models::<assignment::Entity>(&self.assignments)?;
+        archive.append_models::<shift::Entity>(&self.shifts)?;
         archive.sync()
     }
 }
@@ -170,6 +176,15 @@ async fn oldest_assignments(db: &impl ConnectionTrait, space: &str, before: Time
         .order_by_asc(assignment::Column::EndedAt)
         .order_by_asc(assignment::Column::Offer);
     Ok(Batch { assignments: old.limit(CHUNK as u64).all(db).await?, ..Batch::default() })
+}
+
+async fn oldest_shifts(db: &impl ConnectionTrait, space: &str, before: Time) -> Result<Batch> {
+    let old = shift::Entity::find()
+        .filter(shift::Column::Space.eq(space))
+        .filter(shift::Column::StartedAt.lt(before.0).and(shift::Column::EndedAt.lt(before.0)))
+        .order_by_asc(shift::Column::StartedAt)
+        .order_by_asc(shift::Column::User);
+    Ok(Batch { shifts: old.limit(CHUNK as u64).all(db).await?, ..Batch::default() })
 }
 
 async fn oldest_periods(db: &impl ConnectionTrait, space: &str, before: Time, across: Option<Time>) -> Result<Batch> {

@@ -63,6 +63,7 @@ impl Rebuilder {
         let done_through = users.last().cloned();
         let rebuild = done_through.map(|done_through| Rebuild {
             calendar: next.calendar.clone(),
+            zones: next.zones.clone(),
             lock: next.lock.clone(),
             done_through,
         });

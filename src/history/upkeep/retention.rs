@@ -1,4 +1,4 @@
-//! Removes old sessions, assignments, periods, spans and days.
+//! Removes old sessions, assignments, shifts, periods, spans and days.
 //!
 //! Daily totals are normally recomputed from spans. So before a day's spans are deleted, the day is *sealed*: the space
 //! records that its totals are final. A period is deleted together with its spans.
@@ -37,7 +37,8 @@ use crate::{
     time::Time,
 };
 
-/// How long each kind of row is kept; `None` is for ever. Assignments are kept as long as sessions.
+/// How long each kind of row is kept; `None` is for ever. Assignments are kept as long as sessions, and shifts as
+/// long as spans.
 #[derive(Clone, Copy, Debug)]
 struct Keep {
     sessions: Duration,
@@ -69,17 +70,17 @@ impl History {
         let keeps = self.keeps(usual).await?;
         for (id, keep) in keeps.clone() {
             let Some(space) = self.seal(&id, keep, now).await? else { continue };
-            let date = |kept| Ord::min(space.calendar.date_of(now - kept), space.sealed_before);
+            let date = |kept| Ord::min(space.earliest_date(now - kept), space.sealed_before);
             self.seal_curves(&id, Counted::Sessions, space.sessions_since, now).await?;
             sessions.insert(id.clone(), space.sessions_since);
             if let Some(kept) = keep.spans {
-                let before = Ord::min(space.calendar.start_of(date(kept)), space.sealed_at);
+                let before = Ord::min(space.times_of(&(date(kept)..=date(kept))).start, space.sealed_at.earliest());
                 self.seal_curves(&id, Counted::Users, before, now).await?;
                 self.expire_imported_rows(&id, before).await?;
                 periods.insert(id.clone(), before);
             }
             if let Some(kept) = keep.days {
-                self.expire_corrections(&id, space.start_of_stored(date(kept).first_of_month())).await?;
+                self.expire_corrections(&id, space.start_of_stored(date(kept).first_of_month()).earliest()).await?;
             }
             days.extend(keep.days.map(|kept| (id, date(kept).first_of_month())));
         }
@@ -93,11 +94,13 @@ impl History {
             partitions.drop_periods(now - kept, &periods).await?;
         }
 
+        let shifts = keeps.iter().filter_map(|(space, keep)| Some((space.clone(), Expired::Shifts(now - keep.spans?))));
+        let shifts = Vec::from_iter(shifts);
         let assignments = keeps.into_iter().map(|(space, keep)| (space, Expired::Assignments(now - keep.sessions)));
         let sessions = sessions.into_iter().map(|(space, before)| (space, Expired::Sessions(before)));
         let periods = periods.into_iter().map(|(space, before)| (space, Expired::Periods { before, across: None }));
         let days = days.into_iter().map(|(space, before)| (space, Expired::Days(before)));
-        for (space, expired) in sessions.chain(periods).chain(days).chain(assignments) {
+        for (space, expired) in sessions.chain(periods).chain(days).chain(assignments).chain(shifts) {
             *removed.entry(space.clone()).or_default() += self.delete_expired(&space, expired, &mut archive).await?;
         }
         removed.retain(|_, rows| *rows > 0);
@@ -141,11 +144,11 @@ impl History {
         }
         // The daily totals do not include open spans yet, so no cutoff may pass the start of one.
         let open = open_spans(&*transaction, &Filter::all(id.clone()), None).await?;
-        let date = |kept| space.calendar.date_of(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));
+        let date = |kept| space.earliest_date(open.values().map(|span| span.started_at).fold(now - kept, Ord::min));
         let (sessions_before, spans_before) = (date(keep.sessions), spans.map(date));
         space.sessions_since = Ord::max(space.sessions_since, space.calendar.start_of(sessions_before));
         if let Some(before) = spans_before.filter(|before| *before > space.sealed_before) {
-            (space.sealed_before, space.sealed_at) = (before, Ord::max(space.sealed_at, space.start_of_stored(before)));
+            (space.sealed_before, space.sealed_at) = (before, space.sealed_at.or_later(&space.start_of_stored(before)));
         }
         upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;
         transaction.commit().await?;

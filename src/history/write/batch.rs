@@ -25,6 +25,7 @@ use crate::{
         },
         directory::{tombstones, user_rows},
         feed::{events, table},
+        shifts::moves::Moves,
     },
     ledger::{Entry, NeedsWholeDays, SignOfLife, UserPlan, WritePlan},
     presence::{NodeId, Record},
@@ -99,8 +100,9 @@ struct WrittenRecord {
 /// directory. The result is in the order of `plans`.
 async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>]) -> Result<Vec<WrittenRecord>> {
     let mut stored = user_rows::load_keys(&**transaction, &Vec::from_iter(plans.iter().map(|plan| plan.key))).await?;
-    let (mut rows, mut records) = (Vec::new(), Vec::new());
+    let (mut rows, mut records, mut moves) = (Vec::new(), Vec::new(), Moves::default());
     for plan in plans {
+        let unit_before = stored.get(plan.key).map(user_rows::unit_of);
         let mut row = stored.remove(plan.key).unwrap_or_else(|| user_rows::blank(&plan.key.space, &plan.key.user));
         let (version_before, was_assigned) = (row.record_version, row.assigned);
         let stored_is_newer = !plan.supersedes(version_before.cast_unsigned());
@@ -112,6 +114,7 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
         let (record, mut profile) = (plan.record(), user_rows::profile_of(&row)?);
         profile.absorb(&record.profile, record.changed_at);
         user_rows::set_profile(&mut row, &profile);
+        unit_before.into_iter().for_each(|from| moves.note(plan.key, from, user_rows::unit_of(&row)));
         row.record = Some(to_json(record));
         row.record_version = version_before.max(record.version.cast_signed());
         row.assigned = !record.workload().open.is_empty();
@@ -120,6 +123,7 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
         records.push(WrittenRecord { latest: record.clone(), version_before, was_assigned });
     }
     user_rows::save(transaction, rows).await?;
+    moves.apply(&**transaction).await?;
     Ok(records)
 }
 

@@ -1,13 +1,13 @@
 //! Random days, played on the rules and on the naive count side by side.
 
-use jiff::{civil::Date, tz::TimeZone};
+use jiff::tz::TimeZone;
 use proptest::{option, prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::{
     naive::{self, Dropped, Naive, Second},
     *,
 };
-use crate::time::Calendar;
+use crate::directory::Space;
 
 /// A minute before midnight, so that most plays cross it.
 const START: u64 = 86_340;
@@ -241,7 +241,7 @@ proptest! {
             *if excluded { excluded_ms } else if active { active_ms } else { idle_ms } += 1000;
         }
         let mut reported = Totals::default();
-        timeline.sum_days(&Calendar(TimeZone::UTC), Date::MIN, Time::default());
+        timeline.sum_days(&Space::new(Default::default(), TimeZone::UTC));
         timeline.days.values().for_each(|day| reported += day.totals);
         prop_assert_eq!(reported, counted);
     }

@@ -56,14 +56,15 @@ impl Permissions {
         Ok(access.caller.may_oversee(&access.space, &supervised, record.profile.department())?)
     }
 
-    /// For one correction or assignment of `user`, who was in the department `then`. They reach it themselves, and so
+    /// For one correction, assignment or shift of `user`, who was in the department `then`. They reach it themselves, and so
     /// does whoever oversees that department or oversees them now.
     pub async fn may_reach(&self, access: &Access, user: &UserId, then: Option<&DepartmentId>) -> Result<()> {
         let (Access { caller, space, .. }, supervised) = (access, self.supervised(access).await?);
         if caller.is(user) || caller.may_oversee(space, &supervised, then).is_ok() {
             return Ok(());
         }
-        self.may_oversee(access, user).await
+        let record = self.reader.record(&space.id, user).await?;
+        Ok(caller.may_oversee(space, &supervised, record.profile.department())?)
     }
 
     /// For setting a status or disconnecting, which returns the user's record. A supervisor reads the hours of an admin in
@@ -86,6 +87,12 @@ impl Permissions {
     /// As [`Self::filter`], for users' entries in the directory.
     pub async fn filter_of_users(&self, access: &Access, who: Who) -> Result<Filter> {
         access.caller.may_read_users()?;
+        self.within_reach(access, who).await
+    }
+
+    /// As [`Self::filter`], for shifts.
+    pub async fn filter_of_shifts(&self, access: &Access, who: Who) -> Result<Filter> {
+        access.caller.may_read_shifts()?;
         self.within_reach(access, who).await
     }
 

@@ -1,16 +1,16 @@
-//! The range of a list or report: `from` and `to`.
+//! The range of a list or report: `from` and `to`, or `range`.
 
 use std::ops::{Range, RangeInclusive};
 
 use jiff::{Timestamp, civil::Date};
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::error::{Error, Result};
 use crate::{
     clock::Clock,
     fault::{Code, Fault},
-    time::{Calendar, Time},
+    time::{Calendar, CalendarUnit, Time},
 };
 
 const BACKWARDS: &str = "`from` is after `to`; each is today if it is left out";
@@ -20,12 +20,39 @@ const MOST_YEARS: i16 = 1000;
 #[derive(Clone, Copy, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Between {
-    /// A date in the space's zone or, except in reports, an RFC 3339 time. Today by default.
+    /// A date or, except in reports, an RFC 3339 time. Today by default.
     #[param(value_type = Option<String>)]
     from: Option<Edge>,
     /// A date, which is included, or a time, which is not. Today by default.
     #[param(value_type = Option<String>)]
     to: Option<Edge>,
+    /// In place of `from` and `to`. Weeks start on Monday.
+    #[param(inline)]
+    range: Option<NamedRange>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum NamedRange {
+    Today,
+    Yesterday,
+    ThisWeek,
+    LastWeek,
+    ThisMonth,
+    LastMonth,
+}
+
+impl NamedRange {
+    fn dates(self, today: Date) -> RangeInclusive<Date> {
+        match self {
+            Self::Today => CalendarUnit::Day.around(today),
+            Self::Yesterday => CalendarUnit::Day.before(today),
+            Self::ThisWeek => CalendarUnit::Week.around(today),
+            Self::LastWeek => CalendarUnit::Week.before(today),
+            Self::ThisMonth => CalendarUnit::Month.around(today),
+            Self::LastMonth => CalendarUnit::Month.before(today),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -52,9 +79,13 @@ impl TryFrom<String> for Edge {
 }
 
 impl Between {
+    pub fn of_dates(dates: &RangeInclusive<Date>) -> Self {
+        Self { from: Some(Edge::Date(*dates.start())), to: Some(Edge::Date(*dates.end())), range: None }
+    }
+
     /// For a list that covers all time unless it is given a range.
     pub fn times_or_always(&self, calendar: &Calendar) -> Result<Range<Time>> {
-        if self.from.is_none() && self.to.is_none() {
+        if self.from.is_none() && self.to.is_none() && self.range.is_none() {
             Ok(Time(0)..Time::NEVER)
         } else {
             self.times(calendar, Clock::wall())
@@ -62,6 +93,12 @@ impl Between {
     }
 
     fn edges(&self, calendar: &Calendar, now: Time) -> Result<[Edge; 2]> {
+        if let Some(range) = self.range {
+            if self.from.is_some() || self.to.is_some() {
+                return Err(Error::malformed("range: it replaces `from` and `to`, so give one or the other"));
+            }
+            return Self::of_dates(&range.dates(calendar.date_of(now))).edges(calendar, now);
+        }
         let edges = [self.from, self.to].map(|edge| edge.unwrap_or(Edge::Date(calendar.date_of(now))));
         let [first, last] = edges.map(|edge| match edge {
             Edge::Date(date) => date.year(),

@@ -4,7 +4,7 @@ mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jiff::{civil::Date, tz::TimeZone};
+use jiff::tz::TimeZone;
 use proptest::prelude::*;
 
 use super::*;
@@ -46,7 +46,7 @@ proptest! {
             Result::<_>::Ok((timeline(&history, &key).await?, filed.remove(&key)))
         })?;
         let mut expected = timeline_of(&changes);
-        expected.sum_days(&calendar, Date::MIN, Time::default());
+        expected.sum_days(&crate::directory::Space::new(key.space, calendar.0));
         prop_assert_eq!(stored, expected);
         prop_assert_eq!(filed.and_then(|filed| filed.record).map(Arc::new), changes.last().map(|last| last.record.clone()));
     }

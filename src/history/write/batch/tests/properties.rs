@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jiff::{civil::Date, tz::TimeZone};
+use jiff::tz::TimeZone;
 use rand::RngExt;
 
 use super::workload::Workload;
@@ -49,7 +49,7 @@ impl Expected {
             let stored = timelines::load(&history.reader, space, &extents).await?;
             for (key, (timeline, _)) in users() {
                 let (stored, mut expected) = (&stored[&key.user].stored, timeline.clone());
-                expected.sum_days(&space.calendar, Date::MIN, Time::default());
+                expected.sum_days(space);
                 assert_eq!(stored.periods, expected.periods, "{key:?}");
                 assert_eq!(stored.spans, expected.spans, "{key:?}");
                 assert_eq!(stored.sessions, expected.sessions, "{key:?}");

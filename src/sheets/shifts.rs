@@ -1,0 +1,96 @@
+//! Reads an uploaded table as shifts.
+
+use std::ops::Range;
+
+use super::{
+    columns::{Field, Fields},
+    error::Result,
+    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, TimeRules, fields_with, read_in_any_date_order},
+    limits::{self, exceeded},
+    table::{Import, Row, Upload},
+};
+use crate::{
+    directory::{BREAK, Space, StatusId},
+    history::{ListedShift, Warnings},
+    shifts::{Activity, LONGEST_SHIFT, ShownActivity, check_plan},
+    time::Time,
+};
+
+const FIELDS: Fields = Fields {
+    all: &fields_with::<{ OWN_FIELDS + 3 }>(&[
+        Field {
+            name: "break_start",
+            headers: &[
+                "breakstart breakstarttime breakfrom lunchstart mealstart pausenbeginn 休息开始 休息开始时间 休憩開始",
+            ],
+        },
+        Field {
+            name: "break_end",
+            headers: &["breakend breakendtime breakto lunchend mealend pausenende 休息结束 休息结束时间 休憩終了"],
+        },
+        Field { name: "activities", headers: &["activities"] },
+    ]),
+    required: 3,
+    needs: NEEDS,
+};
+const BREAK_START: usize = OWN_FIELDS;
+const BREAK_END: usize = OWN_FIELDS + 1;
+/// As an export of shifts has them.
+const ACTIVITIES: usize = OWN_FIELDS + 2;
+
+pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedShift>>> {
+    read_in_any_date_order(rules, |reader| {
+        let (mut shifts, mut warnings) = (Vec::new(), Warnings::default());
+        let layout = upload.read(&FIELDS, &mut |mut row| {
+            row.keeps_spaces = row.header_starts_with("id user name department position start end activities");
+            let times = match reader.times(&row) {
+                Ok(Some(times)) => times,
+                Ok(None) => return Ok(()),
+                Err(error) => return row.as_total().map(|warning| warnings.add(warning)).ok_or(error),
+            };
+            if times.is_empty() {
+                return Err(
+                    row.fault(END, "is the same as the start; correct one, or remove the row if it is a day off")
+                );
+            } else if times.end.since(times.start) > LONGEST_SHIFT {
+                return Err(row.fault(END, "is more than 24 hours after the start; correct one, or split the shift"));
+            } else if shifts.len() == limits::SHIFTS {
+                return Err(exceeded("the file", limits::SHIFTS, "rows", "split it"));
+            }
+            let activities = activities(&row, reader, &times, rules.space)?;
+            shifts.push(ListedShift { line: reader.line(&row, times, None)?, activities });
+            Ok(())
+        })?;
+        Ok(Import { rows: shifts.len(), content: shifts, layout, warnings })
+    })
+}
+
+fn activities(
+    row: &Row<'_>,
+    reader: &mut IntervalReader<'_>,
+    shift: &Range<Time>,
+    space: &Space,
+) -> Result<Vec<Activity>> {
+    let listed = row.text(ACTIVITIES)?.map(serde_json::from_str::<Vec<ShownActivity>>).transpose();
+    let unread = "is not a list as Rollcall exports it; leave the column out with --column activities= or columns={\"activities\":null}";
+    let listed = listed.map_err(|_| row.fault(ACTIVITIES, unread))?.unwrap_or_default();
+    let mut activities = Vec::from_iter(listed.into_iter().map(Activity::from));
+    let check = |activities: &mut Vec<Activity>, field| {
+        let checked = check_plan(shift, activities, |status| space.status(status).is_some());
+        checked.map_err(|fault| row.fault_of_kind(fault.code, field, format!("cannot be used: {fault}")))
+    };
+    check(&mut activities, ACTIVITIES)?;
+    if row.cell(BREAK_START).is_none() && row.cell(BREAK_END).is_none() {
+        return Ok(activities);
+    }
+    let Some(start) = reader.time_from(row, BREAK_START, shift.start)? else { return Ok(activities) };
+    // Rota tools write a break that has no length, such as 00:00 to 00:00, for none.
+    let Some(end) = reader.time_from(row, BREAK_END, start)?.filter(|end| *end != start) else { return Ok(activities) };
+    if !shift.contains(&start) {
+        return Err(row.fault(BREAK_START, "lies outside the shift; correct it, or empty both cells of the break"));
+    } else if end < start || end > shift.end {
+        return Err(row.fault(BREAK_END, "is not between the break's start and the shift's end; correct it"));
+    }
+    activities.push(Activity { status: StatusId::stored(BREAK), start, end });
+    check(&mut activities, BREAK_START).map(|()| activities)
+}
