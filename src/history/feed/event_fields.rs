@@ -46,6 +46,9 @@ pub struct EventFields {
     /// Of a correction or an assignment.
     state: Option<String>,
     alert: Option<AlertId>,
+    /// The user whom an absence or overrun alert is about, and their name.
+    about: Option<UserId>,
+    about_name: Option<Text>,
     count: Option<u32>,
     baseline: Option<u32>,
     fired_at: Option<Stamp>,
