@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     directory::{AssignmentId, Key, RoomId, SpaceId, UserId},
-    ledger::Entry,
+    ledger::{Entry, SignOfLife},
     presence::{MetaChange, MetaEdit, NodeId, NoticeId, RoomMessage, RoomMetas, UserMetas, roster::Member},
     time::Time,
 };
@@ -237,8 +237,8 @@ impl Store for Memory {
 
 #[async_trait]
 impl Queue for Memory {
-    async fn note_alive(&self, at: Time) {
-        self.queue.push(Entry::Alive { node: self.node, at });
+    async fn note_alive(&self, sign: SignOfLife) {
+        self.queue.push(Entry::Alive { node: self.node, sign });
         self.notices.lock().drop_expired();
         let records = self.shards.iter().map(|shard| shard.lock().spaces.values().map(HashMap::len).sum::<usize>());
         let records = records.sum::<usize>() as u64;

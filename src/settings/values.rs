@@ -1,9 +1,8 @@
-//! Types and parsers for individual settings, such as secrets, URLs and IP networks.
+//! Types and parsers for individual settings, such as secrets and URLs.
 
-use std::{fmt, net::IpAddr, path::Path};
+use std::{fmt, path::Path};
 
-use ipnet::IpNet;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{DeserializeAs, OneOrMany, Same};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
@@ -113,26 +112,6 @@ impl Serialize for Address {
     }
 }
 
-/// An IP network, or one address.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Network(pub IpNet);
-
-impl TryFrom<String> for Network {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("{text:?} is not an IP address or a network such as 10.0.0.0/8"))
-    }
-}
-
-impl From<Network> for String {
-    fn from(network: Network) -> Self {
-        network.0.to_string()
-    }
-}
-
 pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
     OneOrMany::<Same>::deserialize_as(deserializer)
 }
@@ -140,15 +119,14 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer:
 pub mod zone {
     use jiff::tz::TimeZone;
 
-    use super::{Deserialize, Deserializer, Serializer, de};
+    use super::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(zone: &TimeZone, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(zone.iana_name().unwrap_or("UTC"))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeZone, D::Error> {
-        let calendar = crate::time::Calendar::named(&String::deserialize(deserializer)?);
-        calendar.map(|calendar| calendar.0).map_err(de::Error::custom)
+        crate::time::Calendar::deserialize(deserializer).map(|calendar| calendar.0)
     }
 }
 

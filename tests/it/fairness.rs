@@ -145,7 +145,7 @@ async fn a_supervisor_over_20_000_departments_gets_answers() {
     let db = server.database().await;
     let below_top = |number| {
         let (space, id) = ("default".into(), format!("it's \\ ? $1 é {number}"));
-        department::Model { space, id, name: None, parent: Some("top".into()) }.into_active_model()
+        department::Model { space, id, name: None, parent: Some("top".into()), timezone: None }.into_active_model()
     };
     for first in (0..20_000).step_by(5000) {
         department::Entity::insert_many((first..first + 5000).map(below_top))

@@ -25,10 +25,10 @@ use crate::{
         },
         directory::{tombstones, user_rows},
         feed::{events, table},
+        shifts::moves::Moves,
     },
-    ledger::{Entry, NeedsWholeDays, UserPlan, WritePlan},
+    ledger::{Entry, NeedsWholeDays, SignOfLife, UserPlan, WritePlan},
     presence::{NodeId, Record},
-    time::Time,
 };
 
 /// By then every session of a node has long been restored or ended.
@@ -50,8 +50,8 @@ impl History {
         let spaces = self.ensure_spaces(&transaction, plan.users.iter().map(|user| &user.key.space).collect()).await?;
         let records = write_records(&transaction, &plan.users).await?;
         write_rows(&transaction, &spaces, &plan.users, &records).await?;
-        for (node, at) in plan.signs_of_life {
-            write_alive(&transaction, node, at).await?;
+        for (node, sign) in plan.signs_of_life {
+            write_alive(&transaction, node, sign).await?;
         }
         let mut events = new_events(&transaction, events, &records).await?;
         let users = plan.users.iter().zip(&records).map(|(plan, WrittenRecord { latest, was_assigned, .. })| {
@@ -100,8 +100,9 @@ struct WrittenRecord {
 /// directory. The result is in the order of `plans`.
 async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>]) -> Result<Vec<WrittenRecord>> {
     let mut stored = user_rows::load_keys(&**transaction, &Vec::from_iter(plans.iter().map(|plan| plan.key))).await?;
-    let (mut rows, mut records) = (Vec::new(), Vec::new());
+    let (mut rows, mut records, mut moves) = (Vec::new(), Vec::new(), Moves::default());
     for plan in plans {
+        let unit_before = stored.get(plan.key).map(user_rows::unit_of);
         let mut row = stored.remove(plan.key).unwrap_or_else(|| user_rows::blank(&plan.key.space, &plan.key.user));
         let (version_before, was_assigned) = (row.record_version, row.assigned);
         let stored_is_newer = !plan.supersedes(version_before.cast_unsigned());
@@ -113,6 +114,7 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
         let (record, mut profile) = (plan.record(), user_rows::profile_of(&row)?);
         profile.absorb(&record.profile, record.changed_at);
         user_rows::set_profile(&mut row, &profile);
+        unit_before.into_iter().for_each(|from| moves.note(plan.key, from, user_rows::unit_of(&row)));
         row.record = Some(to_json(record));
         row.record_version = version_before.max(record.version.cast_signed());
         row.assigned = !record.workload().open.is_empty();
@@ -121,6 +123,7 @@ async fn write_records(transaction: &WriteTransaction<'_>, plans: &[UserPlan<'_>
         records.push(WrittenRecord { latest: record.clone(), version_before, was_assigned });
     }
     user_rows::save(transaction, rows).await?;
+    moves.apply(&**transaction).await?;
     Ok(records)
 }
 
@@ -154,7 +157,8 @@ async fn write_rows(
     timelines::save_edits(transaction, &Vec::from_iter(edits)).await
 }
 
-async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, at: Time) -> Result<()> {
+async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, sign: SignOfLife) -> Result<()> {
+    let SignOfLife { at, watched_until } = sign;
     match node::Entity::find_by_id(id.to_string()).one(&**transaction).await? {
         Some(known) if known.alive_at >= at.0 => return Ok(()),
         Some(_) => {}
@@ -163,5 +167,6 @@ async fn write_alive(transaction: &WriteTransaction<'_>, id: NodeId, at: Time) -
             node::Entity::delete_many().filter(old).exec(&**transaction).await?;
         }
     }
-    upsert::<node::Entity>(&**transaction, vec![node::Model { id: id.to_string(), alive_at: at.0 }]).await
+    let row = node::Model { id: id.to_string(), alive_at: at.0, watched_until: watched_until.map(|until| until.0) };
+    upsert::<node::Entity>(&**transaction, vec![row]).await
 }
