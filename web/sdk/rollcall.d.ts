@@ -137,8 +137,10 @@ export interface Status {
   takes_work: boolean;
   /** Whether it keeps a user active without input. */
   holds_active: boolean;
+  /** Whether time in it counts as worked. */
+  is_work: boolean;
   /** False for a status that a member cannot set for themselves. */
-  self_set?: boolean;
+  self_set: boolean;
 }
 
 export interface Watch<User = Presence> extends Store<Roster<User>> {

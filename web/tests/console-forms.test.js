@@ -8,7 +8,9 @@ const refusal = (tab) => tab.locator(".note.danger");
 const DOUBT = "The request may still have been carried out. Check before you repeat it.";
 
 test("a notice that is too long, or reaches nobody, is not called sent", async (t) => {
-  const tab = await openConsole(t, await startCompany(t), "live");
+  const server = await startCompany(t);
+  for (const leave of Object.values(server.leave)) await leave();
+  const tab = await openConsole(t, server, "live");
   await press(tab, "Broadcast");
   await answer(tab, { Message: "火".repeat(175) }, "Send");
   await reads(refusal(tab), ["Message: This is too long. Characters to remove: 5."]);

@@ -204,7 +204,7 @@ test("status, broadcast and disconnect reach the person, by keyboard too", async
   await press(tab, "Broadcast");
   await answer(tab, { To: "sales", Message: "Fire drill" }, "Send");
   await until("bob hears", async () => (await bob.evaluate(() => window.heard)) === "Fire drill");
-  await reads(tab.locator(".toast"), ["The notice reached 1 person."]);
+  await reads(tab.locator(".toast"), ["The notice reached 2 people."]);
 
   await press(tab, "Disconnect Bob Ito");
   await answer(tab, {}, "Disconnect");

@@ -99,7 +99,9 @@ for (const transport of ["websocket", "http"]) {
     await server.call("POST", "assignments", { id: "7", channel: "chat" });
     await tab.evaluate(() => rollcall.client.setStatus("invisible"));
     await becomes(me, ["active", "invisible", 1]);
-    assert.deepEqual(await tab.evaluate(() => rollcall.client.statuses()), (await server.get("statuses")).items);
+    const { items: usual } = await server.get("statuses");
+    await server.call("PUT", "statuses/training", { self_set: false });
+    assert.deepEqual(await tab.evaluate(() => rollcall.client.statuses()), usual);
     await tab.evaluate(() => rollcall.client.logout());
     await becomes(me, null);
 

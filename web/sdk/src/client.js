@@ -131,7 +131,7 @@ export function connect(options) {
       if (!["member", "supervisor", "admin"].includes(role)) return [];
       /** @type {{ items: Status[] }} A space has at most 100, which is one page. */
       const { items } = await session.api.get("statuses");
-      return items.filter((status) => status.self_set !== false || role !== "member");
+      return items.filter((status) => status.self_set || role !== "member");
     },
     async setStatus(status, { text, expiresInSeconds } = {}) {
       const user = await waitForUser();
