@@ -37,6 +37,17 @@ pub struct Overlay {
     pub units: Vec<UnitFrom>,
 }
 
+impl Overlay {
+    /// The departments that its time within `times` belongs to where no span covers it, each with its first instant there.
+    pub fn departments_within(&self, times: &Range<Time>) -> impl Iterator<Item = (Option<&DepartmentId>, Time)> {
+        let ends = self.units.iter().skip(1).map(|UnitFrom(from, ..)| *from).chain([self.times.end]);
+        self.units.iter().zip(ends).filter_map(|(UnitFrom(from, department, _), end)| {
+            let start = times.start.max(*from);
+            (start < times.end.min(end)).then_some((department.as_ref(), start))
+        })
+    }
+}
+
 /// A department and a position, and the time from which they apply. Its JSON form is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnitFrom(pub Time, pub Option<DepartmentId>, pub Option<PositionId>);

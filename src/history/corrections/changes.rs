@@ -101,11 +101,11 @@ impl History {
         let changes_days = is_approved || before == Some(CorrectionState::Approved);
         let units_now = units(db, &entry, &times).await?;
         if changes_days || before.is_none() {
-            for UnitFrom(from, department, _) in
-                units_now.iter().chain(correction.overlay.units.iter().filter(|_| !is_approved))
-            {
-                check_open(&space, department.as_ref(), *from)?;
-            }
+            // Its time may be taken from another correction's department, or go back to it.
+            let approved = table::overlays(db, &space.id, &[&user], &times).await?;
+            let corrected = approved.values().flatten().flat_map(|overlay| overlay.departments_within(&times));
+            let own = units_now.iter().map(|UnitFrom(from, department, _)| (department.as_ref(), *from));
+            own.chain(corrected).try_for_each(|(department, from)| check_open(&space, department, from))?;
         }
         if is_approved || before.is_none() {
             correction.overlay.units = units_now;

@@ -197,12 +197,14 @@ pub fn of_sessions(sessions: &mut [PastSession]) -> impl Iterator<Item = Part> {
     })
 }
 
-/// Sorts the sessions, and gives those of each part, by user. Each user's come in the order of their starts.
+/// Sorts the sessions, and gives those of each part, by user. Each user's come in the order of their starts and ends,
+/// as the ledger takes them.
 pub fn in_parts(sessions: &mut [PastSession]) -> impl Iterator<Item = &[PastSession]> {
     let band = |session: &PastSession| session.start.0.div_euclid(BAND_DAYS * DAY_MS);
     sessions.sort_unstable_by_key(band);
     sessions.chunk_by_mut(move |one, next| band(one) == band(next)).flat_map(|band| {
-        band.sort_unstable_by(|one, other| (&one.user, one.start, one.row).cmp(&(&other.user, other.start, other.row)));
+        let place = |session: &PastSession| (session.start, session.end, session.row);
+        band.sort_unstable_by(|one, other| (&one.user, place(one)).cmp(&(&other.user, place(other))));
         let mut rest = &*band;
         std::iter::from_fn(move || rest.split_off(..part_length(rest)?))
     })

@@ -89,6 +89,11 @@ pub async fn effect_of(
                         effect.note_change(department.clone(), times.start, row);
                     }
                     for (times, overlay) in cut(&times, &corrected) {
+                        // A new span takes a correction's time into its own department.
+                        let moved = overlay.filter(|_| is_excluded.is_none()).into_iter();
+                        for (department, at) in moved.flat_map(|overlay| overlay.departments_within(&times)) {
+                            effect.note_change(department.cloned(), at, row);
+                        }
                         match (overlay.map(|overlay| overlay.action), is_excluded) {
                             (None, None) => added_ms += times.end.0 - times.start.0,
                             (None, Some(true)) => {

@@ -1,13 +1,18 @@
 //! Undoes an import of sessions or shifts, as a [job](crate::history::jobs).
 //!
-//! Each step takes back one part. For sessions, it takes their spans out of history. Other imports may have rows for the same time that added
-//! nothing while it was taken, so their stored parts then fill the gaps again.
+//! Each step takes back one part. For sessions, it takes their spans out of history. Other imports may have rows for the
+//! same time that added nothing while it was taken, so their stored parts then fill the gaps again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
+use itertools::Itertools;
 use rollcall_entity::{correction, day, import, import_part, period, shift, span, user};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
+    sea_query::Expr,
 };
 use serde_json::json;
 
@@ -24,6 +29,7 @@ use crate::{
     fault::{Code, Fault},
     history::{
         audit::{self, AuditEntry},
+        corrections::table::overlays_where,
         db::{
             database::{History, WriteTransaction},
             error::Result,
@@ -138,8 +144,43 @@ async fn check_spans_open(db: &impl ConnectionTrait, space: &Space, import: &imp
     let added = span::Entity::find().filter(Space.eq(&*space.id).and(Version.eq(import.id)));
     let surely = added.clone().filter(StartedAt.gte(import.first_start).and(StartedAt.lt(first_end.0))).one(db).await?;
     let perhaps = added.filter(StartedAt.gte(first_end.0).and(StartedAt.lt(last_end.0))).all(db).await?;
+    let mut freed = BTreeMap::<String, Vec<Range<Time>>>::new();
     for span in surely.into_iter().chain(perhaps) {
         check_open(space, span.department.as_deref().map(DepartmentId::stored).as_ref(), Time(span.started_at))?;
+        freed.entry(span.user).or_default().push(Time(span.started_at)..Time(span.ended_at));
+    }
+    if freed.is_empty() { Ok(()) } else { check_freed_open(db, space, import.id, &freed).await }
+}
+
+/// Fails if time that an undo frees would go to a department for which it is locked, by a correction or another import's row.
+/// `freed` is each user's time that is locked for some departments only.
+async fn check_freed_open(
+    db: &impl ConnectionTrait,
+    space: &Space,
+    import: i64,
+    freed: &BTreeMap<String, Vec<Range<Time>>>,
+) -> Result<()> {
+    use import_part::Column::{EndedAt, Job, Number, Space, StartedAt};
+
+    let ((start, end), of) = (space.fixed_between().into_inner(), |user: &str| freed.get(user).into_iter().flatten());
+    let in_space = Condition::all().add(correction::Column::Space.eq(&*space.id));
+    for (user, overlays) in overlays_where(db, in_space, &(start..end)).await? {
+        for (overlay, times) in overlays.iter().cartesian_product(of(&user)) {
+            overlay.departments_within(times).try_for_each(|(department, at)| check_open(space, department, at))?;
+        }
+    }
+    let others = import_part::Entity::find().select_only().columns([Job, Number]).filter(Job.ne(import));
+    let others = others.filter(Space.eq(&*space.id).and(EndedAt.gte(start.0)).and(StartedAt.lte(end.0)));
+    for (other, number) in others.into_tuple().all(db).await? {
+        let Some(Part::Sessions(users)) = parts::find(db, other, number).await? else { continue };
+        for (user, own) in &users {
+            for (StoredSession(start, end, _, placement), times) in own.rows.iter().cartesian_product(of(user)) {
+                let department = placement.as_ref().and_then(|it| it.department.as_ref()).unwrap_or(&own.department);
+                if *start < times.end && *end > times.start {
+                    check_open(space, department.as_ref(), times.start.max(*start))?;
+                }
+            }
+        }
     }
     Ok(())
 }
