@@ -18,7 +18,7 @@ mod wait;
 use clap::Parser;
 use scenarios::{
     assignments, busy_day, clickhouse, compare, cost, cursors, faults, flood, import, latency, nodes, reads, redis,
-    reports, roster, rounds, scale, siege, storm, visitors,
+    reports, roster, rounds, scale, shifts, siege, storm, visitors,
 };
 
 /// As in the server, which `scale` runs in this process.
@@ -44,6 +44,8 @@ enum Scenario {
     Storm(storm::Options),
     /// Importing, reporting and exporting a year of hours
     Reports(reports::Options),
+    /// Importing and reporting a month of shifts
+    Shifts(shifts::Options),
     /// An import, a change of zone and an erasure, and how late other history is meanwhile
     Import(import::Options),
     /// Questions about a few people, with some online and with ten times as many
@@ -87,6 +89,7 @@ async fn main() -> anyhow::Result<()> {
             Scenario::Siege(options) => siege::run(options).await,
             Scenario::Storm(options) => storm::run(options).await,
             Scenario::Reports(options) => reports::run(options).await,
+            Scenario::Shifts(options) => shifts::run(options).await,
             Scenario::Import(options) => import::run(options).await,
             Scenario::Visitors(options) => visitors::run(options).await,
             Scenario::Reads(options) => reads::run(options).await,

@@ -29,6 +29,7 @@ mod rest;
 mod restart;
 mod roles;
 mod services;
+mod shifts;
 mod socket;
 mod storage;
 mod summaries;

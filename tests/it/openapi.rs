@@ -104,6 +104,11 @@ pub async fn server_with_rows() -> (Server, Socket) {
     server.ok("POST", "/v1/corrections", Some(correction)).await;
     server.upload("users", "id\nbob").await;
     server.assign("chat", json!({})).await;
+    let (start, end) = (stamp(now_ms() - 3_600_000), stamp(now_ms() + 3_600_000));
+    let activities = json!([{"status": "break", "start": stamp(now_ms()), "end": end}]);
+    server.put("/v1/shifts/early", json!({"user": "ada", "start": start, "end": end, "activities": activities})).await;
+    let to = json!({"webhook": "http://127.0.0.1:1/"});
+    server.put("/v1/schedules/hours", json!({"report": "summary", "every": "day", "at": "08:00", "to": to})).await;
     server.written().await;
     (server, ada)
 }

@@ -17,6 +17,7 @@ pub mod reports;
 pub mod roster;
 pub mod rounds;
 pub mod scale;
+pub mod shifts;
 pub mod siege;
 pub mod storm;
 pub mod visitors;

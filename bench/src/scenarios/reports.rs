@@ -38,10 +38,21 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Backend {
+pub enum Backend {
     Sqlite,
     Postgres,
     Mariadb,
+}
+
+impl Backend {
+    /// SQLite needs no server.
+    pub fn start(self) -> Result<Option<Database>> {
+        Ok(match self {
+            Self::Sqlite => None,
+            Self::Postgres => Some(Database::postgres().context("PostgreSQL is not installed")?),
+            Self::Mariadb => Some(Database::mariadb().context("MariaDB is not installed")?),
+        })
+    }
 }
 
 pub async fn run(Options { users, days, database, questions_only }: Options) -> Result<()> {
@@ -49,11 +60,7 @@ pub async fn run(Options { users, days, database, questions_only }: Options) -> 
     let days: Vec<Date> = weekdays.take(days.into()).collect();
     let tenth = &days[..days.len() / 10];
 
-    let database = match database {
-        Backend::Sqlite => None,
-        Backend::Postgres => Some(Database::postgres().context("PostgreSQL is not installed")?),
-        Backend::Mariadb => Some(Database::mariadb().context("MariaDB is not installed")?),
-    };
+    let database = database.start()?;
     let formats: &[&str] = if questions_only { &[] } else { &["csv", "xlsx"] };
     if !questions_only {
         let small = company(database.as_ref(), users, tenth).await?;

@@ -17,7 +17,7 @@ async fn coverage_counts_the_available_of_a_department_and_outlives_a_restart() 
         "name": null, "hours": null,
     });
     let saved = server.put("/v1/alerts/cover", rule.clone()).await;
-    assert_eq!(saved, merged(rule.clone(), json!({"id": "cover", "firing": false, "fired_at": null})));
+    assert_eq!(saved, merged(rule.clone(), json!({"id": "cover", "firing": false, "fired_at": null, "about": []})));
     let fired = feed(&server, ALERTS, 1).await.remove(0);
     assert_eq!(fired["data"], merged(rule, json!({"alert": "cover", "count": 0, "baseline": null})));
     assert_eq!(server.items("/v1/alerts").await[0]["fired_at"], fired["at"]);

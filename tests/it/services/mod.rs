@@ -8,6 +8,7 @@ pub mod certificates;
 pub mod clickhouse;
 pub mod database;
 pub mod delay;
+pub mod mail;
 pub mod nginx;
 pub mod pooler;
 pub mod redis;
