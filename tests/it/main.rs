@@ -31,6 +31,7 @@ mod restart;
 mod roles;
 mod rooms;
 mod services;
+mod shifts;
 mod socket;
 mod storage;
 mod summaries;
