@@ -71,6 +71,12 @@ export const departmentName = (id) => (id == null ? "" : departments.get(id)?.na
 /** @param {string | null | undefined} id */
 export const positionName = (id) => (id == null ? "" : positions.get(id)?.name || id);
 
+/** The zone of a department's days and shifts. @param {string | null | undefined} id */
+export const zoneOf = (id) => (id != null && departments.get(id)?.effective_timezone) || space.timezone;
+
+/** Whether every department keeps the space's clock. */
+export const hasOneZone = () => [...departments.keys()].every((id) => zoneOf(id) === space.timezone);
+
 /** The labels that a new space starts with are translated; those that people wrote are not. */
 const STOCK_LABELS = new Map([
   ["Available", t("Available")],
@@ -86,6 +92,9 @@ export function statusLabel(id) {
   const label = id == null ? "" : statuses.get(id)?.label || id;
   return STOCK_LABELS.get(label) ?? label;
 }
+
+/** A status that has been deleted counts as work. @param {string | null} id */
+export const isWork = (id) => id == null || (statuses.get(id)?.is_work ?? true);
 
 /** Whether a department is `ancestor` or below it. @param {string | null | undefined} id @param {string | null} ancestor */
 export function isWithin(id, ancestor) {
@@ -126,5 +135,6 @@ export const positionChoices = () =>
     .map((id) => /** @type {[string, string]} */ ([id, positionName(id)]))
     .sort((a, b) => collator.compare(a[1], b[1]));
 
-/** @returns {[string, string][]} */
-export const statusChoices = () => [...statuses.keys()].map((id) => [id, statusLabel(id)]);
+/** @param {(status: Status) => boolean} [keep] @returns {[string, string][]} */
+export const statusChoices = (keep = () => true) =>
+  [...statuses.values()].filter(keep).map(({ id }) => [id, statusLabel(id)]);

@@ -33,6 +33,11 @@ function outOfRange({ min, max }) {
 function invalidValue({ field }) {
   if (/origins/.test(field))
     return t("Each must look like https://shop.example, with nothing after the host and port.");
+  if (/^activities/.test(field)) return t("Each must lie within the shift, and none may overlap another.");
+  if (field === "end") return t("It must be after the start.");
+  if (/^to\.emails/.test(field)) return t("Check each address, and that the server's settings name a mail server.");
+  if (field === "to") return t("Give an e-mail address or a webhook.");
+  if (field === "to.webhook") return t("Give a public URL, or the name of a webhook in the server's settings.");
   if (/ignored_addresses/.test(field))
     return t("Each must be an IP address such as 192.0.2.7, or a range such as 192.0.2.0/24.");
   if (field === "department") return t("Visitors have no department.");
@@ -45,11 +50,19 @@ function invalidValue({ field }) {
 }
 
 /** @param {Answer} answer */
+function tooLong({ field, limit }) {
+  if (field === "end") return t("A shift can last at most 24 hours.");
+  return limit == null
+    ? t("A correction can cover at most 48 hours.")
+    : t("This can have at most {limit} bytes.", { limit });
+}
+
+/** @param {Answer} answer */
 function locked({ row, value }) {
   const date = new Date(value).toLocaleDateString(locale, { dateStyle: "medium", timeZone: "UTC" });
   return row == null
     ? t("That would change locked hours. They are locked up to and including {date}.", { date })
-    : t("Row {row} adds time to a locked day. Hours are locked up to and including {date}.", { row, date });
+    : t("Row {row} would change a locked day. Hours are locked up to and including {date}.", { row, date });
 }
 
 /** @param {Answer} answer */
@@ -95,10 +108,7 @@ const WORDING = {
   backwards_range: () => t("The first day is after the last day"),
   not_over: ({ field }) =>
     field === "locked_through" ? t("That day is not over yet.") : t("This must be in the past."),
-  too_long: ({ limit }) =>
-    limit == null
-      ? t("A correction can cover at most 48 hours.")
-      : t("This can have at most {limit} bytes.", { limit }),
+  too_long: tooLong,
   // Only `detail` says whether a file's limit is of bytes, rows, columns or characters.
   too_large: ({ field, limit, detail }) =>
     t("It is larger than the server accepts.") + (field == null && limit != null ? `\n${detail}` : ""),
@@ -107,6 +117,11 @@ const WORDING = {
   sealed: () => t("Only the totals of that day are still kept, so it can no longer be changed."),
   already_decided: alreadyDecided,
   cannot_undo: cannotUndo,
+
+  overlap: ({ row }) =>
+    row == null
+      ? t("This person has another shift during that time.")
+      : t("Row {row} overlaps another shift of the same person.", { row }),
 
   nobody_available: () => t("Nobody can take this work now."),
   already_ended: () => t("This assignment has already ended."),
@@ -117,7 +132,10 @@ const WORDING = {
     row == null
       ? t("That status has been deleted. Choose another.")
       : t("Row {row}: “{value}” is not a status. Add it under Statuses, or do not read that column.", { row, value }),
-  built_in: () => t("It is built in, so only its label can be changed."),
+  built_in: ({ id }) =>
+    id === "invisible"
+      ? t("It is built in. It cannot be deleted, take work or hold anyone active.")
+      : t("It is built in, so only its label can be changed."),
   too_many: ({ kind, limit }) =>
     kind === "correction"
       ? t("At most {limit} requests of one person can wait. Withdraw some first.", { limit })

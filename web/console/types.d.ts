@@ -1,5 +1,7 @@
 /** The shapes of the REST API that the console reads, and the contract between the shell and a page. */
 
+import type { Presence } from "../sdk/rollcall.js";
+
 export type { Assignment, Field, Presence, PresenceWith, Roster, Scope, Watch } from "../sdk/rollcall.js";
 
 export type Role = "guest" | "member" | "viewer" | "auditor" | "supervisor" | "admin";
@@ -42,6 +44,9 @@ export interface Unit {
   id: string;
   name: string | null;
   parent?: string | null;
+  /** A department's own zone, and the one that applies to it. */
+  timezone?: string | null;
+  effective_timezone?: string;
 }
 
 export interface Status {
@@ -49,6 +54,8 @@ export interface Status {
   label: string | null;
   takes_work: boolean;
   holds_active: boolean;
+  is_work: boolean;
+  self_set: boolean;
 }
 
 export interface Space {
@@ -119,11 +126,13 @@ export interface Hours {
 export interface Alert {
   id: string;
   name: string | null;
-  kind: "coverage" | "drop" | "spike";
+  kind: "coverage" | "drop" | "spike" | "absence" | "overrun";
   department: string | null;
   hours: Hours[] | null;
   firing: boolean;
   fired_at: string | null;
+  /** The users whom it is firing about. */
+  about: string[];
   below?: number;
   for_seconds?: number;
   channel?: string | null;
@@ -132,10 +141,20 @@ export interface Alert {
   percent?: number;
   within_seconds?: number;
   minimum?: number;
+  after_seconds?: number;
+  status?: string;
+}
+
+/** A row of a grouped report. `key` is an id or a date, and null for what has no department or position. */
+export interface Group {
+  key: string | null;
+  name: string | null;
 }
 
 export interface Totals {
   online_seconds: number;
+  /** Online time in statuses that are work. */
+  worked_seconds: number;
   active_seconds: number;
   idle_seconds: number;
   excluded_seconds: number;
@@ -144,17 +163,13 @@ export interface Totals {
   status_seconds: Record<string, number>;
 }
 
-export interface Summary extends Totals {
-  key: string | null;
-  name: string | null;
+export interface Summary extends Group, Totals {
   users: number;
   days_online: number;
   average_daily_seconds: number | null;
 }
 
-export interface AssignmentTotals {
-  key: string | null;
-  name: string | null;
+export interface AssignmentTotals extends Group {
   assignments: number;
   completed: number;
   declined: number;
@@ -164,6 +179,78 @@ export interface AssignmentTotals {
   worked_seconds: number;
   /** `handling_seconds` over `worked_seconds`. */
   occupancy: number | null;
+}
+
+/** A part of a shift that is to be spent in a status. */
+export interface Activity {
+  status: string;
+  start: string;
+  end: string;
+}
+
+export interface Shift {
+  id: string;
+  user: string;
+  name: string | null;
+  department: string | null;
+  timezone: string;
+  start: string;
+  end: string;
+  activities: Activity[];
+}
+
+/** Someone on the roster whose shift is running. `expected` is "work" or a status. */
+export interface OnShift extends Presence {
+  shift: Shift;
+  expected: string;
+}
+
+export interface ShiftFigures {
+  scheduled_seconds: number;
+  worked_seconds: number;
+  late_seconds: number;
+  left_early_seconds: number;
+  extra_seconds: number;
+  adherent_seconds: number;
+  adherence: number | null;
+  conformance: number | null;
+}
+
+/** How one shift went. */
+export interface ShiftResult extends ShiftFigures, Omit<Shift, "timezone" | "activities"> {
+  date: string;
+  absent: boolean;
+}
+
+/** `absent` and `late` count shifts. */
+export interface ShiftTotals extends Group, ShiftFigures {
+  shifts: number;
+  absent: number;
+  late: number;
+}
+
+/** Mean numbers of people in one interval. */
+export interface Staffing {
+  start: string;
+  online: number;
+  working: number;
+  scheduled: number;
+  by_status: Record<string, number>;
+}
+
+/** A report that is sent at set times. */
+export interface Schedule {
+  id: string;
+  report: "summary" | "shifts" | "assignments";
+  /** The report's parameters, as an object or as they stand in a URL. */
+  query: Record<string, any> | string;
+  every: "day" | "week" | "month";
+  at: string;
+  format: string;
+  to: { emails: string[]; webhook: string | null };
+  next_at: string;
+  last: { at: string; ok: boolean; error: string | null } | null;
+  retry_at: string | null;
 }
 
 /** `ended_at` is null while it is open. */
@@ -217,7 +304,7 @@ export interface Correction {
   note: string | null;
 }
 
-export type ImportKind = "users" | "sessions";
+export type ImportKind = "users" | "sessions" | "shifts";
 
 /** A file's headers, and the one that each field is read from. */
 export interface Layout {

@@ -1,4 +1,4 @@
-// The time zones that a space can choose from.
+// The time zones that a space or a department can choose from.
 
 /** Chromium and Safari list these under names that IANA has since replaced. @type {Record<string, string>} */
 const RENAMED = {
@@ -23,7 +23,8 @@ const RENAMED = {
   "Pacific/Truk": "Pacific/Chuuk",
 };
 
-export function zoneNames() {
+/** Choices for a select. @returns {[string, string][]} */
+export function zoneChoices() {
   const names = Intl.supportedValuesOf("timeZone").map((name) => RENAMED[name] ?? name);
-  return [...new Set(["UTC", ...names.sort()])];
+  return [...new Set(["UTC", ...names.sort()])].map((zone) => [zone, zone]);
 }

@@ -11,6 +11,7 @@ import {
   reads,
   startCompany,
 } from "./support/console.js";
+import { token } from "./support/server.js";
 
 const refusal = (tab) => tab.locator(".note.danger");
 
@@ -47,7 +48,7 @@ test("departments form a tree that offers no cycle, beside the positions", async
   await answer(tab, { Id: "weekend", Name: "Weekend", "Part of": "night" }, "Add");
   await reads(tab.locator(".branch"), ["Night shift", "Weekend"]);
   await press(tab, "Edit Support");
-  await reads(tab.getByRole("dialog").locator("option"), ["None", `Sales ${HOSTILE}`]);
+  await reads(tab.getByLabel("Part of").locator("option"), ["None", `Sales ${HOSTILE}`]);
   await tab.keyboard.press("Escape");
   await press(tab, "Delete Weekend");
   await answer(tab, {}, "Delete");
@@ -62,8 +63,15 @@ test("statuses and the space are edited", async (t) => {
   const server = await startCompany(t);
   const tab = await openConsole(t, server, "statuses");
   await press(tab, "Add a status");
-  await answer(tab, { Id: "training", Label: HOSTILE, "Holds active": true }, "Add");
-  await reads(tab.locator("tr", { hasText: "training" }), [`${HOSTILE} training No Yes`]);
+  await answer(tab, { Id: "training", Label: HOSTILE, "Holds active": true, "People set it": false }, "Add");
+  await reads(tab.locator("tr", { hasText: "training" }), [`${HOSTILE} training No Yes Yes No`]);
+  await press(tab, "Edit On a break");
+  await answer(tab, { "Counts as work": true }, "Save");
+  await reads(tab.locator("tr", { hasText: "On a break" }), ["On a break break No No Yes Yes"]);
+  const member = await openConsole(t, server, "live", { secret: token("li") });
+  await press(member, "Set the status of 李雷");
+  const offered = ["Available", "Busy", "On a break", "On a call", "In a meeting", "Invisible"];
+  await reads(member.getByRole("dialog").getByLabel("Status").locator("option"), offered);
 
   await tab.getByRole("link", { name: "Space" }).click();
   await tab.getByLabel("Name").fill("Acme");

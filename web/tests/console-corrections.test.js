@@ -65,7 +65,7 @@ test("an agent asks, a supervisor compares and decides, and the day explains the
 
   await ada.reload();
   await reads(states(ada), ["Rejected", "Approved"]);
-  await reads(figures(ada), ["7h 30m", "7h 30m", "0m", "0m", "+1h 00m"]);
+  await reads(figures(ada), ["7h 30m", "7h 30m", "7h 30m", "0m", "0m", "+1h 00m"]);
   await reads(ada.locator(".sum div:nth-last-child(-n + 2) dd"), ["+ 1:00:00", "= 7:30:00"]);
   await ada.getByRole("img", { name: `Credited 08:00 – 09:30 · 1h 30m ${HOSTILE} Approved by Bob Ito` }).waitFor();
   assert.equal(await ada.locator(".entries button, main img").count(), 0);
@@ -94,11 +94,11 @@ test("typed times mind clock changes, and a wholly voided day can be restored", 
 
   await press(tab, "Correct hours");
   await answer(tab, { Start: "09:00", End: "10:00", Correction: "void", Reason: "Not her" }, "Correct");
-  await reads(figures(tab), ["0m", "0m", "0m", "0m", "−1h 00m"]);
+  await reads(figures(tab), ["0m", "0m", "0m", "0m", "0m", "−1h 00m"]);
   await tab.getByRole("img", { name: "Voided 09:00 – 10:00" }).waitFor();
   await press(tab, "Withdraw");
   await answer(tab, {}, "Withdraw");
-  await reads(figures(tab), ["1h 00m", "1h 00m", "0m", "0m"]);
+  await reads(figures(tab), ["1h 00m", "1h 00m", "1h 00m", "0m", "0m"]);
 });
 
 test("a lock warns of waiting requests, shows in reports, and is lifted only when confirmed", async (t) => {

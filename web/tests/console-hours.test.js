@@ -8,7 +8,7 @@ import { token } from "./support/server.js";
 test("a day explains its total, in the space's zone", async (t) => {
   const tab = await openConsole(t, await startCompany(t), "person?id=ada&date=2026-03-02");
   await reads(tab.locator("h1"), ["Ada Okafor"]);
-  await reads(figures(tab), ["6h 30m", "6h 30m", "0m", "0m"]);
+  await reads(figures(tab), ["6h 30m", "6h 30m", "6h 30m", "0m", "0m"]);
   await reads(tab.locator(".sum dd"), ["8:00:00", "− 1:30:00", "+ 0:00:00", "− 0:00:00", "= 6:30:00"]);
   await tab.getByRole("img", { name: "Phone 11:00 – 14:00 · 3h 00m" }).waitFor();
 
@@ -62,6 +62,17 @@ test("a supervisor is not told that someone who worked elsewhere was not online"
   await reads(tab.locator(".note"), []);
   await tab.goto(`${server.url}/#/reports?token=${token("new", { role: "supervisor" })}`);
   await tab.getByText("You oversee no department").waitFor();
+});
+
+test("reports sum weeks and months, and worked time leaves out breaks", async (t) => {
+  const server = await startCompany(t);
+  await server.call("POST", "import/sessions", "user,start,end,status\nbob,2026-04-01 09:00,2026-04-01 10:00,break");
+  const tab = await openConsole(t, server, "reports?from=2026-03-01&to=2026-04-30&group=month");
+  const cells = tab.locator("tbody td:is(:first-child, :nth-child(3), :nth-child(4))");
+  await reads(cells, ["March 2026", "11h 30m", "11h 30m", "April 2026", "1h 00m", "–"]);
+  await reads(tab.locator(".tile:nth-child(-n + 2) > strong"), ["12h 30m", "11h 30m"]);
+  await tab.getByRole("radio", { name: "Week" }).check();
+  await tab.getByRole("cell", { name: /^30 Mar\s?–\s?5 Apr 2026/ }).waitFor();
 });
 
 test("typing one end of a range leaves the other alone", async (t) => {

@@ -61,7 +61,7 @@ test("a link whose token is refused does not cost the earlier sign-in", async (t
 test("a proxy's 401 does not end a sign-in, on a page or while the console starts", async (t) => {
   const tab = await openConsole(t, await startServer(t), "live");
   await tab.route("**/v1/**", (route) => route.fulfill({ status: 401, body: "Sign in to the gateway" }));
-  await tab.getByRole("link", { name: "Reports" }).click();
+  await tab.getByRole("link", { name: "Reports", exact: true }).click();
   await tab.getByText("The server answered with status 401.").first().waitFor();
   await reads(tab.locator("h1"), ["Reports"]);
 
@@ -112,6 +112,9 @@ test("each role is offered what it may do", async (t) => {
     "Corrections",
     "Concurrency",
     "My hours",
+    "Shifts",
+    "Adherence",
+    "Staffing",
   ]);
   await reads(kickable(supervisor), ["Ada Okafor", "李雷"]);
   await supervisor.goto(`${server.url}/#/reports?from=2026-03-01&to=2026-03-31`);

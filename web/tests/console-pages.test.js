@@ -10,6 +10,10 @@ const DEEPER = [
   "#/reports?from=2026-03-01&to=2026-03-31",
   "#/corrections?show=all&from=2026-03-01&to=2026-03-31",
   "#/concurrency?date=2026-03-02",
+  "#/shifts?date=2026-03-02",
+  "#/shifts?date=2026-03-02&view=day",
+  "#/adherence?from=2026-03-01&to=2026-03-31",
+  "#/staffing?date=2026-03-02&step=1h",
   "#/nowhere",
 ];
 
@@ -38,6 +42,19 @@ async function addAssignment(server) {
   await server.call("POST", "assignments", { id: HOSTILE, channel: HOSTILE, prefer: "eve" });
 }
 
+/** One that is over, one that Bob is missing from, and a report on them. */
+async function addShifts(server) {
+  const past = { start: "2026-03-02T07:00:00Z", end: "2026-03-02T15:00:00Z" };
+  const activities = [{ status: "break", start: "2026-03-02T11:00:00Z", end: "2026-03-02T11:30:00Z" }];
+  await server.call("PUT", "shifts/past", { user: "eve", ...past, activities });
+  await server.call("PUT", "shifts/now", { user: "bob", start: new Date(), end: new Date(Date.now() + 3_600_000) });
+  const schedule = { report: "shifts", every: "month", at: "07:00", format: "csv", query: { department: "sales" } };
+  await server.call("PUT", `schedules/${encodeURIComponent(HOSTILE)}`, {
+    ...schedule,
+    to: { webhook: `${server.url}/nowhere` },
+  });
+}
+
 async function addCorrections(server) {
   for (const [action, hour] of [
     ["credit", "07"],
@@ -54,12 +71,15 @@ for (const [look, options] of Object.entries(LOOKS)) {
     const server = await startCompany(t);
     await addAssignment(server);
     await addShopAndAlert(server);
+    await addShifts(server);
     await addCorrections(server);
     await assertAccessible(await openConsole(t, server, "", { ...options, secret: "" }), "signing in");
     const tab = await openConsole(t, server, "", { ...options, secret: token("ada", { role: "admin" }) });
     const links = await tab.locator("nav a").evaluateAll((all) => all.map((link) => link.hash));
 
-    for (const hash of [...DEEPER, ...links]) {
+    // DEEPER has these with data.
+    const planning = /^#\/(shifts|adherence|staffing)$/;
+    for (const hash of [...DEEPER, ...links.filter((link) => !planning.test(link))]) {
       const old = await tab.locator("main > *").first().elementHandle();
       await tab.goto(`${server.url}/${hash}`);
       await old.waitForElementState("hidden");

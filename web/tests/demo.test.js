@@ -20,7 +20,18 @@ test("the demo's link shows a living company, and it touches no real data and le
   await tab.goto(admin);
   await tab.getByText("made-up").waitFor();
   await until("the agents are online", async () => Number(await figures(tab).first().innerText()) > 30);
-  await tab.getByRole("link", { name: "Reports" }).click();
+  await tab.getByRole("list", { name: "Missing now" }).getByText("has not arrived").first().waitFor();
+  await tab.getByRole("link", { name: "Adherence" }).click();
+  const count = async (label) =>
+    parseInt(
+      await tab
+        .locator(".tile", { has: tab.getByText(label, { exact: true }) })
+        .locator("strong")
+        .innerText(),
+    );
+  assert.ok((await count("Late")) > 0 && (await count("Absent")) > 0, "someone was late, and someone absent");
+  await tab.getByRole("link", { name: "Reports", exact: true }).click();
+  await reads(tab.locator("h1"), ["Reports"]);
   await tab.getByText("Asia/Kolkata").waitFor();
   await settled(tab);
   assert.ok(parseInt((await figures(tab).first().innerText()).replace(",", "")) > 5000, "a month of hours");

@@ -37,6 +37,16 @@ const NOUNS = {
       withdrawn: t("Correction withdrawn"),
     },
   ],
+  shift: [t("Shifts"), { created: t("Shift added"), changed: t("Shift changed"), deleted: t("Shift deleted") }],
+  schedule: [
+    t("Scheduled reports"),
+    {
+      created: t("Scheduled report added"),
+      changed: t("Scheduled report changed"),
+      deleted: t("Scheduled report deleted"),
+      run: t("Scheduled report sent by hand"),
+    },
+  ],
   import: [t("Import"), { created: t("File imported"), undone: t("Import undone") }],
   notice: [t("Notices"), { sent: t("Notice sent") }],
   report: [t("Reports"), { exported: t("File downloaded") }],

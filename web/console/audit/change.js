@@ -1,8 +1,11 @@
 // What an audit entry changed: the fields that differ, before and after.
-/** @import { AuditEntry, Correction, Hours } from "../types.js" */
+/** @import { Activity, AuditEntry, Correction, Hours } from "../types.js" */
 import { headline } from "../corrections/words.js";
 import { departmentName, positionName, statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
+import { groupLabel } from "../reports/groups.js";
+import { describeActivity } from "../shifts/plan.js";
+import { EVERY, REPORTS } from "../schedules/words.js";
 import { formatDate, formatMoment } from "../time.js";
 import { h } from "../ui/dom.js";
 import { describeHours } from "../ui/weekly.js";
@@ -23,6 +26,8 @@ const LABELS = new Map(
     until: t("Until"),
     takes_work: t("Takes work"),
     holds_active: t("Holds active"),
+    is_work: t("Counts as work"),
+    self_set: t("People set it"),
     timezone: t("Time zone"),
     locked_through: t("Last locked day"),
     public_availability: t("Public availability"),
@@ -50,6 +55,7 @@ const LABELS = new Map(
     percent: t("By, in percent"),
     within_seconds: t("Within, in seconds"),
     minimum: t("Only from a count of"),
+    after_seconds: t("After, in seconds"),
     hours: t("When it applies"),
     rows: t("Rows"),
     format: t("Format"),
@@ -57,6 +63,17 @@ const LABELS = new Map(
     to: t("Last day"),
     group_by: t("Group by"),
     user: t("Person"),
+    start: t("Start"),
+    end: t("End"),
+    activities: t("Activities"),
+    report: t("Report"),
+    "query.group_by": t("Group by"),
+    "query.department": t("Department"),
+    "query.position": t("Position"),
+    every: t("How often"),
+    at: t("Send at"),
+    "to.emails": t("E-mail addresses"),
+    "to.webhook": t("Webhook"),
   }),
 );
 
@@ -73,6 +90,14 @@ const READINGS = new Map(
     locked_through: (/** @type {string} */ date) => formatDate(date),
     until: moment,
     expires_at: moment,
+    start: moment,
+    end: moment,
+    group_by: groupLabel,
+    "query.group_by": groupLabel,
+    "query.department": departmentName,
+    "query.position": positionName,
+    report: (/** @type {string} */ name) => REPORTS.get(name),
+    every: (/** @type {string} */ name) => EVERY.get(name),
   }),
 );
 
@@ -96,6 +121,7 @@ function inWords(path, value) {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (typeof value === "string") return READINGS.get(path)?.(value) ?? value;
   if (Array.isArray(value)) return value.map((each) => inWords(path, each)).join(", ");
+  if (path === "activities") return describeActivity(/** @type {Activity} */ (value));
   return path === "hours" ? describeHours(/** @type {Hours} */ (value)) : JSON.stringify(value);
 }
 
@@ -118,7 +144,8 @@ function correctionOf(correction) {
 export function changeOf({ action, before, after }) {
   if (action.startsWith("correction.") && after?.from) return correctionOf(/** @type {Correction} */ (after));
   if (!before && !after) {
-    const wasErased = /^(user|correction)\./.test(action) && action !== "user.erased" && action !== "user.exported";
+    const wasErased =
+      /^(user|correction|shift)\./.test(action) && action !== "user.erased" && action !== "user.exported";
     return wasErased && h("p", { class: "muted" }, t("The details were erased."));
   }
   const [old, current] = [new Map(flatten(before)), new Map(flatten(after))];

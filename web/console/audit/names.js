@@ -41,7 +41,7 @@ export function actorName(names, { actor: { kind, id }, actor_name }) {
 /** What has since been deleted has the name that the entry recorded. @param {Names} names @param {AuditEntry} entry */
 export function targetName(names, { action, target, before, after }) {
   const recorded = after ?? before;
-  if (action.startsWith("correction.") && after?.user) return names.user.get(after.user) || after.user;
+  if (/^(correction|shift)\./.test(action) && recorded?.user) return names.user.get(recorded.user) || recorded.user;
   return names[action.split(".")[0]]?.get(target) || recorded?.name || recorded?.label || target;
 }
 

@@ -3,7 +3,7 @@
 import { list } from "../api.js";
 import { t } from "../i18n.js";
 import { clip } from "../intervals.js";
-import { addDays, dateOf, formatDates, formatDuration, formatSigned, startOf } from "../time.js";
+import { boundsOf, dateOf, formatDates, formatDuration, formatSigned, rangeQuery } from "../time.js";
 import { timeline } from "../ui/charts.js";
 import { h } from "../ui/dom.js";
 import { hoursAround, statePieces, stretchTip } from "../ui/timeline.js";
@@ -11,14 +11,14 @@ import { LOOKS } from "./lanes.js";
 import { onlineSeconds, timesOf, withCorrection } from "./rules.js";
 import { ACTIONS } from "./words.js";
 
-/** @param {Correction} correction @param {AbortSignal} signal */
-export async function loadComparison(correction, signal) {
+/** @param {Correction} correction @param {string} zone that of its person @param {AbortSignal} signal */
+export async function loadComparison(correction, zone, signal) {
   const times = timesOf(correction);
-  const [from, to] = [dateOf(times.from), dateOf(times.to - 1)];
+  const [from, to] = [dateOf(times.from, zone), dateOf(times.to - 1, zone)];
+  const days = boundsOf(from, to, zone);
   /** @type {Span[]} */
-  const spans = await list("spans", { user: correction.user, from, to, corrected: true }, signal);
+  const spans = await list("spans", { user: correction.user, ...rangeQuery(days), corrected: true }, signal);
 
-  const days = { from: startOf(from), to: startOf(addDays(to, 1)) };
   const before = clip(spans, days);
   const after = withCorrection(before, correction);
   const [old, next] = [onlineSeconds(before), onlineSeconds(after)];
@@ -33,10 +33,13 @@ export async function loadComparison(correction, signal) {
     "div",
     { class: "comparison" },
     h("p", {}, totals),
-    timeline(hoursAround(days, [...before, times]), [
-      { label: t("Before"), pieces: statePieces(before) },
-      { label: t("Request"), pieces: [{ ...times, text, tone: LOOKS.waiting.tone, tip: stretchTip(text, times) }] },
-      { label: t("After"), pieces: statePieces(after) },
+    timeline(hoursAround(days, [...before, times], zone), [
+      { label: t("Before"), pieces: statePieces(before, zone) },
+      {
+        label: t("Request"),
+        pieces: [{ ...times, text, tone: LOOKS.waiting.tone, tip: stretchTip(text, times, zone) }],
+      },
+      { label: t("After"), pieces: statePieces(after, zone) },
     ]),
   );
 }

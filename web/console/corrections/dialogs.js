@@ -1,16 +1,19 @@
 // Asking for a correction, deciding on it and withdrawing it.
 /** @import { Interval } from "../intervals.js" */
+/** @import { People } from "../names.js" */
 /** @import { Correction } from "../types.js" */
 import { item } from "../api.js";
 import { me, statusChoices } from "../directory.js";
 import { t } from "../i18n.js";
+import { zoneIn } from "../names.js";
+import { today } from "../time.js";
 import { select } from "../ui/controls.js";
 import { openForm } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { field, selectField, textField } from "../ui/fields.js";
+import { timeFields } from "../ui/time-fields.js";
 import { writeCorrection } from "./news.js";
-import { timeFields } from "./times.js";
-import { headline } from "./words.js";
+import { headline, nameIn } from "./words.js";
 
 function actionFields() {
   const status = selectField("status", t("Status"), [["", t("As recorded, or else available")], ...statusChoices()]);
@@ -27,10 +30,11 @@ function actionFields() {
   return [field(t("Correction"), action), onlyForCredit];
 }
 
-/** @param {{ user: string, name: string, date: string, times?: Interval }} subject `times` are those dragged over */
-export function askForCorrection({ user, name, date, times }) {
+/** @param {{ user: string, name: string, zone: string, date: string, times?: Interval }} subject
+ * `times` are those dragged over */
+export function askForCorrection({ user, name, zone, date, times }) {
   const isOwn = user === me.user;
-  const when = timeFields(date, times);
+  const when = timeFields({ date, given: times, latest: today(zone), zone: () => zone });
   openForm({
     title: isOwn ? t("Ask for a correction") : t("Correct the hours of {name}", { name }),
     text: isOwn
@@ -47,12 +51,13 @@ export function askForCorrection({ user, name, date, times }) {
   });
 }
 
-/** @param {Correction} correction @param {string} name whose hours it is about @param {"approve" | "reject"} verdict */
-export function decide(correction, name, verdict) {
+/** @param {Correction} correction @param {People} people @param {"approve" | "reject"} verdict */
+export function decide(correction, people, verdict) {
+  const name = nameIn(people, correction.user);
   const approves = verdict === "approve";
   openForm({
     title: approves ? t("Approve the request of {name}?", { name }) : t("Reject the request of {name}?", { name }),
-    text: headline(correction),
+    text: headline(correction, zoneIn(people, correction.user)),
     fields: textField("note", t("Note"), "", { hint: t("Optional. They can read it.") }),
     action: approves ? t("Approve") : t("Reject"),
     danger: !approves,
@@ -63,11 +68,11 @@ export function decide(correction, name, verdict) {
   });
 }
 
-/** @param {Correction} correction */
-export const withdraw = (correction) =>
+/** @param {Correction} correction @param {People} people */
+export const withdraw = (correction, people) =>
   openForm({
     title: t("Withdraw this correction?"),
-    text: headline(correction),
+    text: headline(correction, zoneIn(people, correction.user)),
     fields: h("p", {}, t("It will not count, and stays in the list as withdrawn.")),
     action: t("Withdraw"),
     danger: true,

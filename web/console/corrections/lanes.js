@@ -19,8 +19,9 @@ export const LOOKS = {
  * @param {(Span & Interval)[]} spans as corrected, which show what later approvals have left of each correction
  * @param {Interval} day
  * @param {People} people
+ * @param {string} zone
  */
-export function correctionLanes(corrections, spans, day, people) {
+export function correctionLanes(corrections, spans, day, people, zone) {
   const stretches = corrections.map((one) => ({ correction: one, started_at: one.from, ended_at: one.to }));
   const inDay = clip(stretches, day);
   /** @type {(correction: Correction, look: { label: string, tone: string }) => (times: Interval) => import("../ui/charts.js").Piece} */
@@ -29,7 +30,7 @@ export function correctionLanes(corrections, spans, day, people) {
     to: times.to,
     tone: look.tone,
     text: look.label,
-    tip: `${stretchTip(look.label, times)}\n${correction.reason}\n${lastStep(correction, people)}`,
+    tip: `${stretchTip(look.label, times, zone)}\n${correction.reason}\n${lastStep(correction, people)}`,
   });
 
   const inForce = inDay.flatMap(({ correction, ...times }) => {

@@ -4,6 +4,7 @@
 import { href } from "../address.js";
 import { me } from "../directory.js";
 import { t } from "../i18n.js";
+import { zoneIn } from "../names.js";
 import { dateOf, formatMoment } from "../time.js";
 import { button } from "../ui/controls.js";
 import { fill, h, patch } from "../ui/dom.js";
@@ -18,7 +19,8 @@ import { STATES, headline, lastStep, nameIn } from "./words.js";
 function description(correction, people, named) {
   const { user, state, action, status, reason, note, requested_at, decided_at } = correction;
   const { label, tone, mark } = STATES[state];
-  const day = href("person", { id: user, date: dateOf(timesOf(correction).from) });
+  const zone = zoneIn(people, user);
+  const day = href("person", { id: user, date: dateOf(timesOf(correction).from, zone) });
   return h(
     "div",
     { class: "stack tight" },
@@ -26,7 +28,7 @@ function description(correction, people, named) {
       "div",
       { class: "row" },
       named && h("a", { href: day }, h("bdi", {}, nameIn(people, user))),
-      h("strong", {}, headline(correction)),
+      h("strong", {}, headline(correction, zone)),
       action === "credit" && statusBadge(status),
       h("span", { class: `badge ${tone}` }, icon(mark), label),
       touchesLock(correction) && lockedBadge(),
@@ -40,7 +42,7 @@ function description(correction, people, named) {
 /** @param {Correction} correction @param {People} people */
 function actions(correction, people) {
   const { user, state } = correction;
-  const [whose, name, locked] = [people.get(user), nameIn(people, user), touchesLock(correction)];
+  const [whose, locked] = [people.get(user), touchesLock(correction)];
   const waits = state === "requested";
   const decides = waits && mayDecide(user, whose);
   return h(
@@ -48,9 +50,11 @@ function actions(correction, people) {
     { class: "row" },
     waits && locked && h("small", {}, t("It cannot be approved while its day is locked.")),
     waits && !locked && user === me.user && h("small", {}, t("Someone else must decide on it.")),
-    decides && !locked && button(t("Approve"), () => decide(correction, name, "approve"), { class: "button primary" }),
-    decides && button(t("Reject"), () => decide(correction, name, "reject")),
-    mayWithdraw(correction, whose) && button(t("Withdraw"), () => withdraw(correction)),
+    decides &&
+      !locked &&
+      button(t("Approve"), () => decide(correction, people, "approve"), { class: "button primary" }),
+    decides && button(t("Reject"), () => decide(correction, people, "reject")),
+    mayWithdraw(correction, whose) && button(t("Withdraw"), () => withdraw(correction, people)),
   );
 }
 

@@ -1,6 +1,7 @@
 // A correction in words.
 /** @import { People } from "../names.js" */
 /** @import { Correction } from "../types.js" */
+import { space } from "../directory.js";
 import { t } from "../i18n.js";
 import { personName } from "../names.js";
 import { formatStretch } from "../time.js";
@@ -19,9 +20,11 @@ export const STATES = {
 export const nameIn = (people, id) =>
   id == null ? t("the API key or a deleted person") : personName(id, people.get(id)?.name);
 
-/** "Credit: 2 Mar 2026, 08:00–09:00 · 1h 00m". @param {Correction} correction */
-export const headline = (correction) =>
-  t("{label}: {message}", { label: ACTIONS[correction.action], message: formatStretch(timesOf(correction)) });
+/** "Credit: 2 Mar 2026, 08:00–09:00 · 1h 00m". A zone other than the space's is named. @param {Correction} correction */
+export function headline(correction, zone = space.timezone) {
+  const times = formatStretch(timesOf(correction), zone) + (zone === space.timezone ? "" : ` · ${zone}`);
+  return t("{label}: {message}", { label: ACTIONS[correction.action], message: times });
+}
 
 /** Who brought it to its present state. @param {Correction} correction @param {People} people */
 export function lastStep({ state, requested_by, decided_by }, people) {

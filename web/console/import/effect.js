@@ -1,7 +1,7 @@
 // What an import would do, or has done, in words.
 /** @import { ImportKind, ImportWarning, Imported } from "../types.js" */
 import { formatNumber, t } from "../i18n.js";
-import { formatDuration } from "../time.js";
+import { formatDuration, formatSigned } from "../time.js";
 import { h } from "../ui/dom.js";
 import { note } from "../ui/layout.js";
 
@@ -17,6 +17,12 @@ const WARNINGS = {
   nameless: ({ row, value }) => t("Row {row}: “{value}” has no name, and may be a note or a total.", { row, value }),
   date_order: ({ row, value }) => t("Row {row}: “{value}” may have its day and month swapped.", { row, value }),
   odd_id: ({ row, value }) => t("Row {row}: the id “{value}” is unlike those above it.", { row, value }),
+};
+
+const UNCHANGED = {
+  users: t("Rows that change nobody"),
+  sessions: t("Rows that add no time"),
+  shifts: t("Rows that change no shift"),
 };
 
 /** @param {ImportWarning} warning */
@@ -38,6 +44,14 @@ function verdict(kind, result) {
     const time = formatDuration(result.added_seconds);
     if (addsNothing(kind, result)) return isDone ? t("Done, but no time was added.") : t("This file adds no time.");
     return isDone ? t("Done. {time} was added.", { time }) : t("This file adds {time}.", { time });
+  }
+  if (kind === "shifts") {
+    if (addsNothing(kind, result))
+      return isDone ? t("Done, but no shift was changed.") : t("This file changes no shift.");
+    const values = { count: result.rows - result.unchanged_rows, time: formatSigned(result.added_seconds) };
+    return isDone
+      ? t("Done. Shifts added or replaced: {count}. Scheduled time: {time}.", values)
+      : t("Shifts to add or replace: {count}. Scheduled time: {time}.", values);
   }
   if (addsNothing(kind, result)) return isDone ? t("Done, but nobody was changed.") : t("This file changes nobody.");
   const counts = {
@@ -78,7 +92,7 @@ export function effectOf(kind, result) {
       "dl",
       { class: "change effect" },
       figure(t("Rows read"), rows),
-      figure(kind === "sessions" ? t("Rows that add no time") : t("Rows that change nobody"), unchanged_rows),
+      figure(UNCHANGED[kind], unchanged_rows),
       newIds(t("New people"), result.new_users),
       newIds(t("New departments"), result.new_departments),
       newIds(t("New positions"), result.new_positions),

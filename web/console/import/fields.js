@@ -1,6 +1,15 @@
 // The fields that an import reads.
 import { t } from "../i18n.js";
 
+const TIMES = {
+  user: t("Person"),
+  start: t("Start"),
+  end: t("End"),
+  date: t("Date"),
+  start_date: t("Start date"),
+  end_date: t("End date"),
+};
+
 /** By the kind of import, then as the API names them. @type {Record<string, Record<string, string>>} */
 export const IMPORT_FIELDS = {
   users: {
@@ -14,18 +23,21 @@ export const IMPORT_FIELDS = {
     enabled: t("Enabled"),
   },
   sessions: {
-    user: t("Person"),
-    start: t("Start"),
-    end: t("End"),
-    date: t("Date"),
-    start_date: t("Start date"),
-    end_date: t("End date"),
+    ...TIMES,
     device: t("Device"),
     department: t("Department"),
     position: t("Position"),
     status: t("Status"),
   },
+  shifts: {
+    ...TIMES,
+    break_start: t("Break start"),
+    break_end: t("Break end"),
+    activities: t("Activities"),
+    department: t("Department"),
+    position: t("Position"),
+  },
 };
 
 /** @param {string} name */
-export const importFieldLabel = (name) => IMPORT_FIELDS.sessions[name] ?? IMPORT_FIELDS.users[name] ?? name;
+export const importFieldLabel = (name) => Object.values(IMPORT_FIELDS).find((fields) => name in fields)?.[name] ?? name;

@@ -5,7 +5,7 @@ import { call, get, item } from "../api.js";
 import { actorName, loadNames } from "../audit/names.js";
 import { refreshDirectory } from "../directory.js";
 import { t } from "../i18n.js";
-import { formatDuration, formatMoment } from "../time.js";
+import { formatDuration, formatMoment, formatSigned } from "../time.js";
 import { button } from "../ui/controls.js";
 import { openForm } from "../ui/dialog.js";
 import { h, patch } from "../ui/dom.js";
@@ -22,10 +22,22 @@ const STATES = {
 };
 
 /** @param {PastImport} entry */
-const headline = ({ kind, rows, added_seconds }) =>
-  kind === "sessions"
+function headline({ kind, rows, added_seconds }) {
+  if (kind === "users") return t("People · Rows: {rows}", { rows });
+  return kind === "sessions"
     ? t("Past sessions · Rows: {rows} · Added: {time}", { rows, time: formatDuration(added_seconds) })
-    : t("People · Rows: {rows}", { rows });
+    : t("Shifts · Rows: {rows} · Scheduled: {time}", { rows, time: formatSigned(added_seconds) });
+}
+
+/** What an undo does, for the kinds that have one. @type {Partial<Record<PastImport["kind"], string>>} */
+const UNDOING = {
+  sessions: t(
+    "Its time is taken out of the totals, unless another import has it too. People whom it created are deleted, unless more is known of them.",
+  ),
+  shifts: t(
+    "The shifts that it added are deleted, and those that it replaced come back. Any that were changed since stay.",
+  ),
+};
 
 /** @param {Page} page @param {() => void} undone */
 export function createPastImports(page, undone) {
@@ -47,13 +59,7 @@ export function createPastImports(page, undone) {
     openForm({
       title: t("Undo the import of {time}?", { time: formatMoment(Date.parse(entry.at)) }),
       text: headline(entry),
-      fields: h(
-        "p",
-        {},
-        t(
-          "Its time is taken out of the totals, unless another import has it too. People whom it created are deleted, unless more is known of them.",
-        ),
-      ),
+      fields: h("p", {}, UNDOING[entry.kind]),
       action: t("Undo"),
       danger: true,
       async submit(_, { signal }) {
@@ -80,7 +86,7 @@ export function createPastImports(page, undone) {
         "div",
         { class: "row" },
         progress != null && [h("progress", { value: progress, "aria-label": label }), share(progress, 1)],
-        kind === "sessions" && state === "done" && button(t("Undo"), () => undo(entry)),
+        kind in UNDOING && state === "done" && button(t("Undo"), () => undo(entry)),
       ),
     );
   }

@@ -1,8 +1,8 @@
-// The rules that tell people when cover fails, or when many come or go at once.
+// The rules that tell people when cover fails, when many come or go at once, or when someone is missing.
 /** @import { Alert, Page } from "../types.js" */
 /** @import { Values } from "../ui/form.js" */
-import { alertNews, alerts, loadAlerts } from "../alerts.js";
-import { departmentChoices, departments, me } from "../directory.js";
+import { alertNews, alerts, loadAlerts, whomAbout } from "../alerts.js";
+import { departmentChoices, departments, me, statusChoices, statuses } from "../directory.js";
 import { t } from "../i18n.js";
 import { Problem } from "../problem.js";
 import { formatNearby } from "../time.js";
@@ -17,7 +17,7 @@ import { alertName, describeAlert } from "../ui/rule.js";
 import { createTable } from "../ui/table.js";
 import { describeHours, weeklyField } from "../ui/weekly.js";
 
-const NUMBERS = ["below", "for_seconds", "percent", "within_seconds", "minimum"];
+const NUMBERS = ["below", "for_seconds", "percent", "within_seconds", "minimum", "after_seconds"];
 /** The largest count that the server stores. */
 const LARGEST_COUNT = 2 ** 32 - 1;
 
@@ -26,6 +26,8 @@ const KINDS = [
   ["coverage", t("Too few people are available")],
   ["drop", t("Many leave at once")],
   ["spike", t("Many arrive at once")],
+  ["absence", t("Someone is missing from a shift")],
+  ["overrun", t("Someone stays too long in a status")],
 ];
 
 /** @type {[string, string][]} */
@@ -40,7 +42,7 @@ const numberField = (name, label, value, props) =>
 
 /** @param {Partial<Alert>} alert */
 function fields(alert) {
-  const { below = 1, for_seconds = 60, percent = 50, within_seconds = 60, minimum = 10 } = alert;
+  const { below = 1, for_seconds = 60, percent = 50, within_seconds = 60, minimum = 10, after_seconds = 900 } = alert;
   const seconds = { max: 86_400, step: "any" };
   const coverage = h(
     "fieldset",
@@ -61,10 +63,25 @@ function fields(alert) {
     numberField("within_seconds", t("Within, in seconds"), within_seconds, { min: 1, ...seconds }),
     numberField("minimum", t("Only from a count of"), minimum, { min: 0, "data-max": LARGEST_COUNT }),
   );
+  const overrun = h(
+    "fieldset",
+    {},
+    selectField("status", t("Status"), statusChoices(), alert.status ?? (statuses.has("break") ? "break" : null)),
+  );
+  const personal = h(
+    "fieldset",
+    { class: "pairs" },
+    overrun,
+    numberField("after_seconds", t("After, in seconds"), after_seconds, { min: 1, ...seconds }),
+  );
   const kind = select(KINDS, alert.kind ?? "", { name: "kind", onchange: showKind });
   function showKind() {
-    coverage.hidden = coverage.disabled = kind.value !== "coverage";
-    swing.hidden = swing.disabled = !coverage.disabled;
+    /** @type {(fields: HTMLFieldSetElement, ...kinds: string[]) => unknown} */
+    const showFor = (fields, ...kinds) => (fields.hidden = fields.disabled = !kinds.includes(kind.value));
+    showFor(coverage, "coverage");
+    showFor(swing, "drop", "spike");
+    showFor(personal, "absence", "overrun");
+    showFor(overrun, "overrun");
   }
   showKind();
   return [
@@ -73,6 +90,7 @@ function fields(alert) {
     selectField("department", t("Department"), [["", t("All departments")], ...departmentChoices()], alert.department),
     coverage,
     swing,
+    personal,
     weeklyField("hours", alert.hours ?? []),
   ];
 }
@@ -88,12 +106,13 @@ function toBody(values) {
 /** The server ignores the fields of another kind. @param {Alert} stored @param {Values} values @param {Values} changes */
 function checkConflict(stored, values, changes) {
   if ("kind" in changes || stored.kind === values.kind) return;
-  if (![...NUMBERS, "of", "channel", "skills"].some((name) => name in changes)) return;
+  if (![...NUMBERS, "of", "channel", "skills", "status"].some((name) => name in changes)) return;
   throw new Problem(t("Someone has changed when this alert fires, so nothing was saved. Cancel, and edit it again."));
 }
 
 /** @param {Alert} alert */
-function state({ firing, fired_at, department }) {
+function state(alert) {
+  const { firing, fired_at, department, about } = alert;
   if (!firing && department && !departments.has(department))
     return h("span", { class: "rule muted" }, t("Its department was deleted"));
   if (!firing) return h("span", { class: "badge grey" }, icon("check"), t("Quiet"));
@@ -102,6 +121,7 @@ function state({ firing, fired_at, department }) {
     "div",
     { class: "rule" },
     h("span", { class: "badge red" }, icon("bell"), t("Firing")),
+    about.length > 0 && h("bdi", {}, whomAbout(alert)),
     h("small", {}, t("since {time}", { time })),
   );
 }

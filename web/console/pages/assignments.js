@@ -1,47 +1,36 @@
 // Assignments over a range of days, and those that are open.
 /** @import { AssignmentTotals, Page, Query } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
-import { list } from "../api.js";
 import { openAssignments } from "../assignments/open.js";
-import { overseenDepartmentChoices, positionChoices, space } from "../directory.js";
+import { space } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
-import { personName } from "../names.js";
-import { formatDate, formatDuration } from "../time.js";
-import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
+import {
+  REPORT_FILTERS,
+  backwards,
+  fetchReport,
+  filtersOf,
+  isBackwards,
+  reportFilters,
+  whoseDays,
+} from "../reports/filters.js";
+import { dash, groupFilter, groupOf, groupTable } from "../reports/groups.js";
+import { formatDuration } from "../time.js";
+import { button } from "../ui/controls.js";
+import { fill } from "../ui/dom.js";
 import { offerDownload } from "../ui/download.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
 import { nameFilter } from "../ui/name-filter.js";
-import { person } from "../ui/presence.js";
-import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
-import { accessNote, datesNote } from "../ui/scope.js";
-import { createTable } from "../ui/table.js";
-
-const FILTERS = ["department", "position", "user", "channel"];
-
-/** @type {[string, string][]} */
-const GROUPS = [
-  ["", t("Person")],
-  ["department", t("Department")],
-  ["position", t("Position")],
-  ["date", t("Date")],
-];
+import { rangeOf } from "../ui/range.js";
 
 /** @param {Page} page @returns {Query} */
-const filtersOf = (page) => ({ ...rangeOf(page), ...Object.fromEntries(FILTERS.map((id) => [id, page.get(id)])) });
+const listOf = (page) => ({ ...filtersOf(page), channel: page.get("channel") });
 
 /** @param {Page} page @returns {Query} */
-const reportOf = (page) => ({ ...filtersOf(page), group_by: page.get("group") || "user" });
+const reportOf = (page) => ({ ...listOf(page), group_by: groupOf(page) });
 
-/** @param {string} group @returns {Column<AssignmentTotals>[]} */
-function columns(group) {
-  /** @param {AssignmentTotals} row */
-  function name({ key, name }) {
-    if (key == null) return h("span", { class: "muted" }, t("None"));
-    if (!group) return person(key, name, { link: true });
-    return group === "date" ? formatDate(key) : name || key;
-  }
+/** @returns {Column<AssignmentTotals>[]} */
+function columns() {
   /** @type {(id: Exclude<keyof AssignmentTotals, "key" | "name">, label: string, when?: string, show?: (value: number) => string) => Column<AssignmentTotals>} */
   const figure = (id, label, when = "", show = formatNumber) => ({
     id,
@@ -49,15 +38,9 @@ function columns(group) {
     by: (row) => row[id] ?? 0,
     class: `number ${when}`,
     width: show === formatDuration ? "7.25rem" : "6.25rem",
-    cell: (row) => (row[id] ? show(row[id]) : h("span", { class: "muted" }, "–")),
+    cell: (row) => (row[id] ? show(row[id]) : dash()),
   });
   return [
-    {
-      id: "name",
-      label: new Map(GROUPS).get(group) ?? "",
-      by: (row) => (group === "date" ? row.key : row.key && personName(row.key, row.name)) ?? "",
-      cell: name,
-    },
     figure("assignments", t("Assigned")),
     figure("completed", t("Completed"), "wide"),
     figure("declined", t("Declined"), "wider"),
@@ -98,7 +81,7 @@ const download = (page) =>
     ],
     request: (rows) =>
       rows === "assignments"
-        ? { path: "assignments", query: filtersOf(page) }
+        ? { path: "assignments", query: listOf(page) }
         : { path: "reports/assignments", query: reportOf(page) },
   });
 
@@ -108,50 +91,38 @@ export default function assignmentsPage(page) {
   const channel = nameFilter(page, "channel", t("Channel"));
   channel.offer(Object.keys(space.capacity).map((key) => ({ key, name: null })));
   const figures = tiles();
-  const isBackwards = () => rangeOf(page).from > rangeOf(page).to;
 
   /** @param {AssignmentTotals[]} rows */
   function draw(rows) {
-    if (isBackwards()) return empty("clock", t("The first day is after the last day"), t("Change either of them."));
-    const group = page.get("group");
-    if (!group && !page.get("user")) user.offer(rows);
+    if (isBackwards(rangeOf(page))) return backwards();
+    if (!page.get("group") && !page.get("user")) user.offer(rows);
     fill(figures, overview(rows));
-    const sort = group === "date" ? "name" : "-assignments";
-    const key = (/** @type {AssignmentTotals} */ row) => row.key ?? "";
-    const table = createTable({ label: t("Totals"), columns: columns(group), key, page, sort });
+    const table = groupTable(page, { columns: columns(), sort: "-assignments" });
     return table.show(rows, empty("inbox", t("No work was assigned"), t("Try a longer range or fewer filters.")));
   }
 
   /** @param {AbortSignal} signal */
   async function fetchRows(signal) {
     try {
-      figures.hidden = isBackwards();
-      return isBackwards() ? [] : await list("reports/assignments", reportOf(page), signal);
+      figures.hidden = isBackwards(rangeOf(page));
+      return await fetchReport("assignments", reportOf(page), signal);
     } catch (error) {
       // The old figures would pass for those of the new filters.
       if (!signal.aborted) figures.hidden = true;
       throw error;
     }
   }
-  const totals = loaded(page, [...RANGE_FILTERS, ...FILTERS, "group"], fetchRows, draw);
+  const totals = loaded(page, [...REPORT_FILTERS, "channel", "group"], fetchRows, draw);
 
   return [
     pageHeader(
       t("Assignments"),
-      t("The work that your apps had Rollcall assign. Days are those of {zone}.", { zone: space.timezone }),
+      `${t("The work that your apps had Rollcall assign.")} ${whoseDays()}`,
       button([icon("download"), t("Download")], () => download(page)),
     ),
-    toolbar(
-      rangeFilter(page),
-      departmentFilter(page, overseenDepartmentChoices),
-      selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices),
-      user.nodes,
-      channel.nodes,
-    ),
-    datesNote(page),
-    accessNote(page),
+    ...reportFilters(page, user.nodes, channel.nodes),
     figures,
-    card({ flush: true }, toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS)), totals.node),
-    openAssignments(page, FILTERS),
+    card({ flush: true }, toolbar(groupFilter(page)), totals.node),
+    openAssignments(page, ["department", "position", "user", "channel"]),
   ];
 }

@@ -9,7 +9,7 @@ import { onCorrectionChange } from "../corrections/news.js";
 import { STATES, peopleOf } from "../corrections/words.js";
 import { me, overseenDepartmentChoices, space } from "../directory.js";
 import { t } from "../i18n.js";
-import { learnPeople } from "../names.js";
+import { learnPeople, zoneIn } from "../names.js";
 import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { offerDownload } from "../ui/download.js";
@@ -77,7 +77,7 @@ export default function corrections(page) {
     /** @type {Map<string, HTMLElement>} */
     const comparisons = new Map();
     const compare = (/** @type {Correction} */ request) =>
-      loadComparison(request, signal)
+      loadComparison(request, zoneIn(people, request.user), signal)
         .catch((error) => h("p", { class: "comparison muted" }, `${t("This could not be loaded")} · ${error.message}`))
         .then((node) => comparisons.set(request.id, node));
     const waiting = shown.filter(({ state }) => state === "requested");

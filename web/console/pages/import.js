@@ -1,4 +1,4 @@
-// Importing people or past sessions. Every file is tried as a dry run before it can be imported.
+// Importing people, past sessions or shifts. Every file is tried as a dry run before it can be imported.
 /** @import { ImportKind, Imported, Page } from "../types.js" */
 import { call } from "../api.js";
 import { space } from "../directory.js";
@@ -54,6 +54,12 @@ const guides = () => ({
     }),
     example: "user,start,end,device\nada,2026-03-02 09:00,2026-03-02 17:30,Laptop",
   },
+  shifts: {
+    text: t(
+      "The break is optional. Times without an offset are in the zone of each person's department. A row replaces the shift with the same person and start.",
+    ),
+    example: "user,date,start,end,break_start,break_end\nada,2026-03-02,22:00,06:00,02:00,02:30",
+  },
 });
 
 const isWorkbook = (/** @type {File} */ file) => /\.xlsx?$/i.test(file.name);
@@ -75,7 +81,7 @@ const sample = (/** @type {string} */ text) => h("pre", { tabindex: 0 }, text);
 /** @param {Page} page */
 export default function importPage(page) {
   /** @returns {ImportKind} */
-  const kind = () => (page.get("kind") === "sessions" ? "sessions" : "users");
+  const kind = () => /** @type {const} */ (["sessions", "shifts"]).find((name) => name === page.get("kind")) ?? "users";
   const retry = () => void preview.reload();
   const picker = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.xls", onchange: startOver });
   // Choosing the same file again, once it is mended, must count as a change.
@@ -106,8 +112,8 @@ export default function importPage(page) {
     if (!file) return null;
     const path = `import/${kind()}`;
     const type = isWorkbook(file) ? WORKBOOK : `text/csv${encoding.value && `; charset=${encoding.value}`}`;
-    const ofSessions = { date_order: order.value, unknown: allowNew.checked ? "create" : "refuse" };
-    const query = { match: "names", columns: columns.query(), ...(kind() === "sessions" && ofSessions) };
+    const ofTimes = { date_order: order.value, unknown: allowNew.checked ? "create" : "refuse" };
+    const query = { match: "names", columns: columns.query(), ...(kind() !== "users" && ofTimes) };
     const lines = isWorkbook(file) ? "" : await firstLines(file, encoding.value);
     const upload = { body: file, headers: { "Content-Type": type } };
     const dryRun = call("POST", path, { ...upload, query: { ...query, dry_run: true }, signal });
@@ -126,7 +132,7 @@ export default function importPage(page) {
   /** @param {Imported} effect @param {Trial["commit"]} commit */
   function importForm(effect, commit) {
     const isIdle = addsNothing(kind(), effect);
-    if (isIdle && kind() === "users") return null;
+    if (isIdle && kind() !== "sessions") return null;
     const check = hasLookAlikes(effect) && confirmation(t("Each is created beside the one that it resembles."));
     return form(check, submitButton(isIdle ? t("Import anyway") : t("Import")), async () => {
       const result = await commit();
@@ -157,7 +163,7 @@ export default function importPage(page) {
   const guide = h("div", { class: "stack tight" });
   function explain() {
     const { text, example } = guides()[kind()];
-    allowNewField.hidden = kind() !== "sessions";
+    allowNewField.hidden = kind() === "users";
     fill(guide, sample(example), h("small", {}, text));
   }
   explain();
@@ -166,6 +172,7 @@ export default function importPage(page) {
   const kinds = segmentedFilter(page, "kind", t("What to import"), [
     ["", t("People")],
     ["sessions", t("Past sessions")],
+    ["shifts", t("Shifts")],
   ]);
   const choices = h(
     "fieldset",

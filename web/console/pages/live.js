@@ -5,6 +5,7 @@ import { departmentName, me, oversees, positionName, statusChoices, statusLabel 
 import { departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
 import { loadsOf, teamLoads, totalLoad } from "../load.js";
+import { missingCard } from "../shifts/missing.js";
 import { formatElapsed } from "../time.js";
 import { broadcast, presenceActions } from "../ui/actions.js";
 import { breakdown } from "../ui/charts.js";
@@ -165,7 +166,7 @@ export default function live(page) {
     selectFilter(page, "status", { label: t("Status"), any: t("Any status") }, statusChoices),
     shown,
   );
-  body.append(figures, loadCard, card({ flush: true }, filters, table.node));
+  body.append(figures, missingCard(page), loadCard, card({ flush: true }, filters, table.node));
   page.on(
     ["q", "state", "status"],
     followRoster(page, () => departmentScope(page), FIELDS, draw),

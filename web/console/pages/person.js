@@ -10,11 +10,12 @@ import { onLockChange } from "../corrections/lock.js";
 import { onCorrectionChange } from "../corrections/news.js";
 import { isLocked, mayCorrect, timesOf } from "../corrections/rules.js";
 import { nameIn, peopleOf } from "../corrections/words.js";
-import { departmentName, me, positionName, userExists } from "../directory.js";
+import { departmentName, me, positionName, userExists, zoneOf } from "../directory.js";
 import { STORED_WITHIN_MS, followRoster } from "../feed.js";
 import { t } from "../i18n.js";
-import { learnPeople } from "../names.js";
-import { addDays, dateOf, formatDates, formatDuration, formatMoment, today } from "../time.js";
+import { learnPeople, zoneIn } from "../names.js";
+import { fetchUpcoming, upcomingCard } from "../shifts/upcoming.js";
+import { addDays, boundsOf, formatDates, formatDuration, formatMoment, rangeQuery, today } from "../time.js";
 import { presenceActions } from "../ui/actions.js";
 import { button } from "../ui/controls.js";
 import { createDayView } from "../ui/day.js";
@@ -24,7 +25,7 @@ import { hoursChart, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, note, pageHeader } from "../ui/layout.js";
 import { avatar, stateBadge, statusLines } from "../ui/presence.js";
-import { dayOf, dayToolbar, hasDates, rangeOf } from "../ui/range.js";
+import { dayOf, hasDates, rangeOf, zonedDayToolbar } from "../ui/range.js";
 
 const CHART_DAYS = 30;
 const REFRESH_MS = 15_000;
@@ -59,7 +60,9 @@ const downloadData = (id) =>
 function heading(id, user) {
   const name = user?.name || id;
   const about = [positionName(user?.position), departmentName(user?.department), id].filter(Boolean).join(" · ");
-  const seen = user?.last_seen && t("Last seen {time}", { time: formatMoment(Date.parse(user.last_seen)) });
+  const seen =
+    user?.last_seen &&
+    t("Last seen {time}", { time: formatMoment(Date.parse(user.last_seen), zoneOf(user.department)) });
   const now = user && [
     stateBadge(user.state),
     user.state === "offline" ? seen && h("span", { class: "muted" }, seen) : statusLines(user),
@@ -72,12 +75,12 @@ function heading(id, user) {
 }
 
 /** The days of the chart: those of the report that led here, or else 30 that stay put while the day moves within them.
- * @param {Page} page */
-function chartRange(page) {
-  const [date, given] = [dayOf(page), rangeOf(page)];
+ * @param {Page} page @param {string} zone */
+function chartRange(page, zone) {
+  const [date, given] = [dayOf(page, zone), rangeOf(page)];
   if (hasDates(page) && given.from <= date && date <= given.to) return given;
-  const age = (Date.parse(today()) - Date.parse(date)) / 86_400_000;
-  const to = addDays(today(), -CHART_DAYS * Math.floor(age / CHART_DAYS));
+  const age = (Date.parse(today(zone)) - Date.parse(date)) / 86_400_000;
+  const to = addDays(today(zone), -CHART_DAYS * Math.floor(age / CHART_DAYS));
   return { from: addDays(to, 1 - CHART_DAYS), to };
 }
 
@@ -86,12 +89,15 @@ function chartRange(page) {
 const fetchDays = (user, range, signal) => list("reports/summary", { user, group_by: "date", ...range }, signal);
 
 /** Those on the chart's days, and any that waits, the latest first.
- * @param {Correction[]} corrections @param {{ from: string, to: string }} range */
-const worthListing = (corrections, range) =>
-  corrections.toReversed().filter((correction) => {
-    const { from, to } = timesOf(correction);
-    return correction.state === "requested" || (dateOf(from) <= range.to && dateOf(to - 1) >= range.from);
-  });
+ * @param {string} user @param {Interval} days @param {AbortSignal} signal @returns {Promise<Correction[]>} */
+async function fetchCorrections(user, days, signal) {
+  const lists = await Promise.all([
+    list("corrections", { user, ...rangeQuery(days) }, signal),
+    list("corrections", { user, state: "requested" }, signal),
+  ]);
+  const byId = new Map(lists.flat().map((correction) => [correction.id, correction]));
+  return [...byId.values()].sort((a, b) => timesOf(a).from - timesOf(b).from).reverse();
+}
 
 /** @param {Page} page @param {string} user @param {People} people @param {AbortSignal} signal */
 async function fetchHistory(page, user, people, signal) {
@@ -101,26 +107,28 @@ async function fetchHistory(page, user, people, signal) {
     signal.throwIfAborted();
     page.set({ date: days.at(-1)?.key ?? rangeOf(page).to });
   }
-  const [date, range] = [dayOf(page), chartRange(page)];
-  const rows = (/** @type {string} */ path, more = {}) => list(path, { user, from: date, to: date, ...more }, signal);
-  const [known, days, periods, sessions, spans, all] = await Promise.all([
+  // Their department decides when their day begins.
+  await learnPeople(people, [user], signal);
+  const zone = zoneIn(people, user);
+  const [date, range] = [dayOf(page, zone), chartRange(page, zone)];
+  const day = boundsOf(date, date, zone);
+  const rows = (/** @type {string} */ path, more = {}) => list(path, { user, ...rangeQuery(day), ...more }, signal);
+  const [known, days, periods, sessions, spans, shifts, upcoming, listed] = await Promise.all([
     userExists(user, signal),
     fetchDays(user, range, signal),
     rows("periods"),
     rows("sessions"),
     rows("spans", { corrected: true }),
-    list("corrections", { user }, signal),
+    rows("shifts"),
+    fetchUpcoming(user, signal),
+    fetchCorrections(user, boundsOf(range.from, range.to, zone), signal),
   ]);
-  const listed = worthListing(all, range);
-  const corrections = listed.filter((correction) => {
-    const { from, to } = timesOf(correction);
-    return dateOf(from) <= date && date <= dateOf(to - 1);
-  });
+  const corrections = listed.filter((one) => timesOf(one).from < day.to && day.from < timesOf(one).to);
   const [recorded] = await Promise.all([
     corrections.some(({ state }) => state === "approved") ? rows("spans") : null,
-    learnPeople(people, [user, ...peopleOf(listed)], signal),
+    learnPeople(people, peopleOf(listed), signal),
   ]);
-  return { known, date, range, days, periods, sessions, spans, recorded, corrections, listed };
+  return { known, zone, date, range, days, periods, sessions, spans, recorded, shifts, upcoming, corrections, listed };
 }
 
 /** @param {Page} page */
@@ -129,11 +137,13 @@ export default function personPage(page) {
   if (!user) return [pageHeader(t("Hours")), empty("people", t("Choose a person from Live, Reports or People."))];
   const partial = me.role === "supervisor" && user !== me.user;
   const filters = { id: user, from: page.get("from"), to: page.get("to") };
-  const [header, chart] = [h("div"), h("div")];
+  const [header, plans, chart] = [h("div"), h("div"), h("div")];
   /** @type {People} */
   const people = new Map();
+  const zone = () => zoneIn(people, user);
   /** @param {Interval} [times] */
-  const correct = (times) => askForCorrection({ user, name: nameIn(people, user), date: dayOf(page), times });
+  const correct = (times) =>
+    askForCorrection({ user, name: nameIn(people, user), zone: zone(), date: dayOf(page, zone()), times });
   const correctLabel = user === me.user ? t("Ask for a correction") : t("Correct hours");
   const correctButton = button([icon("edit"), correctLabel], () => correct(), { hidden: true });
   const showDay = createDayView(correct);
@@ -143,10 +153,11 @@ export default function personPage(page) {
   let isKnown = false;
 
   /** @param {Awaited<ReturnType<typeof fetchHistory>>} history */
-  function draw({ known, days, range, listed, ...day }) {
+  function draw({ known, days, range, listed, upcoming, ...day }) {
     isKnown = known;
     redrawHeader();
-    const correctable = known && mayCorrect(user, people.get(user)) && !isLocked(day.date) && day.date <= today();
+    const correctable =
+      known && mayCorrect(user, people.get(user)) && !isLocked(day.date) && day.date <= today(day.zone);
     correctButton.hidden = !correctable;
     if (!known) return card({}, empty("search", t("Nobody in this space has this id")));
 
@@ -156,10 +167,12 @@ export default function personPage(page) {
     patch(chart, [card({ title, aside: kindsLegend() }, hoursChart(days, { ...range, current: day.date, link }))]);
     const totals = sumTotals(days.filter(({ key }) => key === day.date));
     const { summary, detail } = showDay({ ...day, totals, partial, filters, people, correctable });
+    patch(plans, [upcomingCard(upcoming)]);
     fill(correctionsHolder, showCorrections(listed));
     return [
       partial && note("plain", t("Only time in your departments is shown.")),
       summary,
+      upcoming.length > 0 && plans,
       listed.length > 0 && correctionsCard,
       chart,
       detail,
@@ -167,7 +180,7 @@ export default function personPage(page) {
   }
 
   const body = loaded(page, ["date"], (signal) => fetchHistory(page, user, people, signal), draw);
-  const refresh = () => chartRange(page).to >= today() && body.refresh();
+  const refresh = () => chartRange(page, zone()).to >= today(zone()) && body.refresh();
   // A past day changes too, when someone decides on a correction.
   page.poll(REFRESH_MS, body.refresh);
   onCorrectionChange(page.signal, body.reload);
@@ -186,5 +199,5 @@ export default function personPage(page) {
       patch(header, [heading(user, isKnown || present?.name ? present : undefined)]);
     },
   );
-  return [header, dayToolbar(page, correctButton), body.node];
+  return [header, zonedDayToolbar(page, zone, correctButton), body.node];
 }

@@ -1,71 +1,52 @@
 // Hours over a range of days.
 /** @import { Page, Query, Summary } from "../types.js" */
 /** @import { Column } from "../ui/table.js" */
-import { list } from "../api.js";
-import { lockButton, lockedBadge, lockedDaysInWords, onLockChange } from "../corrections/lock.js";
-import { isLocked } from "../corrections/rules.js";
-import { me, overseenDepartmentChoices, positionChoices, space } from "../directory.js";
+import { lockButton, lockedDaysInWords, onLockChange } from "../corrections/lock.js";
+import { me } from "../directory.js";
 import { formatNumber, t } from "../i18n.js";
-import { personName } from "../names.js";
-import { formatDate, formatDuration, formatSigned } from "../time.js";
+import {
+  REPORT_FILTERS,
+  backwards,
+  fetchReport,
+  filtersOf,
+  isBackwards,
+  reportFilters,
+  whoseDays,
+} from "../reports/filters.js";
+import { dash, groupFilter, groupOf, groupTable } from "../reports/groups.js";
+import { formatDuration, formatSigned } from "../time.js";
 import { breakdown, meter } from "../ui/charts.js";
-import { button, departmentFilter, segmentedFilter, selectFilter } from "../ui/controls.js";
+import { button } from "../ui/controls.js";
 import { offerDownload } from "../ui/download.js";
 import { h } from "../ui/dom.js";
 import { correctedTile, hoursChart, kindParts, kindsLegend, sumTotals } from "../ui/hours.js";
 import { icon } from "../ui/icons.js";
 import { card, empty, loaded, pageHeader, share, tile, tiles, toolbar } from "../ui/layout.js";
 import { nameFilter } from "../ui/name-filter.js";
-import { person, statusParts } from "../ui/presence.js";
-import { RANGE_FILTERS, rangeFilter, rangeOf } from "../ui/range.js";
-import { accessNote, datesNote, filterNote } from "../ui/scope.js";
-import { createTable } from "../ui/table.js";
-
-const FILTERS = [...RANGE_FILTERS, "department", "position", "user"];
-
-/** @type {[string, string][]} */
-const GROUPS = [
-  ["", t("Person")],
-  ["department", t("Department")],
-  ["position", t("Position")],
-  ["date", t("Date")],
-];
-
-/** @param {Page} page @returns {Query} */
-const filtersOf = (page) => ({
-  ...rangeOf(page),
-  department: page.get("department"),
-  position: page.get("position"),
-  user: page.get("user"),
-});
+import { statusParts } from "../ui/presence.js";
+import { RANGE_FILTERS, rangeOf } from "../ui/range.js";
+import { filterNote } from "../ui/scope.js";
 
 /** @param {Page} page @returns {Query} */
 const summaryOf = (page) => ({
   ...filtersOf(page),
-  group_by: page.get("group") || "user",
+  group_by: groupOf(page),
   include_absent: page.get("absent") && !page.get("group") ? true : null,
 });
 
 /** @param {Page} page @param {Summary[]} rows @returns {Column<Summary>[]} */
 function columns(page, rows) {
   const group = page.get("group");
-  const filters = { ...rangeOf(page), date: "last" };
   const longest = rows.reduce((most, row) => Math.max(most, row.online_seconds + row.excluded_seconds), 0);
 
-  /** @param {Summary} row */
-  function name({ key, name }) {
-    if (key == null) return h("span", { class: "muted" }, t("None"));
-    if (!group) return person(key, name, { link: true, filters });
-    return group === "date" ? [formatDate(key), " ", isLocked(key) && lockedBadge()] : name || key;
-  }
   /** @type {(id: string, label: string, by: (row: Summary) => number, show: (value: number) => string, when?: string) => Column<Summary>} */
   const figure = (id, label, by, show, when = "") => ({
     id,
     label,
     by,
     class: `number ${when}`,
-    width: show === formatNumber ? "5rem" : group ? "7.5rem" : "6.25rem",
-    cell: (row) => (Math.round(by(row)) ? show(by(row)) : h("span", { class: "muted" }, "–")),
+    width: show === formatNumber ? "5rem" : group ? "6.75rem" : "6.25rem",
+    cell: (row) => (Math.round(by(row)) ? show(by(row)) : dash()),
   });
 
   const isCorrected = rows.some((row) => Math.round(row.corrected_seconds));
@@ -80,16 +61,11 @@ function columns(page, rows) {
   };
 
   return [
-    {
-      id: "name",
-      label: new Map(GROUPS).get(group) ?? "",
-      by: (row) => (group === "date" ? row.key : row.key && personName(row.key, row.name)) ?? "",
-      cell: name,
-    },
     // There is room for only one of them beside a whole name.
     ...(isCorrected ? [online, corrected] : [shareOfLongest, online]),
-    figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wide"),
-    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, isCorrected ? "widest" : "wider"),
+    figure("worked", t("Worked"), (row) => row.worked_seconds, formatDuration, isCorrected ? "wide" : ""),
+    figure("active", t("Active"), (row) => row.active_seconds, formatDuration, "wider"),
+    figure("idle", t("Idle"), (row) => row.idle_seconds, formatDuration, "widest"),
     figure("excluded", t("Excluded"), (row) => row.excluded_seconds, formatDuration, "wider"),
     group
       ? figure("people", t("People"), (row) => row.users, formatNumber, "wide")
@@ -111,6 +87,7 @@ function overview(page, days) {
   return [
     tiles(
       tile(t("Online"), formatDuration(online), t("Person-days: {count}", { count: personDays })),
+      tile(t("Worked"), formatDuration(totals.worked_seconds), ofOnline(totals.worked_seconds)),
       tile(t("Active"), formatDuration(active), ofOnline(active)),
       tile(t("Idle"), formatDuration(idle), ofOnline(idle)),
       tile(t("Excluded"), formatDuration(totals.excluded_seconds), t("not counted as online")),
@@ -134,12 +111,6 @@ const downloadReport = (page) =>
     request: (rows) => ({ path: `reports/${rows}`, query: rows === "daily" ? filtersOf(page) : summaryOf(page) }),
   });
 
-/** @param {Query} range */
-const isBackwards = ({ from, to }) => `${from}` > `${to}`;
-
-/** @param {Query} query @param {AbortSignal} signal @returns {Promise<Summary[]>} */
-const summary = async (query, signal) => (isBackwards(query) ? [] : list("reports/summary", query, signal));
-
 /** @param {Page} page */
 export default function reports(page) {
   const user = nameFilter(page, "user", t("Person's name or id"));
@@ -156,23 +127,20 @@ export default function reports(page) {
   );
   page.on(["group"], () => (absentLabel.hidden = Boolean(page.get("group"))));
 
-  const backwards = empty("clock", t("The first day is after the last day"), t("Change either of them."));
   const head = loaded(
     page,
-    FILTERS,
-    (signal) => summary({ ...filtersOf(page), group_by: "date" }, signal),
-    (days) => (isBackwards(rangeOf(page)) ? card({}, backwards) : overview(page, days)),
+    REPORT_FILTERS,
+    (signal) => fetchReport("summary", { ...filtersOf(page), group_by: "date" }, signal),
+    (days) => (isBackwards(rangeOf(page)) ? card({}, backwards()) : overview(page, days)),
   );
   const detail = loaded(
     page,
-    [...FILTERS, "group", "absent"],
-    (signal) => summary(summaryOf(page), signal),
+    [...REPORT_FILTERS, "group", "absent"],
+    (signal) => fetchReport("summary", summaryOf(page), signal),
     (rows) => {
-      const group = page.get("group");
-      if (!group && !page.get("user")) user.offer(rows);
-      const sort = group === "date" ? "name" : "-online";
-      const key = (/** @type {Summary} */ row) => row.key ?? "";
-      const table = createTable({ label: t("Totals"), columns: columns(page, rows), key, page, sort });
+      if (!page.get("group") && !page.get("user")) user.offer(rows);
+      const filters = { ...rangeOf(page), date: "last" };
+      const table = groupTable(page, { columns: columns(page, rows), sort: "-online", filters });
       const none = me.role === "supervisor" ? t("No time in your departments") : t("No time was recorded");
       return table.show(rows, empty("clock", none, t("Try a longer range or fewer filters.")));
     },
@@ -180,31 +148,15 @@ export default function reports(page) {
 
   onLockChange(page, () => (head.reload(), detail.reload()));
 
-  const totals = card(
-    { flush: true },
-    toolbar(segmentedFilter(page, "group", t("Group by"), GROUPS), absentLabel),
-    detail.node,
-  );
+  const totals = card({ flush: true }, toolbar(groupFilter(page), absentLabel), detail.node);
   const save = button([icon("download"), t("Download")], () => downloadReport(page));
   const hideIfBackwards = () => (totals.hidden = save.disabled = isBackwards(rangeOf(page)));
   hideIfBackwards();
   page.on(RANGE_FILTERS, hideIfBackwards);
 
   return [
-    pageHeader(
-      t("Reports"),
-      t("Overlapping sessions count once. Days are those of {zone}.", { zone: space.timezone }),
-      lockButton(),
-      save,
-    ),
-    toolbar(
-      rangeFilter(page),
-      departmentFilter(page, overseenDepartmentChoices),
-      selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices),
-      user.nodes,
-    ),
-    datesNote(page),
-    accessNote(page),
+    pageHeader(t("Reports"), `${t("Overlapping sessions count once.")} ${whoseDays()}`, lockButton(), save),
+    ...reportFilters(page, user.nodes),
     filterNote(page, RANGE_FILTERS, () => lockedDaysInWords(rangeOf(page)), "locked"),
     head.node,
     totals,

@@ -10,7 +10,7 @@ import { checkField, confirmation, selectField, textField } from "../ui/fields.j
 import { form, submitButton } from "../ui/form.js";
 import { card, loaded, pageHeader } from "../ui/layout.js";
 import { capacityField, readRouting } from "../ui/routing-fields.js";
-import { zoneNames } from "../zones.js";
+import { zoneChoices } from "../zones.js";
 
 /** The fields that the API nests, by the object that holds them. */
 const NESTED = {
@@ -24,13 +24,13 @@ const durationField = (name, label, value, hint) =>
 
 /** @param {typeof space} settings */
 function generalFields({ name, timezone, public_availability }) {
-  /** @type {[string, string][]} */
-  const zones = zoneNames().map((zone) => [zone, zone]);
-  const zoneHint = t("Days begin and end in this zone. Changing it rebuilds the daily totals.");
+  const zoneHint = t(
+    "Days begin and end in this zone, unless a department has its own. Changing it rebuilds the daily totals.",
+  );
   const publicHint = t("Lets a “chat with us” button ask, without signing in, whether anyone can take work.");
   return [
     textField("name", t("Name"), name),
-    selectField("timezone", t("Time zone"), zones, timezone, zoneHint),
+    selectField("timezone", t("Time zone"), zoneChoices(), timezone, zoneHint),
     checkField("public_availability", t("Public availability"), public_availability, publicHint),
   ];
 }

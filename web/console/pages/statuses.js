@@ -11,10 +11,12 @@ import { statusBadge } from "../ui/presence.js";
 import { createTable } from "../ui/table.js";
 
 /** @param {Partial<Status>} status */
-const fields = ({ label, takes_work = false, holds_active = false }) => [
+const fields = ({ label, takes_work = false, holds_active = false, is_work = true, self_set = true }) => [
   textField("label", t("Label"), label, { required: true }),
   checkField("takes_work", t("Takes work"), takes_work, t("Work may be routed to a person in this status.")),
   checkField("holds_active", t("Holds active"), holds_active, t("They never turn idle, as on a call or in a meeting.")),
+  checkField("is_work", t("Counts as work"), is_work, t("Time in it is worked time. A break is not.")),
+  checkField("self_set", t("People set it"), self_set, t("Otherwise only a supervisor, an admin or a key can.")),
 ];
 
 const yesOrNo = (/** @type {boolean} */ yes) =>
@@ -34,9 +36,11 @@ export default function statusesPage(page) {
     key: (/** @type {Status} */ status) => status.id,
     columns: [
       { label: t("Status"), class: "status", cell: (status) => statusBadge(status.id) },
-      { label: t("Id"), class: "wide muted", cell: (status) => status.id },
+      { label: t("Id"), class: "wider muted", cell: (status) => status.id },
       { label: t("Takes work"), cell: (status) => yesOrNo(status.takes_work) },
-      { label: t("Holds active"), cell: (status) => yesOrNo(status.holds_active) },
+      { label: t("Holds active"), class: "wide", cell: (status) => yesOrNo(status.holds_active) },
+      { label: t("Counts as work"), cell: (status) => yesOrNo(status.is_work) },
+      { label: t("People set it"), class: "wide", cell: (status) => yesOrNo(status.self_set) },
       editor.column((/** @type {Status} */ status) => statusLabel(status.id)),
     ],
   });

@@ -6,6 +6,7 @@ import { collator, departmentName, me, space, statusLabel } from "../directory.j
 import { client, departmentScope, followRoster, inStatusSince, tally, watchProblem } from "../feed.js";
 import { formatNumber, t } from "../i18n.js";
 import { loadsOf, teamLoads } from "../load.js";
+import { missingStrip } from "../shifts/missing.js";
 import { formatDate, formatElapsed, formatNearby, formatTime, today } from "../time.js";
 import { breakdown } from "../ui/charts.js";
 import { departmentFilter, iconButton } from "../ui/controls.js";
@@ -76,11 +77,16 @@ export default function wallboard(page) {
   const [figures, byStatus, vacancy, turns] = [tiles(), card({}), h("div"), h("p", { class: "muted turns" })];
   const seats = h("ul", { class: "seats", "aria-label": t("People online") });
   const [warning, loadCard] = [h("div"), card({})];
-  const body = h("div", { class: "board" }, warning, figures, byStatus, loadCard, vacancy, seats, turns);
+  let turn = 0;
+  const missing = h(
+    "div",
+    {},
+    missingStrip(page, () => turn),
+  );
+  const body = h("div", { class: "board" }, warning, figures, missing, byStatus, loadCard, vacancy, seats, turns);
 
   /** @type {{ from: User[], users: User[] }} */
   let sorted = { from: [], users: [] };
-  let turn = 0;
 
   /** When the connection was lost, or 0 while it holds. */
   let lostAt = 0;
@@ -99,7 +105,7 @@ export default function wallboard(page) {
     const counts = tally(users);
     patch(figures, countTiles(stale && !users.length ? null : counts));
     patch(byStatus, [breakdown(statusParts(counts.byStatus), formatNumber)]);
-    figures.hidden = lostAt > 0;
+    figures.hidden = missing.hidden = lostAt > 0;
     byStatus.hidden = lostAt > 0 || !users.length;
     const loads = teamLoads(users);
     const showsLoad = loads.length > 0;

@@ -34,8 +34,11 @@ const setStatus = (id, name) =>
     title: t("Set the status of {name}", { name }),
     async fields(signal) {
       const [present] = await Promise.all([presenceOf(id, signal), loadDirectory(signal)]);
+      const choices = statusChoices(
+        (status) => status.self_set || me.role !== "member" || status.id === present.status,
+      );
       return [
-        selectField("status", t("Status"), statusChoices(), present.status),
+        selectField("status", t("Status"), choices, present.status),
         textField("text", t("Note"), present.status_text, { hint: t("Optional. Shown beside the status.") }),
         lengthField(present.status_until),
       ];

@@ -2,7 +2,7 @@
 /** @import { Alert } from "../types.js" */
 /** @import { Child } from "./dom.js" */
 import { href } from "../address.js";
-import { alertNews, alerts, followAlerts } from "../alerts.js";
+import { alertNews, alerts, followAlerts, whomAbout } from "../alerts.js";
 import { me } from "../directory.js";
 import { client } from "../feed.js";
 import { t } from "../i18n.js";
@@ -26,7 +26,13 @@ function connection() {
 
 /** @param {Alert} alert */
 const alertLine = (alert) =>
-  banner("bell", h("a", { href: href("alerts") }, h("bdi", {}, alertName(alert))), " ", describeAlert(alert));
+  banner(
+    "bell",
+    h("a", { href: href("alerts") }, h("bdi", {}, alertName(alert))),
+    " ",
+    describeAlert(alert),
+    alert.about.length > 0 && [" · ", h("strong", {}, h("bdi", {}, whomAbout(alert)))],
+  );
 
 /** @param {AbortSignal} signal */
 function firing(signal) {

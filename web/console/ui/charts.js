@@ -31,7 +31,7 @@ export const breakdown = (parts, format) =>
   h("div", { class: "breakdown" }, meter(parts), legend(parts.map((part) => ({ ...part, text: format(part.value) }))));
 
 /** The labels under a chart. Every other one gives way on a phone. @param {Tick[]} ticks */
-const axis = (ticks) =>
+export const axis = (ticks) =>
   h(
     "div",
     { class: "axis", "aria-hidden": "true" },
@@ -60,8 +60,9 @@ export function chartFrame({ peak, format, ticks }, plot) {
 
 /**
  * Stacked columns.
- * @param {{ label: string, tip: string, parts: Part[], href?: string, choose?(): void, current?: boolean }[]} bars
- *   `choose` stands in for following `href`, so that the page stays where it is scrolled to.
+ * @param {{ label: string, tip: string, parts: Part[], goal?: number, href?: string, choose?(): void, current?: boolean }[]} bars
+ *   A `goal` is drawn as a line across its column. `choose` stands in for following `href`, so that the page stays
+ *   where it is scrolled to.
  * @param {(value: number) => string} format
  */
 export function barChart(bars, format) {
@@ -70,45 +71,49 @@ export function barChart(bars, format) {
   const ticks = bars
     .map(({ label }, index) => ({ label, at: (index + 0.5) / bars.length }))
     .filter((_, index) => index % every === 0);
-  const peak = Math.max(0, ...bars.map(({ parts }) => total(parts)));
+  const peak = Math.max(0, ...bars.map(({ parts, goal = 0 }) => Math.max(goal, total(parts))));
   return chartFrame({ peak, format, ticks }, (top) => {
-    const columns = bars.map(({ tip, parts, href, choose, current }) => {
+    const columns = bars.map(({ tip, parts, goal, href, choose, current }) => {
       const onclick = choose && ((/** @type {Event} */ event) => (event.preventDefault(), choose()));
       return h(
         href ? "a" : "div",
         { href, onclick, role: !href && "img", "aria-label": tip, "data-tip": tip, "aria-current": current && "date" },
         parts.map(({ tone, value }) => h("i", { class: `fill ${tone}`, style: { height: percent(value, top) } })),
+        goal ? h("b", { class: "goal", style: { bottom: percent(goal, top) } }) : null,
       );
     });
     return h("div", { class: "bars" }, columns);
   });
 }
 
+/** @typedef {{ from: number, to: number, zone: string, ticks: Tick[] }} TimeScale */
+
+/** @param {TimeScale} scale @param {Piece[]} pieces */
+export const lane = ({ from, to, ticks }, pieces) =>
+  h(
+    "div",
+    { class: "lane" },
+    ticks.map(({ at }) => h("b", { style: { left: percent(at, 1) } })),
+    pieces.map((piece) => {
+      const style = { left: percent(piece.from - from, to - from), width: percent(piece.to - piece.from, to - from) };
+      const props = { class: `fill ${piece.tone}`, role: "img", "aria-label": piece.tip, "data-tip": piece.tip, style };
+      return h("i", props, piece.text && h("span", {}, piece.text));
+    }),
+  );
+
 /**
  * Lanes of stretches along one stretch of time.
- * @param {{ from: number, to: number, ticks: Tick[] }} range
+ * @param {TimeScale} scale
  * @param {{ label: string, pieces: Piece[] }[]} lanes
  */
-export function timeline({ from, to, ticks }, lanes) {
-  const rules = () => ticks.map(({ at }) => h("b", { style: { left: percent(at, 1) } }));
-  const rows = lanes.map(({ label, pieces }) => [
-    h("span", { class: "clip" }, label),
-    h(
-      "div",
-      { class: "lane" },
-      rules(),
-      pieces.map((piece) => {
-        const style = { left: percent(piece.from - from, to - from), width: percent(piece.to - piece.from, to - from) };
-        const props = {
-          class: `fill ${piece.tone}`,
-          role: "img",
-          "aria-label": piece.tip,
-          "data-tip": piece.tip,
-          style,
-        };
-        return h("i", props, piece.text && h("span", {}, piece.text));
-      }),
-    ),
-  ]);
-  return h("div", { class: "timeline", "data-from": from, "data-to": to }, rows, h("span"), axis(ticks));
+export function timeline(scale, lanes) {
+  const { from, to, zone, ticks } = scale;
+  const rows = lanes.map(({ label, pieces }) => [h("span", { class: "clip" }, label), lane(scale, pieces)]);
+  return h(
+    "div",
+    { class: "timeline", "data-from": from, "data-to": to, "data-zone": zone },
+    rows,
+    h("span"),
+    axis(ticks),
+  );
 }

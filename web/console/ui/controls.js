@@ -1,7 +1,7 @@
 // Buttons, and filters that keep their value in the address.
 /** @import { Page } from "../types.js" */
 /** @import { Child, Props } from "./dom.js" */
-import { departmentChoices, onDirectoryChange } from "../directory.js";
+import { departmentChoices, onDirectoryChange, positionChoices } from "../directory.js";
 import { t } from "../i18n.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
@@ -47,6 +47,10 @@ export function selectFilter(page, name, { label, any }, choices) {
 /** @param {Page} page @param {() => Choices} [choices] */
 export const departmentFilter = (page, choices = departmentChoices) =>
   selectFilter(page, "department", { label: t("Department"), any: t("All departments") }, choices);
+
+/** @param {Page} page */
+export const positionFilter = (page) =>
+  selectFilter(page, "position", { label: t("Position"), any: t("All positions") }, positionChoices);
 
 /** Keeps `q`. @param {Page} page @param {string} label */
 export function searchFilter(page, label) {

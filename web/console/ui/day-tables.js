@@ -27,24 +27,27 @@ const ENDINGS = new Map([
 export const deviceOf = ({ device, transport }) =>
   device || (transport === "backend" ? t("Held by a backend") : t("Unnamed device"));
 
-/** @type {Column<Stretch & Interval>[]} */
+/** @typedef {Interval & { zone: string }} Zoned */
+
+/** @type {Column<Stretch & Zoned>[]} */
 const WHEN = [
   {
     label: t("Start"),
     class: "digits",
     width: "6.75rem",
-    cell: (row) => `${row.fromBefore ? "← " : ""}${formatTime(row.from, "medium")}`,
+    cell: (row) => `${row.fromBefore ? "← " : ""}${formatTime(row.from, row.zone, "medium")}`,
   },
   {
     label: t("End"),
     class: "digits",
     width: "6.25rem",
-    cell: (row) => (row.ended_at || row.goesOn ? `${formatTime(row.to, "medium")}${row.goesOn ? " →" : ""}` : "…"),
+    cell: (row) =>
+      row.ended_at || row.goesOn ? `${formatTime(row.to, row.zone, "medium")}${row.goesOn ? " →" : ""}` : "…",
   },
   { label: t("Length"), class: "number", width: "5.5rem", cell: (row) => formatStopwatch(seconds([row])) },
 ];
 
-/** @type {Column<Session & Interval>[]} */
+/** @type {Column<Session & Zoned>[]} */
 const SESSION_COLUMNS = [
   ...WHEN,
   { label: t("Device"), cell: (session) => h("span", { "data-tip": session.user_agent }, deviceOf(session)) },
@@ -61,7 +64,7 @@ const SESSION_COLUMNS = [
   },
 ];
 
-/** @type {Column<Span & Interval>[]} */
+/** @type {Column<Span & Zoned>[]} */
 const SPAN_COLUMNS = [
   ...WHEN,
   { label: t("Counted as"), cell: (span) => legend([span.correction ? LOOKS.credited : kindOf(span)]) },

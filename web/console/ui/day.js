@@ -1,21 +1,21 @@
 // A person's day, laid out so that its total explains itself.
 /** @import { Interval } from "../intervals.js" */
 /** @import { People } from "../names.js" */
-/** @import { Correction, Query, Session, Span, Stretch, Totals } from "../types.js" */
+/** @import { Correction, Query, Session, Shift, Span, Stretch, Totals } from "../types.js" */
 import { href } from "../address.js";
 import { LOOKS, correctionLanes } from "../corrections/lanes.js";
 import { isLocked, onlineSeconds } from "../corrections/rules.js";
-import { statusLabel } from "../directory.js";
 import { t } from "../i18n.js";
 import { clip, merge, seconds } from "../intervals.js";
-import { addDays, formatDuration, formatMoment, formatStopwatch, startOf, today } from "../time.js";
+import { plannedPieces } from "../shifts/plan.js";
+import { addDays, boundsOf, formatDuration, formatMoment, formatStopwatch, today } from "../time.js";
 import { breakdown, legend, timeline } from "./charts.js";
 import { createSessionListing, createSpanListing, deviceOf } from "./day-tables.js";
 import { h, patch } from "./dom.js";
 import { KINDS, correctedTile } from "./hours.js";
 import { card, empty, note, tile, tiles } from "./layout.js";
-import { statusLook, statusParts } from "./presence.js";
-import { cuts, hoursAround, onTimelineDrag, statePieces, stretchTip } from "./timeline.js";
+import { statusParts } from "./presence.js";
+import { cuts, hoursAround, onTimelineDrag, statePieces, statusPieces, stretchTip } from "./timeline.js";
 
 /** Room to drag over time before the first span and after the last. */
 const SPARE_HOURS = 2;
@@ -23,6 +23,8 @@ const SPARE_HOURS = 2;
 /**
  * @typedef {object} Day
  * @property {string} date
+ * @property {string} zone that of the person's department
+ * @property {Shift[]} shifts
  * @property {Totals} totals
  * @property {Stretch[]} periods
  * @property {Session[]} sessions
@@ -35,13 +37,13 @@ const SPARE_HOURS = 2;
  * @property {Query} filters those of the page, for links to other days
  */
 
-/** Says when a shift that midnight cut really began or ended, and links to the rest of it.
+/** Says when a period that midnight cut really began or ended, and links to the rest of it.
  * @param {(Stretch & Interval)[]} periods @param {Day} day */
-function overnightNotes(periods, { date, filters }) {
+function overnightNotes(periods, { date, zone, filters }) {
   /** @type {(text: string, label: string, days: number) => HTMLElement} */
   const line = (text, label, days) =>
     note("plain", text, " ", h("a", { href: href("person", { ...filters, date: addDays(date, days) }) }, label));
-  const moment = (/** @type {string} */ time) => ({ time: formatMoment(Date.parse(time)) });
+  const moment = (/** @type {string} */ time) => ({ time: formatMoment(Date.parse(time), zone) });
   const [first, last] = [periods.find(({ fromBefore }) => fromBefore), periods.find(({ goesOn }) => goesOn)];
   const until = last?.ended_at
     ? t("Stayed online past midnight, until {time}.", moment(last.ended_at))
@@ -53,8 +55,8 @@ function overnightNotes(periods, { date, filters }) {
   ];
 }
 
-/** A lane for each device, and more where its sessions overlap. @param {(Session & Interval)[]} sessions */
-function sessionLanes(sessions) {
+/** A lane for each device, and more where its sessions overlap. @param {(Session & Interval)[]} sessions @param {string} zone */
+function sessionLanes(sessions, zone) {
   /** @type {Parameters<typeof timeline>[1]} */
   const lanes = [];
   for (const session of sessions) {
@@ -63,7 +65,7 @@ function sessionLanes(sessions) {
       from: session.from,
       to: session.to,
       tone: `time-session${cuts(session)}`,
-      tip: stretchTip(label, session),
+      tip: stretchTip(label, session, zone),
     };
     const lane = lanes.find((lane) => lane.label === label && lane.pieces.every(({ to }) => to <= piece.from));
     if (lane) lane.pieces.push(piece);
@@ -98,30 +100,17 @@ function arithmetic(sessions, spans, corrected, partial) {
 }
 
 /** @param {Day} day */
-function whyEmpty({ date, totals, partial }) {
+function whyEmpty({ date, zone, totals, partial }) {
   if (totals.online_seconds) return t("Only the totals of this day are still kept");
-  if (date > today()) return t("This day has not begun");
+  if (date > today(zone)) return t("This day has not begun");
   return partial ? t("No time in your departments on this day") : t("Not online on this day");
-}
-
-/** @param {(Span & Interval)[]} spans */
-function spanLanes(spans) {
-  const statuses = merge(spans, (a, b) => a.status === b.status).flatMap(({ status, from, to }) => {
-    const text = statusLabel(status);
-    return status
-      ? [{ from, to, text, tone: `soft ${statusLook(status).tone}`, tip: stretchTip(text, { from, to }) }]
-      : [];
-  });
-  return [
-    { label: t("State"), pieces: statePieces(spans) },
-    { label: t("Status"), pieces: statuses },
-  ];
 }
 
 /** @param {Totals} totals */
 const figures = (totals) =>
   tiles(
     tile(t("Online"), formatDuration(totals.online_seconds)),
+    tile(t("Worked"), formatDuration(totals.worked_seconds)),
     tile(t("Active"), formatDuration(totals.active_seconds)),
     tile(t("Idle"), formatDuration(totals.idle_seconds)),
     tile(t("Excluded"), formatDuration(totals.excluded_seconds)),
@@ -139,15 +128,18 @@ export function createDayView(dragged) {
   onTimelineDrag(summary, dragged);
 
   return (/** @type {Day} */ day) => {
-    const bounds = { from: startOf(day.date), to: startOf(addDays(day.date, 1)) };
+    const { date, zone } = day;
+    const bounds = boundsOf(date, date, zone);
     const [sessions, spans] = [clip(day.sessions, bounds), clip(day.spans, bounds)];
     const recorded = day.recorded ? clip(day.recorded, bounds) : spans;
-    const [states, ...others] = [
-      ...spanLanes(spans),
-      ...correctionLanes(day.corrections, spans, bounds, day.people),
-      ...sessionLanes(sessions),
-    ];
-    const lanes = [states, ...others.filter(({ pieces }) => pieces.length)];
+    const states = { label: t("State"), pieces: statePieces(spans, zone) };
+    const lanes = [
+      { label: t("Planned"), pieces: plannedPieces(day.shifts, bounds, zone) },
+      states,
+      { label: t("Status"), pieces: statusPieces(spans, zone) },
+      ...correctionLanes(day.corrections, spans, bounds, day.people, zone),
+      ...sessionLanes(sessions, zone),
+    ].filter((lane) => lane === states || lane.pieces.length);
     const pieces = lanes.flatMap((lane) => lane.pieces);
     const hasTime = spans.length > 0 || recorded.length > 0;
 
@@ -155,7 +147,7 @@ export function createDayView(dragged) {
       const looks = Object.values(LOOKS).filter((look) => pieces.some(({ tone }) => tone === look.tone));
       const node = card(
         { title: t("Timeline"), aside: legend([...Object.values(KINDS), ...looks]) },
-        timeline(hoursAround(bounds, pieces, day.correctable ? SPARE_HOURS : 0), lanes),
+        timeline(hoursAround(bounds, pieces, zone, day.correctable ? SPARE_HOURS : 0), lanes),
         day.correctable && h("small", {}, t("Drag over the timeline to correct that time.")),
         overnightNotes(clip(day.periods, bounds), day),
       );
@@ -175,7 +167,7 @@ export function createDayView(dragged) {
     }
 
     const parts = [
-      isLocked(day.date) && note("locked", t("This day is locked, so its hours cannot be corrected.")),
+      isLocked(date) && note("locked", t("This day is locked, so its hours cannot be corrected.")),
       figures(day.totals),
       !hasTime && card({}, empty("moon", whyEmpty(day))),
       (hasTime || pieces.length > 0 || day.correctable) && timelineCard(),
@@ -185,6 +177,10 @@ export function createDayView(dragged) {
       summary,
       parts.filter((part) => part !== false),
     );
-    return { summary, detail: [listSessions(sessions), listSpans(spans)] };
+    const detail = [
+      listSessions(sessions.map((row) => ({ ...row, zone }))),
+      listSpans(spans.map((row) => ({ ...row, zone }))),
+    ];
+    return { summary, detail };
   };
 }

@@ -13,8 +13,8 @@ const FORMATS = [
   ["csv", "CSV"],
 ];
 
-/** The clock of the space's zone and decimal hours, which is what payroll reads. */
-const FOR_PEOPLE = { times: "local", durations: "hours" };
+/** The local clock and decimal hours, which is what payroll reads. */
+export const FOR_PEOPLE = { times: "local", durations: "hours" };
 
 /**
  * @param {object} offer

@@ -11,7 +11,7 @@ import { h } from "./dom.js";
 import { ID_BYTES, textField } from "./fields.js";
 
 /** A plain PUT would overwrite an entry whose id is taken, and bring back one that was deleted. */
-const [ONLY_CREATE, ONLY_CHANGE] = [{ "If-None-Match": "*" }, { "If-Match": "*" }];
+export const [ONLY_CREATE, ONLY_CHANGE] = [{ "If-None-Match": "*" }, { "If-Match": "*" }];
 
 /** The fields that name another entry, each with that entry's collection. */
 const REFERENCES = { department: "departments", parent: "departments", position: "positions" };
@@ -36,6 +36,9 @@ async function checkReferences(values, signal) {
  * @param {(values: Values) => object} [kind.toBody] for values that are not text
  * @param {(stored: Entry, values: Values, changes: Values) => void} [kind.checkConflict] throws if the changes do not
  *   fit the entry as it is stored by now
+ * @param {(body: Values, stored: Entry) => object} [kind.complete] for fields that the API replaces whole: fills in
+ *   their unchanged parts from the entry as it is stored by now
+ * @param {(changes: Values) => boolean} [kind.takesLong] whether saving them may outlast a request's deadline
  * @param {string} kind.deleteText what deleting one does
  * @param {(id: string) => Child} [kind.deleteFields]
  * @param {(values: Values) => import("../types.js").Query} [kind.toErasure] makes them the query of a request that has no deadline
@@ -48,6 +51,8 @@ export function createEditor({
   fields,
   toBody = (values) => values,
   checkConflict,
+  complete,
+  takesLong,
   deleteText,
   deleteFields,
   toErasure,
@@ -92,8 +97,10 @@ export function createEditor({
       action: t("Save"),
       async submit(values, { changes, signal }) {
         await checkReferences(changes, signal);
-        if (checkConflict) checkConflict(await get(item(collection, id), {}, signal), values, changes);
-        await write("PUT", id, { body: toBody(changes), headers: ONLY_CHANGE, signal });
+        const stored = (checkConflict || complete) && (await get(item(collection, id), {}, signal));
+        checkConflict?.(stored, values, changes);
+        const body = complete ? complete(toBody(changes), stored) : toBody(changes);
+        await write("PUT", id, { body, headers: ONLY_CHANGE, signal, patient: takesLong?.(changes) });
         return t("Saved.");
       },
     });
@@ -112,21 +119,23 @@ export function createEditor({
       },
     });
 
+  /** @param {string} id @param {string} name */
+  const buttons = (id, name) =>
+    h(
+      "span",
+      { class: "buttons" },
+      iconButton("edit", t("Edit {name}", { name }), () => edit(id, name)),
+      iconButton("trash", t("Delete {name}", { name }), () => remove(id, name)),
+    );
+
   return {
     add,
+    buttons,
     /** The last column of a table. @param {(entry: Entry) => string} nameOf */
     column: (nameOf) => ({
       label: t("Actions"),
       class: "actions",
-      cell(/** @type {Entry & { id: string }} */ entry) {
-        const [id, name] = [entry.id, nameOf(entry)];
-        return h(
-          "span",
-          { class: "buttons" },
-          iconButton("edit", t("Edit {name}", { name }), () => edit(id, name)),
-          iconButton("trash", t("Delete {name}", { name }), () => remove(id, name)),
-        );
-      },
+      cell: (/** @type {Entry & { id: string }} */ entry) => buttons(entry.id, nameOf(entry)),
     }),
   };
 }

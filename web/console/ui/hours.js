@@ -1,9 +1,10 @@
 // Totals of time, as the reports and a person's page both show them.
 /** @import { Span, Summary, Totals } from "../types.js" */
 import { isLocked } from "../corrections/rules.js";
-import { locale, t } from "../i18n.js";
-import { datesBetween, formatDate, formatDuration, formatSigned, isDate } from "../time.js";
-import { barChart, legend } from "./charts.js";
+import { t } from "../i18n.js";
+import { formatDuration, formatSigned, isDate } from "../time.js";
+import { legend } from "./charts.js";
+import { dateChart } from "./date-chart.js";
 import { tile } from "./layout.js";
 
 export const KINDS = {
@@ -28,6 +29,7 @@ export function sumTotals(rows) {
     rows.reduce((total, row) => total + row[name], 0);
   return {
     online_seconds: sum("online_seconds"),
+    worked_seconds: sum("worked_seconds"),
     active_seconds: sum("active_seconds"),
     idle_seconds: sum("idle_seconds"),
     excluded_seconds: sum("excluded_seconds"),
@@ -48,34 +50,17 @@ export const kindParts = (totals) => [
 ];
 
 /**
- * A column for each day, or past a quarter for each month, or past five years for each year.
  * @param {Summary[]} days a summary grouped by date
- * @param {{ from: string, to: string, current?: string, link?(date: string): string }} range
+ * @param {Parameters<typeof dateChart>[1]} range
  */
-export function hoursChart(days, { from, to, current, link }) {
-  const dates = datesBetween(from, to);
-  /** @type {[length: number, label: Intl.DateTimeFormatOptions, title?: Intl.DateTimeFormatOptions][]} */
-  const units = [
-    [10, { month: "short", day: "numeric" }],
-    [7, { year: "numeric", month: "short" }, { year: "numeric", month: "long" }],
-    [4, { year: "numeric" }, { year: "numeric" }],
-  ];
-  const [length, label, title] = units[Number(dates.length > 93) + Number(dates.length > 1830)];
-  const bars = [...new Set(dates.map((date) => date.slice(0, length)))].map((bucket) => {
-    const totals = sumTotals(days.filter(({ key }) => key?.startsWith(bucket)));
+export const hoursChart = (days, range) =>
+  dateChart(days, range, (rows, bucket) => {
+    const totals = sumTotals(rows);
     const parts = kindParts(totals);
     const lines = parts.map(({ label, value }) => `${label}  ${formatDuration(value * 3600)}`);
+    lines.push(`${t("Worked")}  ${formatDuration(totals.worked_seconds)}`);
     if (Math.round(totals.corrected_seconds))
       lines.push(`${t("Corrected")}  ${formatSigned(totals.corrected_seconds)}`);
     if (isDate(bucket) && isLocked(bucket)) lines.push(t("Locked"));
-    const heading = `${formatDate(bucket, title)} · ${formatDuration(totals.online_seconds)}`;
-    return {
-      label: formatDate(bucket, label),
-      tip: [heading, ...lines].join("\n"),
-      parts,
-      href: isDate(bucket) ? link?.(bucket) : undefined,
-      current: current?.startsWith(bucket),
-    };
+    return { parts, figure: formatDuration(totals.online_seconds), lines };
   });
-  return barChart(bars, (hours) => t("{h}h", { h: hours.toLocaleString(locale, { notation: "compact" }) }));
-}

@@ -1,7 +1,7 @@
 // Days in the address: one `date`, or a range that is a preset moving with the calendar, or `from` and `to`.
 /** @import { Page } from "../types.js" */
 /** @import { Child } from "./dom.js" */
-import { onDirectoryChange, space } from "../directory.js";
+import { space } from "../directory.js";
 import { t } from "../i18n.js";
 import { addDays, firstOfMonth, isDate, today } from "../time.js";
 import { button, iconButton, select } from "./controls.js";
@@ -117,25 +117,41 @@ export function openRangeFilter(page) {
   return h("div", { class: "dates" }, endInput("from", t("First day")), "–", endInput("to", t("Last day")));
 }
 
-/** @param {Page} page */
-export const dayOf = (page) => (isDate(page.get("date")) ? page.get("date") : today());
+/** @param {Page} page @param {string} [zone] whose today it is, if the address has no date */
+export const dayOf = (page, zone) => (isDate(page.get("date")) ? page.get("date") : today(zone));
 
-/** Keeps `date`. @param {Page} page @param {Child[]} filters any others of the page */
-export function dayToolbar(page, ...filters) {
-  const go = (/** @type {string} */ day) => page.set({ date: day === today() ? "" : day });
-  const input = dateInput(t("Day"), () => dayOf(page), go);
-  const zone = h("span", { class: "muted count" }, space.timezone);
-  page.on(["date"], input.show);
+const STEPS = {
+  day: { days: 1, back: t("Previous day"), forward: t("Next day") },
+  week: { days: 7, back: t("Previous week"), forward: t("Next week") },
+};
+
+/** Keeps `date`. @param {Page} page @param {keyof typeof STEPS} step @param {() => string} zone */
+export function dateStepper(page, step, zone) {
+  const { days, back, forward } = STEPS[step];
+  const current = () => dayOf(page, zone());
+  const go = (/** @type {string} */ day) => page.set({ date: day === today(zone()) ? "" : day });
+  const input = dateInput(t("Day"), current, go);
+  page.on(["date", "department"], input.show);
   // "Today" moves on at midnight.
   page.every(1000, input.show);
-  onDirectoryChange(page.signal, () => (zone.textContent = space.timezone));
-  const days = h(
+  return h(
     "div",
     { class: "dates" },
-    iconButton("left", t("Previous day"), () => go(addDays(dayOf(page), -1))),
+    iconButton("left", back, () => go(addDays(current(), -days))),
     input.node,
-    iconButton("right", t("Next day"), () => go(addDays(dayOf(page), 1))),
-    button(t("Today"), () => go(today())),
+    iconButton("right", forward, () => go(addDays(current(), days))),
+    button(t("Today"), () => go(today(zone()))),
   );
-  return toolbar(days, filters, zone);
 }
+
+/** @param {Page} page @param {() => string} zone @param {Child[]} filters any others of the page */
+export function zonedDayToolbar(page, zone, ...filters) {
+  const label = h("span", { class: "muted count" }, zone());
+  const name = () => label.textContent === zone() || (label.textContent = zone());
+  page.on(["department"], name);
+  page.every(1000, name);
+  return toolbar(dateStepper(page, "day", zone), filters, label);
+}
+
+/** For days of the space's zone. @param {Page} page @param {Child[]} filters any others of the page */
+export const dayToolbar = (page, ...filters) => zonedDayToolbar(page, () => space.timezone, ...filters);

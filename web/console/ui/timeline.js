@@ -1,37 +1,53 @@
 // What the timelines of a person's time share: their scale, their pieces, and dragging over them.
 /** @import { Counted } from "../corrections/rules.js" */
 /** @import { Interval } from "../intervals.js" */
+/** @import { Span } from "../types.js" */
 import { now } from "../api.js";
+import { statusLabel } from "../directory.js";
 import { merge } from "../intervals.js";
 import { HOUR_MS, formatDuration, formatTime } from "../time.js";
 import { h } from "./dom.js";
 import { kindOf } from "./hours.js";
+import { statusLook } from "./presence.js";
 
 const SNAP_MS = 5 * 60_000;
 /** A shorter drag is a click by an unsteady hand. */
 const LEAST_DRAG_PX = 4;
 
-/** @param {string} label @param {Interval} interval */
-export const stretchTip = (label, { from, to }) =>
-  `${label}\n${formatTime(from)} – ${formatTime(to)} · ${formatDuration((to - from) / 1000)}`;
+/** @param {string} label @param {Interval} interval @param {string} zone */
+export const stretchTip = (label, { from, to }, zone) =>
+  `${label}\n${formatTime(from, zone)} – ${formatTime(to, zone)} · ${formatDuration((to - from) / 1000)}`;
 
 /** Classes that draw a cut end as an arrow. @param {Interval} interval */
 export const cuts = ({ fromBefore, goesOn }) => `${fromBefore ? " from-before" : ""}${goesOn ? " goes-on" : ""}`;
 
-/** @param {Counted[]} spans */
-export const statePieces = (spans) =>
+/** @param {Counted[]} spans @param {string} zone */
+export const statePieces = (spans, zone) =>
   merge(spans, (a, b) => kindOf(a) === kindOf(b)).map((span) => ({
     from: span.from,
     to: span.to,
     tone: `${kindOf(span).tone}${cuts(span)}`,
-    tip: stretchTip(kindOf(span).label, span),
+    tip: stretchTip(kindOf(span).label, span, zone),
   }));
+
+/** @param {string} status @param {Interval} interval @param {string} zone */
+export function statusPiece(status, { from, to }, zone) {
+  const text = statusLabel(status);
+  return { from, to, text, tone: `soft ${statusLook(status).tone}`, tip: stretchTip(text, { from, to }, zone) };
+}
+
+/** @param {(Span & Interval)[]} spans @param {string} zone */
+export const statusPieces = (spans, zone) =>
+  merge(spans, (a, b) => a.status === b.status).flatMap((span) =>
+    span.status ? statusPiece(span.status, span, zone) : [],
+  );
 
 /**
  * The whole hours around what happened, counted from the day's start so that odd offsets and long days work.
- * @param {Interval} day @param {Interval[]} all if empty, it is the whole day @param {number} [spareHours] on each side
+ * @param {Interval} day @param {Interval[]} all if empty, it is the whole day @param {string} zone
+ * @param {number} [spareHours] on each side
  */
-export function hoursAround(day, all, spareHours = 0) {
+export function hoursAround(day, all, zone, spareHours = 0) {
   const shown = all.length ? all : [day];
   const hour = (/** @type {number} */ instant) => (instant - day.from) / HOUR_MS;
   const first = Math.max(0, Math.floor(hour(Math.min(...shown.map(({ from }) => from)))) - spareHours);
@@ -40,8 +56,8 @@ export function hoursAround(day, all, spareHours = 0) {
   const [from, to] = [day.from + first * HOUR_MS, day.from + last * HOUR_MS];
   const step = (last - first > 2 ? Math.ceil((last - first) / 12) : 0.25) * HOUR_MS;
   const ticks = [];
-  for (let at = from; at <= to; at += step) ticks.push({ at: (at - from) / (to - from), label: formatTime(at) });
-  return { from, to, ticks };
+  for (let at = from; at <= to; at += step) ticks.push({ at: (at - from) / (to - from), label: formatTime(at, zone) });
+  return { from, to, zone, ticks };
 }
 
 /**
@@ -55,6 +71,7 @@ export function onTimelineDrag(holder, dragged) {
     const chart = lane?.parentElement;
     if (!lane || !chart || down.button !== 0) return;
     const [from, to] = [Number(chart.dataset.from), Number(chart.dataset.to)];
+    const { zone } = chart.dataset;
     const [{ left, width }, { top, height }] = [lane.getBoundingClientRect(), chart.getBoundingClientRect()];
     const latest = Math.min(to, Math.floor(now() / 60_000) * 60_000);
     const timeAt = (/** @type {number} */ x) =>
@@ -76,7 +93,7 @@ export function onTimelineDrag(holder, dragged) {
       if (!times) return marker.remove();
       marker.style.left = `${left + pixels(times.from - from)}px`;
       marker.style.width = `${pixels(times.to - times.from)}px`;
-      marker.dataset.times = `${formatTime(times.from)} – ${formatTime(times.to)}`;
+      marker.dataset.times = `${formatTime(times.from, zone)} – ${formatTime(times.to, zone)}`;
       document.body.append(marker);
     }
     /** @param {PointerEvent} event */
