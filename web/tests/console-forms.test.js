@@ -1,7 +1,7 @@
 // A form says what it did, and why it could not.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { answer, openConsole, press, reads, startCompany } from "./support/console.js";
+import { HOSTILE, answer, openConsole, press, reads, startCompany } from "./support/console.js";
 import { token, until } from "./support/server.js";
 
 const refusal = (tab) => tab.locator(".note.danger");
@@ -19,6 +19,16 @@ test("a notice that is too long, or reaches nobody, is not called sent", async (
   await answer(tab, { Message: "x".repeat(400) }, "Send");
   assert.equal((await sent).postDataJSON().text.length, 400);
   await tab.getByText("Nobody got it").waitFor();
+});
+
+test("a supervisor broadcasts to their own departments", async (t) => {
+  const server = await startCompany(t);
+  const secret = token("lead", { role: "supervisor", department: "sales" });
+  const tab = await openConsole(t, server, "live", { secret });
+  await press(tab, "Broadcast");
+  await reads(tab.getByRole("dialog").getByRole("option"), [`Sales ${HOSTILE}`]);
+  await answer(tab, { Message: "Stand-up" }, "Send");
+  await reads(tab.locator(".toast"), ["The notice reached 2 people."]);
 });
 
 test("a hung server is reported, and cancelling ends the request", async (t) => {

@@ -33,7 +33,7 @@ export async function loadNames(signal) {
 /** @param {Names} names @param {Pick<AuditEntry, "actor"> & Partial<AuditEntry>} entry */
 export function actorName(names, { actor: { kind, id }, actor_name }) {
   if (id == null) return t("API key");
-  if (kind === "command") return `rollcall ${id}`;
+  if (kind === "command") return id === "schedule" ? "Rollcall" : `rollcall ${id}`;
   const name = names[kind]?.get(id) || actor_name || id;
   return kind === "key" ? t("Key “{name}”", { name }) : name;
 }

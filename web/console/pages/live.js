@@ -172,7 +172,7 @@ export default function live(page) {
     followRoster(page, () => departmentScope(page), FIELDS, draw),
   );
 
-  const notice =
-    me.role === "admin" && button([icon("megaphone"), t("Broadcast")], () => broadcast(page.get("department")));
+  const mayNotify = me.role === "admin" || (me.role === "supervisor" && me.departments.length > 0);
+  const notice = mayNotify && button([icon("megaphone"), t("Broadcast")], () => broadcast(page.get("department")));
   return [pageHeader(t("Live"), t("Who is here now, as it changes."), notice), body];
 }

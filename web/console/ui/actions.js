@@ -1,7 +1,7 @@
 // What can be done to people who are online.
 /** @import { Presence, PresenceWith } from "../types.js" */
 import { call, get, item, now, request } from "../api.js";
-import { departmentChoices, loadDirectory, manages, me, statusChoices, userExists } from "../directory.js";
+import { loadDirectory, manages, me, overseenDepartmentChoices, statusChoices, userExists } from "../directory.js";
 import { t } from "../i18n.js";
 import { Problem } from "../problem.js";
 import { formatDuration, formatNearby } from "../time.js";
@@ -99,7 +99,7 @@ export function presenceActions(presence) {
   return h("span", { class: "buttons", "data-user": user }, buttons);
 }
 
-/** @param {string} department "" for everyone */
+/** @param {string} department the one to offer first, or "" for everyone, whom only an admin can reach */
 export const broadcast = (department) =>
   openForm({
     title: t("Broadcast a notice"),
@@ -113,10 +113,10 @@ export const broadcast = (department) =>
         autofocus: true,
         "data-bytes": TEXT_BYTES,
       });
-      return [
-        selectField("department", t("To"), [["", t("Everyone")], ...departmentChoices()], department),
-        field(t("Message"), message),
-      ];
+      const choices = overseenDepartmentChoices();
+      if (me.role === "admin") choices.unshift(["", t("Everyone")]);
+      const chosen = choices.find(([id]) => id === department) ?? choices[0];
+      return [selectField("department", t("To"), choices, chosen?.[0]), field(t("Message"), message)];
     },
     action: t("Send"),
     async submit({ department, text }, { signal }) {
