@@ -56,6 +56,8 @@ async fn opens_whole(version: &str) {
     server.settings.insert("database.url".into(), url);
     server.launch().await;
     server.written().await;
+    let is_over = |import: &Value| import["state"] == "done" || import["state"] == "undone";
+    until("the pending jobs are done", async || server.items("/v1/imports").await.iter().all(is_over)).await;
 
     assert_answers(&server, version).await;
     let revoked = json!({"type": "hello", "token": token("revoked", json!({"iat": 1}))});
@@ -66,4 +68,10 @@ async fn opens_whole(version: &str) {
 #[tokio::test]
 async fn what_0_1_stored_opens_whole() {
     opens_whole("0.1").await;
+}
+
+/// Every table that is new since 0.1 has rows. An undo is under way, and a node of a cluster has crashed without Redis.
+#[tokio::test]
+async fn what_0_2_stored_opens_whole() {
+    opens_whole("0.2").await;
 }
