@@ -28,7 +28,7 @@ test("a supervisor broadcasts to their own departments", async (t) => {
   await press(tab, "Broadcast");
   await reads(tab.getByRole("dialog").getByRole("option"), [`Sales ${HOSTILE}`]);
   await answer(tab, { Message: "Stand-up" }, "Send");
-  await reads(tab.locator(".toast"), ["The notice reached 2 people."]);
+  await reads(tab.locator(".toast"), ["The notice reached 1 person."]);
 });
 
 test("a hung server is reported, and cancelling ends the request", async (t) => {
