@@ -21,10 +21,10 @@ tests:
   - name: readiness fails on one node, and once on another
     interval: 1m
     input_series:
-      - series: rollcall_http_requests_total{job="rollcall", instance="a", route="/readyz", status="503"}
-        values: 1+6x10
-      - series: rollcall_http_requests_total{job="rollcall", instance="b", route="/readyz", status="503"}
-        values: 1 2x10
+      - series: rollcall_ready{job="rollcall", instance="a"}
+        values: 1 0x10
+      - series: rollcall_ready{job="rollcall", instance="b"}
+        values: 1 0 1x9
     alert_rule_test:
       - { alertname: RollcallNotReady, eval_time: 3m, exp_alerts: [] }
       - alertname: RollcallNotReady

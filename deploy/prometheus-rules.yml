@@ -10,9 +10,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped."
 
-      # No metric has readiness itself, so this sees it only while something asks for /readyz.
       - alert: RollcallNotReady
-        expr: sum by (job, instance) (rate(rollcall_http_requests_total{route="/readyz", status="503"}[2m])) > 0
+        expr: rollcall_ready == 0
         for: 3m
         labels: { severity: critical }
         annotations:

@@ -18,6 +18,7 @@ use prometheus_client::{
 
 pub struct Metrics {
     registry: Registry,
+    pub ready: Gauge,
     pub users: Gauge,
     pub connections: Gauge,
     pub joins: Counter,
@@ -151,6 +152,7 @@ impl Default for Metrics {
         registry.register("http_request_seconds", "Time until an answer begins, by route", seconds.clone());
         let all = &mut registry;
         Self {
+            ready: add(all, "ready", "1 if /readyz would succeed"),
             users: add(all, "users", "Users with a socket or work in hand on this node"),
             connections: add(all, "connections", "Open sockets and event streams"),
             joins: add(all, "joins", "Sessions started"),

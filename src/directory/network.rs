@@ -28,7 +28,7 @@ impl TryFrom<String> for Network {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
         let network = network.map_err(|_| format!("{text:?} is not an IP address or a network such as 10.0.0.0/8"))?;
         Ok(Self(unmapped(network).map_or(network, IpNet::V4).trunc()))
     }
@@ -58,6 +58,7 @@ mod tests {
     fn each_network_has_one_form() {
         for (written, kept) in [
             ("192.0.2.7/32", "192.0.2.7"),
+            (" 192.0.2.7 ", "192.0.2.7"),
             ("192.0.2.7/24", "192.0.2.0/24"),
             ("::ffff:192.0.2.7", "192.0.2.7"),
             ("::FFFF:c000:207/120", "192.0.2.0/24"),

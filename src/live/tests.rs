@@ -161,7 +161,7 @@ async fn keeps_metas(store: &dyn Store, space: &str) {
     assert_eq!((edit(0, MetaAction::Set(meta("one 1"))).await, shown().await), (1, "one 1".into()));
     assert_eq!((edit(1, MetaAction::Repeat(meta("two"))).await, shown().await), (1, "two".into()));
     assert_eq!((edit(0, MetaAction::Repeat(meta("one 1"))).await, shown().await), (0, "two".into()));
-    assert_eq!((edit(1, MetaAction::Set(None)).await, shown().await), (1, Value::Null));
+    assert_eq!((edit(1, MetaAction::Set(None)).await, shown().await), (1, "one 1".into()));
     assert_eq!((edit(1, MetaAction::Remove).await, shown().await), (1, "one 1".into()));
     assert_eq!(taken(store).await, []);
     store.acknowledge(Batch::default()).await.unwrap();

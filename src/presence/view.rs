@@ -111,7 +111,7 @@ impl Record {
         self.seen_period(sight).and_then(|period| period.span.as_ref()).map_or(State::Offline, |span| span.state)
     }
 
-    /// The presence, with the `meta` that was set last by any of the user's sessions that are in the room.
+    /// The presence, with the `meta` that was set last among the user's sessions that are in the room and have one.
     pub fn presence_in(
         &self,
         user: &UserId,
@@ -120,7 +120,7 @@ impl Record {
         metas: Option<&RoomMetas>,
         now: Time,
     ) -> Presence {
-        let order = |session: &&Session| Some(metas?.get(&session.id)?.order);
+        let order = |session: &&Session| Some(metas?.get(&session.id).filter(|set| set.meta.is_some())?.order);
         let meta = self.seen_sessions_in(room, sight).max_by_key(order).map(|session| session.shown_meta(metas, now));
         Presence { meta, ..self.presence(user, sight) }
     }

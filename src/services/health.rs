@@ -63,6 +63,7 @@ impl HealthService {
             metrics.online.get_or_create(&labels).set(counts.users as i64);
             metrics.available.get_or_create(&labels).set(counts.available as i64);
         }
+        metrics.ready.set(self.faults().is_empty().into());
         metrics.users.set(self.users.actors() as i64);
         metrics.connections.set(self.connections.count() as i64);
         metrics.queue_depth.set(self.users.store.backlog().changes as i64);

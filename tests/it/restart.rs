@@ -121,6 +121,7 @@ async fn a_full_backlog_refuses_only_new_sessions() {
     server.execute(GO_AWAY).await;
     let readiness = async || server.call("GET", "/readyz", None, None).await.json.to_string();
     until("the backlog is full", async || readiness().await.contains("backlog")).await;
+    assert_eq!(server.metric("ready").await, 0);
     let bob = token("bob", json!({}));
     assert_eq!(server.refusal(json!({"type": "hello", "token": bob})).await, 1013);
     assert_eq!(server.call("POST", "/v1/heartbeat", Some(&bob), Some(json!({}))).await.status, 503);
@@ -129,6 +130,7 @@ async fn a_full_backlog_refuses_only_new_sessions() {
     server.execute(COME_BACK).await;
     assert_eq!(server.ended("ada").await[0]["end_reason"], "logout");
     until("the server is ready", async || readiness().await.contains("\"ok\"")).await;
+    assert_eq!(server.metric("ready").await, 1);
     server.connect("bob").await;
 }
 

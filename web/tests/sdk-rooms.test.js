@@ -33,12 +33,13 @@ for (const transport of ["websocket", "http"]) {
       for (let x = 0; x < 500; x++) window.room.patch({ x }, { ttlMs });
       window.room.patch({ page: null, colour: undefined });
       window.room.patch({ note: "é".repeat(600) });
+      window.room.update({ draft: "x".repeat(20_000) });
       window.room.patch({ typing: true }, { ttlMs: 1500 });
       rollcall.client.join("board").leave();
     }, AN_HOUR_MS);
     await becomes(meta, { colour: "red", x: 499, typing: true });
     await becomes(meta, { colour: "red", x: 499 });
-    assert.deepEqual(await tab.evaluate(() => window.errors), ["board limit"]);
+    assert.deepEqual(await tab.evaluate(() => window.errors), ["board limit", "board limit"]);
     await assert.rejects(patch(tab, { typing: true }, { ttlMs: "3s" }), /ttlMs/);
     await assert.rejects(patch(tab, "typing"), /an object/);
     await assert.rejects(
@@ -120,4 +121,25 @@ test("a message listener that is one watch too many is reported", async (t) => {
     return new Promise((resolve) => rollcall.client.onError(({ message }) => resolve(message)));
   });
   assert.match(reason, /32 watches/);
+});
+
+test("over HTTP, messages take their streams from rosters, which poll instead", async (t) => {
+  const server = await startServer(t);
+  const app = await startApp(t, server, { rooms: ["*"] });
+  const [tab, other] = [await app.open("ada", { transport: "http" }), await app.open("bob", { transport: "http" })];
+  const rooms = ["a", "b", "c", "d"];
+  const rosters = [];
+  for (const room of rooms.slice(1)) rosters.push(await watch(tab, { room }));
+  await until("the rosters have every stream", () =>
+    tab.evaluate(async () => (await navigator.locks.query()).held.length === 3),
+  );
+  await tab.evaluate((rooms) => {
+    window.heard = new Set();
+    for (const name of rooms) rollcall.client.join(name).onMessage(({ room }) => window.heard.add(room));
+  }, rooms);
+  await until("every room is heard", async () => {
+    await other.evaluate((rooms) => Promise.all(rooms.map((name) => rollcall.client.join(name).send(1))), rooms);
+    return tab.evaluate(() => window.heard.size === 4);
+  });
+  for (const roster of rosters) await becomes(async () => (await roster.snapshot()).users.length, 2);
 });

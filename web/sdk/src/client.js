@@ -95,10 +95,11 @@ export function connect(options) {
       /** Stop this caller's listeners. @type {Set<() => void>} */
       const stops = new Set();
       const release = share(room, () => session.setRoom(name));
-      /** @param {() => void} change */
+      /** @param {() => boolean} change says whether the `meta` fits */
       function edit(change) {
         if (!held.has(release)) return;
-        change();
+        // The app can listen for errors straight after joining.
+        if (!change()) queueMicrotask(() => session.errors.set(failure(TOO_LARGE, "limit", name)));
         session.setRoom(name, room);
       }
       // A caller who only wants to be there leaves another's `meta` alone.
@@ -110,7 +111,7 @@ export function connect(options) {
           if (ttlMs != null && !(typeof ttlMs === "number" && ttlMs > 0 && ttlMs <= LONGEST_TTL_MS)) {
             throw new RangeError("ttlMs must be a number above zero, and at most a day");
           }
-          edit(() => room.patch(entries, ttlMs) || session.errors.set(failure(TOO_LARGE, "limit", name)));
+          edit(() => room.patch(entries, ttlMs));
         },
         send: async (data) => held.has(release) && sendMessage(session, name, data),
         onMessage(listener) {

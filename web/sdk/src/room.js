@@ -5,7 +5,7 @@ import { now } from "./time.js";
 // The server's limits.
 const NAME_BYTES = 128;
 const META_BYTES = 1024;
-export const TOO_LARGE = `With that patch, \`meta\` would be over ${META_BYTES} bytes of JSON`;
+export const TOO_LARGE = `\`meta\` would be over ${META_BYTES} bytes of JSON`;
 
 /**
  * What this tab wants its `meta` in one room to be.
@@ -22,14 +22,14 @@ export class Room {
   /** When each timed key goes. @type {Map<string, number>} */
   #until = new Map();
 
-  /** @param {unknown} meta */
+  /** @param {unknown} meta @returns {boolean} whether it fits */
   replace(meta) {
-    this.#meta = meta;
+    if (!this.#take(meta)) return false;
     this.#until.clear();
+    return true;
   }
 
   /**
-   * A patch that the server would refuse is not taken, or it would have every later one refused too.
    * @param {Record<string, unknown>} entries
    * @param {number} [ttlMs]
    * @returns {boolean} whether the result fits
@@ -39,12 +39,18 @@ export class Room {
     const given = Object.entries(entries).filter(([, value]) => value !== undefined);
     const meta = { ...(isObject(this.#meta) && this.#meta), ...Object.fromEntries(given) };
     for (const [key, value] of given) if (value === null) delete meta[key];
-    if (bytesOf(JSON.stringify(meta)) > META_BYTES) return false;
-    this.#meta = meta;
+    if (!this.#take(meta)) return false;
     for (const [key, value] of given) {
       if (ttlMs && value !== null) this.#until.set(key, now() + ttlMs);
       else this.#until.delete(key);
     }
+    return true;
+  }
+
+  /** What the server would refuse is not taken, or it would be sent again with every patch and reconnect. @param {unknown} meta */
+  #take(meta) {
+    if (bytesOf(JSON.stringify(meta)) > META_BYTES) return false;
+    this.#meta = meta;
     return true;
   }
 

@@ -3,13 +3,14 @@
 // A browser opens at most six HTTP/1.1 connections to an origin, for all its tabs together. If every watch held one,
 // heartbeats and the app's own requests would starve. So visible tabs share a few lasting streams, and every other
 // watch polls: it opens a stream, reads one roster, and closes it. A poll would miss a room's messages, so the watches
-// that carry those have a further stream to themselves.
+// that carry those have a further stream to themselves, and take the others' if they need more.
 /** @import { TransportHost } from "./transport.js" */
 /** @import { Watch } from "./watch.js" */
-import { REQUEST_TIMEOUT_MS, jitter, sleep } from "./time.js";
+import { REQUEST_TIMEOUT_MS, jitter, now, sleep } from "./time.js";
 
 const LASTING_STREAMS = 3;
 const POLL_MS = 3000;
+const IF_FREE = { ifAvailable: true };
 
 /** On a page without Web Locks, whether this tab has its one stream for messages. */
 let streamsMessages = false;
@@ -25,24 +26,28 @@ const REFUSALS = [400, 403, 422];
  */
 export async function followWatch(session, watch, signal) {
   while (!signal.aborted) {
-    const streamed = await withStreamSlot(session, watch, () => readStream(session, watch, signal, "lasting"));
+    const [startedAt, pauseMs] = [now(), Math.min(session.heartbeatMs, POLL_MS)];
+    const streamed = await withStreamSlot(session, watch, signal);
     if (!streamed && watch.purpose !== "messages") await readStream(session, watch, signal, "poll");
     if (watch.refused) return;
-    await sleep(jitter(Math.min(session.heartbeatMs, POLL_MS)));
+    // A stream ends with its token, and a pause would then miss messages.
+    if (!streamed || now() - startedAt < pauseMs) await sleep(jitter(pauseMs));
   }
 }
 
 /**
- * Runs `action` while holding one of the Web Locks that stand for the lasting streams.
+ * Reads a lasting stream while holding one of the Web Locks that stand for them.
  * @param {TransportHost} session
  * @param {Watch} watch
- * @param {() => Promise<void>} action
+ * @param {AbortSignal} signal
  * @returns {Promise<boolean>} false if the tab is hidden, or no stream is free
  */
-async function withStreamSlot(session, { purpose }, action) {
+async function withStreamSlot(session, watch, signal) {
+  const request = new AbortController();
+  const action = () => readStream(session, watch, signal, "lasting", request);
   const run = (/** @type {unknown} */ allowed) => !!allowed && action().then(() => true);
   if (session.options.headless) return run(true);
-  const forMessages = purpose === "messages";
+  const forMessages = watch.purpose === "messages";
   if (!navigator.locks) {
     if (!forMessages || streamsMessages || session.hidden) return false;
     streamsMessages = true;
@@ -51,7 +56,18 @@ async function withStreamSlot(session, { purpose }, action) {
     return true;
   }
   for (let slot = forMessages ? LASTING_STREAMS : LASTING_STREAMS - 1; slot >= 0 && !session.hidden; slot--) {
-    if (await navigator.locks.request(`rollcall ${slot}`, { ifAvailable: true }, run).catch(() => false)) return true;
+    const take = (/** @type {LockOptions} */ how) => navigator.locks.request(`rollcall ${slot}`, how, run);
+    // A second lock says that a slot carries messages, and so must not be stolen.
+    const held = forMessages
+      ? navigator.locks.request(`rollcall ${slot} messages`, IF_FREE, (lock) => lock && take({ steal: true }))
+      : take(IF_FREE);
+    try {
+      if (await held) return true;
+    } catch {
+      // The slot was stolen.
+      request.abort();
+      break;
+    }
   }
   return false;
 }
@@ -62,9 +78,9 @@ async function withStreamSlot(session, { purpose }, action) {
  * @param {Watch} watch
  * @param {AbortSignal} signal
  * @param {"lasting" | "poll"} mode
+ * @param {AbortController} request ends this one stream
  */
-async function readStream(session, watch, signal, mode) {
-  const request = new AbortController();
+async function readStream(session, watch, signal, mode, request = new AbortController()) {
   const abort = () => request.abort();
   signal.onabort = abort;
   let silenceTimer = setTimeout(abort, REQUEST_TIMEOUT_MS);
