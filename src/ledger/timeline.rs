@@ -80,13 +80,13 @@ impl Timeline {
             existing.row.started_at = existing.row.started_at.min(row.started_at);
         }
         for row in &change.sessions {
-            if self
-                .sessions
-                .get(&row.id)
-                .is_none_or(|existing| rank(existing.row.end, existing.version) < rank(row.end, version))
-            {
-                self.sessions.insert(row.id, Versioned { row: row.clone(), version });
+            let existing = self.sessions.entry(row.id).or_insert_with(|| Versioned { row: row.clone(), version });
+            // As for a period. A later start would also leave the session counted on a day that is not loaded.
+            let started_at = existing.row.started_at.min(row.started_at);
+            if rank(existing.row.end, existing.version) < rank(row.end, version) {
+                *existing = Versioned { row: row.clone(), version };
             }
+            existing.row.started_at = started_at;
         }
         self.close_before(&change.record);
     }

@@ -75,7 +75,7 @@ fn a_cluster_agrees_once_its_faults_stop() {
 
 #[test]
 fn it_agrees_after_faults_that_overlap_all_the_time() {
-    survive("0..30,211,374,452,566,776,867,1019,2639,2724,3188,6310", 5);
+    survive("0..30,51,211,374,452,480,566,776,867,1019,2639,2724,3188,6310", 5);
 }
 
 #[test]
