@@ -48,7 +48,7 @@ enum Command {
     Online(online::Arguments),
     /// Show or export hours
     Report(report::Arguments),
-    /// Import users or past sessions from a CSV or xlsx file
+    /// Import users, past sessions or shifts from a CSV or xlsx file
     Import(import::Arguments),
     /// Recompute the totals from spans and check the ledger; exit with 1 on damage, and 2 if it cannot check
     Verify {

@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::zones::{Cutoff, Zones};
-use crate::time::Calendar;
+use super::{
+    ids::DepartmentId,
+    zones::{Cutoff, Zones},
+};
+use crate::time::{Calendar, Time};
 
 /// Locked days keep the zones that they were summed in, so each change of a zone begins another stretch of dates. They are
 /// oldest first. Its JSON form is stored.
@@ -34,6 +37,14 @@ impl Lock {
     /// When the locked days end, or the epoch if there are none.
     pub fn end(&self) -> &Cutoff {
         self.0.last().map_or(&NOTHING_LOCKED, |stretch| &stretch.end)
+    }
+
+    /// The date that a department's time is summed under. `calendar` is the one that it has now.
+    pub(super) fn date_of(&self, department: Option<&DepartmentId>, at: Time, calendar: &Calendar) -> Date {
+        let (earlier, later) = self.0.split_at(self.0.partition_point(|stretch| stretch.end.of(department) <= at));
+        let calendar = later.first().map_or(calendar, |it| it.zones.get(department).unwrap_or(&it.timezone));
+        let first = earlier.last().and_then(|stretch| stretch.through.tomorrow().ok());
+        first.into_iter().fold(calendar.date_of(at), Date::max)
     }
 
     /// The lock with another last date. Dates that were not locked yet are in `calendar` and `zones`.

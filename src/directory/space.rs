@@ -166,6 +166,11 @@ impl Space {
         self.lock_through(date.yesterday().ok()).end().clone()
     }
 
+    /// The date under which a department's time is reported, whatever zones it has had since that was locked.
+    pub fn date_of(&self, department: Option<&DepartmentId>, at: Time) -> Date {
+        self.lock.date_of(department, at, self.calendar_of(department))
+    }
+
     /// The zone by which a department's time is divided into days.
     pub fn calendar_of(&self, department: Option<&DepartmentId>) -> &Calendar {
         self.zones.get(department).unwrap_or(&self.calendar)

@@ -87,7 +87,7 @@ impl<'a> WebhookSender<'a> {
         };
         let Some(progress) = job.stopping.run_until_cancelled(load).await else { return };
         let Webhook { spaces, events, .. } = &endpoint.settings;
-        let wanted = FeedFilter { filter: None, spaces: spaces.clone(), types: events.clone() };
+        let wanted = FeedFilter { spaces: spaces.clone(), types: events.clone(), ..FeedFilter::default() };
         let mut sender = Self { job, endpoint, wanted, progress, saved: progress, saved_at: Instant::now() };
         while !job.stopping.is_cancelled() {
             if let Err(error) = sender.round().await {

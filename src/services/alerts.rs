@@ -14,7 +14,7 @@ use crate::{
     alerts::{Condition, Rule, RuleEdit},
     auth::{Access, Forbidden},
     clock::Clock,
-    directory::{AlertId, EditMode},
+    directory::{AlertId, DepartmentId, EditMode},
     fault::{Code, Fault},
     history::{Alert, History},
     jobs::AlertWakeup,
@@ -31,16 +31,17 @@ pub struct AlertService {
 
 impl AlertService {
     pub async fn list(&self, access: &Access, paging: &Paging) -> Result<List<Alert>> {
-        let is_visible = self.visible_to(access).await?;
         let alerts = self.history.alerts(Some(&access.space.id)).await?;
-        paging.slice(alerts.into_iter().filter(is_visible), |alert| &alert.id)
+        paging.slice(self.seen_by(access, alerts).await?, |alert| &alert.id)
     }
 
     pub async fn get(&self, access: &Access, id: &AlertId) -> Result<Alert> {
-        let is_visible = self.visible_to(access).await?;
-        match self.history.alerts(Some(&access.space.id)).await?.into_iter().find(|alert| alert.id == *id) {
-            Some(alert) if is_visible(&alert) => Ok(alert),
-            Some(_) => Err(Forbidden("a supervisor sees only the alerts of their own departments").into()),
+        let mut alerts = self.history.alerts(Some(&access.space.id)).await?;
+        alerts.retain(|alert| alert.id == *id);
+        let exists = !alerts.is_empty();
+        match self.seen_by(access, alerts).await?.pop() {
+            Some(alert) => Ok(alert),
+            None if exists => Err(Forbidden("a supervisor sees only the alerts of their own departments").into()),
             None => Err(Error::not_found("alert", id)),
         }
     }
@@ -83,13 +84,29 @@ impl AlertService {
         self.signals.space_changed(&access.space.id).await
     }
 
-    /// A caller may see an alert exactly if the feed gives them its events.
-    async fn visible_to(&self, access: &Access) -> Result<impl Fn(&Alert) -> bool + use<>> {
+    /// A caller sees as much of an alert as the feed gives them events of. So of an alert about single users that is set
+    /// above their departments, a supervisor sees their own people.
+    async fn seen_by(&self, access: &Access, alerts: Vec<Alert>) -> Result<Vec<Alert>> {
         access.caller.may_see_alerts()?;
-        let reach = self.permissions.filter(access, Who::default()).await?.reach;
-        Ok(move |alert: &Alert| {
-            let department = alert.rule.department.as_ref();
-            reach.as_ref().is_none_or(|reach| department.is_some_and(|id| reach.departments.contains(id)))
-        })
+        let Some(reach) = self.permissions.filter(access, Who::default()).await?.reach else { return Ok(alerts) };
+        let is_theirs = |department: Option<&DepartmentId>| department.is_some_and(|id| reach.departments.contains(id));
+        let (supervised, mut seen) = (self.permissions.supervised(access).await?, Vec::new());
+        for mut alert in alerts {
+            let top = alert.rule.department.as_ref();
+            let covers = |own| top.is_none_or(|top| access.space.is_within(Some(own), top));
+            if is_theirs(top) {
+                seen.push(alert);
+            } else if alert.rule.is_about_users() && supervised.iter().any(covers) {
+                let users = Vec::from_iter(alert.about.keys().cloned());
+                for (user, record) in self.permissions.reader.records(&access.space.id, &users).await? {
+                    if !is_theirs(record.profile.department()) {
+                        alert.about.remove(&user);
+                    }
+                }
+                // It may have been firing on a count before its kind was changed.
+                seen.push(Alert { firing: None, ..alert });
+            }
+        }
+        Ok(seen)
     }
 }

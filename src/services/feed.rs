@@ -78,7 +78,7 @@ impl FeedService {
         } else if !types.iter().all(|kind| EventType::OF_ASSIGNMENTS.contains(kind)) {
             access.caller.may_read_history()?;
         }
-        let wanted = Arc::new(FeedFilter { filter, spaces: Vec::new(), types });
+        let wanted = Arc::new(FeedFilter { filter, types, ..FeedFilter::default() });
         let (limit, wait) = (checked_limit(query.limit)?, checked_wait(query.wait)?);
         let token_lasts = access.caller.refused_from().since(Clock::wall());
         let (deadline, mut place) = (Instant::now() + wait.min(token_lasts), None);

@@ -102,10 +102,16 @@ impl PersonalDataService {
 }
 
 fn event_pages(history: Arc<History>, filter: Filter) -> Pages<Event> {
-    let filter = FeedFilter { filter: Some(filter), ..FeedFilter::default() };
+    let alerts = FeedFilter { spaces: vec![filter.space.clone()], about: filter.user.clone(), ..FeedFilter::default() };
+    let own = FeedFilter { filter: Some(filter), ..FeedFilter::default() };
     Pages::new(async move |paging| {
         let page = paging.page()?;
-        let events = history.events(&filter, Cursor(page.after.unwrap_or_default()), page.limit).await?.events;
+        let mut events = Vec::new();
+        for filter in [&own, &alerts] {
+            events.extend(history.events(filter, Cursor(page.after.unwrap_or_default()), page.limit).await?.events);
+        }
+        events.sort_unstable_by_key(|event| event.cursor);
+        events.truncate(page.limit);
         Ok(List::of(events, &page, |last| last.cursor.0))
     })
 }

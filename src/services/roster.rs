@@ -29,6 +29,8 @@ use crate::{
 pub struct Adhering {
     /// Only those on a shift who do, or do not, keep to it now.
     adherent: Option<bool>,
+    /// Only those on a shift who have, or have not, been here since it began.
+    arrived: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,12 +74,13 @@ impl RosterService {
         &self,
         access: &Access,
         who: Who,
-        Adhering { adherent }: Adhering,
+        Adhering { adherent, arrived }: Adhering,
         paging: &Paging,
     ) -> Result<List<RosterEntry>> {
         let Access { caller, space, .. } = access;
         caller.may_see_space()?;
-        if adherent.is_some() {
+        let only_on_shift = adherent.or(arrived).is_some();
+        if only_on_shift {
             caller.may_see_adherence()?;
         }
         let (sees_shifts, supervised) =
@@ -92,19 +95,28 @@ impl RosterService {
         self.flusher.flush_if_quick().await;
         self.engine.outage.until_restored().await;
         let (roster, now) = (self.engine.rosters.current(&space.id).await?, self.engine.clock.now());
-        let (users, shifts) = match adherent {
-            Some(wanted) => {
+        let (users, shifts) = match only_on_shift {
+            true => {
                 let mut shifts = self.history.running_shifts(&filter, now).await?;
                 shifts.retain(|shift| oversees(shift.unit.department.as_ref()) && !space.is_disabled(&shift.user));
                 roster.ask(|roster| {
                     shifts.retain(|shift| {
                         let status = roster.record(&shift.user).and_then(|record| record.attended_status());
-                        shift.is_kept_by(status, now, space) == wanted
+                        adherent.is_none_or(|wanted| shift.is_kept_by(status, now, space) == wanted)
                     });
                 });
+                if let Some(wanted) = arrived {
+                    let users = Vec::from_iter(shifts.iter().map(|shift| &shift.user));
+                    let records = self.engine.reader.records_in(&roster, &space.id, &users).await?;
+                    shifts.retain(|Shift { user, times, .. }| {
+                        let has_been_here =
+                            |record: &Arc<Record>| record.away_since().is_none_or(|since| since > times.start);
+                        records.get(user).is_some_and(has_been_here) == wanted
+                    });
+                }
                 (paging.slice(shifts.iter().map(|shift| shift.user.clone()), |user| user)?, shifts)
             }
-            None => {
+            false => {
                 let page = paging.page()?;
                 let users = List::of(self.history.enabled_users(&filter, &page).await?, &page, UserId::clone);
                 let asked = if sees_shifts { &users.items[..] } else { &[] };

@@ -52,7 +52,7 @@ const COMMON_FIELDS: [Field; OWN_FIELDS] = [
 ];
 pub const NEEDS: &str = "each row needs a user, a start and an end, below a header row that names those columns";
 const USER: usize = 0;
-const START: usize = 1;
+pub const START: usize = 1;
 pub const END: usize = 2;
 const DATE: usize = 3;
 const START_DATE: usize = 4;

@@ -1,17 +1,17 @@
 //! Reads an uploaded table as shifts.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use super::{
     columns::{Field, Fields},
     error::Result,
-    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, TimeRules, fields_with, read_in_any_date_order},
+    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, START, TimeRules, fields_with, read_in_any_date_order},
     limits::{self, exceeded},
     table::{Import, Row, Upload},
 };
 use crate::{
     directory::{BREAK, Space, StatusId},
-    history::{ListedShift, Warnings},
+    history::{ListedShift, Warning, WarningCode, Warnings},
     shifts::{Activity, LONGEST_SHIFT, ShownActivity, check_plan},
     time::Time,
 };
@@ -21,12 +21,16 @@ const FIELDS: Fields = Fields {
         Field {
             name: "break_start",
             headers: &[
-                "breakstart breakstarttime breakfrom lunchstart mealstart pausenbeginn 休息开始 休息开始时间 休憩開始",
+                "breakstart breakstarttime breakfrom break1start lunchstart mealstart",
+                "pausenbeginn pausevon 休息开始 休息开始时间 休憩開始",
             ],
         },
         Field {
             name: "break_end",
-            headers: &["breakend breakendtime breakto lunchend mealend pausenende 休息结束 休息结束时间 休憩終了"],
+            headers: &[
+                "breakend breakendtime breakto break1end lunchend mealend",
+                "pausenende pausebis 休息结束 休息结束时间 休憩終了",
+            ],
         },
         Field { name: "activities", headers: &["activities"] },
     ]),
@@ -38,6 +42,9 @@ const BREAK_END: usize = OWN_FIELDS + 1;
 /// As an export of shifts has them.
 const ACTIVITIES: usize = OWN_FIELDS + 2;
 
+/// A longer one is more likely `9:00` to `5:00`, written without PM.
+const LONG_SHIFT: Duration = Duration::from_secs(14 * 3600);
+
 pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedShift>>> {
     read_in_any_date_order(rules, |reader| {
         let (mut shifts, mut warnings) = (Vec::new(), Warnings::default());
@@ -46,7 +53,10 @@ pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedS
             let times = match reader.times(&row) {
                 Ok(Some(times)) => times,
                 Ok(None) => return Ok(()),
-                Err(error) => return row.as_total().map(|warning| warnings.add(warning)).ok_or(error),
+                Err(error) => {
+                    let left_out = row.as_total().or_else(|| as_day_off(&row));
+                    return left_out.map(|warning| warnings.add(warning)).ok_or(error);
+                }
             };
             if times.is_empty() {
                 return Err(
@@ -57,12 +67,25 @@ pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedS
             } else if shifts.len() == limits::SHIFTS {
                 return Err(exceeded("the file", limits::SHIFTS, "rows", "split it"));
             }
+            if times.end.since(times.start) > LONG_SHIFT {
+                let hours = (times.end.since(times.start).as_secs_f64() / 360.0).round() / 10.0;
+                let text = format!("the shift lasts {hours} hours; check its times");
+                warnings.add(Warning::new(row.number(), WarningCode::LongShift, text).about(hours));
+            }
             let activities = activities(&row, reader, &times, rules.space)?;
             shifts.push(ListedShift { line: reader.line(&row, times, None)?, activities });
             Ok(())
         })?;
         Ok(Import { rows: shifts.len(), content: shifts, layout, warnings })
     })
+}
+
+/// Rotas have a row for a day off too, with no times or with a word such as `OFF` in their place.
+fn as_day_off(row: &Row<'_>) -> Option<Warning> {
+    let has_no_time =
+        |field| row.text(field).is_ok_and(|text| text.is_none_or(|text| !text.contains(char::is_numeric)));
+    let text = "it has no start or end, and was left out as a day off";
+    [START, END].into_iter().all(has_no_time).then(|| Warning::new(row.number(), WarningCode::DayOff, text))
 }
 
 fn activities(

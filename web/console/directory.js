@@ -74,6 +74,14 @@ export const positionName = (id) => (id == null ? "" : positions.get(id)?.name |
 /** The zone of a department's days and shifts. @param {string | null | undefined} id */
 export const zoneOf = (id) => (id != null && departments.get(id)?.effective_timezone) || space.timezone;
 
+/** The zone of a page's days: that of its department, or else the one that all of a supervisor's departments share.
+ * @param {string} department "" if none is chosen */
+export function viewedZone(department) {
+  if (department || me.role !== "supervisor") return zoneOf(department);
+  const zones = new Set([...departments.keys()].filter((id) => manages({ department: id })).map(zoneOf));
+  return zones.size === 1 ? [...zones][0] : space.timezone;
+}
+
 /** Whether every department keeps the space's clock. */
 export const hasOneZone = () => [...departments.keys()].every((id) => zoneOf(id) === space.timezone);
 

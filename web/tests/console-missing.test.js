@@ -75,3 +75,25 @@ test("a member sees their own next shifts", async (t) => {
   await reads(tab.locator(".upcoming :is(strong, small)"), ["22:00–06:00+1", "On a break 02:00–02:30"]);
   await tab.getByRole("img", { name: "Planned work 05:00 – 09:00" }).waitFor();
 });
+
+test("whoever has never come stays missing through their planned break", async (t) => {
+  const server = await startCompany(t);
+  const activities = [{ status: "break", start: inMinutes(-5), end: inMinutes(55) }];
+  await server.call("PUT", "shifts/bob", { user: "bob", start: inMinutes(-120), end: inMinutes(240), activities });
+  await reads(missing(await openConsole(t, server, "live")), ["Bob Ito", "Not here · has not arrived"]);
+});
+
+test("today is that of the chosen department, or of a supervisor's own", async (t) => {
+  const server = await startCompany(t);
+  // At any time, one of the two has another date than the space.
+  for (const [department, timeZone] of Object.entries({ sales: "Pacific/Kiritimati", support: "Pacific/Pago_Pago" })) {
+    await server.call("PUT", `departments/${department}`, { timezone: timeZone });
+    const secret = token("lead", { role: "supervisor", departments: [department] });
+    for (const [query, options] of [[`&department=${department}`], ["", { secret }]]) {
+      const tab = await openConsole(t, server, `adherence?range=today${query}`, options);
+      const isToday = async () =>
+        (await tab.getByLabel("First day").inputValue()) === new Date().toLocaleDateString("sv", { timeZone });
+      await until(`it is today in ${timeZone}`, isToday);
+    }
+  }
+});

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_entity::{alert, department, former_department, user};
+use rollcall_entity::{department, former_department, user};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter};
 use serde_json::{Value, json};
 
-use super::user_rows::check_unused;
+use super::{alerts::check_no_alerts, user_rows::check_unused};
 use crate::{
-    alerts::Rule,
     directory::{Actor, DEPARTMENT_DEPTH, Department, DepartmentId, EditMode, Space, SpaceId, Text},
     fault::{Code, Fault},
     history::{
@@ -17,7 +16,7 @@ use crate::{
             database::History,
             error::Result,
             sql::{among, insert_missing, upsert},
-            values::{from_json, parse, parse_some, some_string, unreadable},
+            values::{parse, parse_some, some_string, unreadable},
         },
         jobs::table::{self, Job, JobTask},
     },
@@ -98,7 +97,7 @@ impl History {
         }
         let key = (space.to_string(), id.to_string());
         let Some(row) = department::Entity::find_by_id(key.clone()).one(&*transaction).await? else { return Ok(false) };
-        check_no_alerts(&*transaction, space, id).await?;
+        check_no_alerts(&*transaction, space, ("department", id), |rule| rule.department.as_ref() == Some(id)).await?;
         let values = [Some(audited(&department_of(&row)?.1)), None];
         audit::append(&transaction, AuditEntry::of_edit(by, space, "department", id, values)).await?;
         let former = row.parent.map(|parent| former_department::Model { space: row.space, id: row.id, parent });
@@ -110,17 +109,6 @@ impl History {
 
 fn audited(Department { name, parent, timezone }: &Department) -> Value {
     json!({"name": name, "parent": parent, "timezone": timezone})
-}
-
-/// An alert on a department that is gone would watch nobody.
-async fn check_no_alerts(db: &impl ConnectionTrait, space: &SpaceId, id: &DepartmentId) -> Result<()> {
-    for alert in alert::Entity::find().filter(alert::Column::Space.eq(&**space)).all(db).await? {
-        if from_json::<Rule>(&alert.rule)?.department.as_ref() == Some(id) {
-            let detail = format!("alert {:?} counts department {:?}: change or delete it first", alert.id, &**id);
-            return Err(Fault::new(Code::HasAlerts, detail).id(id).value(&alert.id).into());
-        }
-    }
-    Ok(())
 }
 
 pub async fn departments(db: &impl ConnectionTrait, space: &SpaceId) -> Result<BTreeMap<DepartmentId, Department>> {

@@ -7,8 +7,12 @@ use jiff::civil::Date;
 use rollcall_entity::space;
 use serde_json::{Value, json};
 
-use super::spaces::{space_model, stored_space};
+use super::{
+    alerts::check_no_alerts,
+    spaces::{space_model, stored_space},
+};
 use crate::{
+    alerts::{Condition, Rule},
     clock::Clock,
     directory::{Actor, EditMode, Space, SpaceId, Status},
     fault::{Code, Fault},
@@ -132,6 +136,11 @@ impl History {
         let before = self.ensure_space(&transaction, id).await?;
         let mut space = before.clone();
         edit(&mut space.statuses)?;
+        for Status { id: deleted, .. } in before.statuses.iter().filter(|status| space.status(&status.id).is_none()) {
+            let watches_it =
+                |rule: &Rule| matches!(&rule.condition, Condition::Overrun { status, .. } if status == deleted);
+            check_no_alerts(&*transaction, id, ("status", deleted), watches_it).await?;
+        }
         upsert::<space::Entity>(&*transaction, vec![space_model(&space)]).await?;
         let statuses = BTreeSet::from_iter(before.statuses.iter().chain(&space.statuses).map(|status| &status.id));
         let entries = statuses.into_iter().filter_map(|status| {

@@ -1,5 +1,6 @@
 //! Stores spaces, users, departments and positions.
 
+mod alerts;
 pub mod cache;
 pub mod departments;
 pub mod edit_space;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_entity::{alert, alerted_user, event};
+use rollcall_entity::{alert, alerted_user, event, user};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryOrder,
     sea_query::Expr,
@@ -148,7 +148,12 @@ impl Alert {
             };
             let (space, alert) = (self.space.to_string(), self.id.to_string());
             rows.push(alerted_user::Model { space, alert, user: user.to_string(), fired_at: now.0 });
-            events.extend(name.map(|_| self.event_with(at, kind, &data)));
+            // It belongs to the user's department, so that their supervisor gets it even if the alert is for everyone.
+            let event = |entry: &user::Model| event::Model {
+                department: entry.department.clone(),
+                ..self.event_with(at, kind, &data)
+            };
+            events.extend(entries.get(user).map(event));
         }
         match reason {
             None => upsert::<alerted_user::Entity>(db, rows).await?,

@@ -14,12 +14,12 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    directory::SpaceId,
+    directory::{SpaceId, UserId},
     history::{
         db::{
             database::{History, WriteTransaction},
             error::Result,
-            sql::{among, counter, ids_at_once, insert_missing, set_counter},
+            sql::{among, counter, has_field, ids_at_once, insert_missing, set_counter},
             values::to_word,
         },
         partitions::{layout::EVENTS, pruning::stored_events_bound, rows::make_partitions_for},
@@ -42,6 +42,8 @@ pub struct FeedFilter {
     pub filter: Option<Filter>,
     pub spaces: Vec<SpaceId>,
     pub types: Vec<EventType>,
+    /// Only the events of alerts about this user. A request cannot wait for those.
+    pub about: Option<UserId>,
 }
 
 pub struct FeedPage {
@@ -50,6 +52,11 @@ pub struct FeedPage {
     pub next: Cursor,
     /// Events up to this cursor have been deleted. A reader who asked from an earlier cursor has missed some.
     pub expired: Cursor,
+}
+
+pub fn is_alert_about(user: &UserId) -> Condition {
+    let kinds = [EventType::AlertFired, EventType::AlertResolved].map(to_word);
+    Condition::all().add(event::Column::Kind.is_in(kinds)).add(has_field(event::Column::Data, "about", user))
 }
 
 /// Leaves out the events whose ids are stored.
@@ -123,9 +130,10 @@ impl History {
     }
 
     pub async fn events(&self, feed_filter: &FeedFilter, after: Cursor, limit: usize) -> Result<FeedPage> {
-        let FeedFilter { filter, spaces, types } = feed_filter;
+        let FeedFilter { filter, spaces, types, about } = feed_filter;
         let wanted = Condition::all()
             .add_option(filter.as_ref().map(|filter| filter.on(event::Entity)))
+            .add_option(about.as_ref().map(is_alert_about))
             .add_option((!spaces.is_empty()).then(|| among(event::Column::Space, spaces)))
             .add_option((!types.is_empty()).then(|| event::Column::Kind.is_in(types.iter().map(to_word))));
         // These three reads need no snapshot, because of their order. Every event up to `head` is already committed,

@@ -90,7 +90,7 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<List
             let is_replaced =
                 |shift: &Shift| rows.binary_search_by_key(&(user, shift.times.start), ListedShift::key).is_ok();
             if let Some(other) = own.clone().find(|shift| !is_replaced(shift)) {
-                return Err(overlap(&format!("row {row}: it"), other).row(*row).into());
+                return Err(overlap(&format!("row {row}: it"), space, other).row(*row).into());
             }
             let before = own.into_iter().find(|shift| shift.times.start == *start);
             let usual = before.map(|shift| &shift.unit).or(units.get(user)).cloned().unwrap_or_default();

@@ -19,6 +19,10 @@ pub enum WarningCode {
     Voided,
     /// The row is a total, and was left out.
     TotalRow,
+    /// The row of a rota has no times, and was left out.
+    DayOff,
+    /// The shift lasts over 14 hours. `value` is its hours.
+    LongShift,
     /// The id in `value` has a space, unlike those above it.
     OddId,
     /// The last row, whose id is in `value`, has no name, unlike all above it.

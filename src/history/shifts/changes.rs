@@ -47,11 +47,14 @@ pub fn check_unlocked(space: &Space, shift: &Shift) -> Result<(), Fault> {
 }
 
 /// `place` says what overlaps, such as `row 3: it`.
-pub fn overlap(place: &str, Shift { id, user, times, .. }: &Shift) -> Fault {
-    let (start, end) = (Stamp(times.start), Stamp(times.end));
+pub fn overlap(place: &str, space: &Space, Shift { id, user, times, unit, .. }: &Shift) -> Fault {
+    let calendar = space.calendar_of(unit.department.as_ref());
+    let [start, end] = [times.start, times.end].map(|at| calendar.0.to_datetime(at.timestamp()).strftime("%F %R"));
     let detail = format!(
-        "{place} overlaps the shift {:?} of {:?}, from {start} to {end}; change or delete that first",
-        &**id, &**user
+        "{place} overlaps the shift {:?} of {:?}, from {start} to {end} in {}; change or delete that first",
+        &**id,
+        &**user,
+        calendar.name()
     );
     Fault::new(Code::Overlap, detail).kind("shift").id(id)
 }
@@ -91,7 +94,7 @@ impl History {
         delete::<shift::Entity>(db, &Vec::from_iter(before.map(|shift| shift_model(&space.id, &shift)))).await?;
         if let Some(shift) = &after {
             if let Some(other) = table::of_users(db, &space.id, &[&shift.user], &shift.times).await?.first() {
-                return Err(overlap("it", other).into());
+                return Err(overlap("it", &space, other).into());
             }
             upsert::<shift::Entity>(db, vec![shift_model(&space.id, shift)]).await?;
         }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use jiff::civil::Date;
+use jiff::{ToSpan, civil::Date};
 use rollcall_entity::shift::{self, Column};
 use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
 
@@ -43,13 +43,15 @@ pub struct ShiftQuestion<'a> {
 
 impl ShiftQuestion<'_> {
     pub fn date_of(&self, shift: &Shift) -> Date {
-        self.space.calendar_of(shift.unit.department.as_ref()).date_of(shift.times.start)
+        self.space.date_of(shift.unit.department.as_ref(), shift.times.start)
     }
 
     /// When the shifts in the report may start. One whose spans retention may have deleted would seem to be missed.
     fn starts(&self) -> Range<Time> {
-        let (Range { start, end }, sealed_at) = (self.space.times_of(&self.dates), self.space.sealed_at.earliest());
-        start.max(sealed_at + REACH)..end.min(Time(self.now.0 + 1))
+        let Self { space, dates, .. } = self;
+        let start = space.start_of_stored(*dates.start()).earliest();
+        let end = space.start_of_stored(dates.end().saturating_add(1.day())).latest();
+        start.max(space.sealed_at.earliest() + REACH)..end.min(Time(self.now.0 + 1))
     }
 
     fn condition(&self) -> Condition {

@@ -6,6 +6,7 @@ pub mod curves;
 pub mod erasure;
 mod expired_partitions;
 mod expired_rows;
+mod mentions;
 pub mod rebuild;
 pub mod retention;
 pub mod trusted_time;

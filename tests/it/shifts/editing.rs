@@ -120,7 +120,10 @@ async fn an_erasure_leaves_no_trace_in_shifts_alerts_or_schedules() {
     server.put("/v1/schedules/one", schedule).await;
     server.put("/v1/alerts/missing", json!({"kind": "absence", "after_seconds": 60})).await;
     until("it fires", async || server.get("/v1/alerts/missing").await["about"] == json!(["ada", "bob"])).await;
-    assert_eq!(server.get("/v1/users/ada/export?format=json").await["shifts"].as_array().unwrap().len(), 2);
+    let export = server.get("/v1/users/ada/export?format=json").await;
+    let alerts = export["events"].as_array().unwrap().iter().filter(|event| event["type"] == "alert.fired");
+    assert_eq!(Vec::from_iter(alerts.map(|event| &event["data"]["about"])), ["ada"]);
+    assert_eq!(export["shifts"].as_array().unwrap().len(), 2);
 
     assert_eq!(server.verdict("DELETE", "/v1/users/ada", None).await, (409, "has_history".into()));
     server.ok("DELETE", "/v1/users/ada?erase=true", None).await;

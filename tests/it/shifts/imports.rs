@@ -33,15 +33,28 @@ async fn a_rota_is_read_as_its_tool_saved_it() {
 }
 
 #[tokio::test]
+async fn days_off_are_left_out_and_a_very_long_shift_is_pointed_out() {
+    let server = company(&[]).await;
+    let file = "user,date,start,end,Break 1 Start,Break 1 End\nada,2026-03-02,OFF,OFF,,\nbob,2026-03-02,,,,\n\
+        cy,2026-03-02,9:00,5:00,12:00,12:30";
+    let warnings = server.upload("shifts", file).await.json["warnings"].take();
+    assert_eq!(
+        fields(warnings.as_array().unwrap(), "row code"),
+        json!([[2, "day_off"], [3, "day_off"], [4, "long_shift"]])
+    );
+    assert_eq!(server.rota().await, ["cy 02 09:00/03 05:00 +02 12:00"]);
+}
+
+#[tokio::test]
 async fn a_bad_row_is_named_and_nothing_is_stored() {
     let server = company(&[]).await;
     server.put("/v1/shifts/kept", shift("ada", "04 09:00", "04 17:00")).await;
     for (row, status, cause) in [
-        ("ada,2026-03-04,16:00,20:00,,", 409, "overlaps the shift \"kept\""),
+        ("ada,2026-03-04,16:00,20:00,,", 409, "\"kept\" of \"ada\", from 2026-03-04 09:00 to"),
         ("bob,2026-03-02,16:00,20:00,,", 409, "in row 2"),
         ("bob,2026-03-02,09:00,16:00,,", 409, "in row 2"),
         ("cy,2026-03-02,09:00,09:00,,", 422, "same as the start"),
-        ("cy,2026-03-02,OFF,,,", 422, "start \"OFF\""),
+        ("cy,2026-03-02,OFF,17:00,,", 422, "start \"OFF\""),
         ("cy,2026-03-02,09:00,2026-03-03 09:01,,", 422, "24 hours"),
         ("cy,2026-03-02,09:00,17:00,08:00,08:30", 422, "break_start"),
         ("cy,2026-03-02,09:00,17:00,16:45,17:15", 422, "break_end"),

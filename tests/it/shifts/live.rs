@@ -134,11 +134,38 @@ async fn a_planned_break_is_no_absence() {
     server.put("/v1/shifts/bob", running("bob", 30, 60)).await;
     server.put("/v1/alerts/gone", json!({"kind": "absence", "after_seconds": 60})).await;
     until_about(&server, "gone", &["bob"]).await;
+    assert_eq!(fields(&server.items("/v1/roster?arrived=false&adherent=true").await, "user"), json!([["ada"]]));
+    server.connect("ada").await.bye().await;
+    assert_eq!(fields(&server.items("/v1/roster?arrived=false").await, "user"), json!([["bob"]]));
     let unknown = json!({"kind": "overrun", "status": "nap", "after_seconds": 60});
     assert_eq!(server.verdict("PUT", "/v1/alerts/gone", Some(unknown)).await, (422, "unknown_status".into()));
     server.put("/v1/alerts/gone", json!({"kind": "drop", "percent": 50, "within_seconds": 60})).await;
     until_about(&server, "gone", &[]).await;
     assert_eq!(told(&server).await, ["gone fired bob", "gone resolved bob"]);
+}
+
+#[tokio::test]
+async fn a_supervisor_hears_of_their_own_people_from_an_alert_for_everyone() {
+    let server = company(&[]).await;
+    for user in ["ada", "cy"] {
+        server.put(&format!("/v1/shifts/{user}"), running(user, 30, 60)).await;
+    }
+    server.put("/v1/alerts/gone", json!({"kind": "absence", "after_seconds": 60})).await;
+    server
+        .put(
+            "/v1/alerts/long",
+            json!({"kind": "overrun", "status": "break", "after_seconds": 60, "department": "support"}),
+        )
+        .await;
+    server.put("/v1/alerts/fall", json!({"kind": "drop", "percent": 50, "within_seconds": 60})).await;
+    until_about(&server, "gone", &["ada", "cy"]).await;
+    let lead = token("lead", json!({"role": "supervisor", "department": "sales"}));
+    let seen =
+        async |path: &str| server.call("GET", path, Some(&lead), None).await.json["items"].as_array().unwrap().clone();
+    assert_eq!(fields(&seen("/v1/alerts").await, "id about"), json!([["gone", ["cy"]]]));
+    let events = seen("/v1/events?type=alert.fired").await;
+    assert_eq!(Vec::from_iter(events.iter().map(|event| &event["data"]["about"])), ["cy"]);
+    assert_eq!(server.verdict("DELETE", "/v1/statuses/break", None).await, (409, "has_alerts".into()));
 }
 
 #[tokio::test]

@@ -70,6 +70,21 @@ async fn a_date_is_locked_up_to_each_departments_own_midnight() {
 }
 
 #[tokio::test]
+async fn a_new_zone_moves_no_shift_into_or_out_of_the_locked_dates() {
+    let server = company(&[]).await;
+    server.put("/v1/shifts/locked", shift("ada", "02 20:00", "02 23:00")).await;
+    server.put("/v1/shifts/open", shift("ada", "03 02:00", "03 04:00")).await;
+    server.put("/v1/spaces/default", json!({"locked_through": "2026-03-02"})).await;
+    for zone in ["Asia/Tokyo", "America/New_York"] {
+        server.put("/v1/departments/support", json!({"timezone": zone})).await;
+        for (date, id) in [("2026-03-02", "locked"), ("2026-03-03", "open")] {
+            let rows = server.items(&format!("/v1/reports/shifts?from={date}&to={date}")).await;
+            assert_eq!(fields(&rows, "id date"), json!([[id, date]]), "{zone}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn retention_keeps_every_zones_totals() {
     let mut server = company(&[]).await;
     for (department, zone) in [("support", "Pacific/Kiritimati"), ("sales", "Pacific/Pago_Pago")] {

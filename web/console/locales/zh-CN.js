@@ -604,6 +604,8 @@ export default {
   "Row {row} adds nothing, because its time is excluded. A correction can credit it.":
     "第 {row} 行不增加时长，因为这段时间已被剔除。可通过更正补记。",
   "Row {row} cannot be imported.": "第 {row} 行无法导入。",
+  "Row {row} has no times, and is left out as a day off.": "第 {row} 行没有时间，已作为休息日略过。",
+  "Row {row} is a shift of {value} hours. Check its times.": "第 {row} 行的班次长达 {value} 小时，请核对时间。",
   "Row {row} is a total, and is left out.": "第 {row} 行是合计行，不导入。",
   "Row {row} is not in the chosen encoding. Choose another.": "第 {row} 行不符合所选编码，请更换编码。",
   "Row {row} lasts {value} hours, and is credited whole.": "第 {row} 行长达 {value} 小时，全部计入。",

@@ -2,7 +2,7 @@
 /** @import { Worker } from "../shifts/rota.js" */
 /** @import { Page, Shift } from "../types.js" */
 import { href } from "../address.js";
-import { manages, me, overseenDepartmentChoices, zoneOf } from "../directory.js";
+import { manages, me, overseenDepartmentChoices, viewedZone } from "../directory.js";
 import { t } from "../i18n.js";
 import { byStart, createDay, fetchDay } from "../shifts/day.js";
 import { createShiftDialogs } from "../shifts/dialogs.js";
@@ -24,12 +24,12 @@ const REFRESH_MS = 30_000;
 /** @param {Page} page */
 export default function shiftsPage(page) {
   const showsDay = () => page.get("view") === "day";
-  const zone = () => zoneOf(page.get("department"));
+  const zone = () => viewedZone(page.get("department"));
   const date = () => dayOf(page, zone());
   const dialogs = createShiftDialogs(() => ((read = null), void body.reload()));
   const linkToDay = (/** @type {string} */ date) =>
     href("shifts", { view: "day", date, department: page.get("department"), q: page.get("q") });
-  const [showWeek, showDay] = [createWeek(dialogs, linkToDay), createDay(dialogs)];
+  const [showWeek, showDay] = [createWeek(dialogs, linkToDay, zone), createDay(dialogs)];
   const pager = createPager(page, PEOPLE_AT_ONCE);
 
   /** @type {Worker[] | null} */

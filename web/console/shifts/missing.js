@@ -24,7 +24,10 @@ const ON_THE_WALL = 4;
 /** Null if no shift is running. @param {Page} page @returns {Promise<OnShift[] | null>} */
 async function fetchMissing(page) {
   const department = page.get("department");
-  const users = await list("roster", { department, adherent: false }, page.signal);
+  // A planned break is kept by being offline, but whoever has never come is still missing.
+  const wanted = [{ adherent: false }, { adherent: true, arrived: false }];
+  const lists = await Promise.all(wanted.map((filter) => list("roster", { department, ...filter }, page.signal)));
+  const users = [...new Map(lists.flat().map((user) => [user.user, user])).values()];
   if (users.length) return users;
   return (await get("roster", { department, adherent: true, limit: 1 }, page.signal)).items.length ? [] : null;
 }

@@ -60,8 +60,9 @@ function moveFocus(event) {
   controlIn(next)?.focus();
 }
 
-/** Gives a function that shows a page of people. @param {Dialogs} dialogs @param {(date: string) => string} linkTo a day */
-export function createWeek(dialogs, linkTo) {
+/** Gives a function that shows a page of people.
+ * @param {Dialogs} dialogs @param {(date: string) => string} linkTo a day @param {() => string} zone whose today is marked */
+export function createWeek(dialogs, linkTo, zone) {
   const [head, body] = [h("tr"), h("tbody", { onkeydown: moveFocus })];
   const table = h("table", { "aria-label": t("Shifts") }, h("thead", {}, head), body);
   const node = h("div", { class: "table week", tabindex: 0, role: "group", "aria-label": t("Shifts") }, table);
@@ -73,7 +74,7 @@ export function createWeek(dialogs, linkTo) {
       h(
         "th",
         { scope: "col" },
-        h("a", { href: linkTo(date), "aria-current": date === today() && "date" }, dayLabel(date)),
+        h("a", { href: linkTo(date), "aria-current": date === today(zone()) && "date" }, dayLabel(date)),
       ),
     );
     patch(head, [

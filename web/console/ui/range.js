@@ -1,7 +1,7 @@
 // Days in the address: one `date`, or a range that is a preset moving with the calendar, or `from` and `to`.
 /** @import { Page } from "../types.js" */
 /** @import { Child } from "./dom.js" */
-import { space } from "../directory.js";
+import { space, viewedZone } from "../directory.js";
 import { t } from "../i18n.js";
 import { addDays, firstOfMonth, isDate, today } from "../time.js";
 import { button, iconButton, select } from "./controls.js";
@@ -35,7 +35,9 @@ const presetOf = (/** @type {Page} */ page) => (PRESETS.has(page.get("range")) ?
 /** As the user gave it, so `from` can be after `to`. @param {Page} page */
 export function rangeOf(page) {
   const preset = !hasDates(page) && PRESETS.get(presetOf(page));
-  const [from, to] = preset ? preset.dates(today()) : [page.get("from"), page.get("to")];
+  const [from, to] = preset
+    ? preset.dates(today(viewedZone(page.get("department"))))
+    : [page.get("from"), page.get("to")];
   return { from, to };
 }
 
@@ -87,7 +89,7 @@ export function rangeFilter(page) {
     to.show();
   }
   show();
-  page.on(RANGE_FILTERS, show);
+  page.on([...RANGE_FILTERS, "department"], show);
   return [preset, h("div", { class: "dates" }, from.node, "–", to.node)];
 }
 
