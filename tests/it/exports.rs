@@ -46,7 +46,7 @@ async fn users_and_sessions_come_back_with_their_ids_departments_and_time() {
         assert_eq!(other.refusal(json!({"type": "hello", "token": token("ann", json!({}))})).await, 4403);
         assert_eq!(
             export(&other, "departments", "csv").await,
-            "\u{feff}id,name,parent\r\n night,,\r\nsales,,\r\n".as_bytes()
+            "\u{feff}id,name,parent,timezone\r\n night,,,\r\nsales,,,\r\n".as_bytes()
         );
     }
 }

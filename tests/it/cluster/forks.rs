@@ -1,6 +1,7 @@
 //! Redis loses changes that history has, and the records go on without them.
 
 use super::*;
+use crate::storage::strings;
 
 async fn visit(node: &Server, path: &str, fields: Value) -> Value {
     let body = merged(json!({"space": "default", "url": "https://shop.example/"}), fields);
@@ -17,6 +18,10 @@ async fn forks_are_mended(redis: Option<Redis>, database: Option<Database>) {
     let settings = [LONG_GRACE, ("visitors.filter_bots", "false"), ("visitors.grace", "200ms")];
     let [mut a, b] = nodes(&redis.url(), &database, &settings).await;
     a.put("/v1/spaces/default", json!({"visitors": {"enabled": true}})).await;
+    // Until a new node has compared Redis with history, its own life is no evidence that anyone was there.
+    let (db, new_nodes) = (b.database().await, "SELECT id FROM nodes WHERE watched_until = 0");
+    b.written().await;
+    until("both have compared", async || strings(&db, new_nodes).await.is_empty()).await;
     let (returns, mut stays) = (a.connect("returns").await, a.connect("stays").await);
     let view = visit(&a, "", json!({})).await;
     assert_eq!(redis.command("save"), "OK");
