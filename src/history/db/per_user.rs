@@ -9,12 +9,17 @@
 //! user. So each query asks for an order that only the index by user has, and a writer's connection avoids sorting.
 
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, FromQueryResult, JoinType, Order,
-    QueryFilter, QueryTrait,
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, ExprTrait, FromQueryResult, JoinType,
+    Order, QueryFilter, QuerySelect, QueryTrait, Select, TryGetableMany,
     sea_query::{Asterisk, Expr, Func, Query, SelectStatement},
 };
 
-use super::{error::Result, sql::CHUNK, values::to_json};
+use super::{
+    error::Result,
+    sql::{CHUNK, among},
+    values::to_json,
+};
+use crate::directory::UserId;
 
 /// A space, a user or another id in that space, and a bound.
 pub type Wanted<'a> = (&'a str, &'a str, i64);
@@ -60,11 +65,7 @@ fn select_from<E: EntityTrait>(
         DbBackend::Postgres => {
             // A bound that is known when the query is planned lets PostgreSQL leave out older partitions.
             select.and_where_option(wanted.iter().map(|(.., bound)| *bound).min().map(|least| bounded.gte(least)));
-            // The offset keeps the planner from turning the loop into a join that reads the whole table.
-            let inner = select.cond_where(matching(of_list())).order_by(id, Order::Asc).offset(0).take();
-            select = Query::select();
-            select.column(("found", Asterisk)).from_subquery(list(backend, wanted), "wanted");
-            select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE"));
+            select = looped(select.cond_where(matching(of_list())).take(), id, wanted);
         }
         _ => {
             select.from_clear().from_subquery(list(backend, wanted), "wanted").cross_join(E::default());
@@ -72,6 +73,35 @@ fn select_from<E: EntityTrait>(
         }
     }
     select
+}
+
+/// For PostgreSQL: the rows of `inner` for each of `wanted`.
+fn looped(mut inner: SelectStatement, id: impl ColumnTrait, wanted: &[Wanted<'_>]) -> SelectStatement {
+    // The offset keeps the planner from turning the loop into a join that reads the whole table.
+    inner.order_by(id, Order::Asc).offset(0);
+    let mut select = Query::select();
+    select.column(("found", Asterisk)).from_subquery(list(DbBackend::Postgres, wanted), "wanted");
+    select.join_lateral(JoinType::InnerJoin, inner, "found", Expr::cust("TRUE")).take()
+}
+
+/// Runs a query of aggregates for each of at most [`CHUNK`] users of a space. `db` must be a transaction, which avoids
+/// sorting from then on, as a writer's does.
+pub async fn grouped<E: EntityTrait, T: TryGetableMany>(
+    db: &impl ConnectionTrait,
+    select: Select<E>,
+    [space, user]: [E::Column; 2],
+    (in_space, users): (&str, &[&UserId]),
+) -> Result<Vec<T>> {
+    let (backend, select) = (db.get_database_backend(), select.group_by(user));
+    if backend != DbBackend::Postgres {
+        return Ok(select.filter(space.eq(in_space).and(among(user, users))).into_tuple().all(db).await?);
+    }
+    db.execute_unprepared("SET LOCAL enable_sort = off; SET LOCAL jit = off").await?;
+    let [_, with_id, _] = of_list();
+    let inner = select.filter(belongs_to(backend, (space, Expr::val(in_space)), (user, with_id))).into_query();
+    let wanted = Vec::from_iter(users.iter().map(|user| (in_space, &***user, 0)));
+    let rows = db.query_all(&looped(inner, user, &wanted)).await?;
+    rows.iter().map(|row| Ok(T::try_get_many_by_index(row).map_err(DbErr::from)?)).collect()
 }
 
 /// For each of `wanted`, in that order, the third column's highest value below the bound, among the rows that meet
@@ -156,7 +186,7 @@ mod tests {
     use rollcall_entity::{day, month, period, session, span};
 
     use super::*;
-    use crate::history::db::{database::History, sql::among};
+    use crate::history::db::database::History;
 
     async fn assert_reads_by_user<E: EntityTrait>(history: &History, columns @ [space, user, bounded]: [E::Column; 3]) {
         let (backend, users) = (DbBackend::Sqlite, ["ada", "bob"]);

@@ -15,6 +15,7 @@ use crate::{
         db::{
             error::Result,
             packed::{Packed, pack},
+            per_user::grouped,
             rows::span_of,
             sql::{CHUNK, among},
         },
@@ -88,15 +89,21 @@ async fn recorded(
         .column(span::Column::User)
         .expr_as(Expr::cust("COUNT(*)"), "spans")
         .expr_as(pack(db, &["started_at", "ended_at"], &["status"]), "packed")
-        .filter(filter.on(span::Entity).add(ended_within(times)).add(span::Column::Excluded.is_null()))
-        .filter(Condition::all().add_option(only.map(|users| among(span::Column::User, users))));
+        .filter(filter.on(span::Entity).add(ended_within(times)).add(span::Column::Excluded.is_null()));
     // For everyone's spans, grouping by an expression keeps the planner from reading all of them in the order of users.
-    let by_user = match only {
-        Some(_) => by_user.group_by(span::Column::User),
-        None => by_user.group_by(Expr::cust("ended_at - ended_at")).group_by(span::Column::User),
+    let by_user: Vec<(String, i64, String)> = match only {
+        Some(users) => grouped(db, by_user, [span::Column::Space, span::Column::User], (&filter.space, users)).await?,
+        None => {
+            by_user
+                .group_by(Expr::cust("ended_at - ended_at"))
+                .group_by(span::Column::User)
+                .into_tuple()
+                .all(db)
+                .await?
+        }
     };
     let (mut found, mut statuses) = (BTreeMap::new(), Vec::<StatusId>::new());
-    for (user, count, packed) in by_user.into_tuple::<(String, i64, String)>().all(db).await? {
+    for (user, count, packed) in by_user {
         let mut packed = Packed(&packed);
         let mut read = |_| {
             let (times, status) = (Time(packed.number()?)..Time(packed.number()?), packed.text()?);

@@ -19,7 +19,8 @@ use crate::{
             database::History,
             error::Result,
             packed::{Packed, pack},
-            sql::{CHUNK, allow_long_concatenations, among},
+            per_user::grouped,
+            sql::{CHUNK, allow_long_concatenations},
         },
         query::{
             filter::{Filter, ListPosition, Page},
@@ -101,10 +102,7 @@ async fn packed_shifts(
             pack(db, &["started_at", "ended_at"], &["id", "shifts.department", "shifts.position", "activities"]),
             "packed",
         )
-        .filter(
-            Condition::all().add(Column::Space.eq(&*space.id)).add(among(Column::User, users)).add(overlapping(times)),
-        )
-        .group_by(Column::User);
+        .filter(overlapping(times));
     let unpack = |(user, count, packed): (String, i64, String)| {
         let (user, mut packed) = (UserId::stored(&user), Packed(&packed));
         let read = |_| {
@@ -116,7 +114,7 @@ async fn packed_shifts(
         shifts.sort_unstable_by_key(|shift| shift.times.start);
         Ok((user, shifts))
     };
-    by_user.into_tuple().all(db).await?.into_iter().map(unpack).collect()
+    grouped(db, by_user, [Column::Space, Column::User], (&space.id, users)).await?.into_iter().map(unpack).collect()
 }
 
 impl History {
