@@ -135,7 +135,8 @@ fn matches_the_clients_record(world: &World, key: &Key, credited: &[Range<Time>]
     };
     // A crash loses what happened since the node's last sign of life or the session's last heartbeat.
     let troubled = widened(&Vec::from_iter(world.faults.iter().map(|(.., time)| time.clone())), LEASE, aftermath());
-    let perhaps_here = widened(&open, Duration::ZERO, GRACE + HTTP_TIMEOUT);
+    // A node whose clock has stepped creeps after it, by 5 ms in each second of the run.
+    let perhaps_here = widened(&open, Duration::from_millis(300), GRACE + HTTP_TIMEOUT);
     // Connecting takes a moment, and a tab that leaves between two heartbeats may go unheard.
     let surely_here: Vec<_> = open.iter().map(|open| open.start + LEASE..open.end - LEASE).collect();
     for at in

@@ -70,7 +70,7 @@ fn survive(seeds: &str, odds: u32) {
 /// The single seeds here and below reach rare cases.
 #[test]
 fn a_cluster_agrees_once_its_faults_stop() {
-    survive("0..60,5695,7191,9604", 20);
+    survive("0..60,5695,6081,7191,9604", 20);
 }
 
 #[test]
