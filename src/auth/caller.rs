@@ -117,6 +117,11 @@ impl Caller {
         Owner { space: self.space.clone(), user: self.user.clone() }
     }
 
+    /// A user sees themselves as they are, even while they are invisible.
+    pub fn sight_of(&self, user: &UserId) -> Sight {
+        if self.is(user) { Sight::Full } else { self.sight() }
+    }
+
     pub fn sight(&self) -> Sight {
         match self.role {
             _ if self.key().is_some() => Sight::Full,

@@ -83,8 +83,9 @@ impl NoticeService {
     async fn check_reach(&self, access: &Access, scope: &Scope) -> Result<()> {
         let Err(forbidden) = access.caller.may_notify_anyone() else { return Ok(()) };
         let supervised = self.permissions.supervised(access).await?;
-        let is_theirs =
-            |department: Option<&DepartmentId>| supervised.iter().any(|top| access.space.is_within(department, top));
+        let is_theirs = |department: Option<&DepartmentId>| {
+            access.caller.may_oversee(&access.space, &supervised, department).is_ok()
+        };
         let allowed = match scope {
             Scope::Department(department) => is_theirs(Some(department)),
             Scope::Users(users) => {

@@ -101,7 +101,7 @@ impl OnlineService {
         let is_available =
             |record: &Record| record.is_available() && need.iter().all(|need| need.fits(&access.space, record));
         let (sight, search) = (access.caller.sight(), wanted.q.as_deref().map(Search::new));
-        let sight_of = |user: &UserId| if access.caller.is(user) { Sight::Full } else { sight };
+        let sight_of = |user: &UserId| access.caller.sight_of(user);
         let is_wanted = |(user, record): &Member| {
             let sight = sight_of(user);
             let names = record.profile.name().map(|name| &**name).into_iter().chain([&**user]);
@@ -202,7 +202,7 @@ impl OnlineService {
             access.caller.may_see_space()?;
         }
         self.engine.outage.until_restored().await;
-        let sight = if access.caller.is(user) { Sight::Full } else { access.caller.sight() };
+        let sight = access.caller.sight_of(user);
         Ok(self.engine.reader.record(&access.space.id, user).await?.presence(user, sight))
     }
 

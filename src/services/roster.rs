@@ -19,7 +19,8 @@ use crate::{
     auth::Access,
     directory::{DepartmentId, Space, UserId},
     history::{Filter, History},
-    presence::{Presence, Record, Sight},
+    live::SharedRoster,
+    presence::{Presence, Record},
     shifts::Shift,
     time::Time,
 };
@@ -74,12 +75,12 @@ impl RosterService {
         &self,
         access: &Access,
         who: Who,
-        Adhering { adherent, arrived }: Adhering,
+        wanted: Adhering,
         paging: &Paging,
     ) -> Result<List<RosterEntry>> {
         let Access { caller, space, .. } = access;
         caller.may_see_space()?;
-        let only_on_shift = adherent.or(arrived).is_some();
+        let only_on_shift = wanted.adherent.or(wanted.arrived).is_some();
         if only_on_shift {
             caller.may_see_adherence()?;
         }
@@ -99,21 +100,7 @@ impl RosterService {
             true => {
                 let mut shifts = self.history.running_shifts(&filter, now).await?;
                 shifts.retain(|shift| oversees(shift.unit.department.as_ref()) && !space.is_disabled(&shift.user));
-                roster.ask(|roster| {
-                    shifts.retain(|shift| {
-                        let status = roster.record(&shift.user).and_then(|record| record.attended_status());
-                        adherent.is_none_or(|wanted| shift.is_kept_by(status, now, space) == wanted)
-                    });
-                });
-                if let Some(wanted) = arrived {
-                    let users = Vec::from_iter(shifts.iter().map(|shift| &shift.user));
-                    let records = self.engine.reader.records_in(&roster, &space.id, &users).await?;
-                    shifts.retain(|Shift { user, times, .. }| {
-                        let has_been_here =
-                            |record: &Arc<Record>| record.away_since().is_none_or(|since| since > times.start);
-                        records.get(user).is_some_and(has_been_here) == wanted
-                    });
-                }
+                self.narrow(&mut shifts, wanted, &roster, (space, now)).await?;
                 (paging.slice(shifts.iter().map(|shift| shift.user.clone()), |user| user)?, shifts)
             }
             false => {
@@ -129,9 +116,34 @@ impl RosterService {
         Ok(users.map(|user| {
             let (record, shift) = (records.remove(&user).unwrap_or_default(), shifts.remove(&user));
             let department = shift.as_ref().map_or(record.profile.department(), |shift| shift.unit.department.as_ref());
-            let presence = record.presence(&user, if caller.is(&user) { Sight::Full } else { caller.sight() });
+            let presence = record.presence(&user, caller.sight_of(&user));
             let is_shown = oversees(department);
             RosterEntry::of(space, presence, &record, is_shown.then_some(shift), now)
         }))
+    }
+
+    /// Keeps those of the running `shifts` that the filters ask for.
+    async fn narrow(
+        &self,
+        shifts: &mut Vec<Shift>,
+        Adhering { adherent, arrived }: Adhering,
+        roster: &SharedRoster,
+        (space, now): (&Space, Time),
+    ) -> Result<()> {
+        roster.ask(|roster| {
+            shifts.retain(|shift| {
+                let status = roster.record(&shift.user).and_then(|record| record.attended_status());
+                adherent.is_none_or(|wanted| shift.is_kept_by(status, now, space) == wanted)
+            });
+        });
+        if let Some(wanted) = arrived {
+            let users = Vec::from_iter(shifts.iter().map(|shift| &shift.user));
+            let records = self.engine.reader.records_in(roster, &space.id, &users).await?;
+            shifts.retain(|Shift { user, times, .. }| {
+                let has_been_here = |record: &Arc<Record>| record.away_since().is_none_or(|since| since > times.start);
+                records.get(user).is_some_and(has_been_here) == wanted
+            });
+        }
+        Ok(())
     }
 }

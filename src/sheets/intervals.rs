@@ -1,6 +1,6 @@
 //! Reads what rows of sessions and of shifts have in common: a user, a start and an end, and where they belong.
 
-use std::{collections::BTreeSet, ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use jiff::{
     ToSpan,
@@ -206,6 +206,11 @@ impl<'a> IntervalReader<'a> {
             Err((field, what)) => Err(row.fault(field, what)),
         }
     }
+}
+
+/// To a tenth, for a warning.
+pub fn in_hours(length: Duration) -> f64 {
+    (length.as_secs_f64() / 360.0).round() / 10.0
 }
 
 fn instant(row: &Row<'_>, field: usize, date: Date, written: &Written, calendar: &Calendar) -> Result<Time> {

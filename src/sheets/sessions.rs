@@ -6,7 +6,7 @@ use super::{
     columns::{Field, Fields},
     error::{Error, Result},
     exported_sessions::{ExportedSessions, is_of_export, is_of_other_history},
-    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, TimeRules, fields_with, read_in_any_date_order},
+    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, TimeRules, fields_with, in_hours, read_in_any_date_order},
     limits::{self, exceeded, share},
     table::{Import, Row, Upload},
 };
@@ -68,7 +68,7 @@ fn read(
         let device = |name: &str| share(&mut devices, name.into(), limits::IDS, "").unwrap_or_else(|_| name.into());
         sessions.push(PastSession { device: row.text(DEVICE)?.map(device), ..line });
         if length > overlong_after {
-            let hours = (length.as_secs_f64() / 360.0).round() / 10.0;
+            let hours = in_hours(length);
             let text = format!("it lasts {hours} hours, all of which would be credited; check its dates");
             warnings.add(Warning::new(row.number(), WarningCode::Overlong, text).about(hours));
         }

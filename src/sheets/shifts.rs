@@ -5,7 +5,9 @@ use std::{ops::Range, time::Duration};
 use super::{
     columns::{Field, Fields},
     error::Result,
-    intervals::{END, IntervalReader, NEEDS, OWN_FIELDS, START, TimeRules, fields_with, read_in_any_date_order},
+    intervals::{
+        END, IntervalReader, NEEDS, OWN_FIELDS, START, TimeRules, fields_with, in_hours, read_in_any_date_order,
+    },
     limits::{self, exceeded},
     table::{Import, Row, Upload},
 };
@@ -58,17 +60,18 @@ pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedS
                     return left_out.map(|warning| warnings.add(warning)).ok_or(error);
                 }
             };
+            let length = times.end.since(times.start);
             if times.is_empty() {
                 return Err(
                     row.fault(END, "is the same as the start; correct one, or remove the row if it is a day off")
                 );
-            } else if times.end.since(times.start) > LONGEST_SHIFT {
+            } else if length > LONGEST_SHIFT {
                 return Err(row.fault(END, "is more than 24 hours after the start; correct one, or split the shift"));
             } else if shifts.len() == limits::SHIFTS {
                 return Err(exceeded("the file", limits::SHIFTS, "rows", "split it"));
             }
-            if times.end.since(times.start) > LONG_SHIFT {
-                let hours = (times.end.since(times.start).as_secs_f64() / 360.0).round() / 10.0;
+            if length > LONG_SHIFT {
+                let hours = in_hours(length);
                 let text = format!("the shift lasts {hours} hours; check its times");
                 warnings.add(Warning::new(row.number(), WarningCode::LongShift, text).about(hours));
             }

@@ -9,11 +9,11 @@ use rollcall_entity::span;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::{
-    parts::{PastSession, covering, in_parts},
+    parts::{PastSession, Placement, covering, in_parts},
     warnings::{Warning, WarningCode, Warnings},
 };
 use crate::{
-    directory::{DepartmentId, Space, UserId},
+    directory::{DepartmentId, Space, Unit, UserId},
     fault::{Code, Fault},
     history::{
         corrections::table::overlays,
@@ -79,10 +79,10 @@ pub async fn effect_of(
             let user = &rows[0].user;
             let recorded = recorded.get(&**user).map_or(&[][..], Vec::as_slice);
             let corrected = on_top(overlays.get(&**user).map_or(&[], Vec::as_slice));
+            let usual = units.get(user).cloned().unwrap_or_default();
             let reach = reach.entry(user.clone()).or_default();
             for &PastSession { row, start, end, ref placement, .. } in rows {
-                let own = placement.as_ref().and_then(|placement| placement.department.as_ref());
-                let department = own.or(units.get(user).map(|unit| &unit.department)).cloned().flatten();
+                let Unit { department, .. } = Placement::unit(placement.as_deref(), usual.clone());
                 let (mut added_ms, mut cause) = (0, None);
                 for (times, is_excluded) in cut(&(Ord::max(start, *reach)..end), recorded) {
                     if is_excluded.is_none() {

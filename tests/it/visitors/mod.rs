@@ -1,8 +1,8 @@
-//! Site visitors and concurrency curves.
+//! Site visitors.
 
-use std::collections::BTreeSet;
+mod curves;
+mod ignored;
 
-use jiff::{Timestamp, ToSpan};
 use rollcall_entity::counter;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
@@ -303,76 +303,6 @@ async fn a_visit_goes_on_through_any_node_and_an_emptied_redis() {
     assert_eq!(listed(&b, "visits", 1, true).await[0]["end_reason"], "closed");
 }
 
-async fn import(server: &Server, rows: &str) {
-    let request = server.request("POST", "/v1/import/sessions").bearer_auth(API_KEY);
-    assert_eq!(Answer::to(request.body(format!("user,start,end\n{rows}"))).await.status, 200);
-}
-
-#[tokio::test]
-async fn the_day_that_berlin_turns_its_clocks_back_has_25_hours() {
-    let server = Server::start(&[("presence.timezone", "Europe/Berlin")]).await;
-    import(&server, "ada,2025-10-26T00:30:00Z,2025-10-26T01:15:00Z\nbo,2025-10-26T01:00:00Z,2025-10-26T01:30:00Z")
-        .await;
-    let hours = server.items("/v1/concurrency?step=1h&limit=7&from=2025-10-26&to=2025-10-26").await;
-    assert_eq!(hours.len(), 25);
-    assert!(hours.windows(2).all(|pair| time_ms(&pair[1]["at"]) - time_ms(&pair[0]["at"]) == 3_600_000));
-    assert_eq!(
-        (column(&hours[1..5], "peak"), column(&hours[1..5], "average")),
-        (json!([0, 1, 2, 0]), json!([0.0, 0.5, 0.75, 0.0]))
-    );
-    assert_eq!((&hours[3]["peak_at"], &hours[3]["provisional"]), (&json!("2025-10-26T01:00:00.000Z"), &json!(false)));
-    assert_eq!(server.call("GET", "/v1/concurrency?step=1s&from=2025-10-26", Some(API_KEY), None).await.status, 400);
-}
-
-#[tokio::test]
-async fn an_open_period_is_provisional_and_a_department_has_its_own_curve() {
-    let server = Server::start(&[]).await;
-    let support = token("ada", json!({"department": "support"}));
-    let _tabs =
-        [server.hello(&support, json!({})).await, server.hello(&support, json!({})).await, server.connect("bo").await];
-    for (query, peak) in
-        [("kind=users", 2), ("kind=sessions", 3), ("department=support", 1), ("kind=sessions&user=ada", 2)]
-    {
-        until(query, async || {
-            let last = server.items(&format!("/v1/concurrency?step=1d&{query}")).await.pop().unwrap();
-            last["peak"] == peak && last["provisional"] == true
-        })
-        .await;
-    }
-}
-
-#[tokio::test]
-async fn stored_curves_follow_imports_and_erasures_and_outlive_retention() {
-    let mut server = Server::start(&[]).await;
-    let day = (Timestamp::now() - (20 * 24).hours()).strftime("%F").to_string();
-    let shift = |user| format!("{user},{day} 09:00,{day} 17:00\n");
-    let peak = async |server: &Server, kind| {
-        server.items(&format!("/v1/concurrency?kind={kind}&step=1d&from={day}&to={day}")).await[0].clone()
-    };
-    // Days are stored, and retention runs, at each start.
-    let restart = async |server: &mut Server| {
-        server.stop("TERM").await;
-        server.launch().await;
-    };
-    import(&server, &["ada", "bo"].map(shift).concat()).await;
-    restart(&mut server).await;
-    assert_eq!(peak(&server, "users").await["peak"], 2);
-    import(&server, &["cy", "di"].map(shift).concat()).await;
-    assert_eq!(peak(&server, "users").await["peak"], 4);
-    restart(&mut server).await;
-    server.ok("DELETE", "/v1/users/bo?erase=true", None).await;
-    assert_eq!(peak(&server, "sessions").await["peak"], 3);
-
-    server.settings.extend(["retention.sessions", "retention.spans"].map(|key| (key.to_owned(), "5d".to_owned())));
-    restart(&mut server).await;
-    until("the periods expire", async || server.items(&format!("/v1/periods?{EVER}")).await.is_empty()).await;
-    server.put("/v1/spaces/default", json!({"timezone": "Europe/Berlin"})).await;
-    for kind in ["users", "sessions"] {
-        let kept = peak(&server, kind).await;
-        assert_eq!((&kept["peak"], &kept["peak_at"]), (&json!(3), &json!(format!("{day}T09:00:00.000Z"))));
-    }
-}
-
 #[tokio::test]
 async fn erasing_a_space_leaves_none_of_its_visitors() {
     let server = Server::start(&[SHORT_GRACE]).await;
@@ -403,34 +333,6 @@ async fn referrers_that_differ_in_case_are_ranked_apart() {
 }
 
 #[tokio::test]
-async fn an_outage_is_provisional_while_its_sessions_may_still_return() {
-    let brief = [("presence.heartbeat", "50ms"), ("presence.timeout", "400ms"), ("presence.http_timeout", "400ms")];
-    let mut server = Server::start(&[
-        ("presence.grace", "60s"),
-        ("presence.restart_window", "1h"),
-        ("database.url", "sqlite:data/rollcall.db"),
-    ])
-    .await;
-    let _tab = server.connect("ada").await;
-    server.written().await;
-    server.stop("KILL").await;
-    // As if the outage had been longer than any timeout and grace.
-    let long_ago = now_ms() - 100_000;
-    let records = "SELECT json_extract(record, '$.period.started_at') FROM users";
-    server.execute(&format!("UPDATE users SET record = replace(record, ({records}), {long_ago})")).await;
-    server
-        .execute(&format!("UPDATE nodes SET alive_at = {long_ago}; UPDATE periods SET started_at = {long_ago}"))
-        .await;
-    server.settings.extend(brief.map(|(key, value)| (key.into(), value.into())));
-    server.launch().await;
-    let buckets = server
-        .items(&format!("/v1/concurrency?step=1s&from={}&to={}", stamp(long_ago + 1000), stamp(long_ago + 3000)))
-        .await;
-    assert!(buckets.len() > 1 && buckets.iter().all(|bucket| bucket["peak"] == 1 && bucket["provisional"] == true));
-    assert_eq!(server.get("/v1/concurrency?from=9999-12-31&to=9999-12-31").await["items"], json!([]));
-}
-
-#[tokio::test]
 async fn an_address_has_a_daily_limit_that_outlasts_a_restart_and_ends_no_view() {
     let mut server = shop(&[("visitors.daily_per_address", "60 KB")]).await;
     let long = || json!({"url": "u".repeat(3000), "referrer": "r".repeat(3000), "title": "t".repeat(600)});
@@ -457,76 +359,4 @@ async fn an_address_has_a_daily_limit_that_outlasts_a_restart_and_ends_no_view()
     server.stop("KILL").await;
     server.launch().await;
     assert!(is_refused(&server).await || !is_same_day());
-}
-
-#[tokio::test]
-async fn ignored_addresses_are_answered_but_not_counted() {
-    let mut server = shop(&[("server.trusted_proxies", "127.0.0.1"), ("visitors.addresses", "plain")]).await;
-    let written = ["192.0.2.77/24", "198.51.100.7", "2001:DB8:1::/48", "::ffff:203.0.113.0/124"];
-    let site = json!({"visitors": {"ignored_addresses": written, "public_counts": true}});
-    server.put("/v1/spaces/default", site).await;
-    server.stop("TERM").await;
-    server.launch().await;
-    let kept = json!(["192.0.2.0/24", "198.51.100.7", "2001:db8:1::/48", "203.0.113.0/28"]);
-    assert_eq!(server.get("/v1/spaces/default").await["visitors"]["ignored_addresses"], kept);
-
-    let from = async |address, path, body| post(&server, path, &[("x-forwarded-for", address)], body).await;
-    for address in ["192.0.2.1", "::ffff:192.0.2.255", "198.51.100.7", "2001:db8:1:ffff::1", "203.0.113.15"] {
-        let view = from(address, "", json!({})).await.json;
-        assert_eq!(from(address, "/beat", view.clone()).await.json, json!({"online": 0}), "{address}");
-        assert_eq!(from(address, "/leave", view).await.status, 204);
-    }
-    // Someone who leaves the office is told to open a view, which counts.
-    let view = from("192.0.2.1", "", json!({})).await.json;
-    assert_eq!(from("192.0.3.1", "/beat", view).await.json["ended"], true);
-    // In the last, only the client itself claims an ignored address.
-    for address in ["192.0.3.1", "198.51.100.8", "2001:db8:2::1", "192.0.2.1, 203.0.113.16"] {
-        assert_eq!(from(address, "", json!({})).await.status, 200);
-    }
-    let views = listed(&server, "views", 4, false).await;
-    let addresses = BTreeSet::from_iter(views.iter().map(|view| view["address"].as_str().unwrap()));
-    assert_eq!(addresses, BTreeSet::from(["192.0.3.1", "198.51.100.8", "2001:db8:2::1", "203.0.113.16"]));
-    assert_eq!(fields(&[summary(&server).await], "views bots"), json!([[4, 0]]));
-}
-
-#[tokio::test]
-async fn an_open_view_ends_once_its_address_is_ignored() {
-    let server = shop(&[SHORT_GRACE, ("visitors.heartbeat", "200ms"), ("visitors.timeout", "1s")]).await;
-    let ignore = async |list| server.put("/v1/spaces/default", json!({"visitors": {"ignored_addresses": list}})).await;
-    // No proxy is trusted, so the header counts for nothing.
-    ignore(json!(["192.0.2.1"])).await;
-    let view = post(&server, "", &[("x-forwarded-for", "192.0.2.1")], json!({})).await.json;
-    listed(&server, "views", 1, false).await;
-
-    ignore(json!(["127.0.0.0/8"])).await;
-    until("the view ends in spite of its beats", async || {
-        assert_eq!(post(&server, "/beat", &[], view.clone()).await.json, json!({"online": null}));
-        listed(&server, "views", 1, false).await[0]["end_reason"] == "timeout"
-    })
-    .await;
-    assert_eq!(ignore(Value::Null).await["visitors"]["ignored_addresses"], json!([]));
-    open(&server, json!({})).await;
-    listed(&server, "views", 2, false).await;
-}
-
-#[tokio::test]
-async fn a_list_of_ignored_addresses_is_refused_if_it_is_wrong_or_too_long() {
-    let server = shop(&[]).await;
-    let put = async |list: Value| {
-        let site = json!({"visitors": {"ignored_addresses": list}});
-        server.call("PUT", "/v1/spaces/default", Some(API_KEY), Some(site)).await.json
-    };
-    let many = |count| Value::from_iter((0..count).map(|host| format!("192.0.2.{host}")));
-    assert_eq!(put(many(100)).await["visitors"]["ignored_addresses"], many(100));
-    let refusals = [put(many(101)).await, put(json!(["192.0.2.1", "192.0.2.*"])).await];
-    assert_eq!(
-        fields(&refusals, "status code field limit"),
-        json!([
-            [422, "too_many", "visitors.ignored_addresses", 100],
-            [422, "invalid_value", "visitors.ignored_addresses[1]", null]
-        ])
-    );
-    assert!(refusals[1]["detail"].as_str().unwrap().contains(r#""192.0.2.*" is not an IP address"#));
-    let site = server.put("/v1/spaces/default", json!({"visitors": {"public_counts": true}})).await;
-    assert_eq!(site["visitors"]["ignored_addresses"], many(100));
 }
