@@ -70,7 +70,7 @@ impl History {
             Column::SavedAt,
         ]);
         let due = due.filter(Column::WakeAt.lte(time.0).or(Column::SavedAt.gt(ahead))).order_by_asc(Column::WakeAt);
-        let due: Vec<(String, String, i64, i64)> = due.limit(limit).into_tuple().all(&self.reader).await?;
+        let due: Vec<(String, String, i64, i64)> = due.limit(limit).into_tuple().all(&self.lookup).await?;
         let read = |(space, id, wake_at, saved_at): (String, String, i64, i64)| {
             Ok((parse(&space)?, parse(&id)?, Time(if saved_at > ahead { 0 } else { wake_at })))
         };
