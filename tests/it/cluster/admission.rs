@@ -64,6 +64,8 @@ async fn a_wrong_node_that_got_in_while_the_leases_were_lost_gives_way() {
     let second = lone_node(&redis, &[]).await;
     first.signal("CONT");
     second.until_fault("different").await;
+    // The users' engine and the visitors' each have a lease, and readiness fails with the first that is given up.
+    until("both have given way", async || second.log().matches("presence has to wait").count() >= 2).await;
     assert_eq!(second.call("GET", "/v1/online", Some(API_KEY), None).await.status, 503);
     first.until_ready().await;
     first.connect("ada").await.close().await;
