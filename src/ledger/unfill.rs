@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
+use itertools::Itertools;
+
 use super::{
     span::Span,
     timeline::{Timeline, Versioned},
@@ -22,10 +24,10 @@ impl Timeline {
                 && row.client.transport == Transport::Import
                 && is_within(row.started_at, row.end.map(|end| end.at))
         };
-        let sessions = BTreeSet::from_iter(self.sessions.extract_if(.., is_imported).map(|(id, _)| PeriodId(id.0)));
+        let starts = BTreeSet::from_iter(self.sessions.extract_if(.., is_imported).map(|(_, it)| it.row.started_at));
         // A session of no length has made a period without spans.
-        self.periods.retain(|id, Versioned { row, .. }| {
-            !sessions.contains(id) || row.end.is_none_or(|end| end.at > row.started_at)
+        self.periods.retain(|_, Versioned { row, .. }| {
+            !starts.contains(&row.started_at) || row.end != Some(imported_end(row.started_at))
         });
 
         let (mut cut, mut source, mut follows_gap) = (BTreeSet::new(), None, false);
@@ -41,24 +43,50 @@ impl Timeline {
             !goes
         });
         cut.iter().for_each(|period| self.cut_at_gaps(*period));
-        !sessions.is_empty() || !cut.is_empty()
+        !starts.is_empty() || !cut.is_empty()
     }
 
-    /// Replaces a period with one for each unbroken run of its spans.
+    /// Replaces a period with one for each unbroken run of its spans, and one for each visit of no length between them.
     fn cut_at_gaps(&mut self, id: PeriodId) {
         let Some(Versioned { row: whole, version }) = self.periods.remove(&id) else { return };
+        let instants = self.instants_in_gaps(&whole);
         let mut spans = Vec::from_iter(self.spans.values_mut().filter(|span| span.period == id));
         let runs = Vec::from_iter(spans.chunk_by_mut(|one, next| one.ended_at == Some(next.started_at)));
-        let is_whole = runs.len() == 1;
-        for run in runs {
-            let (started_at, ended_at) = (run[0].started_at, run[run.len() - 1].ended_at);
-            // Nothing says which run the id came from, and a replayed change would stretch a wrong one over the gap.
+        // Nothing says which piece the id came from, and a replayed change would stretch a wrong one over the gap.
+        let is_whole = runs.len() + instants.len() == 1;
+        let mut add = |started_at, end| {
             let id = if is_whole { id } else { id.dated(started_at) };
-            run.iter_mut().for_each(|span: &mut &mut Span| span.period = id);
-            let ends = whole.end.into_iter().chain(self.sessions.values().filter_map(|session| session.row.end));
-            let end = ended_at
-                .map(|at| ends.into_iter().find(|end| end.at == at).unwrap_or(End { at, reason: EndReason::Imported }));
             self.periods.insert(id, Versioned { row: PeriodRow { id, started_at, end }, version });
+            id
+        };
+        for end in instants {
+            add(end.at, Some(end));
+        }
+        for run in runs {
+            let mut ends = whole.end.into_iter().chain(self.sessions.values().filter_map(|session| session.row.end));
+            let end = run[run.len() - 1].ended_at.map(|at| ends.find(|end| end.at == at).unwrap_or(imported_end(at)));
+            let id = add(run[0].started_at, end);
+            run.iter_mut().for_each(|span: &mut &mut Span| span.period = id);
         }
     }
+
+    /// The ends of the sessions of no length that lie in `period` and touch none of its spans. Someone who was heard
+    /// from only once leaves such a session, and nothing else is left of their period once an import has covered it.
+    fn instants_in_gaps(&self, period: &PeriodRow) -> Vec<End> {
+        let times = period.started_at..=period.end.map_or(Time::NEVER, |end| end.at);
+        let touches_a_span = |at: Time| {
+            let before = self.spans.range(period.started_at..=at).rfind(|(_, span)| span.period == period.id);
+            before.is_some_and(|(_, span)| span.ended_at.is_none_or(|end| at <= end))
+        };
+        let rows = self.sessions.values().map(|session| &session.row);
+        rows.filter_map(|row| row.end.filter(|end| end.at == row.started_at))
+            .filter(|end| times.contains(&end.at) && !touches_a_span(end.at))
+            .sorted_by_key(|end| (end.at, end.reason == EndReason::Imported))
+            .dedup_by(|one, next| one.at == next.at)
+            .collect()
+    }
+}
+
+fn imported_end(at: Time) -> End {
+    End { at, reason: EndReason::Imported }
 }
