@@ -28,7 +28,7 @@ use super::{
     guard::{Guard, Pool, Transaction},
     migrate::check_current,
     nodes::{is_write_lock_free, live_store},
-    pools::{Role, WRITER_SETTINGS, pool},
+    pools::{Role, WRITER_SETTINGS, pool, report_pool},
     single::{self, is_behind_pooler},
     sqlite_file::{self, SqliteFile},
 };
@@ -115,7 +115,7 @@ impl History {
             write_lock: Mutex::new(()),
             slice_lock: Mutex::new(()),
             locked_at: Instant::now().into(),
-            reader: open(8, Role::Reader, LONG_READ_LIMIT).await?,
+            reader: Pool::new(connect(report_pool(url, &guard)).await?, guard.clone(), LONG_READ_LIMIT),
             lookup: open(2, Role::Reader, SHORT_READ_LIMIT).await?,
             public: open(2, Role::Reader, SHORT_READ_LIMIT).await?,
             guard,

@@ -25,6 +25,9 @@ const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// In session mode, an idle connection keeps one of the pooler's few from its other clients.
 const IDLE_BEHIND_POOLER: Duration = Duration::from_secs(3);
+/// After this long, a connection for reports goes back to a pooler, which gives it to whoever has waited longest. It takes
+/// up to twice as long if it is idle, which still leaves a joining user's read time to finish.
+const TURN_BEHIND_POOLER: Duration = Duration::from_millis(400);
 
 /// For each write transaction on PostgreSQL. The first three limit its wait for the write lock, and close its connection
 /// if it goes idle or stops taking an answer, so that a frozen node or a stuck pooler cannot block the others. For
@@ -69,7 +72,7 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     let behind_pooler = guard.behind_pooler;
     options.map_sqlx_postgres_opts(move |postgres| for_postgres(postgres, behind_pooler));
     if behind_pooler {
-        options.idle_timeout(IDLE_BEHIND_POOLER);
+        options.idle_timeout(IDLE_BEHIND_POOLER).connect_lazy(role == Role::Reader);
     }
     let shared = guard.clone();
     options.map_sqlx_postgres_pool_opts(move |pool| {
@@ -91,6 +94,15 @@ pub fn pool(url: &str, connections: u32, role: Role, guard: &Arc<Guard>) -> Conn
     options.map_sqlx_mysql_pool_opts(move |pool| {
         checked(set_up_mysql_writer(pool, role, shared.clone()), role, shared.clone())
     });
+    options
+}
+
+/// The pool for lists and reports. It is the largest, so behind a pooler it could leave no connection for the others.
+pub fn report_pool(url: &str, guard: &Arc<Guard>) -> ConnectOptions {
+    let mut options = pool(url, 8, Role::Reader, guard);
+    if guard.behind_pooler {
+        options.max_lifetime(TURN_BEHIND_POOLER);
+    }
     options
 }
 

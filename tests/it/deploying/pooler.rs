@@ -37,6 +37,12 @@ async fn two_nodes_work_behind_pgbouncer_in_session_mode() {
     two_nodes_work_behind("").await;
 }
 
+/// Reports alone would take all of these connections, and keep them.
+#[tokio::test]
+async fn reports_take_turns_with_joining_users_for_a_poolers_connections() {
+    two_nodes_work_behind("default_pool_size = 14").await;
+}
+
 #[tokio::test]
 async fn two_nodes_work_behind_pgbouncer_in_transaction_mode() {
     two_nodes_work_behind("pool_mode = transaction").await;
