@@ -233,6 +233,13 @@ impl Space {
         self.statuses.iter().find(|status| status.id == *id)
     }
 
+    /// By its id or its label, in any case.
+    pub fn status_named(&self, name: &str) -> Option<&Status> {
+        let is_it = |text: &str| text.to_lowercase() == name.to_lowercase();
+        let exact = self.statuses.iter().find(|status| *status.id == *name);
+        exact.or_else(|| self.statuses.iter().find(|status| is_it(&status.id) || is_it(&status.label)))
+    }
+
     /// Also for a status that has been deleted.
     pub fn is_work(&self, id: &StatusId) -> bool {
         self.status(id).map_or_else(|| is_usually_work(id), |status| status.is_work)

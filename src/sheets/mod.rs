@@ -20,6 +20,7 @@ mod intervals;
 mod limits;
 mod presentation;
 mod read;
+mod rota;
 mod sessions;
 mod shifts;
 mod table;

@@ -81,13 +81,9 @@ fn read(
     Ok(Import { rows: sessions.len(), content: sessions, layout, warnings })
 }
 
-/// A status may be given by its id or its label, in any case.
 fn status(row: &Row<'_>, space: &Space) -> Result<Option<StatusId>> {
-    let (Some(given), statuses) = (row.text(STATUS)?, &space.statuses) else { return Ok(None) };
-    let is_given = |text: &str| text.to_lowercase() == given.to_lowercase();
-    let exact = statuses.iter().find(|status| *status.id == *given);
-    let found = exact.or_else(|| statuses.iter().find(|status| is_given(&status.id) || is_given(&status.label)));
+    let Some(given) = row.text(STATUS)? else { return Ok(None) };
     let remedy = "add it to the space, or leave the column out with --column status= or columns={\"status\":null}";
     let unknown = || row.fault_of_kind(Code::UnknownStatus, STATUS, format!("is not a status of this space; {remedy}"));
-    found.map(|status| Some(status.id.clone())).ok_or_else(unknown)
+    space.status_named(given).map(|status| Some(status.id.clone())).ok_or_else(unknown)
 }

@@ -41,12 +41,15 @@ const MOST_USERS: usize = 128;
 /// Shifts and activities together. A part also has to hold the shifts that its own replace.
 const MOST_ITEMS: usize = 512;
 
-/// One row of an import of shifts.
+/// A shift as a file has it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ListedShift {
     /// What it has in common with a row of sessions.
     pub line: PastSession,
     pub activities: Vec<Activity>,
+    /// How many rows it takes, and how many more only repeat one of those.
+    pub rows: usize,
+    pub repeats: usize,
 }
 
 impl Borrow<PastSession> for ListedShift {
@@ -79,7 +82,8 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<List
         let times = part.iter().map(ListedShift::times).reduce(covering).unwrap_or_default();
         let (stored, units) =
             (stored_by_user(db, &space.id, &users, &times).await?, user_rows::units(db, &space.id, &users).await?);
-        for listed @ ListedShift { line: PastSession { row, user, start, end, placement, .. }, activities } in part {
+        for listed in part {
+            let ListedShift { line: PastSession { row, user, start, end, placement, .. }, activities, .. } = listed;
             if user.is_anonymous() {
                 return Err(Error::Invalid(format!(
                     "row {row}: user {:?} stands for someone who was erased; remove the row",
@@ -96,7 +100,7 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<List
             let usual = before.map(|shift| &shift.unit).or(units.get(user)).cloned().unwrap_or_default();
             let unit = Placement::unit(placement.as_deref(), usual);
             if before.is_some_and(|it| (it.times.end, &it.activities, &it.unit) == (*end, activities, &unit)) {
-                effect.unchanged_rows += 1;
+                effect.unchanged_rows += listed.rows;
                 continue;
             }
             effect.added_ms += end.0 - before.map_or(*start, |shift| shift.times.end).0;
@@ -111,14 +115,14 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<List
 /// Returns how many rows only repeated another.
 fn join_repeats(rows: &mut Vec<ListedShift>) -> Result<usize, Fault> {
     rows.sort_unstable_by(|one, other| (one.key(), one.line.row).cmp(&(other.key(), other.line.row)));
-    let (mut repeats, mut fault) = (0, None);
+    let (mut repeats, mut fault) = (rows.iter().map(|row| row.repeats).sum(), None);
     rows.dedup_by(|next, one| {
         if one.line.user != next.line.user || one.line.end <= next.line.start {
             return false;
         }
         let (row, earlier) = (Ord::max(one.line.row, next.line.row), Ord::min(one.line.row, next.line.row));
         next.activities.retain(|activity| !one.activities.contains(activity));
-        repeats += usize::from(next.activities.is_empty());
+        *(if next.activities.is_empty() { &mut repeats } else { &mut one.rows }) += next.rows;
         one.activities.append(&mut next.activities);
         let is_same = one.times() == next.times() && one.line.placement == next.line.placement;
         if !is_same || check_plan(&one.times(), &mut one.activities, |_| true).is_err() {

@@ -31,7 +31,7 @@ pub enum ImportKind {
     Users,
     /// Columns user, start and end, and optionally device, department, position and status
     Sessions,
-    /// Columns user, start and end, and optionally break_start, break_end, department and position
+    /// Columns user, start and end, and optionally break_start, break_end, activity, department and position
     Shifts,
 }
 

@@ -19,7 +19,7 @@ pub enum WarningCode {
     Voided,
     /// The row is a total, and was left out.
     TotalRow,
-    /// The row of a rota has no times, and was left out.
+    /// The row of a rota has no times, or is the time off in `value`, and was left out.
     DayOff,
     /// The shift lasts over 14 hours. `value` is its hours.
     LongShift,

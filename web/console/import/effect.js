@@ -14,7 +14,7 @@ const WARNINGS = {
     t("Row {row} adds nothing, because its time is excluded. A correction can credit it.", { row }),
   voided: ({ row }) => t("Row {row} adds nothing, because a correction voids its time.", { row }),
   total_row: ({ row }) => t("Row {row} is a total, and is left out.", { row }),
-  day_off: ({ row }) => t("Row {row} has no times, and is left out as a day off.", { row }),
+  day_off: ({ row }) => t("Row {row} is time off, and is left out.", { row }),
   long_shift: ({ row, value }) => t("Row {row} is a shift of {value} hours. Check its times.", { row, value }),
   nameless: ({ row, value }) => t("Row {row}: “{value}” has no name, and may be a note or a total.", { row, value }),
   date_order: ({ row, value }) => t("Row {row}: “{value}” may have its day and month swapped.", { row, value }),
