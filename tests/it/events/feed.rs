@@ -143,7 +143,8 @@ async fn an_erasure_leaves_only_its_own_event_in_the_feed() {
     let (erased, events) = events.split_last().unwrap();
     assert_eq!([&erased["type"], &erased["user"]], ["user.erased", "boss"]);
     assert!(events.len() == 6 && !json!(events).to_string().contains("boss"), "{events:?}");
-    assert_eq!((&events[0]["data"]["by"], &events[5]["data"]["by"]), (&Value::Null, &json!("Boss")));
+    let setters = events.iter().filter(|event| event["user"] == "ada").map(|event| event["data"]["by"].clone());
+    assert_eq!(Value::from_iter(setters), json!([null, "Boss"]));
 
     server.put("/v1/alerts/cover?space=shop", json!({"kind": "coverage", "below": 1})).await;
     feed(&server, "space=shop", 1).await;

@@ -89,7 +89,9 @@ async fn a_running_shift_counts_so_far_and_one_to_come_not_at_all() {
     server.put("/v1/shifts/now", running("ada", 10, 60)).await;
     server.put("/v1/shifts/next", running("bob", -10, 60)).await;
     let _tab = server.connect("ada").await;
-    let [row] = &server.items(&format!("/v1/reports/shifts?{EVER}")).await[..] else { panic!("not one row") };
+    let report = async || server.items(&format!("/v1/reports/shifts?{EVER}")).await;
+    until("Ada has been here for a millisecond", async || report().await[0]["absent"] == false).await;
+    let [row] = &report().await[..] else { panic!("not one row") };
     let [scheduled, late, online, early] =
         ["scheduled", "late", "online", "left_early"].map(|it| length_ms(&row[format!("{it}_seconds")]));
     assert!(late >= 600_000 && scheduled < 660_000 && late + online == scheduled && early == 0, "{row}");
