@@ -202,7 +202,7 @@ impl ImportService {
             let departments = &history.user_departments(&space, name_check.match_names).await?;
             let mut import = sheets::shifts(upload, TimeRules { space: &space, departments, date_order })?;
             let (names, new_users) = name_check.intervals(&mut import).await?;
-            let effect = history.check_shifts(&space, &mut import.content).await?;
+            let effect = history.check_shifts(&space, &mut import.content, &mut import.warnings).await?;
             let checked = CheckedImport { space: id, by, rows: import.rows, effect, checked_at: engine.clock.now() };
             let job = match options.dry_run {
                 true => None,

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     directory::{Space, StatusId, UserId},
     fault::Code,
-    history::{PastSession, Placement, UserDepartments, Warning, WarningCode},
+    history::{PastSession, Placement, STILL_TOUCHES, UserDepartments, Warning, WarningCode, words},
     time::{Calendar, Time},
 };
 
@@ -144,6 +144,31 @@ impl<'a> IntervalReader<'a> {
         let is_next_day = written.since_midnight < local.time().duration_since(Default::default());
         let date = written.date.unwrap_or(local.date().saturating_add(i8::from(is_next_day).days()));
         instant(row, field, date, &written, calendar).map(Some)
+    }
+
+    /// Rotas list a night's parts in order, and may give them all the date on which the night starts. This moves a row to the
+    /// next day if it then continues `so_far`, which is the user and the times of the rows right above it.
+    pub fn in_same_shift(
+        &mut self,
+        row: &Row<'_>,
+        mut times: Range<Time>,
+        so_far: &mut Option<(String, Range<Time>)>,
+    ) -> Result<Range<Time>> {
+        let user = row.cell(USER).map(|cell| words(&cell.to_string())).unwrap_or_default();
+        let Some((_, above)) = so_far.take().filter(|(same, _)| *same == user) else {
+            return Ok(so_far.insert((user, times)).1.clone());
+        };
+        let (calendar, reach) = (self.calendar(row), above.start..=above.end + STILL_TOUCHES);
+        if calendar.date_of(times.start) == calendar.date_of(above.start)
+            && let Some(start) = self.time_from(row, START, above.start)?.filter(|start| reach.contains(start))
+            && start != times.start
+            && let Some(end) = self.time_from(row, END, start)?
+        {
+            times = start..end;
+        }
+        let whole = if reach.contains(&times.start) { above.start..above.end.max(times.end) } else { times.clone() };
+        *so_far = Some((user, whole));
+        Ok(times)
     }
 
     /// The zone of the row's department, or else of its user's. A cell that cannot be read is refused later.

@@ -2,8 +2,6 @@
 
 use std::{ops::Range, time::Duration};
 
-use itertools::Itertools;
-
 use super::{
     columns::{Field, Fields},
     error::Result,
@@ -11,7 +9,7 @@ use super::{
         END, IntervalReader, NEEDS, OWN_FIELDS, START, TimeRules, fields_with, in_hours, read_in_any_date_order,
     },
     limits::{self, exceeded},
-    rota::{self, Part, Plan},
+    rota::Plan,
     table::{Import, Row, Upload},
 };
 use crate::{
@@ -22,7 +20,7 @@ use crate::{
 };
 
 const FIELDS: Fields = Fields {
-    all: &fields_with::<{ OWN_FIELDS + 8 }>(&[
+    all: &fields_with::<{ OWN_FIELDS + 11 }>(&[
         Field {
             name: "break_start",
             headers: &[
@@ -40,15 +38,11 @@ const FIELDS: Fields = Fields {
         Field { name: "lunch_end", headers: &["lunchend lunchendtime", "mealend 午休结束"] },
         Field {
             name: "activity",
-            headers: &[
-                "activity",
-                "activityname",
-                "activitytype",
-                "activitycode aktivität 活动",
-                "shifttype",
-                "status",
-            ],
+            headers: &["activity", "activityname", "activitytype", "task", "segment aktivität 活动"],
         },
+        Field { name: "activity_start", headers: &["activitystart activitystarttime"] },
+        Field { name: "activity_end", headers: &["activityend activityendtime"] },
+        Field { name: "status", headers: &["status", "shifttype", "type", "state"] },
         Field { name: "activities", headers: &["activities"] },
     ]),
     required: 3,
@@ -58,24 +52,23 @@ const FIELDS: Fields = Fields {
 const BREAKS: [[usize; 2]; 3] =
     [[OWN_FIELDS, OWN_FIELDS + 1], [OWN_FIELDS + 2, OWN_FIELDS + 3], [OWN_FIELDS + 4, OWN_FIELDS + 5]];
 const ACTIVITY: usize = OWN_FIELDS + 6;
+const ACTIVITY_TIMES: [usize; 2] = [OWN_FIELDS + 7, OWN_FIELDS + 8];
+const STATUS: usize = OWN_FIELDS + 9;
 /// As an export of shifts has them.
-const ACTIVITIES: usize = OWN_FIELDS + 7;
+const ACTIVITIES: usize = OWN_FIELDS + 10;
 
 /// A longer one is more likely `9:00` to `5:00`, written without PM.
 const LONG_SHIFT: Duration = Duration::from_secs(14 * 3600);
 
 pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedShift>>> {
     read_in_any_date_order(rules, |reader| {
-        let (mut shifts, mut parts, mut warnings) = (Vec::new(), Vec::new(), Warnings::default());
+        let (mut shifts, mut warnings, mut so_far) = (Vec::new(), Warnings::default(), None);
         let layout = upload.read(&FIELDS, &mut |mut row| {
             row.keeps_spaces = row.header_starts_with("id user name department position start end activities");
-            let activity = row.cell(ACTIVITY).map(ToString::to_string).unwrap_or_default();
-            let status = match Plan::of(&activity, rules.space) {
-                Plan::Work => None,
-                Plan::Status(status) => Some(status),
-                Plan::TimeOff => {
-                    let text = format!("it is {activity:?}, and was left out as time off");
-                    warnings.add(Warning::new(row.number(), WarningCode::DayOff, text).about(activity));
+            let status = match planned_status(&row, rules.space) {
+                Ok(status) => status,
+                Err(time_off) => {
+                    warnings.add(time_off);
                     return Ok(());
                 }
             };
@@ -87,37 +80,57 @@ pub fn shifts(upload: Upload, rules: TimeRules<'_>) -> Result<Import<Vec<ListedS
                     return left_out.map(|warning| warnings.add(warning)).ok_or(error);
                 }
             };
-            let length = times.end.since(times.start);
-            if times.is_empty() {
-                return Err(
-                    row.fault(END, "is the same as the start; correct one, or remove the row if it is a day off")
-                );
-            } else if length > LONGEST_SHIFT {
-                return Err(row.fault(END, "is more than 24 hours after the start; correct one, or split the shift"));
-            } else if shifts.len() + parts.len() == limits::SHIFTS {
+            if times.is_empty() && status.is_some() {
+                return Ok(());
+            } else if shifts.len() == limits::SHIFTS {
                 return Err(exceeded("the file", limits::SHIFTS, "rows", "split it"));
             }
-            if length > LONG_SHIFT {
-                let hours = in_hours(length);
-                let text = format!("the shift lasts {hours} hours; check its times");
-                warnings.add(Warning::new(row.number(), WarningCode::LongShift, text).about(hours));
-            }
+            let is_part = row.has_column(ACTIVITY) || status.is_some();
+            let times = if is_part { reader.in_same_shift(&row, times, &mut so_far)? } else { times };
+            check_length(&row, &times)?.into_iter().for_each(|warning| warnings.add(warning));
             let mut activities = activities(&row, reader, &times, rules.space)?;
-            let is_status = status.is_some();
             if let Some(status) = status {
-                activities = around(&activities, &status, &times);
+                let own = times_within(&row, reader, &times, ACTIVITY_TIMES)?;
+                let is_whole = ACTIVITY_TIMES.iter().all(|field| row.cell(*field).is_none());
+                let own = own.or(is_whole.then(|| times.clone()));
+                activities.extend(own.map(|Range { start, end }| Activity { status, start, end }));
             }
-            let shift = ListedShift { line: reader.line(&row, times, None)?, activities, rows: 1, repeats: 0 };
-            match row.has_column(ACTIVITY) {
-                true => parts.push(Part { shift, activity, is_status }),
-                false => shifts.push(shift),
-            }
+            shifts.push(ListedShift { line: reader.line(&row, times, None)?, activities, is_part, rows: 1 });
             Ok(())
         })?;
-        let rows = shifts.len() + parts.len();
-        shifts.append(&mut rota::join(parts)?);
-        Ok(Import { rows, content: shifts, layout, warnings })
+        Ok(Import { rows: shifts.len(), content: shifts, layout, warnings })
     })
+}
+
+/// The status that a row's activity or status column plans, or the warning that the row is time off.
+fn planned_status(row: &Row<'_>, space: &Space) -> Result<Option<StatusId>, Warning> {
+    let mut planned = None;
+    for cell in [STATUS, ACTIVITY].into_iter().filter_map(|field| Some(row.cell(field)?.to_string())) {
+        planned = match Plan::of(&cell, space) {
+            Plan::Work => None,
+            Plan::Status(status) => Some(status),
+            Plan::TimeOff => {
+                let text =
+                    format!("{cell:?} is time off, so it was left out; other rows and stored shifts keep their time");
+                return Err(Warning::new(row.number(), WarningCode::DayOff, text).about(cell));
+            }
+        };
+    }
+    Ok(planned)
+}
+
+fn check_length(row: &Row<'_>, times: &Range<Time>) -> Result<Option<Warning>> {
+    let length = times.end.since(times.start);
+    if times.is_empty() {
+        return Err(row.fault(END, "is the same as the start; correct one, or remove the row if it is a day off"));
+    } else if length > LONGEST_SHIFT {
+        return Err(row.fault(END, "is more than 24 hours after the start; correct one, or split the shift"));
+    }
+    Ok((length > LONG_SHIFT).then(|| {
+        let hours = in_hours(length);
+        let text = format!("the shift lasts {hours} hours; check its times");
+        Warning::new(row.number(), WarningCode::LongShift, text).about(hours)
+    }))
 }
 
 /// Rotas have a row for a day off too, with no times or with a word such as `OFF` in their place.
@@ -143,21 +156,22 @@ fn activities(
         checked.map_err(|fault| row.fault_of_kind(fault.code, field, format!("cannot be used: {fault}")))
     };
     check(&mut activities, ACTIVITIES)?;
-    for fields @ [start, _] in BREAKS {
-        if let Some(planned) = planned_break(row, reader, shift, fields)? {
-            activities.push(planned);
-            check(&mut activities, start)?;
+    for fields in BREAKS {
+        if let Some(Range { start, end }) = times_within(row, reader, shift, fields)? {
+            activities.push(Activity { status: StatusId::stored(BREAK), start, end });
+            check(&mut activities, fields[0])?;
         }
     }
     Ok(activities)
 }
 
-fn planned_break(
+/// The times of a break or an activity, if the row has one.
+fn times_within(
     row: &Row<'_>,
     reader: &mut IntervalReader<'_>,
     shift: &Range<Time>,
     [from, to]: [usize; 2],
-) -> Result<Option<Activity>> {
+) -> Result<Option<Range<Time>>> {
     if row.cell(from).is_none() && row.cell(to).is_none() {
         return Ok(None);
     }
@@ -165,17 +179,9 @@ fn planned_break(
     // Rota tools write a break that has no length, such as 00:00 to 00:00, for none.
     let Some(end) = reader.time_from(row, to, start)?.filter(|end| *end != start) else { return Ok(None) };
     if !shift.contains(&start) {
-        return Err(row.fault(from, "lies outside the shift; correct it, or empty both cells of the break"));
+        return Err(row.fault(from, "lies outside the shift; correct it, or empty it and its end"));
     } else if end < start || end > shift.end {
-        return Err(row.fault(to, "is not between the break's start and the shift's end; correct it"));
+        return Err(row.fault(to, "is not between its start and the shift's end; correct it"));
     }
-    Ok(Some(Activity { status: StatusId::stored(BREAK), start, end }))
-}
-
-/// `breaks`, which are in order, with `status` for the rest of `times`.
-fn around(breaks: &[Activity], status: &StatusId, times: &Range<Time>) -> Vec<Activity> {
-    let starts = [times.start].into_iter().chain(breaks.iter().map(|it| it.end));
-    let gaps = starts.zip(breaks.iter().map(|it| it.start).chain([times.end])).filter(|(start, end)| start < end);
-    let rest = gaps.map(|(start, end)| Activity { status: status.clone(), start, end });
-    rest.chain(breaks.iter().cloned()).sorted_by_key(|activity| activity.start).collect()
+    Ok(Some(start..end))
 }

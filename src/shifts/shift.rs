@@ -57,7 +57,7 @@ impl From<ShownActivity> for Activity {
 }
 
 impl Activity {
-    pub(super) fn times(&self) -> Range<Time> {
+    pub fn times(&self) -> Range<Time> {
         self.start..self.end
     }
 }

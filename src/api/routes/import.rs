@@ -79,8 +79,8 @@ pub async fn import_sessions(
 /// Import shifts
 ///
 /// The body is CSV, xlsx or xls with the columns `user`, `start` and `end`, and optionally `date` (or `start_date` and
-/// `end_date`), `break_start` and `break_end` (also with `break2_` and `lunch_`), `activity`, `department` and `position`.
-/// A shift with the user and start of a stored one replaces it.
+/// `end_date`), `break_start` and `break_end` (also with `break2_` and `lunch_`), `activity` (with `activity_start` and
+/// `activity_end`), `status`, `department` and `position`. A shift with the user and start of a stored one replaces it.
 #[utoipa::path(
     tag = "Import",
     params(ImportOptions, Dates),

@@ -82,8 +82,13 @@ impl History {
     }
 
     /// Validates shifts, and works out what they would change.
-    pub async fn check_shifts(&self, space: &Space, rows: &mut Vec<ListedShift>) -> Result<Effect> {
-        let effect = shifts::check(&self.reader, space, rows).await?;
+    pub async fn check_shifts(
+        &self,
+        space: &Space,
+        rows: &mut Vec<ListedShift>,
+        warnings: &mut Warnings,
+    ) -> Result<Effect> {
+        let effect = shifts::check(&self.reader, space, rows, warnings).await?;
         effect.check_unlocked(space)?;
         Ok(effect)
     }

@@ -7,6 +7,7 @@ pub mod drafts;
 pub mod job;
 pub mod parts;
 pub mod preview;
+pub mod rota;
 pub mod sessions;
 pub mod shifts;
 pub mod table;

@@ -17,6 +17,8 @@ use uuid::Uuid;
 use super::{
     parts::{self, ImportedShift, Part, PastSession, Placement, covering},
     preview::Effect,
+    rota::join_parts,
+    warnings::Warnings,
 };
 use crate::{
     directory::{ShiftId, Space, SpaceId, UserId},
@@ -47,9 +49,10 @@ pub struct ListedShift {
     /// What it has in common with a row of sessions.
     pub line: PastSession,
     pub activities: Vec<Activity>,
-    /// How many rows it takes, and how many more only repeat one of those.
+    /// Whether it may be only a part of a shift, as a row with an activity is.
+    pub is_part: bool,
+    /// How many rows it takes, besides those that only repeat it.
     pub rows: usize,
-    pub repeats: usize,
 }
 
 impl Borrow<PastSession> for ListedShift {
@@ -65,18 +68,23 @@ impl BorrowMut<PastSession> for ListedShift {
 }
 
 impl ListedShift {
-    fn times(&self) -> Range<Time> {
+    pub(super) fn times(&self) -> Range<Time> {
         self.line.start..self.line.end
     }
 
-    fn key(&self) -> (&UserId, Time) {
+    pub(super) fn key(&self) -> (&UserId, Time) {
         (&self.line.user, self.line.start)
     }
 }
 
-/// Sorts the rows, joins those that give one shift several breaks, and works out what they would change.
-pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<ListedShift>) -> Result<Effect> {
-    let mut effect = Effect::with_unchanged_rows(join_repeats(rows)?);
+/// Sorts the rows, joins those of one shift, and works out what they would change.
+pub async fn check(
+    db: &impl ConnectionTrait,
+    space: &Space,
+    rows: &mut Vec<ListedShift>,
+    warnings: &mut Warnings,
+) -> Result<Effect> {
+    let mut effect = Effect::with_unchanged_rows(join_parts(rows, warnings)? + join_repeats(rows)?);
     for part in in_parts(rows) {
         let users = Vec::from_iter(part.iter().map(|row| &row.line.user).dedup());
         let times = part.iter().map(ListedShift::times).reduce(covering).unwrap_or_default();
@@ -115,7 +123,7 @@ pub async fn check(db: &impl ConnectionTrait, space: &Space, rows: &mut Vec<List
 /// Returns how many rows only repeated another.
 fn join_repeats(rows: &mut Vec<ListedShift>) -> Result<usize, Fault> {
     rows.sort_unstable_by(|one, other| (one.key(), one.line.row).cmp(&(other.key(), other.line.row)));
-    let (mut repeats, mut fault) = (rows.iter().map(|row| row.repeats).sum(), None);
+    let (mut repeats, mut fault) = (0, None);
     rows.dedup_by(|next, one| {
         if one.line.user != next.line.user || one.line.end <= next.line.start {
             return false;

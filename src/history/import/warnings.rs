@@ -21,6 +21,8 @@ pub enum WarningCode {
     TotalRow,
     /// The row of a rota has no times, or is the time off in `value`, and was left out.
     DayOff,
+    /// The row of a rota is a break that touches no work, and was left out.
+    LoneBreak,
     /// The shift lasts over 14 hours. `value` is its hours.
     LongShift,
     /// The id in `value` has a space, unlike those above it.

@@ -25,10 +25,6 @@ impl Server {
             .await
     }
 
-    async fn undo(&self, import: &Answer) -> Answer {
-        self.call("DELETE", &format!("/v1/imports/{}", import.json["id"].as_str().unwrap()), Some(API_KEY), None).await
-    }
-
     /// Each group's key, online hours and corrected hours.
     async fn totals(&self, group_by: &str) -> Value {
         let hours = |row: &Value, field| row[field].as_f64().unwrap() / 3600.0;

@@ -2,7 +2,7 @@ use super::{activity, at, company, shift};
 use crate::support::*;
 
 async fn undo(server: &Server, import: &Answer) {
-    server.ok("DELETE", &format!("/v1/imports/{}", import.json["id"].as_str().unwrap()), None).await;
+    assert_eq!(server.undo(import).await.status, 204);
 }
 
 #[tokio::test]
@@ -43,44 +43,6 @@ async fn days_off_are_left_out_and_a_very_long_shift_is_pointed_out() {
         json!([[2, "day_off"], [3, "day_off"], [4, "long_shift"]])
     );
     assert_eq!(server.rota().await, ["cy 02 09:00/03 05:00 +02 12:00"]);
-}
-
-#[tokio::test]
-async fn each_break_may_have_columns_of_its_own() {
-    let server = company(&[]).await;
-    let file = "user,date,start,end,Break 1 Start,Break 1 End,Lunch Start,Lunch End,Break 2 Start,Break 2 End,Activity\n\
-        ada,2026-03-02,09:00,17:00,10:30,10:45,12:00,12:30,15:00,15:15,\nbob,2026-03-02,09:00,13:00,,,12:00,12:30,,,Meeting";
-    assert_eq!(server.upload("shifts", file).await.json["rows"], 2);
-    let rota =
-        ["ada 02 09:00/02 17:00 +02 10:30 +02 12:00 +02 15:00", "bob 02 09:00/02 13:00 +02 09:00 +02 12:00 +02 12:30"];
-    assert_eq!(server.rota().await, rota);
-}
-
-#[tokio::test]
-async fn rows_of_activities_make_one_shift_and_time_off_makes_none() {
-    let server = company(&[]).await;
-    let file = "Agent,Date,Activity,Start,End\n\
-        ada,2026-03-02,Lunch,12:00,12:30\nada,2026-03-02,Phone,09:00,12:00\nada,2026-03-02,E-mail,12:30,16:00\n\
-        ada,2026-03-02,meeting,16:00,17:00\nada,2026-03-02,meeting,16:00,17:00\n\
-        bob,2026-03-02,,10:00,18:00\nbob,2026-03-02,Break 1,11:00,11:15\nbob,2026-03-02,Break 2,15:00,15:15\n\
-        ada,2026-03-03,Annual Leave,09:00,17:00\nbob,2026-03-03,SICK,00:00,00:00\n\
-        cy,2026-03-03,Holiday cover,06:00,14:00\ncy,2026-03-03,Holiday cover,14:00,22:00";
-    let answer = server.upload("shifts", file).await.json;
-    let warnings = json!([[10, "day_off", "Annual Leave"], [11, "day_off", "SICK"]]);
-    assert_eq!(fields(answer["warnings"].as_array().unwrap(), "row code value"), warnings);
-    let rota = [
-        "ada 02 09:00/02 17:00 +02 12:00 +02 16:00",
-        "bob 02 10:00/02 18:00 +02 11:00 +02 15:00",
-        "cy 03 06:00/03 14:00",
-        "cy 03 14:00/03 22:00",
-    ];
-    assert_eq!(server.rota().await, rota);
-    let adas = server.items("/v1/shifts?user=ada").await;
-    assert_eq!(fields(adas[0]["activities"].as_array().unwrap(), "status"), json!([["break"], ["meeting"]]));
-    assert_eq!(fields(&[server.upload("shifts", file).await.json], "rows unchanged_rows"), json!([[10, 10]]));
-
-    let clash = server.upload("shifts", format!("{file}\nada,2026-03-02,Meeting,12:15,13:00")).await.json;
-    assert_eq!(fields(&[clash], "status code row"), json!([[409, "overlap", 14]]));
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Shifts, and what depends on them: reports, the roster, alerts, departments' zones and scheduled reports.
 
+mod activity_rows;
 mod editing;
 mod imports;
 mod live;

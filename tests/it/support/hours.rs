@@ -8,6 +8,10 @@ impl Server {
         Answer::to(self.request("POST", &format!("/v1/import/{path}")).bearer_auth(API_KEY).body(file)).await
     }
 
+    pub async fn undo(&self, import: &Answer) -> Answer {
+        self.call("DELETE", &format!("/v1/imports/{}", import.json["id"].as_str().unwrap()), Some(API_KEY), None).await
+    }
+
     /// Imports rows of `user,start,end`, and demands success.
     pub async fn load(&self, rows: &[impl AsRef<str>]) {
         let file = rows.iter().fold("user,start,end".to_owned(), |file, row| file + "\n" + row.as_ref());

@@ -49,6 +49,8 @@ export default {
   Active: "活跃",
   Activities: "班内活动",
   Activity: "活动类型",
+  "Activity end": "活动结束",
+  "Activity start": "活动开始",
   Actual: "实际",
   Add: "添加",
   "Add a channel": "添加渠道",
@@ -608,10 +610,12 @@ export default {
   "Row {row} adds nothing, because its time is excluded. A correction can credit it.":
     "第 {row} 行不增加时长，因为这段时间已被剔除。可通过更正补记。",
   "Row {row} cannot be imported.": "第 {row} 行无法导入。",
+  "Row {row} is a break that touches no work, and is left out.": "第 {row} 行的小休前后没有工作时间，不导入。",
   "Row {row} is a shift of {value} hours. Check its times.": "第 {row} 行的班次长达 {value} 小时，请核对时间。",
   "Row {row} is a total, and is left out.": "第 {row} 行是合计行，不导入。",
   "Row {row} is not in the chosen encoding. Choose another.": "第 {row} 行不符合所选编码，请更换编码。",
-  "Row {row} is time off, and is left out.": "第 {row} 行是休息日或请假，不导入。",
+  "Row {row} is time off, and is left out. Other rows and shifts keep their time.":
+    "第 {row} 行是休息日或请假，不导入。其他行和已有班次的时间不变。",
   "Row {row} lasts {value} hours, and is credited whole.": "第 {row} 行长达 {value} 小时，全部计入。",
   "Row {row} overlaps another shift of the same person.": "第 {row} 行与同一人的其他班次重叠。",
   "Row {row} would change a locked day. Hours are locked up to and including {date}.":

@@ -1,0 +1,94 @@
+//! Makes shifts of a rota that has a row for each part of a day.
+
+use std::time::Duration;
+
+use super::{
+    shifts::ListedShift,
+    warnings::{Warning, WarningCode, Warnings},
+};
+use crate::{
+    directory::BREAK,
+    fault::{Code, Fault},
+    shifts::{Activity, LONGEST_SHIFT, check_plan},
+};
+
+/// Some tools end a part at 11:59 if the next starts at 12:00.
+pub const STILL_TOUCHES: Duration = Duration::from_secs(60);
+
+/// Joins each user's parts that touch or overlap, and leaves out breaks that are in no shift. Returns how many rows added nothing.
+pub fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Result<usize, Fault> {
+    rows.sort_by(|one, other| (one.key(), other.line.end).cmp(&(other.key(), one.line.end)));
+    let (mut shifts, mut repeats, mut follows_a_part) = (Vec::<(ListedShift, bool)>::new(), 0, false);
+    for mut row in std::mem::take(rows) {
+        let is_break = matches!(&row.activities[..], [only] if is_break(only) && only.times() == row.times());
+        let number = row.line.row;
+        let may_join = std::mem::replace(&mut follows_a_part, row.is_part) || row.is_part;
+        let open = shifts.last_mut().filter(|(shift, _)| may_join && continues(shift, &row, is_break));
+        let Some((shift, has_work)) = open else {
+            row.activities = with_breaks_on_top(row.activities);
+            check(&mut row, number)?;
+            shifts.push((row, !is_break));
+            continue;
+        };
+        let activities = with_breaks_on_top([&shift.activities[..], &row.activities].concat());
+        let adds_nothing = row.line.end <= shift.line.end && activities == shift.activities;
+        *(if adds_nothing { &mut repeats } else { &mut shift.rows }) += 1;
+        (shift.activities, shift.line.end) = (activities, shift.line.end.max(row.line.end));
+        shift.line.placement = shift.line.placement.take().or(row.line.placement);
+        *has_work |= !is_break;
+        check(shift, number)?;
+    }
+    for (shift, has_work) in shifts {
+        if has_work || !shift.is_part {
+            rows.push(shift);
+        } else {
+            let text = "it is a break that touches no work, and was left out; check its date and times";
+            warnings.add(Warning::new(shift.line.row, WarningCode::LoneBreak, text));
+        }
+    }
+    Ok(repeats)
+}
+
+fn is_break(activity: &Activity) -> bool {
+    *activity.status == *BREAK
+}
+
+/// Work in another department or position is another shift.
+fn continues(
+    ListedShift { line, .. }: &ListedShift,
+    ListedShift { line: next, .. }: &ListedShift,
+    is_break: bool,
+) -> bool {
+    let is_elsewhere = line.placement.as_ref().zip(next.placement.as_ref()).is_some_and(|(here, there)| here != there);
+    line.user == next.user
+        && next.start <= line.end + STILL_TOUCHES
+        && next.end.since(line.start) <= LONGEST_SHIFT
+        && (is_break || !is_elsewhere)
+}
+
+/// In order and without repeats. A break interrupts any other activity.
+fn with_breaks_on_top(activities: Vec<Activity>) -> Vec<Activity> {
+    let (mut all, others): (Vec<_>, Vec<_>) = activities.into_iter().partition(is_break);
+    all.sort_by_key(|activity| activity.start);
+    let breaks = all.clone();
+    for Activity { status, start, end } in others {
+        let starts = [start].into_iter().chain(breaks.iter().map(|it| it.end.max(start)));
+        let gaps =
+            starts.zip(breaks.iter().map(|it| it.start.min(end)).chain([end])).filter(|(start, end)| start < end);
+        all.extend(gaps.map(|(start, end)| Activity { status: status.clone(), start, end }));
+    }
+    all.sort_by_key(|activity| activity.start);
+    all.dedup();
+    all
+}
+
+/// `row` is the latest that was added to the shift.
+fn check(shift: &mut ListedShift, row: u32) -> Result<(), Fault> {
+    let Err(fault) = check_plan(&shift.times(), &mut shift.activities, |_| true) else { return Ok(()) };
+    let whose = format!("the shift of {:?} that starts in row {}", &*shift.line.user, shift.line.row);
+    let (code, what) = match fault.code {
+        Code::TooMany => (Code::TooMany, format!("{whose} has too many activities; remove some")),
+        _ => (Code::Overlap, format!("its activity overlaps another in {whose}; correct one of them")),
+    };
+    Err(Fault::new(code, format!("row {row}: {what}")).row(row))
+}
