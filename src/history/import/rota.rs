@@ -18,7 +18,7 @@ pub const STILL_TOUCHES: Duration = Duration::from_secs(60);
 /// Joins each user's parts that touch or overlap, and leaves out breaks that are in no shift. Returns how many rows added nothing.
 pub fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Result<usize, Fault> {
     rows.sort_by(|one, other| (one.key(), other.line.end).cmp(&(other.key(), one.line.end)));
-    let (mut shifts, mut repeats, mut follows_a_part) = (Vec::<(ListedShift, bool)>::new(), 0, false);
+    let (mut shifts, mut unchanged, mut follows_a_part) = (Vec::<(ListedShift, bool)>::new(), 0, false);
     for mut row in std::mem::take(rows) {
         let is_break = matches!(&row.activities[..], [only] if is_break(only) && only.times() == row.times());
         let number = row.line.row;
@@ -32,7 +32,7 @@ pub fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Resul
         };
         let activities = with_breaks_on_top([&shift.activities[..], &row.activities].concat());
         let adds_nothing = row.line.end <= shift.line.end && activities == shift.activities;
-        *(if adds_nothing { &mut repeats } else { &mut shift.rows }) += 1;
+        *(if adds_nothing { &mut unchanged } else { &mut shift.rows }) += 1;
         (shift.activities, shift.line.end) = (activities, shift.line.end.max(row.line.end));
         shift.line.placement = shift.line.placement.take().or(row.line.placement);
         *has_work |= !is_break;
@@ -42,11 +42,12 @@ pub fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Resul
         if has_work || !shift.is_part {
             rows.push(shift);
         } else {
+            unchanged += shift.rows;
             let text = "it is a break that touches no work, and was left out; check its date and times";
             warnings.add(Warning::new(shift.line.row, WarningCode::LoneBreak, text));
         }
     }
-    Ok(repeats)
+    Ok(unchanged)
 }
 
 fn is_break(activity: &Activity) -> bool {

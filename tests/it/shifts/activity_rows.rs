@@ -8,8 +8,7 @@ async fn read(server: &Server, file: &str) -> (Vec<String>, Value) {
     let answer = server.upload("shifts?match=names", file.to_owned()).await;
     let warnings = fields(answer.json["warnings"].as_array().unwrap_or_else(|| panic!("{}", answer.json)), "row code");
     let again = server.upload("shifts?match=names&dry_run=true", file.to_owned()).await.json;
-    let lone = warnings.as_array().unwrap().iter().filter(|warning| warning[1] == "lone_break").count();
-    assert_eq!(again["unchanged_rows"], again["rows"].as_u64().unwrap() - lone as u64, "{file}");
+    assert_eq!(again["unchanged_rows"], again["rows"], "{file}");
     let rota = server.rota().await;
     server.undo(&answer).await;
     (rota, warnings)
