@@ -72,9 +72,7 @@ impl ShiftQuestion<'_> {
         // A shift within two reaches of another shortens that one's.
         let with_neighbours = starts.start - REACH * 2..starts.end + LONGEST_SHIFT + REACH * 2;
         let shifts = packed_shifts(db, space, users, &with_neighbours).await?;
-        let measured = shifts.iter().flat_map(|(_, own)| own).filter(|shift| starts.contains(&shift.times.start));
-        let Some(last_end) = measured.map(|shift| shift.times.end).max() else { return Ok(()) };
-        let reached = starts.start - REACH..now.min(last_end + REACH);
+        let reached = starts.start - REACH..now.min(starts.end + LONGEST_SHIFT + REACH);
         let online = online_time(db, &Filter::all(space.id.clone()), Some(users), &reached).await?;
         for (user, shifts) in &shifts {
             for (shift, outcome) in outcomes(shifts, online.get(user).map_or(&[], Vec::as_slice), space, now) {
