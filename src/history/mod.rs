@@ -83,8 +83,7 @@ pub use import::{
     job::CheckedImport,
     parts::{Inexact, PastSession, Placement},
     preview::Effect,
-    rota::STILL_TOUCHES,
-    shifts::ListedShift,
+    rota::{ListedShift, STILL_TOUCHES},
     table::{ImportKind, ImportState, PastImport},
     warnings::{Warning, WarningCode, Warnings},
 };

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::{
     parts::{self, Part, PastSession},
     preview::{Effect, effect_of},
-    sessions,
-    shifts::{self, ListedShift},
+    rota::ListedShift,
+    sessions, shifts,
     table::{ImportKind, ImportState, set_state},
     warnings::Warnings,
 };

@@ -1,22 +1,89 @@
-//! Makes shifts of a rota that has a row for each part of a day.
+//! Makes shifts of a rota's rows. A shift may be repeated for each of its breaks, or have a row for each of its parts.
 
-use std::time::Duration;
+use std::{
+    borrow::{Borrow, BorrowMut},
+    ops::Range,
+    time::Duration,
+};
 
 use super::{
-    shifts::ListedShift,
+    parts::PastSession,
     warnings::{Warning, WarningCode, Warnings},
 };
 use crate::{
-    directory::BREAK,
+    directory::{BREAK, UserId},
     fault::{Code, Fault},
     shifts::{Activity, LONGEST_SHIFT, check_plan},
+    time::Time,
 };
 
 /// Some tools end a part at 11:59 if the next starts at 12:00.
 pub const STILL_TOUCHES: Duration = Duration::from_secs(60);
 
-/// Joins each user's parts that touch or overlap, and leaves out breaks that are in no shift. Returns how many rows added nothing.
-pub fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Result<usize, Fault> {
+/// A shift as a file has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ListedShift {
+    /// What it has in common with a row of sessions.
+    pub line: PastSession,
+    pub activities: Vec<Activity>,
+    /// Whether it may be only a part of a shift, as a row with an activity is.
+    pub is_part: bool,
+    /// How many rows it takes, besides those that only repeat it.
+    pub rows: usize,
+}
+
+impl Borrow<PastSession> for ListedShift {
+    fn borrow(&self) -> &PastSession {
+        &self.line
+    }
+}
+
+impl BorrowMut<PastSession> for ListedShift {
+    fn borrow_mut(&mut self) -> &mut PastSession {
+        &mut self.line
+    }
+}
+
+impl ListedShift {
+    pub(super) fn times(&self) -> Range<Time> {
+        self.line.start..self.line.end
+    }
+
+    pub(super) fn key(&self) -> (&UserId, Time) {
+        (&self.line.user, self.line.start)
+    }
+}
+
+/// Leaves one item for each shift, by user and start. Returns how many rows added nothing.
+pub fn join_rows(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Result<usize, Fault> {
+    Ok(join_parts(rows, warnings)? + join_repeats(rows)?)
+}
+
+/// Joins rows that have the same times, and refuses any other overlap.
+fn join_repeats(rows: &mut Vec<ListedShift>) -> Result<usize, Fault> {
+    rows.sort_unstable_by(|one, other| (one.key(), one.line.row).cmp(&(other.key(), other.line.row)));
+    let (mut repeats, mut fault) = (0, None);
+    rows.dedup_by(|next, one| {
+        if one.line.user != next.line.user || one.line.end <= next.line.start {
+            return false;
+        }
+        let (row, earlier) = (Ord::max(one.line.row, next.line.row), Ord::min(one.line.row, next.line.row));
+        next.activities.retain(|activity| !one.activities.contains(activity));
+        *(if next.activities.is_empty() { &mut repeats } else { &mut one.rows }) += next.rows;
+        one.activities.append(&mut next.activities);
+        let is_same = one.times() == next.times() && one.line.placement == next.line.placement;
+        if !is_same || check_plan(&one.times(), &mut one.activities, |_| true).is_err() {
+            let what = if is_same { "its break overlaps that" } else { "it overlaps the shift" };
+            let detail = format!("row {row}: {what} of {:?} in row {earlier}; correct one of them", &*one.line.user);
+            fault.get_or_insert(Fault::new(Code::Overlap, detail).row(row));
+        }
+        true
+    });
+    fault.map_or(Ok(repeats), Err)
+}
+
+/// Joins each user's parts that touch or overlap, and leaves out breaks that are in no shift.
+fn join_parts(rows: &mut Vec<ListedShift>, warnings: &mut Warnings) -> Result<usize, Fault> {
     rows.sort_by(|one, other| (one.key(), other.line.end).cmp(&(other.key(), one.line.end)));
     let (mut shifts, mut unchanged, mut follows_a_part) = (Vec::<(ListedShift, bool)>::new(), 0, false);
     for mut row in std::mem::take(rows) {

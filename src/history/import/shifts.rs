@@ -4,7 +4,6 @@
 //! row's turn is replaced too, so shifts never overlap. The part keeps what was replaced, for an undo.
 
 use std::{
-    borrow::{Borrow, BorrowMut},
     collections::{BTreeMap, BTreeSet},
     ops::Range,
 };
@@ -17,12 +16,11 @@ use uuid::Uuid;
 use super::{
     parts::{self, ImportedShift, Part, PastSession, Placement, covering},
     preview::Effect,
-    rota::join_parts,
+    rota::{ListedShift, join_rows},
     warnings::Warnings,
 };
 use crate::{
     directory::{ShiftId, Space, SpaceId, UserId},
-    fault::{Code, Fault},
     history::{
         db::{
             database::WriteTransaction,
@@ -35,47 +33,13 @@ use crate::{
             table::{self, shift_model, shift_of},
         },
     },
-    shifts::{Activity, Shift, check_plan},
+    shifts::Shift,
     time::Time,
 };
 
 const MOST_USERS: usize = 128;
 /// Shifts and activities together. A part also has to hold the shifts that its own replace.
 const MOST_ITEMS: usize = 512;
-
-/// A shift as a file has it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ListedShift {
-    /// What it has in common with a row of sessions.
-    pub line: PastSession,
-    pub activities: Vec<Activity>,
-    /// Whether it may be only a part of a shift, as a row with an activity is.
-    pub is_part: bool,
-    /// How many rows it takes, besides those that only repeat it.
-    pub rows: usize,
-}
-
-impl Borrow<PastSession> for ListedShift {
-    fn borrow(&self) -> &PastSession {
-        &self.line
-    }
-}
-
-impl BorrowMut<PastSession> for ListedShift {
-    fn borrow_mut(&mut self) -> &mut PastSession {
-        &mut self.line
-    }
-}
-
-impl ListedShift {
-    pub(super) fn times(&self) -> Range<Time> {
-        self.line.start..self.line.end
-    }
-
-    pub(super) fn key(&self) -> (&UserId, Time) {
-        (&self.line.user, self.line.start)
-    }
-}
 
 /// Sorts the rows, joins those of one shift, and works out what they would change.
 pub async fn check(
@@ -84,7 +48,7 @@ pub async fn check(
     rows: &mut Vec<ListedShift>,
     warnings: &mut Warnings,
 ) -> Result<Effect> {
-    let mut effect = Effect::with_unchanged_rows(join_parts(rows, warnings)? + join_repeats(rows)?);
+    let mut effect = Effect::with_unchanged_rows(join_rows(rows, warnings)?);
     for part in in_parts(rows) {
         let users = Vec::from_iter(part.iter().map(|row| &row.line.user).dedup());
         let times = part.iter().map(ListedShift::times).reduce(covering).unwrap_or_default();
@@ -118,29 +82,6 @@ pub async fn check(
         }
     }
     Ok(effect)
-}
-
-/// Returns how many rows only repeated another.
-fn join_repeats(rows: &mut Vec<ListedShift>) -> Result<usize, Fault> {
-    rows.sort_unstable_by(|one, other| (one.key(), one.line.row).cmp(&(other.key(), other.line.row)));
-    let (mut repeats, mut fault) = (0, None);
-    rows.dedup_by(|next, one| {
-        if one.line.user != next.line.user || one.line.end <= next.line.start {
-            return false;
-        }
-        let (row, earlier) = (Ord::max(one.line.row, next.line.row), Ord::min(one.line.row, next.line.row));
-        next.activities.retain(|activity| !one.activities.contains(activity));
-        *(if next.activities.is_empty() { &mut repeats } else { &mut one.rows }) += next.rows;
-        one.activities.append(&mut next.activities);
-        let is_same = one.times() == next.times() && one.line.placement == next.line.placement;
-        if !is_same || check_plan(&one.times(), &mut one.activities, |_| true).is_err() {
-            let what = if is_same { "its break overlaps that" } else { "it overlaps the shift" };
-            let detail = format!("row {row}: {what} of {:?} in row {earlier}; correct one of them", &*one.line.user);
-            fault.get_or_insert(Fault::new(Code::Overlap, detail).row(row));
-        }
-        true
-    });
-    fault.map_or(Ok(repeats), Err)
 }
 
 /// `rows` must be sorted.
