@@ -3,10 +3,7 @@
 use itertools::Itertools;
 
 use super::columns::plain;
-use crate::{
-    directory::{BREAK, Space, StatusId},
-    presence::Choice,
-};
+use crate::directory::{BREAK, INITIAL, Space, StatusId};
 
 /// One of these words is enough. Chinese and Japanese have no spaces, so theirs may stand anywhere.
 const TIME_OFF: &str = "vacation holiday leave sick pto vto fmla loa absent absence bereavement jury cancelled canceled \
@@ -36,8 +33,7 @@ impl Plan {
             return Self::TimeOff;
         }
         let status = space.status_named(cell).or_else(|| space.status_named(BREAK).filter(|_| says(BREAKS)));
-        let status = status.map(|status| status.id.clone()).filter(|id| *id != Choice::default().id);
-        status.map_or(Self::Work, Self::Status)
+        status.filter(|status| *status.id != *INITIAL).map_or(Self::Work, |status| Self::Status(status.id.clone()))
     }
 }
 

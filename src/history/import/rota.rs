@@ -13,6 +13,7 @@ use super::{
 use crate::{
     directory::{BREAK, UserId},
     fault::{Code, Fault},
+    ledger::cut,
     shifts::{Activity, LONGEST_SHIFT, check_plan},
     time::Time,
 };
@@ -138,12 +139,11 @@ fn continues(
 fn with_breaks_on_top(activities: Vec<Activity>) -> Vec<Activity> {
     let (mut all, others): (Vec<_>, Vec<_>) = activities.into_iter().partition(is_break);
     all.sort_by_key(|activity| activity.start);
-    let breaks = all.clone();
-    for Activity { status, start, end } in others {
-        let starts = [start].into_iter().chain(breaks.iter().map(|it| it.end.max(start)));
-        let gaps =
-            starts.zip(breaks.iter().map(|it| it.start.min(end)).chain([end])).filter(|(start, end)| start < end);
-        all.extend(gaps.map(|(start, end)| Activity { status: status.clone(), start, end }));
+    let breaks = Vec::from_iter(all.iter().map(|activity| (activity.times(), ())));
+    for other in others {
+        let times = other.times();
+        let gaps = cut(&times, &breaks).filter(|(_, cover)| cover.is_none());
+        all.extend(gaps.map(|(Range { start, end }, _)| Activity { start, end, ..other.clone() }));
     }
     all.sort_by_key(|activity| activity.start);
     all.dedup();
